@@ -1,0 +1,1 @@
+//! A terminal inspector for coding-agent sessions: what the user saw against what reached the model.
