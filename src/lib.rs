@@ -1,1 +1,3 @@
 //! A terminal inspector for coding-agent sessions: what the user saw against what reached the model.
+
+mod text;

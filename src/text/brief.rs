@@ -1,0 +1,65 @@
+//! Short forms of text and numbers, for titles and messages.
+
+/// The text on one line with runs of white space folded, cut to `most` characters with an ellipsis.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let mut out = String::new();
+    let (mut count, mut gap) = (0, false);
+    for c in text.trim().chars() {
+        if c.is_whitespace() {
+            gap = true;
+            continue;
+        }
+        count += 1 + usize::from(gap);
+        if count > most {
+            out.push('…');
+            break;
+        }
+        if std::mem::take(&mut gap) {
+            out.push(' ');
+        }
+        out.push(c);
+    }
+    out
+}
+
+/// A size as people say it: `912 B`, `14.2 kB`, `1.4 MB`.
+pub fn bytes(count: u64) -> String {
+    match count {
+        0..1_000 => format!("{count} B"),
+        1_000..1_000_000 => format!("{:.1} kB", count as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", count as f64 / 1e6),
+        _ => format!("{:.1} GB", count as f64 / 1e9),
+    }
+}
+
+/// `1 error`, `2 errors`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Ascending numbers with runs joined: `1-3, 7`.
+pub fn ranges(numbers: &[u32]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run.iter().map(u32::to_string).collect(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn excerpts_fold_space_and_cut_between_characters() {
+        assert_eq!(excerpt("  a \n\n b ", 10), "a b");
+        assert_eq!(excerpt("등록 완료했습니다", 4), "등록 완…");
+    }
+
+    #[test]
+    fn numbers_read_naturally() {
+        assert_eq!(bytes(1_400_000), "1.4 MB");
+        assert_eq!(counted(1, "error"), "1 error");
+        assert_eq!(ranges(&[1, 2, 3, 7, 9, 10]), "1-3, 7, 9-10");
+    }
+}

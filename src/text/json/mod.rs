@@ -1,0 +1,304 @@
+//! A lenient, lazy view of JSON that remembers where each value stands.
+//!
+//! Readers use this in place of `serde_json::Value` for three reasons: the index stores positions and not text,
+//! strings are only decoded when asked for, and half an emoji or invalid UTF-8 costs one character, not the record.
+
+mod scan;
+mod unescape;
+
+use std::borrow::Cow;
+
+pub use scan::{Fault, Token, scan};
+pub use unescape::{push_lossy, unescape_into};
+
+use scan::Shape;
+
+/// Where bytes can be read again later. What the number means is up to whoever supplies it; adding an offset to the
+/// address of a buffer gives the address of that part.
+pub type Address = u64;
+
+/// Scanned bytes, borrowed.
+#[derive(Clone, Copy)]
+pub struct Tape<'a> {
+    pub bytes: &'a [u8],
+    pub tokens: &'a [Token],
+    pub address: Option<Address>,
+}
+
+/// One JSON value, or the absence of one. Every accessor accepts any shape, so lookups chain without checks.
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    bytes: &'a [u8],
+    /// The value's token followed by those of its descendants; empty for an absent value.
+    tokens: &'a [Token],
+    address: Option<Address>,
+}
+
+/// A value that owns its bytes: JSON found inside a string, or a record kept for later.
+#[derive(Clone)]
+pub struct Document {
+    bytes: Vec<u8>,
+    tokens: Vec<Token>,
+    address: Option<Address>,
+}
+
+impl<'a> Tape<'a> {
+    /// The value whose token is at `index`.
+    pub fn value(self, index: usize) -> Json<'a> {
+        let tokens = self.tokens.get(index..).map_or(&[][..], first_value);
+        Json { bytes: self.bytes, tokens, address: self.address }
+    }
+}
+
+fn first_value(tokens: &[Token]) -> &[Token] {
+    tokens.first().and_then(|first| tokens.get(..first.extent as usize)).unwrap_or_default()
+}
+
+impl Document {
+    /// Parses one whole value; `None` if the bytes are anything else.
+    pub fn parse(bytes: impl Into<Vec<u8>>) -> Option<Self> {
+        let (bytes, mut tokens) = (bytes.into(), Vec::new());
+        u32::try_from(bytes.len()).ok()?;
+        let end = scan(&bytes, 0, &mut tokens).ok()?;
+        bytes[end..].trim_ascii().is_empty().then_some(Self { bytes, tokens, address: None })
+    }
+
+    /// Says where the same bytes are stored, so that text taken from the document is not copied again.
+    pub fn stored_at(self, address: Option<Address>) -> Self {
+        Self { address, ..self }
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json { bytes: &self.bytes, tokens: &self.tokens, address: self.address }
+    }
+}
+
+impl<'a> Json<'a> {
+    pub const ABSENT: Json<'static> = Json { bytes: &[], tokens: &[], address: None };
+
+    fn shape(self) -> Option<Shape> {
+        self.tokens.first().map(|token| token.shape)
+    }
+
+    /// Present and not null.
+    pub fn exists(self) -> bool {
+        !matches!(self.shape(), None | Some(Shape::Null))
+    }
+
+    pub fn is_null(self) -> bool {
+        self.shape() == Some(Shape::Null)
+    }
+
+    pub fn is_string(self) -> bool {
+        self.shape() == Some(Shape::String)
+    }
+
+    pub fn is_array(self) -> bool {
+        self.shape() == Some(Shape::Array)
+    }
+
+    pub fn is_object(self) -> bool {
+        self.shape() == Some(Shape::Object)
+    }
+
+    pub fn is_true(self) -> bool {
+        self.shape() == Some(Shape::True)
+    }
+
+    pub fn is_false(self) -> bool {
+        self.shape() == Some(Shape::False)
+    }
+
+    /// Absent, null, `""`, `[]` or `{}`.
+    pub fn is_empty(self) -> bool {
+        match self.shape() {
+            None | Some(Shape::Null) => true,
+            Some(Shape::String) => self.escaped().is_empty(),
+            Some(Shape::Array | Shape::Object) => self.tokens.len() == 1,
+            _ => false,
+        }
+    }
+
+    /// This value if it exists, else the other.
+    pub fn or(self, other: Self) -> Self {
+        if self.exists() { self } else { other }
+    }
+
+    /// The first member of an object with this key.
+    #[inline]
+    pub fn get(self, key: &str) -> Self {
+        if self.is_object() {
+            let mut at = 1;
+            while let Some([name, value]) = self.tokens.get(at..at + 2) {
+                let (start, end) = (name.start as usize + 1, name.end as usize - 1);
+                if end - start == key.len() && &self.bytes[start..end] == key.as_bytes() {
+                    return Self { tokens: first_value(&self.tokens[at + 1..]), ..self };
+                }
+                at += 1 + value.extent as usize;
+            }
+        }
+        Json::ABSENT
+    }
+
+    /// An array's element.
+    pub fn at(self, index: usize) -> Self {
+        self.elements().nth(index).unwrap_or(Json::ABSENT)
+    }
+
+    /// An array's elements; none for any other shape.
+    pub fn elements(self) -> impl Iterator<Item = Json<'a>> + Clone {
+        self.children(Shape::Array)
+    }
+
+    /// An object's keys and values; none for any other shape.
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
+        let mut children = self.children(Shape::Object);
+        std::iter::from_fn(move || Some((children.next()?.text(), children.next()?)))
+    }
+
+    fn children(self, of: Shape) -> impl Iterator<Item = Json<'a>> + Clone {
+        let mut rest = if self.shape() == Some(of) { &self.tokens[1..] } else { &[] };
+        std::iter::from_fn(move || {
+            let tokens = first_value(rest);
+            rest = &rest[tokens.len()..];
+            (!tokens.is_empty()).then_some(Self { tokens, ..self })
+        })
+    }
+
+    /// Every string at any depth, keys included.
+    pub fn strings(self) -> impl Iterator<Item = Json<'a>> {
+        self.tokens.chunks(1).map(move |tokens| Self { tokens, ..self }).filter(|value| value.is_string())
+    }
+
+    /// The value exactly as it is written.
+    pub fn raw(self) -> &'a [u8] {
+        self.tokens.first().map_or(&[], |token| &self.bytes[token.start as usize..token.end as usize])
+    }
+
+    /// Where [`raw`](Self::raw) is stored.
+    pub fn address(self) -> Option<Address> {
+        Some(self.address? + u64::from(self.tokens.first()?.start))
+    }
+
+    /// A string's bytes between its quotes, escapes left in. Enough for hashing an id or testing a prefix.
+    pub fn escaped(self) -> &'a [u8] {
+        match self.raw() {
+            [b'"', inner @ .., b'"'] => inner,
+            _ => &[],
+        }
+    }
+
+    /// A string that is a tag or an id, without decoding; empty for any other shape. Made for `match`.
+    pub fn word(self) -> &'a str {
+        std::str::from_utf8(self.escaped()).unwrap_or_default()
+    }
+
+    /// A string, decoded; empty for any other shape.
+    pub fn text(self) -> Cow<'a, str> {
+        let escaped = self.escaped();
+        if memchr::memchr(b'\\', escaped).is_none()
+            && let Ok(text) = std::str::from_utf8(escaped)
+        {
+            return Cow::Borrowed(text);
+        }
+        let mut text = String::new();
+        unescape_into(escaped, &mut text);
+        Cow::Owned(text)
+    }
+
+    /// Whether a string holds the phrase, without decoding. The phrase must be plain ASCII that JSON does not escape.
+    pub fn mentions(self, phrase: &str) -> bool {
+        memchr::memmem::find(self.escaped(), phrase.as_bytes()).is_some()
+    }
+
+    /// Whether a string opens with the phrase, which is limited as for [`mentions`](Self::mentions).
+    pub fn starts_with(self, phrase: &str) -> bool {
+        self.escaped().starts_with(phrase.as_bytes())
+    }
+
+    pub fn int(self) -> Option<i64> {
+        self.number()?.parse().ok()
+    }
+
+    pub fn float(self) -> Option<f64> {
+        self.number()?.parse().ok()
+    }
+
+    fn number(self) -> Option<&'a str> {
+        (self.shape()? == Shape::Number).then(|| std::str::from_utf8(self.raw()).ok())?
+    }
+
+    /// A copy that outlives the buffer and still knows where it is stored.
+    pub fn to_document(self) -> Document {
+        let base = self.tokens.first().map_or(0, |token| token.start);
+        let moved = |token: &Token| Token { start: token.start - base, end: token.end - base, ..*token };
+        Document {
+            bytes: self.raw().to_vec(),
+            tokens: self.tokens.iter().map(moved).collect(),
+            address: self.address(),
+        }
+    }
+
+    /// The value on one line, with only the escapes that JSON requires. However a log was saved, this is the same.
+    pub fn compact(self) -> String {
+        let mut out = String::new();
+        compact_into(self.raw(), &mut out);
+        out
+    }
+}
+
+/// Appends valid JSON as [`Json::compact`] writes it.
+pub fn compact_into(raw: &[u8], out: &mut String) {
+    let mut at = 0;
+    while let Some(&byte) = raw.get(at) {
+        if byte != b'"' {
+            if byte.is_ascii_graphic() {
+                out.push(char::from(byte));
+            }
+            at += 1;
+            continue;
+        }
+        let end = scan::string_end(raw, at + 1).unwrap_or(raw.len());
+        let string = &raw[at..end];
+        if memchr::memmem::find(string, b"\\u").is_some() {
+            let mut text = String::new();
+            unescape_into(string.get(1..string.len() - 1).unwrap_or_default(), &mut text);
+            out.push_str(&serde_json::Value::String(text).to_string());
+        } else {
+            push_lossy(string, out);
+        }
+        at = end;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lookups_chain_through_anything() {
+        let document = Document::parse(r#"{"a":{"b":[1,{"c":"x\ny"},null]},"d":true,"e":-1.5}"#).unwrap();
+        let root = document.root();
+        assert_eq!(root.get("a").get("b").at(1).get("c").text(), "x\ny");
+        assert_eq!(root.get("a").get("b").at(0).int(), Some(1));
+        assert!(root.get("a").get("b").at(2).is_null());
+        assert!(root.get("d").is_true());
+        assert_eq!(root.get("e").float(), Some(-1.5));
+        assert!(!root.get("d").get("z").at(4).exists());
+        assert_eq!(root.members().map(|(key, _)| key).collect::<Vec<_>>(), ["a", "d", "e"]);
+    }
+
+    #[test]
+    fn a_copied_value_keeps_its_address() {
+        let document = Document::parse(r#"{"a": {"b": "xy"}}"#).unwrap().stored_at(Some(100));
+        let copy = document.root().get("a").to_document();
+        assert_eq!(copy.root().get("b").address(), Some(112));
+        assert_eq!(copy.root().get("b").word(), "xy");
+    }
+
+    #[test]
+    fn compact_form_ignores_how_the_value_was_saved() {
+        let document = Document::parse("{\n  \"k\": [ \"\\ud55c a\", \"\\\"\" ]\n}").unwrap();
+        assert_eq!(document.root().compact(), r#"{"k":["한 a","\""]}"#);
+    }
+}

@@ -1,0 +1,6 @@
+//! Pure text work. Nothing here does I/O or knows what a session is.
+
+pub mod brief;
+pub mod json;
+pub mod time;
+pub mod visible;
