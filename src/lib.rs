@@ -1,3 +1,4 @@
 //! A terminal inspector for coding-agent sessions: what the user saw against what reached the model.
 
+mod evidence;
 mod text;
