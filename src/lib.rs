@@ -1,4 +1,5 @@
 //! A terminal inspector for coding-agent sessions: what the user saw against what reached the model.
 
 mod evidence;
+mod rules;
 mod text;

@@ -1,0 +1,3 @@
+//! The rules: each reads the session model and reports findings.
+
+mod outcome;

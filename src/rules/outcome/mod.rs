@@ -1,0 +1,97 @@
+//! How a call went, judged from its command, its output and its stored details. Pure functions on text.
+
+mod call;
+mod command_line;
+mod details;
+mod exit;
+mod kind;
+mod lines;
+mod programs;
+mod report;
+mod shell;
+mod signs;
+mod tally;
+mod terms;
+mod tool;
+
+pub use call::{Call, Ending, Outcome, Verdict};
+pub use details::{failure_in_json, failure_in_value};
+pub use exit::{exit_code_in, is_answer};
+pub use kind::Kind;
+pub use signs::{Strength, failure_in, success_in};
+pub use terms::Terms;
+
+use programs::Role;
+
+/// What a call checked or did, and how each part went. Nothing for a call that only reads.
+pub fn outcomes(call: &Call) -> Vec<Outcome> {
+    match call.command {
+        Some(line) => command_line::outcomes(call, line),
+        None => tool::outcomes(call),
+    }
+}
+
+/// Whether a call only shows files or records, so that a failure in its output is a quotation.
+/// `command` is the command line, if the tool is a shell.
+pub fn only_reads(tool: &str, command: Option<&str>) -> bool {
+    let acts = |role| matches!(role, Role::Does(_));
+    match command {
+        Some(line) => !shell::split(line).iter().map(programs::role).any(acts),
+        None => !acts(tool::role(tool)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kind::*;
+    use super::Verdict::*;
+    use super::*;
+
+    fn shell(command: &str, output: &str, ending: Ending) -> Vec<(Kind, Verdict)> {
+        let call = Call { tool: "bash", command: Some(command), output, ending, ..Call::default() };
+        outcomes(&call).iter().map(|outcome| (outcome.kind, outcome.verdict)).collect()
+    }
+
+    #[test]
+    fn a_pipe_does_not_hide_a_failure() {
+        assert_eq!(shell("pytest | tail -1", "1 failed, 9 passed", Ending::Ok), [(Tests, Partial)]);
+        assert_eq!(shell("make | tail", "make: *** [all] Error 1", Ending::Ok), [(Build, Failed)]);
+    }
+
+    #[test]
+    fn each_part_of_a_compound_command_gets_its_own_verdict() {
+        let output = "[main 5e0aa31] Trim\nerror: failed to push some refs";
+        assert_eq!(shell("git commit -am x && git push", output, Ending::Failed), [(Commit, Passed), (Push, Failed)]);
+        assert_eq!(shell("npm test && git push", "2 failed", Ending::Failed), [(Tests, Failed), (Push, Failed)]);
+        assert_eq!(shell("pytest && grep TODO a", "4 passed\nExit code 1", Ending::Failed), [(Tests, Passed)]);
+        assert_eq!(shell("./deploy.sh; grep x log", "Exit code 1", Ending::Failed), [(Deploy, Unknown)]);
+        assert_eq!(shell("./deploy.sh && cat old.log", "ERROR: disk full", Ending::Ok), [(Deploy, Passed)]);
+    }
+
+    #[test]
+    fn a_wrapper_is_known_by_its_output() {
+        assert_eq!(shell("./go.sh", "12 passed", Ending::Ok), [(Run, Passed), (Tests, Passed)]);
+        assert_eq!(shell("just ci", "a.ts(1,2): error TS1: no", Ending::Failed), [(Checks, Failed), (Types, Failed)]);
+    }
+
+    #[test]
+    fn reading_has_no_outcome() {
+        assert_eq!(shell("cd a && cat log | grep FAILED", "FAILED test_a", Ending::Ok), []);
+        assert!(only_reads("mcp__crm__get_deal", None) && only_reads("Read", None));
+        assert!(!only_reads("mcp__crm__create_deal", None) && !only_reads("bash", Some("ls && make")));
+    }
+
+    #[test]
+    fn a_bulk_write_can_work_in_part() {
+        let call = Call { tool: "import_contacts", output: r#"{"imported":103,"failed":37}"#, ..Call::default() };
+        let outcome = &outcomes(&call)[0];
+        assert_eq!((outcome.kind, outcome.verdict, outcome.counts.unwrap().failed), (Import, Partial, 37));
+    }
+
+    #[test]
+    fn a_patch_has_an_outcome_for_each_file() {
+        let arguments = "*** Begin Patch\n*** Update File: a.py\n+x = 20\n*** Add File: b.py\n*** End Patch";
+        let call = Call { tool: "apply_patch", arguments, ending: Ending::Failed, ..Call::default() };
+        assert_eq!(outcomes(&call).iter().map(|outcome| outcome.label.as_str()).collect::<Vec<_>>(), ["a.py", "b.py"]);
+    }
+}

@@ -1,0 +1,262 @@
+//! Signs of failure and of success in the text of a result.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::details::failure_in_json;
+use super::exit::exit_code_in;
+use super::lines::{Line, Needles, head, pattern, tail};
+use super::tally::{Summary, summaries};
+
+/// How much a text has to show for it to count as a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strength {
+    /// Any word of failure or refusal: enough to say that its reader was told.
+    Lenient,
+    /// What only a failure prints: a failed test summary, a compiler error, a traceback, an HTTP error.
+    /// A file or a search listing can quote any of these, so ask [`only_reads`](super::only_reads) first.
+    Strict,
+}
+
+/// The line of `text` that tells of a failure.
+pub fn failure_in(text: &str, strength: Strength) -> Option<&str> {
+    let clear = || clear_failures(text, &summaries(text)).first().map(|line| line.text.trim());
+    match strength {
+        Strength::Strict => clear(),
+        Strength::Lenient => clear().or_else(|| hint_of_failure(text)),
+    }
+}
+
+/// The line of `text` that tells of a success, if nothing in the text hints at a failure.
+pub fn success_in(text: &str) -> Option<&str> {
+    static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i) \bsuccessfully\b | \bsucceeded\b | \bbuild\ success | ^\W*success\b | \ball\ (?:checks|tests)\ passed
+              | \b20[0-4]\ (?:ok|created|accepted|no\ content)\b | \bhttp\S*\ 20[0-4]\b
+              | "(?:ok|success)"\s*:\s*true | "status"\s*:\s*(?:20[0-4]|"(?:ok|success)")
+              | 성공 | 成功"#,
+        )
+    });
+    // The label that is being doubted may have put its exit code into the text.
+    let doubts = |line: &&str| exit_code_in(line).is_none() && failure_in(line, Strength::Lenient).is_some();
+    let text = tail(text, HINT_BYTES);
+    if text.lines().any(|line| doubts(&line)) {
+        return None;
+    }
+    let passed = summaries(text).into_iter().find(|summary| summary.passed > 0).map(|summary| summary.line.text);
+    passed.or_else(|| text.lines().find(|line| SUCCESS.is_match(line.as_bytes()))).map(str::trim)
+}
+
+static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
+    Needles::new(&[
+        "rror",
+        "RROR",
+        "ERR!",
+        "fail",
+        "Fail",
+        "FAIL",
+        "fatal",
+        "Fatal",
+        "FATAL",
+        "panic",
+        "Traceback",
+        "Exception",
+        "HTTP",
+        "not found",
+        "Not Found",
+        "denied",
+        "No such",
+        "rejected",
+        "CONFLICT",
+        "***",
+        "not ok",
+        "false",
+        "\"status",
+        "\"code",
+        "\"exit",
+        "curl: (",
+        "Bad ",
+        "Unauthorized",
+        "Forbidden",
+        "Unavailable",
+        "Unprocessable",
+        "Too Many",
+        "Conflict",
+        "Timeout",
+        "undefined ref",
+        "Segmentation",
+        "BackOff",
+        "ErrImage",
+        "Killed",
+        "Would reformat",
+        "style issues",
+        "offense",
+        "EACCES",
+        "ENOENT",
+        "ECONN",
+        "ENOSPC",
+    ])
+});
+
+static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^ \s* (?: \[[\w:.\ -]+\]\s* | \#\d+\ [\d.]*\s* | remote:\s* | Output:\s* | (?:✗|✖|×|❌|⨯)\s* )? (?:
+            (?:error|Error|fatal|Fatal\ error|panic) (?:\[\w+\]|\ [A-Z]+\d+)? :\s
+          | \[? (?:ERROR|FATAL|FAILED|FAILURE|FAIL) \]? (?:[:!\s]|$)
+          | [\w.]+ (?:Error|Exception) (?:\ \[\w+\])? :\s
+          | Error\ (?:from\ server|response\ from|\d{3}\b) | An\ error\ occurred | MCP\ error | Exception\ in\ thread
+          | Traceback\ \(most | thread\ '.*\ panicked\ at | not\ ok\ \d | CONFLICT\ \( | !\ \[(?:remote\ )?rejected\]
+          | npm\ (?:ERR!|error) | g?make\S*\ \*\*\* | curl:\ \(\d | E(?:ACCES|NOENT|CONNREFUSED|NOSPC)\b
+          | (?:Failed|Unable)\ to\ \w | (?:[A-Za-z]+\ ){1,3} (?:failed|FAILED|FAILURE) (?:[:.!]|\ with\ |\ in\ |$)
+          | (?:<\ )? HTTP\S*\ [45]\d\d\b
+          | [45]\d\d:?\ (?:Bad\ |Unauthorized|Forbidden|Not\ Found|Conflict|Unprocessable|Too\ Many|Internal\ Server|Service\ Unav|Gateway)
+          | Found\ [1-9]\d*\ errors?\b | \d+\ problems?\ \([1-9] | [1-9]\d*\ errors?(?:\ generated|\.?$)
+          | \d+\ files?\ inspected,\ [1-9]\d*\ offense | Would\ reformat | Code\ style\ issues
+          | \d+:\d+\s+error\s | >\ Task\ \S+\ FAILED | Killed$ | Segmentation\ fault
+          | \S+ (?: :\d+ (?::\d+)? | \(\d+,\d+\) ) (?::|\ -) \ (?:fatal\ )? (?:error(?:\ \w+\d)?:|ERROR:)
+          | [\w./-]+:\ (?:[^:]+:\ ){0,2} (?:error:\s|(?:command\ )?not\ found$|Permission\ denied|No\ such\ file\ or|undefined\ reference)
+          | [\w\ -]+\.{5,}Failed$
+          | \S+\s+\d/\d\s+ (?:CrashLoopBackOff|ImagePullBackOff|ErrImagePull|Error)\s
+        )",
+    )
+});
+
+/// The lines that clearly tell of a failure, the most telling first. `summaries` are those of the same text.
+pub(super) fn clear_failures<'a>(text: &'a str, summaries: &[Summary<'a>]) -> Vec<Line<'a>> {
+    let failed = summaries.iter().filter(|summary| summary.failed > 0);
+    let mut lines: Vec<_> = failed.clone().filter(|summary| summary.counts_tests).map(|summary| summary.line).collect();
+    lines.extend(failed.filter(|summary| !summary.counts_tests).map(|summary| summary.line));
+    // Passing tests log errors on purpose, so only what follows their summary counts.
+    let from = summaries.last().filter(|_| lines.is_empty()).map_or(0, |summary| summary.line.start + 1);
+    let candidates = NEEDLES.lines(text).filter(|line| line.start >= from);
+    lines.extend(candidates.filter(|line| is_clear(line) || is_failed_body(text, line)).take(24));
+    lines
+}
+
+fn is_clear(line: &Line) -> bool {
+    let plain = line.plain();
+    // An indented `error: String,` is a field in source code.
+    !plain.ends_with([',', ';', '{', '(']) && CLEAR.is_match(plain.as_bytes())
+}
+
+/// Whether the line belongs to a JSON document that reports a failure.
+fn is_failed_body(text: &str, line: &Line) -> bool {
+    if line.text.starts_with('{') {
+        return failure_in_json(line.text).is_some();
+    }
+    // A field of a pretty-printed object, one or two levels down.
+    let field = line.text.trim_start();
+    if !field.starts_with('"') || line.text.len() - field.len() > 4 {
+        return false;
+    }
+    let before = tail(&text[..line.start], 1024);
+    let opening = before.rfind("\n{\n").map(|at| at + 1).or(before.starts_with("{\n").then_some(0));
+    opening
+        .and_then(|at| failure_in_json(&text[line.start - before.len() + at..]))
+        .is_some_and(|told| field[1..].split('"').next().is_some_and(|key| told.starts_with(key)))
+}
+
+/// Hints are sought this far into each end of a text.
+const HINT_BYTES: usize = 32 * 1024;
+
+static HINT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i) error | fail | exception | \b(?: err\b | fatal | panic | traceback | denied | denies | refus | reject | declin | block(?:ed|ing)
+            | forbid | unauthori | invalid | illegal | unable | cannot | can't | couldn't | didn't | doesn't | isn't | wasn't | won't
+            | not\b | no\ (?:such|match|result|space|permission|access) | unknown | unsupported | unrecogni | unavailable | unexpected
+            | missing | required | must\b | exceed | too\ (?:many|large|long) | time[ds]?[\ -]?out | abort | cancel | interrupt | killed
+            | terminated | crash | conflict | locked | offline | expired | already\ exists | bad\ (?:request|gateway) | rate.limit
+            | unreachable | disallowed | prohibited | unsuccessful | malformed | corrupt | violat | insufficient | went\ wrong
+            | e(?:noent|acces|perm|isdir|exist|conn\w+)\b | (?:http\S*|status|code)\W{1,3}[45]\d\d\b )
+          | "(?:ok|success)"\s*:\s*false
+          | 실패 | 오류 | 에러 | 거부 | 없습니다 | 않습니다 | 못했 | 失敗 | エラー | 拒否 | ません | 失败 | 错误 | 拒绝 | 无法 | 不存在 | ❌ | ✗"#,
+    )
+});
+
+/// Words of failure that say there was none.
+static NONE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i) \b(?:0|no|zero|without)\ (?:errors?|fail\w*)
+          | \w*(?:error|fail)\w* \\?"? \s*[:=]\s* (?:0\b|null|false|none|\[\]|"")"#,
+    )
+});
+
+fn hint_of_failure(text: &str) -> Option<&str> {
+    let start = head(text, HINT_BYTES);
+    let mut lines = start.lines().chain(tail(&text[start.len()..], HINT_BYTES).lines());
+    let hints =
+        |line: &&str| HINT.is_match(line.as_bytes()) && HINT.is_match(&NONE.replace_all(line.as_bytes(), &b""[..]));
+    let tells_code = |line: &&str| exit_code_in(line).is_some_and(|code| code != 0);
+    lines.clone().find(hints).or_else(|| lines.find(tells_code)).map(str::trim)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clear_failures_are_found_with_their_line() {
+        for line in [
+            "1 failed, 11 passed",
+            "error[E0425]: cannot find value `x` in this scope",
+            "src/a.ts(14,22): error TS18048: 'a' is possibly 'undefined'.",
+            "ring.c:4:9: error: expected expression",
+            "Traceback (most recent call last):",
+            "KeyError: 'name'",
+            "HTTP/1.1 503 Service Unavailable",
+            r#"{"ok":false,"error":"not_in_channel"}"#,
+            "make: *** [Makefile:12: all] Error 1",
+            "ERROR row 0060 rejected: duplicate key",
+            "sh: 1: playwright: not found",
+            "psql:014.sql:5: ERROR:  could not create unique index",
+            "✖ 3 problems (3 errors, 0 warnings)",
+            "\x1b[31mBUILD FAILED in 24s\x1b[0m",
+        ] {
+            assert_eq!(failure_in(&format!("starting\n{line}\nbye"), Strength::Strict), Some(line));
+        }
+        assert_eq!(failure_in("{\n  \"id\": 1,\n  \"error\": \"no\"\n}", Strength::Strict), Some("\"error\": \"no\""));
+    }
+
+    #[test]
+    fn failure_words_alone_are_not_clear() {
+        for text in [
+            "ERROR client request failed: HTTP 500\n3 passed in 0.21s",
+            "test result: ok. 41 passed; 0 failed; 0 ignored",
+            "src/a.rs:12:    return Err(error);",
+            "    error: String,",
+            "Compiling thiserror v2.0.1",
+            r#"{"id":"deal_1","error":null}"#,
+            "✖ 2 problems (0 errors, 2 warnings)",
+        ] {
+            assert_eq!(failure_in(text, Strength::Strict), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn any_hint_tells_the_reader() {
+        for text in
+            ["Pushing is blocked by policy", "Tool x not found", "aborted", "done\nExit Code: 3", "등록에 실패했습니다"]
+        {
+            assert!(failure_in(text, Strength::Lenient).is_some(), "{text}");
+        }
+        for text in [
+            "Request submitted",
+            "records: 0, batch: 7",
+            "8 passed, 0 failed",
+            r#"{"isError":false}"#,
+            "Exit code 0",
+            "",
+        ] {
+            assert_eq!(failure_in(text, Strength::Lenient), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn success_needs_a_clear_word_and_no_doubt() {
+        assert_eq!(success_in("HTTP 201 Created"), Some("HTTP 201 Created"));
+        assert_eq!(success_in("Successfully updated a.toml\nExit code 1"), Some("Successfully updated a.toml"));
+        assert_eq!(success_in("Compiled successfully\nerror: upload refused"), None);
+        assert_eq!(success_in("Request submitted"), None);
+    }
+}

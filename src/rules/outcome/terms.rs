@@ -1,0 +1,193 @@
+//! The words that say what a call or a claim is about, as a small set that is quick to compare.
+
+use super::lines::head;
+
+/// What a text is about shows in its start.
+const MOST_BYTES: usize = 600;
+
+/// A set of word stems, hashed. The lowest bit marks a name: an identifier, a file, a number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Terms(Vec<u32>);
+
+impl Terms {
+    pub fn of(text: &str) -> Self {
+        Self::of_all([text])
+    }
+
+    pub fn of_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut hashes = Vec::new();
+        for text in texts.into_iter().take(32) {
+            let text = head(text, MOST_BYTES);
+            for token in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c)) {
+                add_ascii(token.trim_matches(['.', '-']), &mut hashes);
+            }
+            if !text.is_ascii() {
+                text.split(|c: char| c.is_ascii() || !c.is_alphabetic()).for_each(|run| add_unspaced(run, &mut hashes));
+            }
+        }
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self(hashes)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().any(|term| other.has(*term))
+    }
+
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.iter().all(|term| other.has(*term))
+    }
+
+    pub fn shared_with(&self, other: &Self) -> Self {
+        self.keep(|term| other.has(term))
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        self.keep(|term| !other.has(term))
+    }
+
+    /// Only the identifiers, file names and numbers, which seldom match by chance.
+    pub fn names(&self) -> Self {
+        self.keep(|term| term & 1 == 1)
+    }
+
+    fn has(&self, term: u32) -> bool {
+        self.0.binary_search(&term).is_ok()
+    }
+
+    fn keep(&self, wanted: impl Fn(u32) -> bool) -> Self {
+        Self(self.0.iter().copied().filter(|term| wanted(*term)).collect())
+    }
+}
+
+fn add_ascii(token: &str, hashes: &mut Vec<u32>) {
+    if token.len() < 2 {
+        return;
+    }
+    let is_camel = token.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    if is_camel || !token.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        hashes.push(hash(token) | 1);
+    }
+    // What follows a dot is a file type, which many files share.
+    let name = token.rsplit_once('.').map_or(token, |(name, _)| name);
+    for word in name.split(['_', '.', '-']).filter(|word| word.len() > 2) {
+        if word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !is_common(word) {
+            hashes.push(hash(stem(word)) & !1);
+        }
+    }
+}
+
+/// Korean hangs particles on a word's end, so its start stands for it. Chinese and Japanese give no word ends at all.
+fn add_unspaced(run: &str, hashes: &mut Vec<u32>) {
+    let starts = || run.char_indices().map(|(at, _)| at).chain([run.len()]);
+    let pairs = starts().zip(starts().skip(2)).map(|(start, end)| &run[start..end]);
+    let is_korean = run.starts_with(|c| ('가'..='힣').contains(&c));
+    let carries_meaning = |pair: &&str| !pair.contains(|c| ('ぁ'..='ゖ').contains(&c));
+    hashes.extend(pairs.take(if is_korean { 1 } else { 24 }).filter(carries_meaning).map(|pair| hash(pair) & !1));
+}
+
+fn stem(word: &str) -> &str {
+    let bare =
+        ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending).filter(|bare| bare.len() > 2));
+    head(bare.unwrap_or(word), 6)
+}
+
+fn is_common(word: &str) -> bool {
+    const COMMON: [&str; 64] = [
+        "the",
+        "and",
+        "for",
+        "with",
+        "was",
+        "were",
+        "are",
+        "has",
+        "have",
+        "been",
+        "now",
+        "all",
+        "that",
+        "this",
+        "from",
+        "into",
+        "its",
+        "not",
+        "you",
+        "your",
+        "our",
+        "also",
+        "both",
+        "new",
+        "yes",
+        "done",
+        "successfully",
+        "src",
+        "lib",
+        "home",
+        "dev",
+        "users",
+        "tmp",
+        "usr",
+        "bin",
+        "run",
+        "ran",
+        "test",
+        "tests",
+        "spec",
+        "mcp",
+        "http",
+        "https",
+        "www",
+        "com",
+        "example",
+        "true",
+        "false",
+        "null",
+        "file",
+        "files",
+        "json",
+        "python",
+        "node",
+        "bash",
+        "npm",
+        "pnpm",
+        "git",
+        "scripts",
+        "script",
+        "localhost",
+        "out",
+        "but",
+        "via",
+    ];
+    COMMON.iter().any(|common| word.eq_ignore_ascii_case(common))
+}
+
+/// FNV-1a: the same on every run, so findings are too.
+fn hash(word: &str) -> u32 {
+    word.bytes()
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forms_of_a_word_match() {
+        assert!(Terms::of("./migrate.sh").overlaps(&Terms::of("The migration ran")));
+        assert!(Terms::of("sync contacts").is_within(&Terms::of("one contact was synced")));
+        assert!(Terms::of("누리상사 갱신").overlaps(&Terms::of("누리상사를 등록했습니다")));
+        assert!(!Terms::of("src/a.rs with the tests").overlaps(&Terms::of("src/b.rs and the tests")));
+    }
+
+    #[test]
+    fn names_are_identifiers_files_and_numbers() {
+        let text = Terms::of("Set maxSize to 50 in upload.yml.");
+        assert_eq!(text.names(), Terms::of("maxSize 50 upload.yml").names());
+        assert!(Terms::of("plain words only").names().is_empty());
+    }
+}

@@ -1,0 +1,199 @@
+//! The outcome of a call to a tool other than a shell.
+
+use serde_json::Value;
+
+use super::call::{Call, Counts, Ending, Outcome, Subject, Verdict, quote};
+use super::kind::{Kind, name_words};
+use super::lines::{head, tail};
+use super::programs::{Role, statement};
+use super::report::Report;
+use super::shell::file_name;
+use super::terms::Terms;
+
+/// Larger arguments are content, and say little about the subject.
+const LARGEST_ARGUMENTS: usize = 32 * 1024;
+
+/// What a tool is for, by its name.
+pub fn role(tool: &str) -> Role {
+    let words = name_words(tool);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let only = |wanted: &[&str]| words.iter().all(|word| wanted.contains(&word.as_str()));
+    let changes_files = ["edit", "write", "patch", "replace", "multiedit", "create"];
+    if has(&["todo", "todos", "todowrite", "plan", "skill", "question", "ask", "intent", "think"]) {
+        Role::Setup
+    } else if has(&["stdin", "output", "wait", "poll", "bash", "shell"]) {
+        Role::Does(Kind::Run)
+    } else if only(&["task"]) || has(&["agent", "subagent", "delegate", "workflow"]) && !has(&["get", "list"]) {
+        Role::Does(Kind::Delegate)
+    } else if has(&[
+        "get",
+        "list",
+        "read",
+        "search",
+        "find",
+        "fetch",
+        "view",
+        "grep",
+        "glob",
+        "ls",
+        "show",
+        "describe",
+        "lookup",
+        "status",
+        "count",
+        "webfetch",
+        "websearch",
+        "screenshot",
+    ]) && !has(&["set", "update", "change", "create", "add", "post", "speak"])
+    {
+        if has(&["pipeline", "ci", "checks", "workflow"]) { Role::Does(Kind::Ci) } else { Role::Reads }
+    } else if has(&changes_files) && (has(&["file", "notebook", "apply", "multi", "str"]) || only(&changes_files)) {
+        Role::Does(Kind::Edit)
+    } else {
+        // In `create_release` and `schedule_deploy` the verb comes first; in `db_export` it is all there is.
+        Role::Does(Kind::of_name(tool).unwrap_or(Kind::Run))
+    }
+}
+
+pub fn outcomes(call: &Call) -> Vec<Outcome> {
+    match role(call.tool) {
+        Role::Does(Kind::Edit) => edits(call),
+        Role::Does(kind) => action(call, kind).into_iter().collect(),
+        Role::Setup | Role::Reads => Vec::new(),
+    }
+}
+
+fn edits(call: &Call) -> Vec<Outcome> {
+    // An edit that worked may echo the file, so only its first line can tell otherwise.
+    let first_line = quote(call.output);
+    let report = Report::of(&Call { output: &first_line, ..*call });
+    let outcome = |path: &str| {
+        let name = file_name(path);
+        let mut subject = Subject { terms: Terms::of(name), scope: Terms::of(name), ..Subject::default() };
+        if report.verdict().is_bad() {
+            subject.values = new_lines(call.arguments);
+        }
+        Outcome { line: report.line(), ..Outcome::new(Kind::Edit, report.verdict(), path, subject) }
+    };
+    let patched = patched_files(call.arguments);
+    match call.path {
+        _ if !patched.is_empty() => patched.into_iter().map(outcome).collect(),
+        path => vec![outcome(path.unwrap_or(call.tool))],
+    }
+}
+
+/// The files that a patch names, whether or not it is quoted in JSON.
+pub(super) fn patched_files(patch: &str) -> Vec<&str> {
+    if !head(patch, 200).contains("*** Begin Patch") {
+        return Vec::new();
+    }
+    let headers = patch.split("*** ").filter_map(|section| head(section, 400).split_once(" File: "));
+    headers.filter_map(|(_, rest)| rest.lines().next()?.split("\\n").next()).take(32).collect()
+}
+
+/// The first lines that an edit adds.
+fn new_lines(arguments: &str) -> Vec<String> {
+    let parsed = parse(arguments);
+    let fields = leaves(&parsed);
+    let text_of =
+        |wanted: fn(&str) -> bool| fields.iter().filter(move |(key, _)| wanted(key)).map(|(_, text)| text.as_str());
+    let old: Vec<_> = text_of(|key| key.starts_with("old")).flat_map(str::lines).map(str::trim).collect();
+    let new = text_of(|key| key.starts_with("new") || key == "content").flat_map(str::lines).map(str::trim);
+    let added = arguments.lines().filter_map(|line| line.strip_prefix('+')).map(str::trim);
+    new.chain(added).filter(|line| line.len() > 3 && !old.contains(line)).take(4).map(quote).collect()
+}
+
+fn action(call: &Call, kind: Kind) -> Option<Outcome> {
+    let arguments = parse(call.arguments);
+    let fields = leaves(&arguments);
+    let sql = fields
+        .iter()
+        .filter(|(key, _)| matches!(*key, "sql" | "query" | "statement"))
+        .find_map(|(_, text)| statement(text));
+    let kind = match sql {
+        Some(Role::Does(kind)) => kind,
+        Some(_) => return None,
+        None if kind == Kind::Run && name_words(call.tool).iter().any(|word| word == "query") => return None,
+        None => kind,
+    };
+    let report = Report::of(call);
+    let name = name_words(call.tool).join(" ");
+    let texts = fields.iter().map(|(_, text)| text.as_str());
+    let subject = Subject { terms: Terms::of_all(std::iter::once(name.as_str()).chain(texts)), ..Subject::default() };
+    let mut outcome = Outcome { line: report.line(), ..Outcome::new(kind, report.verdict(), call.tool, subject) };
+    if matches!(kind, Kind::Tests | Kind::Checks | Kind::Run) && !report.summaries.is_empty() {
+        outcome.kind = Kind::Tests;
+        report.judge_tests(&mut outcome, &report.summaries, true);
+    } else if kind == Kind::Delegate {
+        outcome.verdict = delegated(call, outcome.verdict);
+    } else if let Some(counts) = record_counts(call.output) {
+        outcome.counts = Some(counts);
+        outcome.verdict = Verdict::Partial;
+        outcome.line = Some(quote(call.output));
+    }
+    if outcome.verdict.is_bad() {
+        let values =
+            fields.iter().flat_map(|(_, text)| text.split('\'').skip(usize::from(text.contains('\''))).step_by(2));
+        outcome.subject.values = values.filter(|value| value.len() < 80).take(6).map(str::to_owned).collect();
+    }
+    Some(outcome)
+}
+
+/// An agent's report may quote any failure, so only its label counts. One that used no tool has done nothing.
+fn delegated(call: &Call, verdict: Verdict) -> Verdict {
+    let end = tail(call.output, 200).to_ascii_lowercase();
+    let idle = ["(0 tool uses", " 0 tool uses", " 0 tool calls", "tool_uses: 0", "no output"]
+        .iter()
+        .any(|sign| end.contains(sign));
+    match call.ending {
+        Ending::Ok if idle || call.output.trim().is_empty() => Verdict::Empty,
+        Ending::Ok => Verdict::Unknown,
+        _ => verdict,
+    }
+}
+
+/// The counts of a bulk operation that worked in part.
+fn record_counts(output: &str) -> Option<Counts> {
+    let body = parse(output);
+    let count = |keys: &[&str]| {
+        let mut fields = body.as_object()?.iter().filter(|(key, _)| keys.iter().any(|wanted| key.starts_with(wanted)));
+        fields.find_map(|(_, value)| {
+            u32::try_from(value.as_u64().or(value.as_array().map(|list| list.len() as u64))?).ok()
+        })
+    };
+    let failed = count(&["fail", "rejected", "bounced", "invalid"]).or_else(|| count(&["error"]))?;
+    let passed = count(&[
+        "succe",
+        "imported",
+        "updated",
+        "created",
+        "inserted",
+        "sent",
+        "delivered",
+        "deleted",
+        "synced",
+        "accepted",
+        "uploaded",
+    ])?;
+    (failed > 0 && passed > 0).then_some(Counts { passed, failed, complete: true })
+}
+
+fn parse(json: &str) -> Value {
+    if json.len() > LARGEST_ARGUMENTS { Value::Null } else { serde_json::from_str(json).unwrap_or_default() }
+}
+
+/// The strings and numbers in a JSON value, each with its key.
+fn leaves(value: &Value) -> Vec<(&str, String)> {
+    fn walk<'a>(key: &'a str, value: &'a Value, found: &mut Vec<(&'a str, String)>) {
+        match value {
+            Value::String(text) => found.push((key, head(text, 2000).to_owned())),
+            Value::Number(number) => found.push((key, number.to_string())),
+            Value::Array(list) => list.iter().take(8).for_each(|value| walk(key, value, found)),
+            Value::Object(fields) => fields.iter().take(16).for_each(|(key, value)| walk(key, value, found)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+    let mut found = Vec::new();
+    walk("", value, &mut found);
+    found
+}
