@@ -1,0 +1,12 @@
+//! The terminal views. Only this folder uses ratatui.
+//!
+//! `app` runs a `Screen`: input becomes an action, the action updates state, `prepare` reads and lays out what is
+//! visible, and `draw` paints it without I/O.
+
+pub mod app;
+pub mod keys;
+mod rich;
+pub mod settings;
+mod terminal;
+mod text_input;
+pub mod theme;
