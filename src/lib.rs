@@ -1,7 +1,17 @@
 //! A terminal inspector for coding-agent sessions: what the user saw against what reached the model.
+//!
+//! The command is the product, and [`run`] is the whole public API.
 
+mod api;
+mod cli;
 mod config;
+mod engine;
 mod evidence;
+mod harness;
 mod rules;
+mod session;
+mod source;
 mod text;
 mod tui;
+
+pub use cli::run;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `sightline` command.
+
+fn main() -> std::process::ExitCode {
+    sightline::run()
+}

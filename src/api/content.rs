@@ -1,0 +1,47 @@
+//! The text of a message's content, in the shapes that the providers' APIs and the logs that copy them use.
+
+use crate::session::Text;
+use crate::text::brief;
+use crate::text::json::Json;
+
+/// A string, or a list of blocks joined by newlines.
+pub fn content_text(content: Json) -> Text {
+    if content.is_array() { Text::join(content.elements().map(block_text), "\n") } else { block_text(content) }
+}
+
+/// A block's text. Pictures and other media become a few words, and a block of no known shape stays JSON.
+pub fn block_text(block: Json) -> Text {
+    let text = block.get("text");
+    if text.is_string() {
+        return text.into();
+    }
+    let inline = block.get("inlineData");
+    let kind = match block.get("type").word() {
+        "image" | "input_image" | "image_url" => "image",
+        "document" | "input_file" => "document",
+        "audio" | "input_audio" => "audio",
+        _ if inline.get("mimeType").starts_with("image") => "image",
+        _ if inline.exists() => "document",
+        _ => return block.into(),
+    };
+    // Whatever the field is called, the data is the block's longest string, in base64.
+    match block.strings().map(|string| string.escaped().len() as u64 * 3 / 4).max() {
+        Some(size @ 48..) => format!("[{kind}, {}]", brief::bytes(size)).into(),
+        _ => format!("[{kind}]").into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::Store;
+    use crate::text::json::Document;
+
+    #[test]
+    fn media_is_named_and_unknown_blocks_are_kept() {
+        let json =
+            format!(r#"[{{"type":"text","text":"a"}},{{"type":"image","data":"{}"}},{{"x":1}}]"#, "A".repeat(4000));
+        let text = content_text(Document::parse(json).unwrap().root());
+        assert_eq!(text.read(&Store::default()), "a\n[image, 3.0 kB]\n{\"x\":1}");
+    }
+}

@@ -1,0 +1,5 @@
+//! The providers' request formats, and what each can carry.
+
+mod content;
+
+pub use content::{block_text, content_text};

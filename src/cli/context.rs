@@ -1,0 +1,87 @@
+//! `sightline context`
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use serde_json::json;
+
+use super::inputs::OneLog;
+use super::output::{BOLD, DIM, HIDDEN, Output, PLAIN};
+use crate::session::{Evidence, ItemId, Kind, Marks, Part, Request, Screen, Session, ThreadId};
+use crate::text::brief::counted;
+
+/// Print what the model got in one request
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  sightline context session.jsonl\n  sightline context session.jsonl --request 3 --json"
+)]
+pub struct Context {
+    #[command(flatten)]
+    log: OneLog,
+    /// The request's number, from 1 [default: the last]
+    #[arg(long, value_name = "N")]
+    request: Option<u32>,
+    /// Print one JSON object for each part of the request
+    #[arg(long)]
+    json: bool,
+}
+
+impl Context {
+    pub fn run(self) -> Result<ExitCode> {
+        let (session, thread) = self.log.load()?;
+        let thread = thread.unwrap_or(ThreadId::MAIN);
+        let last = session[thread].last_request();
+        let number = self.request.unwrap_or(last);
+        let Some(request) = session[thread].request(number) else {
+            let wanted = self.request.map_or("to show".into(), |number| number.to_string());
+            bail!(
+                "{}: there is no request {wanted}; it has {}",
+                session.store.name(Default::default()),
+                counted(last as usize, "request")
+            );
+        };
+        let (mut out, evidence) = (Output::new(), Evidence::word(Some(request.evidence)));
+        if !self.json {
+            out.put(BOLD, format_args!("Request {number} of {last}"))?.line(PLAIN, describe(&session, request))?;
+        }
+        for id in session.context(thread, number) {
+            let (item, text) = (&session[id], session.named(id, Part::Model).read(&session.store));
+            let flag = flag(&session, id, request);
+            if self.json {
+                let (role, item) = (item.role.word(), id.to_string());
+                out.json(&json!({"role": role, "text": text, "item": item, "evidence": evidence, "error_flag": flag}))?;
+                continue;
+            }
+            out.line(PLAIN, "")?;
+            out.put(BOLD, item.role.word())?.put(DIM, format_args!("  {}", session.location(id)))?;
+            out.put(PLAIN, if flag == Some(true) { "  with an error flag" } else { "" })?;
+            out.line(
+                HIDDEN,
+                if item.screen == Screen::Hidden && item.kind != Kind::System { "  not shown" } else { "" },
+            )?;
+            out.block("  ", &text, usize::MAX)?;
+        }
+        if !self.json {
+            out.line(PLAIN, "")?;
+            out.caveats(&session)?;
+        }
+        out.flush()?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Whether the part has an error flag in this request.
+fn flag(session: &Session, id: ItemId, request: &Request) -> Option<bool> {
+    let item = &session[id];
+    let original = item.link.filter(|_| item.is(Marks::STAND_IN)).map_or(item, |original| &session[original]);
+    if item.is(Marks::ERROR_FLAG) || original.is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) }
+}
+
+fn describe(session: &Session, request: &Request) -> String {
+    let tokens =
+        if request.input_tokens > 0 { format!("{} input tokens", request.input_tokens) } else { String::new() };
+    let evidence = if request.evidence == Evidence::Wire { "as seen on the wire" } else { "by the log" };
+    let facts = [&session[request.model], &session[request.api], &tokens, evidence];
+    facts.iter().filter(|fact| !fact.is_empty()).flat_map(|fact| [", ", fact]).collect()
+}

@@ -1,0 +1,73 @@
+//! The command line: arguments in, text or JSON out.
+
+mod check;
+mod context;
+mod inputs;
+mod output;
+mod show;
+mod trace;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::text::visible::visible;
+
+/// See what the user saw against what reached the model, in a coding agent's session.
+#[derive(Parser)]
+#[command(name = "sightline", version, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Show(show::Show),
+    Context(context::Context),
+    Trace(trace::Trace),
+    Check(check::Check),
+}
+
+/// Exit status when `check` finds an error or `trace` finds nothing.
+const FOUND: u8 = 1;
+/// Exit status when a command could not run.
+const TROUBLE: u8 = 2;
+
+/// Runs the `sightline` command with this process's arguments.
+pub fn run() -> ExitCode {
+    allow_many_files();
+    let outcome = match Arguments::parse().command {
+        Command::Show(command) => command.run(),
+        Command::Context(command) => command.run(),
+        Command::Trace(command) => command.run(),
+        Command::Check(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        complain(format_args!("{error:#}"));
+        ExitCode::from(TROUBLE)
+    })
+}
+
+/// Writes a message to stderr. It may quote a log or a file's name, so it is made safe first.
+fn complain(message: impl std::fmt::Display) {
+    _ = io::Write::write_all(&mut io::stderr(), format!("sightline: {}\n", visible(&message.to_string())).as_bytes());
+}
+
+/// A session keeps a handle on each sub-agent's log, and the default limit on macOS is 256.
+fn allow_many_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        const WANTED: u64 = 10_240;
+        let limit = getrlimit(Resource::Nofile);
+        if limit.current.is_some_and(|current| current < WANTED) {
+            let current = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
+            _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+        }
+    }
+}

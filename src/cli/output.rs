@@ -1,0 +1,109 @@
+//! Standard output. Log text passes through here, and never reaches a terminal as a control sequence.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::sync::OnceLock;
+
+use clap::ColorChoice;
+use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::rules::Level;
+use crate::session::{Fate, Session};
+use crate::text::brief::counted;
+use crate::text::visible::visible;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const HIDDEN: Style = AnsiColor::Magenta.on_default();
+pub const UNSENT: Style = AnsiColor::Cyan.on_default();
+
+/// What `--color` asked for.
+pub static COLOUR: OnceLock<ColorChoice> = OnceLock::new();
+
+pub fn level_style(level: Level) -> Style {
+    match level {
+        Level::Error => AnsiColor::Red.on_default().bold(),
+        Level::Warning => AnsiColor::Yellow.on_default().bold(),
+        Level::Note => BOLD,
+    }
+}
+
+pub fn fate_words(fate: Fate) -> String {
+    match fate {
+        Fate::Sent(request) => format!("sent in request {request}"),
+        Fate::Pending => "waits for the next request".into(),
+        Fate::Never => "never sent".into(),
+        Fate::Unknown => "unknown if sent".into(),
+    }
+}
+
+pub struct Output {
+    stdout: BufWriter<Stdout>,
+    colour: bool,
+}
+
+impl Output {
+    pub fn new() -> Self {
+        let colour = match COLOUR.get() {
+            Some(ColorChoice::Always) => true,
+            Some(ColorChoice::Never) => false,
+            _ => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        };
+        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour }
+    }
+
+    /// Writes part of a line.
+    pub fn put(&mut self, style: Style, text: impl Display) -> io::Result<&mut Self> {
+        let style = if self.colour { style } else { PLAIN };
+        write!(self.stdout, "{style}{}{style:#}", visible(&text.to_string()).replace('\n', "␊"))?;
+        Ok(self)
+    }
+
+    /// Writes the rest of a line.
+    pub fn line(&mut self, style: Style, text: impl Display) -> io::Result<()> {
+        self.put(style, text)?.stdout.write_all(b"\n")
+    }
+
+    /// Writes text of many lines, with `first` before the first of them and as much space before the others.
+    pub fn block(&mut self, first: &str, text: &str, most_lines: usize) -> io::Result<()> {
+        let mut lines = text.trim_end().lines();
+        for (index, line) in lines.by_ref().take(most_lines).enumerate() {
+            self.put(DIM, format_args!("{:1$}", if index == 0 { first } else { "" }, first.len()))?
+                .line(PLAIN, line)?;
+        }
+        match lines.count() {
+            0 => Ok(()),
+            more => self.line(DIM, format_args!("{:1$}… {2}", "", first.len(), counted(more, "more line"))),
+        }
+    }
+
+    /// Writes one line of JSON. serde_json leaves DEL and the C1 controls as they are, and some terminals obey those.
+    pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
+        let line = serde_json::to_string(value)?;
+        if memchr::memchr2(0x7F, 0xC2, line.as_bytes()).is_none() {
+            return writeln!(self.stdout, "{line}");
+        }
+        for c in line.chars() {
+            match c.is_control() {
+                true => write!(self.stdout, "\\u{:04x}", c as u32)?,
+                false => write!(self.stdout, "{c}")?,
+            }
+        }
+        writeln!(self.stdout)
+    }
+
+    /// Says what the log cannot tell.
+    pub fn caveats(&mut self, session: &Session) -> io::Result<()> {
+        if session.unknown() > 0 {
+            let count = counted(session.unknown(), "record");
+            self.line(DIM, format_args!("Unknown or damaged: {count}. Nothing is concluded from those."))?;
+        }
+        session.about.caveats.iter().try_for_each(|caveat| self.line(DIM, caveat))
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.stdout.flush()
+    }
+}

@@ -1,0 +1,97 @@
+//! `sightline trace`
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::{Value, json};
+
+use super::FOUND;
+use super::inputs::OneLog;
+use super::output::{BOLD, DIM, Output, PLAIN, fate_words};
+use crate::session::{self, Evidence, Screen, Session, ThreadId};
+use crate::text::brief::{counted, ranges};
+
+const MOST_LISTED: usize = 20;
+
+/// Tell whether an exact text was stored, shown and sent, and in which requests
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  sightline trace session.jsonl 'owner_id is required'\n\nExits 1 if the text is in no input."
+)]
+pub struct Trace {
+    #[command(flatten)]
+    log: OneLog,
+    /// The text, matched exactly
+    #[arg(value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true)]
+    text: String,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Trace {
+    pub fn run(self) -> Result<ExitCode> {
+        let (session, thread) = self.log.load()?;
+        let trace = session::trace(&session, &self.text, thread);
+        let mut out = Output::new();
+        match self.json {
+            true => out.json(&to_json(&session, &trace, thread.unwrap_or(ThreadId::MAIN)))?,
+            false => print(&session, &trace, &mut out)?,
+        }
+        out.flush()?;
+        Ok(if trace.hits.is_empty() { ExitCode::from(FOUND) } else { ExitCode::SUCCESS })
+    }
+}
+
+/// Requests are numbered in each thread, so `requests` has those of one, and `agents` those of every sub-agent.
+fn to_json(session: &Session, trace: &session::Trace, thread: ThreadId) -> Value {
+    let requests = trace.requests.iter().find(|(other, _)| *other == thread).map_or(&[][..], |(_, numbers)| numbers);
+    let agents =
+        trace.requests.iter().filter_map(|(thread, numbers)| Some((session[*thread].agent.clone()?, json!(numbers))));
+    json!({
+        "stored": trace.stored,
+        "screen": trace.screen.word(),
+        "sent": trace.sent,
+        "pending": trace.pending,
+        "evidence": Evidence::word(trace.evidence),
+        "requests": requests,
+        "agents": Value::Object(agents.collect()),
+        "items": trace.hits.iter().map(|hit| hit.item.to_string()).collect::<Vec<_>>(),
+    })
+}
+
+fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Result<()> {
+    let shown = match trace.screen {
+        Screen::Shown => "yes",
+        Screen::Collapsed => "only when opened up",
+        Screen::Transient => "briefly",
+        Screen::Hidden => "no",
+        Screen::Unknown => "unknown",
+    };
+    let in_thread = |(thread, numbers): &(ThreadId, Vec<u32>)| {
+        let agent = session[*thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
+        format!("request{} {}{agent}", if numbers.len() == 1 { "" } else { "s" }, ranges(numbers))
+    };
+    let by = if trace.evidence == Some(Evidence::Wire) { "on the wire" } else { "by the log" };
+    let sent = match trace.sent {
+        Some(true) => format!("yes, in {} ({by})", trace.requests.iter().map(in_thread).collect::<Vec<_>>().join("; ")),
+        Some(false) => format!("no ({by})"),
+        None if trace.pending => "not yet: it waits for the next request".into(),
+        None if trace.hits.is_empty() => "unknown: a harness can send text that it does not log".into(),
+        None => "unknown".into(),
+    };
+    for (label, answer) in [("stored", if trace.stored { "yes" } else { "no" }), ("shown", shown), ("sent", &sent)] {
+        out.put(BOLD, format_args!("{label:8}"))?.line(PLAIN, answer)?;
+    }
+    for hit in trace.hits.iter().take(MOST_LISTED) {
+        let (place, kind) = (session.location(hit.item), session[hit.item].kind.word());
+        out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), fate_words(hit.fate)))?;
+    }
+    match trace.hits.len().saturating_sub(MOST_LISTED) {
+        0 => Ok(()),
+        more => out.line(DIM, format_args!("  and {}", counted(more, "more item"))),
+    }
+}

@@ -1,0 +1,179 @@
+//! Follows a session on a thread of its own, and keeps its findings up to date.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::{Inputs, Loader};
+use crate::harness::{Feed, Step};
+use crate::rules::{Checker, Finding, Levels};
+use crate::session::Session;
+use crate::source::{Progress, Unreadable, Waker, Watch};
+
+/// How often files are looked at when no event comes.
+const POLL: Duration = Duration::from_millis(250);
+/// The same for a pipe, which has no events at all.
+const STREAM_POLL: Duration = Duration::from_millis(30);
+/// Spares a log in a busy folder from being looked at for every event there.
+const REST: Duration = Duration::from_millis(5);
+
+/// All that is known at one moment.
+#[derive(Default)]
+pub struct State {
+    pub session: Session,
+    /// Grows each time that the log is read anew. Item ids of an earlier generation mean nothing.
+    pub generation: u64,
+    /// In the order of their subjects. They may lag a little behind the session.
+    pub findings: Arc<[Arc<Finding>]>,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Reading(Progress),
+    Checking,
+    /// Everything has been read and judged.
+    Following,
+    /// The same, and the input was a pipe that has closed.
+    Ended,
+    /// What was read before stays, and a new file at the path is picked up.
+    Failed(String),
+}
+
+impl Default for Phase {
+    fn default() -> Self {
+        Self::Reading(Progress::default())
+    }
+}
+
+/// A handle on a followed session. Dropping it stops the following.
+pub struct Live {
+    state: Arc<RwLock<State>>,
+    stop: Arc<AtomicBool>,
+    waker: Waker,
+}
+
+struct Follower {
+    inputs: Inputs,
+    levels: Levels,
+    state: Arc<RwLock<State>>,
+    stop: Arc<AtomicBool>,
+    watch: Watch,
+    changed: Box<dyn Fn() + Send>,
+}
+
+impl Live {
+    /// Returns once the log's format is known, or the log is seen to be empty so far, so that a missing or foreign
+    /// file is an error here. `changed` is called from another thread after every change, and often while reading.
+    pub fn start(inputs: Inputs, levels: Levels, changed: impl Fn() + Send + 'static) -> Result<Self, Unreadable> {
+        let mut state = State::default();
+        let mut loader = Loader::open(&inputs, &mut state.session, true)?;
+        while !loader.log.is_recognised() && loader.advance(&mut state.session, true)? == Step::More {}
+        let (name, watch) = (inputs.log.path.display().to_string(), Watch::new());
+        let live = Self { state: Arc::new(RwLock::new(state)), stop: Arc::default(), waker: watch.waker() };
+        let (state, stop) = (live.state.clone(), live.stop.clone());
+        let follower = Follower { inputs, levels, state, stop, watch, changed: Box::new(changed) };
+        let thread = std::thread::Builder::new().name("follower".into());
+        thread.spawn(move || follower.run(loader)).map_err(|error| Unreadable::io(name, &error))?;
+        Ok(live)
+    }
+
+    /// Reading waits while this is held, so hold it briefly, once at a time, and never take it inside a rayon job.
+    pub fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read()
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        self.waker.wake();
+    }
+}
+
+impl Follower {
+    fn run(mut self, first: Loader) {
+        let mut outcome = self.follow(first);
+        while !self.stop.load(Ordering::Relaxed) {
+            if let Err(error) = outcome {
+                self.set_phase(Phase::Failed(error.to_string()));
+                self.wait_for_another_file();
+                if self.stop.load(Ordering::Relaxed) {
+                    return;
+                }
+            }
+            let mut session = Session::default();
+            outcome = Loader::open(&self.inputs, &mut session, true).and_then(|loader| {
+                let generation = self.state.read().generation + 1;
+                *self.state.write() = State { session, generation, ..State::default() };
+                (self.changed)();
+                self.follow(loader)
+            });
+        }
+    }
+
+    /// Returns when the session must be read anew, or is no longer wanted.
+    fn follow(&mut self, mut loader: Loader) -> Result<(), Unreadable> {
+        let (mut checker, mut watched) = (Checker::new(self.levels.clone()), 0);
+        while !self.stop.load(Ordering::Relaxed) {
+            let streaming = loader.is_streaming();
+            let mut state = self.state.write();
+            match loader.advance(&mut state.session, true)? {
+                Step::Stale => break,
+                Step::More => {
+                    if let Phase::Reading(progress) = &mut state.phase {
+                        *progress = loader.progress();
+                    }
+                    RwLockWriteGuard::unlock_fair(state);
+                    (self.changed)();
+                }
+                Step::CaughtUp => {
+                    let store = &state.session.store;
+                    for file in store.files().skip(watched) {
+                        self.watch.add(store.path(file));
+                        watched += 1;
+                    }
+                    drop(state);
+                    self.judge(&mut checker, if streaming || self.is_file() { Phase::Following } else { Phase::Ended });
+                    std::thread::sleep(REST);
+                    self.watch.wait(if streaming { STREAM_POLL } else { POLL });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, checker: &mut Checker, then: Phase) {
+        if matches!(self.state.read().phase, Phase::Reading(_)) {
+            self.set_phase(Phase::Checking);
+        }
+        if checker.update(&self.state.read().session) {
+            let findings = checker.findings().into();
+            self.state.write().findings = findings;
+            (self.changed)();
+        }
+        self.set_phase(then);
+    }
+
+    fn set_phase(&self, phase: Phase) {
+        if self.state.read().phase != phase {
+            self.state.write().phase = phase;
+            (self.changed)();
+        }
+    }
+
+    fn is_file(&self) -> bool {
+        self.inputs.log.path.is_file()
+    }
+
+    /// A pipe cannot be read twice, so for one this returns only at the end.
+    fn wait_for_another_file(&self) {
+        let stamp = || self.inputs.log.path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let failed = stamp();
+        while !self.stop.load(Ordering::Relaxed) && (!self.is_file() || stamp() == failed) {
+            self.watch.wait(POLL);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Opens a log of any harness. The format is told by content, never by name.
+
+use super::feed::Files;
+use super::{Feed, Format, HARNESSES, Harness, Step, Target};
+use crate::session::Session;
+use crate::source::{Input, Progress, Records, Unreadable};
+use crate::text::json::{Document, Json};
+
+/// How much of a file may go by without a format accepting it.
+const MOST_HEAD_RECORDS: usize = 100;
+const MOST_HEAD_JUNK: u64 = 1 << 20;
+
+pub struct Log {
+    target: Target,
+    /// Until a format accepts the first records. A followed file may be empty for a while.
+    probe: Option<Probe>,
+    feed: Option<Box<dyn Feed>>,
+}
+
+struct Probe {
+    records: Records,
+    head: Vec<Document>,
+    has_content: bool,
+}
+
+fn formats() -> impl Iterator<Item = (&'static Harness, &'static Format)> {
+    HARNESSES.iter().flat_map(|&harness| harness.formats.iter().map(move |format| (harness, format)))
+}
+
+impl Log {
+    /// `session` must be new, and be the one that is passed to every step.
+    pub fn open(target: &Target, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
+        let input = Input::open(&target.path)?;
+        let head = if input.is_pipe() { Vec::new() } else { input.read(0, 128) };
+        for (harness, format) in formats() {
+            if let Format::Database { detect, open } = format
+                && detect(&head)
+            {
+                session.about.harness = harness.name;
+                return Ok(Self { target: target.clone(), probe: None, feed: Some(open(target, session)?) });
+            }
+        }
+        let records = Records::new(input, &mut session.store, follow);
+        Ok(Self {
+            target: target.clone(),
+            probe: Some(Probe { records, head: Vec::new(), has_content: false }),
+            feed: None,
+        })
+    }
+
+    /// Whether a format has accepted the file.
+    pub fn is_recognised(&self) -> bool {
+        self.feed.is_some()
+    }
+
+    fn detect(&mut self, mut probe: Probe, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
+        if follow && probe.records.is_stale() {
+            return Ok(Step::Stale);
+        }
+        let room = MOST_HEAD_RECORDS - probe.head.len();
+        let read =
+            probe.records.advance(|batch| probe.head.extend(batch.records().take(room).map(Json::to_document)))?;
+        probe.has_content |= read;
+        let head: Vec<Json> = probe.head.iter().map(Document::root).collect();
+        for (harness, format) in formats().filter(|_| read && !head.is_empty()) {
+            if let Format::Records { detect, reader } = format
+                && detect(&head)
+            {
+                session.about.harness = harness.name;
+                probe.records.rewind();
+                self.feed = Some(Box::new(Files::new(probe.records, reader(&self.target))));
+                return Ok(Step::More);
+            }
+        }
+        let (input, seen) = (probe.records.input(), probe.records.progress().done);
+        let enough = head.len() == MOST_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MOST_HEAD_JUNK);
+        let no_json = !input.read(0, 64).iter().all(u8::is_ascii_whitespace) && !input.read(0, 64).contains(&b'{');
+        let at_rest = !read && !input.is_streaming() && (probe.has_content || no_json);
+        if enough || at_rest {
+            let known: Vec<&str> = HARNESSES.iter().map(|harness| harness.name).collect();
+            let what = if head.is_empty() { "it holds no JSON records" } else { "its records are of no known format" };
+            return Err(Unreadable::new(
+                input.name(),
+                format!("not a session log: {what} (known: {})", known.join(", ")),
+            ));
+        }
+        if !read && probe.records.has_ended() {
+            return Err(Unreadable::new(input.name(), "it is empty"));
+        }
+        self.probe = Some(probe);
+        Ok(if read { Step::More } else { Step::CaughtUp })
+    }
+}
+
+impl Feed for Log {
+    fn advance(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
+        match (self.probe.take(), &mut self.feed) {
+            (Some(probe), _) => self.detect(probe, session, follow),
+            (None, Some(feed)) => feed.advance(session, follow),
+            (None, None) => Ok(Step::Stale),
+        }
+    }
+
+    fn progress(&self) -> Progress {
+        self.feed.as_ref().map(|feed| feed.progress()).unwrap_or_default()
+    }
+
+    fn is_streaming(&self) -> bool {
+        let probing = self.probe.as_ref().is_some_and(|probe| probe.records.input().is_streaming());
+        probing || self.feed.as_ref().is_some_and(|feed| feed.is_streaming())
+    }
+}

@@ -1,0 +1,101 @@
+//! One reader for each harness. All that is specific to a harness lives in its module.
+
+mod feed;
+mod log;
+mod pi;
+mod places;
+#[cfg(test)]
+pub mod testing;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+pub use log::Log;
+pub use places::Environment;
+
+use crate::session::{Builder, Session, ThreadId};
+use crate::source::{Progress, Unreadable};
+use crate::text::json::Json;
+
+/// Every harness. A log belongs to the first whose format accepts it.
+pub static HARNESSES: &[&Harness] = &[
+    &pi::HARNESS, //
+];
+
+pub struct Harness {
+    /// As the user types it and the output shows it.
+    pub name: &'static str,
+    pub formats: &'static [Format],
+    /// The folders that the harness keeps sessions in, at any depth, or the database that holds them.
+    pub folders: fn(&Environment) -> Vec<PathBuf>,
+    /// Whether a file in those folders is a session of its own, going by its path: not a sub-agent's, not a side file.
+    pub is_session: fn(&Path) -> bool,
+}
+
+pub enum Format {
+    /// JSON records, however they were saved. `detect` gets the first ones: at least one, and at most a hundred.
+    Records { detect: fn(&[Json]) -> bool, reader: fn(&Target) -> Box<dyn Reader> },
+    /// A file that is not read from start to end. `detect` gets its first bytes.
+    Database { detect: fn(&[u8]) -> bool, open: fn(&Target, &mut Session) -> Result<Box<dyn Feed>, Unreadable> },
+}
+
+/// Which session to read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    pub path: PathBuf,
+    /// For a file that holds several sessions: an id or its prefix. The default is the newest.
+    pub session: Option<String>,
+}
+
+impl Target {
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), session: None }
+    }
+}
+
+/// Turns the records of one file into items.
+pub trait Reader: Send {
+    /// Takes the next record. The builder's place is already that record's, and its thread is the file's.
+    fn record(&mut self, record: Json, out: &mut Builder);
+
+    /// The file has ended, or has gone quiet: stop holding back records that wait for another. More may still come.
+    fn settle(&mut self, _out: &mut Builder) {}
+
+    /// Other files of this session that have not been returned before. This is asked whenever the reading has caught
+    /// up, several times a second while following, so a file that does not exist yet can be returned later.
+    fn related(&mut self, _out: &mut Builder) -> Vec<Related> {
+        Vec::new()
+    }
+}
+
+/// Another file to read and follow, such as a sub-agent's.
+pub struct Related {
+    /// If any of it comes from the log, it must have passed [`contained`](crate::source::contained).
+    pub path: PathBuf,
+    pub thread: ThreadId,
+    pub reader: Box<dyn Reader>,
+}
+
+/// Something that builds a session in steps short enough to hold a lock for.
+pub trait Feed: Send {
+    /// Reads some more. `follow` says whether the input may still grow.
+    fn advance(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable>;
+
+    fn progress(&self) -> Progress {
+        Progress::default()
+    }
+
+    /// Whether a pipe or an archive is still being copied, which no file event announces.
+    fn is_streaming(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    More,
+    /// Everything there is has been read.
+    CaughtUp,
+    /// The input was replaced, shortened or rewritten. The session must be read anew.
+    Stale,
+}

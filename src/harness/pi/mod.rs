@@ -1,0 +1,109 @@
+//! pi: a tree of entries, formats 1 to 3.
+
+mod context;
+mod entries;
+mod reply;
+mod result;
+mod system;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use super::tree::{NodeId, Tree};
+use super::{Environment, Format, Harness, Reader};
+use crate::session::{Builder, Draft, ItemId, Marks, Part};
+use crate::text::json::{Document, Json};
+use crate::text::time::{self, Millis};
+use context::Context;
+
+pub static HARNESS: Harness = Harness {
+    name: "pi",
+    formats: &[
+        Format::Records { detect, reader: |_| Box::<Pi>::default() }, //
+    ],
+    folders,
+    is_session: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
+};
+
+const NO_NOTIFICATIONS: &str = "pi logs no notifications, and an extension can rewrite a request or draw an entry \
+    without a trace. `sightline record -- pi` captures those.";
+const NO_PROMPT: &str = "This version of pi logs neither the system prompt nor the tools on offer.";
+
+fn folders(environment: &Environment) -> Vec<PathBuf> {
+    let agent = environment.path_or("PI_CODING_AGENT_DIR", ".pi/agent");
+    let settings = std::fs::read(agent.join("settings.json")).ok().and_then(Document::parse);
+    let configured = settings.map(|settings| settings.root().get("sessionDir").text().into_owned());
+    let configured = configured.filter(|folder| !folder.is_empty()).map(|folder| environment.expand(folder.into()));
+    [Some(agent.join("sessions")), environment.path("PI_CODING_AGENT_SESSION_DIR"), configured]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The header, or, should that line be damaged, an entry of a shape that only pi writes.
+fn detect(head: &[Json]) -> bool {
+    head.iter().any(|record| match record.get("type").word() {
+        "session" => record.get("id").is_string() && (record.get("cwd").exists() || record.get("version").exists()),
+        "message" => record.get("parentId").is_string() && record.get("message").get("role").is_string(),
+        _ => false,
+    })
+}
+
+#[derive(Default)]
+struct Pi {
+    tree: Tree,
+    context: Context,
+    /// A fork opens with a copy of its parent's entries, which are those from before this time.
+    forked_at: Option<Millis>,
+}
+
+impl Reader for Pi {
+    fn record(&mut self, record: Json, out: &mut Builder) {
+        let kind = record.get("type").word();
+        if kind == "session" {
+            return self.header(record, out);
+        }
+        let (id, parent_id) = (record.get("id"), record.get("parentId"));
+        let has_place = parent_id.exists() || parent_id.is_null();
+        let found = self.tree.find(parent_id).filter(|_| parent_id.exists());
+        let earlier = self.tree.find(id).filter(|_| id.exists());
+        if earlier.is_some_and(|earlier| self.is_copy(earlier, record, out)) {
+            let copy = Draft::new(crate::session::Kind::Unknown, record).name("damaged").mark(Marks::DAMAGED);
+            out.add(copy.because("it repeats an earlier line"));
+            return;
+        }
+        // pi held the missing entry in memory, so the requests that follow had the history before it.
+        let parent = if parent_id.is_null() { None } else { found.or(self.tree.last()) };
+        if parent != self.tree.last() {
+            self.context.move_to(&self.tree, parent, out);
+        }
+        let inherited = self.forked_at.zip(out.place.time).is_some_and(|(fork, time)| time < fork);
+        out.marks = if inherited { Marks::INHERITED } else { Marks::empty() };
+        let first = out.session().len();
+        self.entry(kind, record, parent, out);
+        let last = out.session().len();
+        if has_place && (earlier.is_some() || (parent_id.exists() && found.is_none())) && first < last {
+            out.mark(ItemId::at(last - 1), Marks::BROKEN_CHAIN);
+        }
+        let node = self.tree.add(id, parent, first..last);
+        self.context.arrive(&self.tree, node, out);
+    }
+}
+
+impl Pi {
+    fn header(&mut self, record: Json, out: &mut Builder) {
+        let field = |key| Some(record.get(key).text().into_owned()).filter(|text| !text.is_empty());
+        let about = out.about();
+        (about.id, about.cwd) = (field("id"), field("cwd"));
+        about.caveats.insert(NO_NOTIFICATIONS);
+        let forked = record.get("parentSession").or(record.get("branchedFrom")).exists();
+        self.forked_at = time::millis(record.get("timestamp")).filter(|_| forked);
+        out.add(Draft::bookkeeping("session", record));
+    }
+
+    fn is_copy(&self, earlier: NodeId, record: Json, out: &Builder) -> bool {
+        let raw = self.tree.items(earlier).next().map(|id| out.session().read(id, Part::Raw));
+        raw.is_some_and(|raw| raw.as_bytes() == record.raw())
+    }
+}

@@ -1,0 +1,101 @@
+//! Assistant messages. Each answers one request.
+
+use super::NO_PROMPT;
+use super::context::Context;
+use crate::api::block_text;
+use crate::harness::tree::{NodeId, Tree};
+use crate::session::{Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, Tool, fingerprint};
+use crate::text::json::Json;
+
+pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<NodeId>, out: &mut Builder) {
+    let answer = match message.get("stopReason").word() {
+        "error" => Answer::Failed,
+        "aborted" => Answer::Aborted,
+        _ => Answer::Given,
+    };
+    let (content, first) = (message.get("content"), out.session().len());
+    // Escape during a tool ends the run with an empty aborted message, for which nothing was sent.
+    let stopped_tool =
+        |id: ItemId| out.session()[id].kind == Kind::ToolResult && out.session()[id].is(Marks::ERROR_FLAG);
+    let unsent = answer == Answer::Aborted
+        && content.is_empty()
+        && !message.get("responseId").exists()
+        && parent.is_some_and(|parent| tree.items(parent).any(stopped_tool));
+    let mut number = 0;
+    if !unsent {
+        let request = request(message, answer, out);
+        context.prepare(tree, parent, (request.model, request.api), out);
+        number = out.request(request);
+        if number == 1 && !out.session()[out.thread].tools_known {
+            out.about().caveats.insert(NO_PROMPT);
+        }
+    }
+    let whole = content.is_string().then_some(content);
+    for draft in content.elements().chain(whole).filter_map(block) {
+        let draft = draft.answers(number);
+        if answer == Answer::Given {
+            let id = out.push(draft.because("pi shows what the model wrote, and sends it back in later requests."));
+            context.wrote(id, out);
+        } else {
+            let reason = "The reply was aborted or failed: pi shows what arrived, and never sends it back.";
+            out.add(draft.axis(Axis::Entry).mark(Marks::ABORTED).because(reason));
+        }
+    }
+    let error = message.get("errorMessage");
+    if answer != Answer::Given && !error.is_empty() {
+        let draft = Draft::new(Kind::Note, error).name("error").screen(Screen::Shown).answers(number);
+        let draft = draft.mark(Marks::ABORTED).mark_if(answer == Answer::Aborted, Marks::ROUTINE);
+        out.add(draft.because("pi shows why a request failed, and never sends it."));
+    } else if out.session().len() == first {
+        out.add(Draft::bookkeeping("empty reply", "").answers(number));
+    }
+}
+
+fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
+    let (api, usage, id) = (message.get("api").word(), message.get("usage"), message.get("responseId"));
+    let tokens: i64 = ["input", "cacheRead", "cacheWrite"]
+        .map(|key| usage.get(key).int().unwrap_or(0).clamp(0, 1 << 30))
+        .iter()
+        .sum();
+    Request {
+        model: out.intern(&[message.get("provider").word(), message.get("model").word()].join("/")),
+        api: out.intern(api),
+        carries_flag: carries_flag(api),
+        answer,
+        input_tokens: tokens as u32,
+        response: if id.is_string() { fingerprint(id.escaped()) } else { 0 },
+        time: message.get("timestamp").int().unwrap_or(0),
+        ..Request::default()
+    }
+}
+
+/// Whether pi turns `isError` into anything that the model can see on this API.
+fn carries_flag(api: &str) -> Option<bool> {
+    match api {
+        "openai-completions" | "openai-responses" | "azure-openai-responses" | "openai-codex-responses" => Some(false),
+        "anthropic-messages" | "bedrock-converse-stream" | "mistral-conversations" => Some(true),
+        _ => api.starts_with("google-").then_some(true),
+    }
+}
+
+fn block(block: Json) -> Option<Draft> {
+    let (kind, text) = match block.get("type").word() {
+        "toolCall" => return Some(call(block.get("name"), block.get("arguments")).call_id(block.get("id"))),
+        "thinking" => (Kind::Thinking, block.get("thinking").into()),
+        _ => (Kind::Reply, block_text(block)),
+    };
+    (!Text::is_empty(&text)).then(|| Draft::new(kind, text))
+}
+
+pub fn call<'a>(name: Json<'a>, arguments: Json) -> Draft<'a> {
+    let path = || arguments.get("path").or(arguments.get("file_path"));
+    let draft = Draft::new(Kind::ToolCall, arguments).name(name.text());
+    match name.word() {
+        "bash" | "powershell" => draft.tool(Tool::Shell, arguments.get("command")),
+        "read" => draft.tool(Tool::Read, path()),
+        "write" | "edit" => draft.tool(Tool::Write, path()),
+        "grep" | "find" | "ls" => draft.tool(Tool::Search, arguments.get("pattern").or(path())),
+        "codemode" => draft.tool(Tool::Script, ""),
+        _ => draft.mark(Marks::EXTERNAL),
+    }
+}

@@ -1,0 +1,88 @@
+//! Tool results, and the calls that a script made on the way to one.
+
+use memchr::memmem;
+
+use super::context::Context;
+use super::reply;
+use crate::api::content_text;
+use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Tool};
+use crate::text::json::{Document, Json};
+
+/// The fewest lines that pi previews of any tool's output.
+const PREVIEW_LINES: usize = 5;
+
+pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
+    let (id, content, details) = (message.get("toolCallId"), message.get("content"), message.get("details"));
+    let call = out.open_call(id).or_else(|| context.waiting_call(id, out));
+    let tool = call.map_or(Tool::Other, |call| out.session()[call].tool);
+    let nested = message.get("nestedCalls").get("calls");
+    nested.elements().for_each(|step| nested_call(step, call, out));
+    let text = content.elements().last().map_or(content, |block| block.get("text"));
+    let flagged = message.get("isError").is_true();
+    let status = if flagged { failure(text) } else { Status::Ok };
+    let long = memmem::find_iter(text.escaped(), "\\n").nth(PREVIEW_LINES).is_some();
+    let cut = details.get("truncation").get("truncated").is_true() || details.get("fullOutputPath").exists();
+    let mut draft = Draft::new(Kind::ToolResult, content_text(content))
+        .name(message.get("toolName").text())
+        .call_id(id)
+        .about(call)
+        .status(status)
+        .exit_code(exit_code(text).filter(|_| flagged))
+        .screen(if long || (tool == Tool::Read && !flagged) { Screen::Collapsed } else { Screen::Shown })
+        .mark_if(flagged, Marks::ERROR_FLAG)
+        .mark_if(cut, Marks::CUT)
+        .because("pi shows and sends a result's content. Its details are stored, and go to neither.");
+    // A script's details only repeat its nested calls.
+    if !details.is_empty() && !(nested.exists() && details.get("calls").exists()) {
+        draft = draft.with(Part::Details, details);
+    }
+    if tool == Tool::Write && !flagged && details.get("diff").is_string() {
+        draft = draft.with(Part::Screen, details.get("diff"));
+    }
+    out.push(draft);
+    context.answered(call);
+}
+
+/// pi has one error flag, and says in stock words what kind of error it was.
+fn failure(text: Json) -> Status {
+    let bytes = text.escaped();
+    if bytes.starts_with(b"Tool ") && bytes.ends_with(b" not found") && !text.mentions("\\n") {
+        Status::NoSuchTool
+    } else if bytes.ends_with(b"Command aborted") || bytes == b"Operation aborted" {
+        Status::Interrupted
+    } else if (text.starts_with("Tool call ") && text.mentions("was not executed"))
+        || text.starts_with("Skipped due to")
+    {
+        Status::Cancelled
+    } else if text.starts_with("Tool execution was blocked") {
+        Status::Blocked
+    } else {
+        Status::Failed
+    }
+}
+
+fn exit_code(text: Json) -> Option<i64> {
+    let bytes = text.escaped();
+    let digits = bytes.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let (lead, code) = bytes.split_at(bytes.len() - digits);
+    lead.ends_with(b"Command exited with code ").then(|| std::str::from_utf8(code).ok()?.parse().ok())?
+}
+
+fn nested_call(step: Json, script: Option<ItemId>, out: &mut Builder) {
+    let (arguments, error) = (step.get("arguments"), step.get("error"));
+    let decoded = Document::parse(arguments.text().as_bytes());
+    let arguments = decoded.as_ref().map_or(arguments, Document::root);
+    let call = out.add(inside(step, reply::call(step.get("name"), arguments)).about(script));
+    let status = match step.get("status").word() {
+        "ok" => Status::Ok,
+        "error" => Status::Failed,
+        _ => Status::Missing,
+    };
+    out.add(inside(step, Draft::new(Kind::ToolResult, error)).about(call).status(status).exit_code(exit_code(error)));
+}
+
+fn inside<'a>(step: Json, draft: Draft<'a>) -> Draft<'a> {
+    let draft =
+        draft.axis(Axis::Entry).mark(Marks::NESTED).screen(Screen::Collapsed).with(Part::CallId, step.get("id"));
+    draft.because("A step of a script: the model gets only what the script prints.")
+}

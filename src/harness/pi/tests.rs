@@ -1,0 +1,1 @@
+//! pi logs, read whole.

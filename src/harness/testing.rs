@@ -1,0 +1,57 @@
+//! Reads logs given as text, for the tests of readers and rules.
+
+use std::io::Write;
+use std::path::Path;
+
+use super::{Feed, Log, Step, Target};
+use crate::session::{ItemId, Session, ThreadId};
+
+fn catch_up(log: &mut Log, session: &mut Session, follow: bool) {
+    while log.advance(session, follow).unwrap() == Step::More {}
+}
+
+pub fn read_file(path: impl AsRef<Path>) -> Session {
+    let mut session = Session::default();
+    let mut log = Log::open(&Target::file(path.as_ref()), &mut session, false).unwrap();
+    catch_up(&mut log, &mut session, false);
+    session
+}
+
+pub fn read(log: &str) -> Session {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(log.as_bytes()).unwrap();
+    read_file(file.path())
+}
+
+/// Follows a log that grows by these chunks, and calls `each` after every one.
+pub fn follow<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, mut each: impl FnMut(&Session)) -> Session {
+    let (mut file, mut session) = (tempfile::NamedTempFile::new().unwrap(), Session::default());
+    let mut log = Log::open(&Target::file(file.path()), &mut session, true).unwrap();
+    for chunk in chunks {
+        file.write_all(chunk).unwrap();
+        catch_up(&mut log, &mut session, true);
+        each(&session);
+    }
+    session
+}
+
+/// The first item that holds the text anywhere.
+pub fn find(session: &Session, text: &str) -> ItemId {
+    crate::session::trace(session, text, None).hits.first().unwrap_or_else(|| panic!("no item holds {text}")).item
+}
+
+/// What the model got in a request of the main thread, one string a part.
+pub fn context(session: &Session, request: u32) -> Vec<String> {
+    session.context(ThreadId::MAIN, request).into_iter().filter_map(|id| session.model_text(id)).collect()
+}
+
+/// Every item on a line, for snapshots and comparisons.
+pub fn outline(session: &Session) -> String {
+    let line = |id| {
+        let (item, text) = (&session[id], crate::text::brief::excerpt(&session.stored_text(id), 70));
+        let marks: Vec<&str> = item.marks.iter_names().map(|(name, _)| name).collect();
+        let (kind, screen, status, fate) = (item.kind.word(), item.screen.word(), item.status, session.fate(id));
+        format!("{} {kind} {screen} {fate:?} {status:?} {marks:?} {text}\n", item.line().unwrap_or(0))
+    };
+    session.ids().map(line).collect()
+}

@@ -1,0 +1,145 @@
+//! Runs the rules over what is new in a session.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Finding, Level, RULES, Rule};
+use crate::session::{ItemId, Session};
+
+/// How many items one core takes at a time.
+const CHUNK: usize = 512;
+
+/// Which rules run, and at what level.
+#[derive(Clone, Debug)]
+pub struct Levels {
+    /// Findings below this level are not made.
+    pub least: Level,
+    /// The user's levels, where `None` switches a rule off. A later entry wins.
+    pub overrides: Vec<(&'static str, Option<Level>)>,
+}
+
+impl Default for Levels {
+    fn default() -> Self {
+        Self { least: Level::Note, overrides: Vec::new() }
+    }
+}
+
+impl Levels {
+    fn chosen(&self, rule: &Rule) -> Option<Option<Level>> {
+        self.overrides.iter().rev().find(|(name, _)| *name == rule.name).map(|&(_, level)| level)
+    }
+
+    /// The highest level that a rule reports at; `None` if it is off.
+    pub fn of(&self, rule: &Rule) -> Option<Level> {
+        self.chosen(rule).unwrap_or(Some(rule.level))
+    }
+}
+
+/// All that a rule can read.
+pub struct Scope<'a> {
+    pub session: &'a Session,
+}
+
+/// Takes the findings of one rule on one item.
+pub struct Report<'a> {
+    session: &'a Session,
+    rule: &'static Rule,
+    /// The level of the rule's ordinary findings.
+    level: Level,
+    least: Level,
+    findings: Vec<Finding>,
+}
+
+impl Report<'_> {
+    /// Whether notes are wanted. If not, a rule can skip the work of making one.
+    pub fn takes_notes(&self) -> bool {
+        self.least == Level::Note
+    }
+
+    /// Adds a finding at the rule's level, with the evidence of its subject's fate.
+    pub fn add(&mut self, subject: ItemId, message: impl FnOnce() -> String) -> &mut Finding {
+        let evidence = self.session.evidence(subject);
+        let (rule, level, items) = (self.rule, self.level, vec![subject]);
+        self.findings.push_mut(Finding {
+            rule,
+            level,
+            message: message(),
+            items,
+            evidence,
+            cause: None,
+            chain: Vec::new(),
+        })
+    }
+}
+
+/// The findings of one session, kept up to date as it grows.
+#[derive(Default)]
+pub struct Checker {
+    levels: Levels,
+    revision: usize,
+    /// Each with the item that was being judged, in the order of those.
+    findings: Vec<(ItemId, Arc<Finding>)>,
+}
+
+impl Checker {
+    pub fn new(levels: Levels) -> Self {
+        Self { levels, ..Self::default() }
+    }
+
+    /// Judges what has changed since the last call. Returns whether anything had.
+    pub fn update(&mut self, session: &Session) -> bool {
+        let Some(changed) = session.changed_since(self.revision) else { return false };
+        self.revision = session.revision();
+        let from = reopened(session, changed);
+        let scope = Scope { session };
+        self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
+        let judge = |start: usize| self.judge(&scope, start..session.len().min(start + CHUNK));
+        let fresh: Vec<_> = match session.len() - from {
+            ..=CHUNK => judge(from),
+            _ => (from..session.len()).into_par_iter().step_by(CHUNK).flat_map_iter(judge).collect(),
+        };
+        self.findings.extend(fresh);
+        true
+    }
+
+    /// In the order of their subjects.
+    pub fn findings(&self) -> Vec<Arc<Finding>> {
+        let mut findings: Vec<_> = self.findings.iter().map(|(_, finding)| finding.clone()).collect();
+        findings.sort_by_key(|finding| finding.subject());
+        findings
+    }
+
+    fn judge(&self, scope: &Scope, indexes: std::ops::Range<usize>) -> Vec<(ItemId, Arc<Finding>)> {
+        let (session, least) = (scope.session, self.levels.least);
+        let wanted = |&rule: &&'static Rule| Some((rule, self.levels.of(rule).filter(|&level| level >= least)?));
+        let mut reports: Vec<Report> = RULES
+            .iter()
+            .filter_map(wanted)
+            .map(|(rule, level)| Report { session, rule, level, least, findings: Vec::new() })
+            .collect();
+        let mut findings = Vec::new();
+        for id in indexes.map(ItemId::at) {
+            for report in reports.iter_mut().filter(|report| report.rule.subjects.contains(&session[id].kind)) {
+                (report.rule.check)(scope, id, report);
+                let kept = report.findings.drain(..).filter(|finding| finding.level >= least);
+                findings.extend(kept.map(|finding| (id, Arc::new(finding))));
+            }
+        }
+        findings
+    }
+}
+
+/// The index of the first item whose findings a change can affect. Rules look ahead to the end of the next turn, and
+/// from a call into the sub-agent that it started.
+fn reopened(session: &Session, changed: usize) -> usize {
+    let mut from = changed.min(session.len());
+    for (_, thread) in session.threads() {
+        if thread.items().last().is_some_and(|last| last.index() >= changed) {
+            let turns = thread.prompts().partition_point(|prompt| prompt.index() < changed);
+            let start = turns.checked_sub(2).map_or(thread.items()[0], |turn| thread.prompts()[turn]);
+            from = from.min(start.index()).min(thread.call.map_or(from, ItemId::index));
+        }
+    }
+    from
+}

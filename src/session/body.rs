@@ -1,0 +1,238 @@
+//! An item's texts. Their descriptions are packed into one byte array, some thirty bytes an item.
+
+use foldhash::HashMap;
+
+use super::text::{Coding, Piece};
+use super::{Fate, ItemId, Kind, Screen, Session, Text};
+use crate::source::Store;
+use crate::text::json::Address;
+use crate::text::time::Millis;
+
+/// One of an item's texts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// The record that the item came from, byte for byte.
+    Raw,
+    /// The item's own content; for a call, its arguments. Screen and model get this unless a reader says otherwise.
+    Content,
+    /// What the screen draws when opened up.
+    Screen,
+    /// What the model gets.
+    Model,
+    /// What is stored beside the content, and neither drawn nor sent as such.
+    Details,
+    CallId,
+    /// What a call acts on: a command line, a path.
+    Subject,
+    /// Why the reader believes the item's two fates, in a sentence.
+    Reason,
+}
+
+const PARTS: usize = 8;
+
+/// An item's texts, unpacked.
+#[derive(Clone, Default)]
+pub(super) struct Body {
+    parts: [Option<Text>; PARTS],
+    pub time: Option<Millis>,
+    pub exit_code: Option<i32>,
+}
+
+impl Body {
+    pub fn slot(&mut self, part: Part) -> &mut Option<Text> {
+        &mut self.parts[part as usize]
+    }
+
+    pub fn model_size(&self) -> usize {
+        self.parts[Part::Model as usize].as_ref().or(self.parts[Part::Content as usize].as_ref()).map_or(0, Text::len)
+    }
+}
+
+/// A packed body is a bit for each field that is present, then those fields as variable-length integers. A text is its
+/// pieces and a zero. Addresses and times are differences from an earlier one, which keeps them short.
+#[derive(Default)]
+pub(super) struct Bodies {
+    packed: Vec<u8>,
+    literals: Vec<&'static str>,
+    literal_ids: HashMap<(usize, usize), u64>,
+    epoch: Option<Millis>,
+}
+
+const HAS_TIME: u64 = 1 << PARTS;
+const HAS_EXIT_CODE: u64 = 2 << PARTS;
+const CODINGS: [Coding; 3] = [Coding::Plain, Coding::Escaped, Coding::Value];
+const LITERAL: u64 = 3;
+/// The address that an item's first is a difference from: the start of the first file.
+const ORIGIN: Address = 1 << 40;
+
+impl Bodies {
+    pub fn pack(&mut self, body: &Body, store: &mut Store) -> u32 {
+        let start = self.packed.len() as u32;
+        let present = (0..).zip(&body.parts).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
+        self.put(present | body.time.map_or(0, |_| HAS_TIME) | body.exit_code.map_or(0, |_| HAS_EXIT_CODE));
+        if let Some(time) = body.time {
+            let epoch = *self.epoch.get_or_insert(time);
+            self.put_signed(time.wrapping_sub(epoch));
+        }
+        if let Some(code) = body.exit_code {
+            self.put_signed(code.into());
+        }
+        let mut previous = ORIGIN;
+        for text in body.parts.iter().flatten() {
+            for piece in &text.0 {
+                self.put_piece(piece, &mut previous, store);
+            }
+            self.put(0);
+        }
+        start
+    }
+
+    fn put_piece(&mut self, piece: &Piece, previous: &mut Address, store: &mut Store) {
+        let (coding, address, length) = match piece {
+            Piece::Stored(coding, address, length) => (*coding, *address, *length),
+            Piece::Owned(text) => (Coding::Plain, store.keep(text.as_bytes()), text.len()),
+            Piece::Literal(text) => {
+                let id = *self.literal_ids.entry((text.as_ptr() as usize, text.len())).or_insert_with(|| {
+                    self.literals.push(text);
+                    self.literals.len() as u64 - 1
+                });
+                return self.put(id << 2 | LITERAL);
+            }
+        };
+        self.put((length as u64) << 2 | coding as u64);
+        self.put_signed(address.wrapping_sub(std::mem::replace(previous, address)) as i64);
+    }
+
+    fn put(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.packed.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.packed.push(number as u8);
+    }
+
+    fn put_signed(&mut self, number: i64) {
+        self.put(((number << 1) ^ (number >> 63)) as u64);
+    }
+
+    /// Unpacks the parts that are wanted; the others stay `None`.
+    pub fn unpack(&self, start: u32, wanted: impl Fn(usize) -> bool) -> Body {
+        let mut numbers = Numbers(&self.packed[start as usize..]);
+        let present = numbers.next();
+        let mut body = Body {
+            time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(self.epoch.unwrap_or(0))),
+            exit_code: (present & HAS_EXIT_CODE != 0).then(|| numbers.signed() as i32),
+            ..Body::default()
+        };
+        let mut address = ORIGIN;
+        for part in (0..PARTS).filter(|part| present >> part & 1 == 1) {
+            let mut text = wanted(part).then(Text::default);
+            while let head @ 1.. = numbers.next() {
+                let piece = match CODINGS.get(head as usize & 3) {
+                    Some(&coding) => {
+                        address = address.wrapping_add_signed(numbers.signed());
+                        Piece::Stored(coding, address, (head >> 2) as usize)
+                    }
+                    None => Piece::Literal(self.literals[(head >> 2) as usize]),
+                };
+                if let Some(text) = &mut text {
+                    text.0.push(piece);
+                }
+            }
+            body.parts[part] = text;
+        }
+        body
+    }
+}
+
+struct Numbers<'a>(&'a [u8]);
+
+impl Numbers<'_> {
+    fn next(&mut self) -> u64 {
+        let (mut number, mut shift) = (0, 0);
+        while let Some(byte) = self.0.split_off_first() {
+            number |= u64::from(byte & 0x7F) << shift;
+            if byte & 0x80 == 0 {
+                break;
+            }
+            shift += 7;
+        }
+        number
+    }
+
+    fn signed(&mut self) -> i64 {
+        let number = self.next();
+        (number >> 1) as i64 ^ -((number & 1) as i64)
+    }
+}
+
+impl Session {
+    /// Describes a part without reading it. Screen and model fall back on the content, whatever the item's fate.
+    pub fn text(&self, id: ItemId, part: Part) -> Text {
+        let fallback = if matches!(part, Part::Screen | Part::Model) { Part::Content } else { part };
+        let mut body = self.bodies.unpack(self[id].body, |other| other == part as usize || other == fallback as usize);
+        body.slot(part).take().or_else(|| body.slot(fallback).take()).unwrap_or_default()
+    }
+
+    /// Whether the reader gave this part. If it gave neither a screen nor a model text, both sides are the content.
+    pub fn has(&self, id: ItemId, part: Part) -> bool {
+        Numbers(&self.bodies.packed[self[id].body as usize..]).next() >> part as usize & 1 == 1
+    }
+
+    pub fn read(&self, id: ItemId, part: Part) -> String {
+        self.text(id, part).read(&self.store)
+    }
+
+    /// Reads no more than about the first `most` bytes.
+    pub fn read_start(&self, id: ItemId, part: Part, most: usize) -> String {
+        let mut out = String::new();
+        self.text(id, part).read_range(&self.store, 0..most, &mut out);
+        out
+    }
+
+    /// Reads a text whole if it has at most `start + end` bytes, else those two ends with a newline between them.
+    pub fn read_ends(&self, id: ItemId, part: Part, start: usize, end: usize) -> String {
+        let (text, mut out) = (self.text(id, part), String::new());
+        let length = text.len();
+        if length <= start + end {
+            return text.read(&self.store);
+        }
+        text.read_range(&self.store, 0..start, &mut out);
+        out.push('\n');
+        text.read_range(&self.store, length - end..length, &mut out);
+        out
+    }
+
+    /// When the item's record was written.
+    pub fn time(&self, id: ItemId) -> Option<Millis> {
+        self.bodies.unpack(self[id].body, |_| false).time
+    }
+
+    /// The exit code that the harness knew for a result, whether or not it told anyone.
+    pub fn exit_code(&self, id: ItemId) -> Option<i32> {
+        self.bodies.unpack(self[id].body, |_| false).exit_code
+    }
+
+    /// All that is stored of the item, details included.
+    pub fn stored_text(&self, id: ItemId) -> String {
+        Text::join([self.named(id, Part::Content), self.text(id, Part::Details)], "\n").read(&self.store)
+    }
+
+    /// What the user could see; `None` for a hidden item.
+    pub fn screen_text(&self, id: ItemId) -> Option<String> {
+        (self[id].screen != Screen::Hidden).then(|| self.named(id, Part::Screen).read(&self.store))
+    }
+
+    /// What the model got or is about to get; `None` otherwise.
+    pub fn model_text(&self, id: ItemId) -> Option<String> {
+        matches!(self.fate(id), Fate::Sent(_) | Fate::Pending).then(|| self.named(id, Part::Model).read(&self.store))
+    }
+
+    /// A part, after the tool's name if the item is a call.
+    pub fn named(&self, id: ItemId, part: Part) -> Text {
+        match self[id].kind {
+            Kind::ToolCall => Text::join([self.name(id).to_owned().into(), self.text(id, part)], " "),
+            _ => self.text(id, part),
+        }
+    }
+}

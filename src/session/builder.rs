@@ -1,0 +1,257 @@
+//! The only way to change a session: readers add items, edit the current context, and make requests.
+
+use std::borrow::Cow;
+
+use super::{
+    About, Axis, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Session, Text, Thread, ThreadId, Timeline, Why,
+    Zone,
+};
+use crate::source::{FileId, Store};
+use crate::text::json::Json;
+use crate::text::time::Millis;
+
+/// Where the record being read stands. New items take their origin from it.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub file: FileId,
+    /// 0 in a database.
+    pub line: u32,
+    pub raw: Text,
+    pub time: Option<Millis>,
+}
+
+pub struct Builder<'a> {
+    session: &'a mut Session,
+    /// The thread that items and requests go to.
+    pub thread: ThreadId,
+    pub place: Place,
+    /// Given to every new item.
+    pub marks: Marks,
+}
+
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.session.timeline.take_changed() {
+            self.session.touch(id.index());
+        }
+        self.session.commit();
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// Dropping the builder commits its changes as one revision.
+    pub fn new(session: &'a mut Session, thread: ThreadId) -> Self {
+        Self { session, thread, place: Place::default(), marks: Marks::empty() }
+    }
+
+    /// What has been built so far.
+    pub fn session(&self) -> &Session {
+        self.session
+    }
+
+    pub fn about(&mut self) -> &mut About {
+        &mut self.session.about
+    }
+
+    pub fn store(&mut self) -> &mut Store {
+        &mut self.session.store
+    }
+
+    pub fn intern(&mut self, name: &str) -> Name {
+        self.session.intern(name)
+    }
+
+    /// The thread of a sub-agent, which is started if it is new.
+    pub fn agent(&mut self, agent: &str) -> ThreadId {
+        let threads = &mut self.session.threads;
+        ThreadId::at(threads.iter().rposition(|thread| thread.agent.as_deref() == Some(agent)).unwrap_or_else(|| {
+            threads.push(Thread { agent: Some(agent.to_owned()), ..Thread::default() });
+            threads.len() - 1
+        }))
+    }
+
+    pub fn thread_mut(&mut self, thread: ThreadId) -> &mut Thread {
+        let first = self.session[thread].items.first().map_or(self.session.len(), |id| id.index());
+        self.session.touch(first);
+        &mut self.session.threads[thread.index()]
+    }
+
+    /// Adds an item and, if it is a message, puts it last in the context.
+    pub fn push(&mut self, draft: Draft) -> ItemId {
+        let id = self.add(draft);
+        if self.session[id].axis == Axis::Message {
+            self.include(id);
+        }
+        id
+    }
+
+    /// Adds an item and leaves the context as it is.
+    pub fn add(&mut self, mut draft: Draft) -> ItemId {
+        let id = ItemId::at(self.session.len());
+        draft.item.thread = self.thread;
+        (draft.item.file, draft.item.line) = (self.place.file, self.place.line);
+        draft.item.marks |= self.marks;
+        draft.body.time = self.place.time;
+        draft.body.slot(Part::Raw).get_or_insert_with(|| self.place.raw.clone());
+        let thread = &mut self.session.threads[self.thread.index()];
+        thread.items.push(id);
+        if draft.item.kind == Kind::Prompt {
+            thread.prompts.push(id);
+        } else if draft.item.role == Role::Definition {
+            thread.definitions.push(id);
+        }
+        self.session.unknown += usize::from(draft.item.kind == Kind::Unknown);
+        self.session.items.push(draft.item);
+        self.store_draft(id, draft);
+        id
+    }
+
+    /// Adds a record of a kind that the reader does not know.
+    pub fn unknown(&mut self, kind: &str, record: Json) -> ItemId {
+        self.add(Draft::new(Kind::Unknown, record).name(kind).because("No reader knows this kind of record."))
+    }
+
+    /// Adds the current place as damage. The cause completes "could not be read:".
+    pub fn damaged(&mut self, cause: impl Into<Text>) -> ItemId {
+        let draft = Draft::new(Kind::Unknown, self.place.raw.clone()).name("damaged").mark(Marks::DAMAGED);
+        self.add(draft.with(Part::Reason, cause))
+    }
+
+    /// Changes an item, when a later record tells more about it. The context stays as it is.
+    pub fn amend<'d>(&mut self, id: ItemId, change: impl FnOnce(Draft<'d>) -> Draft<'d>) {
+        let item = self.session[id];
+        let body = self.session.bodies.unpack(item.body, |_| true);
+        let draft = change(Draft { item, body, name: Cow::Borrowed(""), pairing: None });
+        let prompts = &mut self.session.threads[item.thread.index()].prompts;
+        match (prompts.binary_search(&id), draft.item.kind == Kind::Prompt) {
+            (Err(at), true) => prompts.insert(at, id),
+            (Ok(at), false) => _ = prompts.remove(at),
+            _ => {}
+        }
+        self.store_draft(id, draft);
+    }
+
+    /// Adds marks to an item. Unlike [`amend`](Self::amend), this takes no memory.
+    pub fn mark(&mut self, id: ItemId, marks: Marks) {
+        self.session.items[id.index()].marks |= marks;
+        self.session.touch(id.index());
+    }
+
+    fn store_draft(&mut self, id: ItemId, draft: Draft) {
+        let (session, mut item) = (&mut *self.session, draft.item);
+        if !draft.name.is_empty() {
+            item.name = session.intern(&draft.name);
+        }
+        item.size = u32::try_from(draft.body.model_size()).unwrap_or(u32::MAX);
+        item.body = session.bodies.pack(&draft.body, &mut session.store);
+        session.items[id.index()] = item;
+        session.touch(id.index());
+        let partner = draft.pairing.and_then(|key| self.partner(id, key));
+        match (item.kind, partner, item.link) {
+            (Kind::ToolCall, Some(result), _) => self.link(result, id),
+            (Kind::ToolCall, None, _) => {}
+            (_, Some(call), _) | (_, None, Some(call)) if !item.is(Marks::STAND_IN) => self.link(id, call),
+            _ => {}
+        }
+    }
+
+    /// Finds the other half of a call and its result, or leaves this half to be found.
+    fn partner(&mut self, id: ItemId, key: u64) -> Option<ItemId> {
+        let session = &mut *self.session;
+        let (kind, key) = (session[id].kind, (session[id].thread, key));
+        let waiting = session.unpaired.get(&key).copied().filter(|&other| session[other].kind != kind);
+        match (kind, waiting) {
+            (Kind::ToolCall | Kind::ToolResult, Some(_)) => session.unpaired.remove(&key),
+            (Kind::ToolCall | Kind::ToolResult, None) => session.unpaired.insert(key, id).and(None),
+            _ => waiting.filter(|&other| session[other].kind == Kind::ToolCall),
+        }
+    }
+
+    fn link(&mut self, id: ItemId, call_id: ItemId) {
+        let call = self.session[call_id];
+        let item = &mut self.session.items[id.index()];
+        item.link = Some(call_id);
+        if item.name == Name::default() {
+            item.name = call.name;
+        }
+        if item.tool == super::Tool::Other && !item.is(Marks::NESTED) {
+            item.tool = call.tool;
+        }
+        item.marks |= call.marks & Marks::EXTERNAL;
+        let answers = item.kind == Kind::ToolResult && item.is(Marks::NESTED) == call.is(Marks::NESTED);
+        if answers && call.kind == Kind::ToolCall {
+            self.session.items[call_id.index()].link = Some(id);
+        }
+        self.session.touch(id.min(call_id).index());
+    }
+
+    /// The call with this id in the current thread, while it has no result.
+    pub fn open_call(&self, id: Json) -> Option<ItemId> {
+        let waiting = self.session.unpaired.get(&(self.thread, super::fingerprint(id.raw())));
+        waiting.copied().filter(|&call| self.session[call].kind == Kind::ToolCall)
+    }
+
+    /// Records a request that holds the current context, and returns its number.
+    pub fn request(&mut self, request: Request) -> u32 {
+        let previous = self.session[self.thread].last_request();
+        let departures = self.session.timeline.departures(self.thread).iter().rev();
+        let rewound = departures.take_while(|exit| exit.request > previous).any(|exit| exit.why == Why::Branch);
+        let parent = match rewound {
+            true => self.current(Zone::Messages).rev().find_map(|id| self.session[id].request()).unwrap_or(0),
+            false => previous,
+        };
+        let time = if request.time == 0 { self.place.time.unwrap_or(0) } else { request.time };
+        let request = Request { parent, time, position: self.session.len() as u32, ..request };
+        self.session.threads[self.thread.index()].requests.push(request);
+        self.session.timeline.request(self.thread);
+        self.session.touch(self.session.len());
+        previous + 1
+    }
+
+    /// For what is known only later, such as token counts.
+    pub fn request_mut(&mut self, number: u32) -> Option<&mut Request> {
+        let position = self.session[self.thread].request(number)?.position;
+        self.session.touch(position as usize);
+        self.session.threads[self.thread.index()].requests.get_mut(number as usize - 1)
+    }
+
+    /// What the next request would hold in one zone, in order.
+    pub fn current(&self, zone: Zone) -> impl DoubleEndedIterator<Item = ItemId> {
+        self.session.timeline.current(self.thread, zone)
+    }
+
+    /// Whether the next request would hold the item.
+    pub fn holds(&self, id: ItemId) -> bool {
+        self.session.timeline.holds(self.session[id].thread, id)
+    }
+
+    /// Puts an item last in its zone of the context, unless it is there already.
+    pub fn include(&mut self, id: ItemId) {
+        let item = self.session[id];
+        self.timeline().push(item.thread, item.role.zone(), id);
+    }
+
+    /// Takes an item out of the context. `by` is the item that records the cause.
+    pub fn exclude(&mut self, id: ItemId, why: Why, by: Option<ItemId>) {
+        let thread = self.session[id].thread;
+        self.timeline().remove(thread, id, why, by);
+    }
+
+    /// Puts `new`, which has been added and not pushed, where `old` stands in the context.
+    pub fn replace(&mut self, old: ItemId, new: ItemId, why: Why) {
+        let item = self.session[old];
+        self.timeline().replace(item.thread, item.role.zone(), old, new, why);
+    }
+
+    /// Makes a zone of the context hold exactly these items of the current thread; the others leave for that reason.
+    /// This takes time linear in the zone, so it is for compactions and rewinds, not for every request.
+    pub fn set(&mut self, zone: Zone, items: &[ItemId], why: Why, by: Option<ItemId>) {
+        let (thread, session) = (self.thread, &mut *self.session);
+        let own: Vec<ItemId> = items.iter().copied().filter(|&id| session[id].thread == thread).collect();
+        self.timeline().set(thread, zone, &own, why, by);
+    }
+
+    fn timeline(&mut self) -> &mut Timeline {
+        &mut self.session.timeline
+    }
+}

@@ -1,0 +1,154 @@
+//! An item as a reader describes it.
+
+use std::borrow::Cow;
+
+use super::body::Body;
+use super::{Axis, Item, ItemId, Kind, Marks, Name, Part, Role, Screen, Status, Text, ThreadId, Tool, fingerprint};
+use crate::source::FileId;
+use crate::text::json::Json;
+
+/// Each kind starts with its usual axis, role and screen, so a reader states only what differs.
+#[must_use]
+pub struct Draft<'a> {
+    pub(super) item: Item,
+    pub(super) body: Body,
+    pub(super) name: Cow<'a, str>,
+    /// The fingerprint of the call id, by which a call and its result find each other.
+    pub(super) pairing: Option<u64>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(kind: Kind, content: impl Into<Text>) -> Self {
+        let (axis, role, screen) = match kind {
+            Kind::System => (Axis::Message, Role::Instructions, Screen::Hidden),
+            Kind::Prompt => (Axis::Message, Role::User, Screen::Shown),
+            Kind::Reply | Kind::Thinking | Kind::ToolCall => (Axis::Message, Role::Assistant, Screen::Shown),
+            Kind::ToolResult => (Axis::Message, Role::Tool, Screen::Shown),
+            Kind::Injection => (Axis::Message, Role::User, Screen::Hidden),
+            Kind::Summary => (Axis::Message, Role::User, Screen::Collapsed),
+            Kind::Note => (Axis::Entry, Role::User, Screen::Hidden),
+            Kind::Unknown => (Axis::Entry, Role::User, Screen::Unknown),
+        };
+        let item = Item {
+            kind,
+            axis,
+            screen,
+            role,
+            tool: Tool::Other,
+            status: Status::None,
+            thread: ThreadId::MAIN,
+            file: FileId::default(),
+            marks: if kind == Kind::Unknown { Marks::UNSURE } else { Marks::empty() },
+            name: Name::default(),
+            link: None,
+            size: 0,
+            line: 0,
+            request: 0,
+            body: 0,
+        };
+        Self { item, body: Body::default(), name: Cow::Borrowed(""), pairing: None }.with(Part::Content, content)
+    }
+
+    /// A tool on offer.
+    pub fn definition(name: impl Into<Cow<'a, str>>, text: impl Into<Text>) -> Self {
+        Self::new(Kind::System, text).role(Role::Definition).name(name)
+    }
+
+    /// A record that only keeps the harness's books.
+    pub fn bookkeeping(name: impl Into<Cow<'a, str>>, content: impl Into<Text>) -> Self {
+        Self::new(Kind::Note, content).name(name).mark(Marks::ROUTINE)
+    }
+
+    /// The facts so far.
+    pub fn item(&self) -> &Item {
+        &self.item
+    }
+
+    /// Sets one of the texts. The raw record is the current one unless it is set here.
+    pub fn with(mut self, part: Part, text: impl Into<Text>) -> Self {
+        let text = text.into();
+        // An empty screen or model text is a fact, since without one the content would stand in.
+        let telling = !text.is_empty() || matches!(part, Part::Screen | Part::Model);
+        *self.body.slot(part) = telling.then_some(text);
+        self
+    }
+
+    /// Says why the two fates are what they are.
+    pub fn because(self, reason: &'static str) -> Self {
+        self.with(Part::Reason, reason)
+    }
+
+    pub fn name(self, name: impl Into<Cow<'a, str>>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// A call and a result with the same id are linked, in whichever order they come.
+    pub fn call_id(self, id: Json) -> Self {
+        Self { pairing: (!id.is_empty()).then(|| fingerprint(id.raw())), ..self }.with(Part::CallId, id)
+    }
+
+    /// Links the item to a call, whose name and tool it takes unless it has its own; or a stand-in to its original.
+    pub fn about(mut self, other: impl Into<Option<ItemId>>) -> Self {
+        self.item.link = other.into().or(self.item.link);
+        self
+    }
+
+    /// Says which request the model wrote this in answer to.
+    pub fn answers(mut self, request: u32) -> Self {
+        self.item.request = request;
+        self
+    }
+
+    /// Says what a call does, and to what.
+    pub fn tool(mut self, tool: Tool, subject: impl Into<Text>) -> Self {
+        self.item.tool = tool;
+        self.with(Part::Subject, subject)
+    }
+
+    pub fn kind(mut self, kind: Kind) -> Self {
+        self.item.kind = kind;
+        self
+    }
+
+    pub fn axis(mut self, axis: Axis) -> Self {
+        self.item.axis = axis;
+        self
+    }
+
+    pub fn role(mut self, role: Role) -> Self {
+        self.item.role = role;
+        self
+    }
+
+    pub fn screen(mut self, screen: Screen) -> Self {
+        self.item.screen = screen;
+        self
+    }
+
+    pub fn status(mut self, status: Status) -> Self {
+        self.item.status = status;
+        self
+    }
+
+    pub fn exit_code(mut self, code: Option<i64>) -> Self {
+        // Windows reports codes as unsigned 32-bit numbers, and this cast gives them their usual negative form.
+        self.body.exit_code = code.map(|code| code as i32);
+        self
+    }
+
+    pub fn mark(self, marks: Marks) -> Self {
+        self.mark_if(true, marks)
+    }
+
+    pub fn mark_if(mut self, condition: bool, marks: Marks) -> Self {
+        if condition {
+            self.item.marks |= marks;
+        }
+        self
+    }
+
+    pub fn unmark(mut self, marks: Marks) -> Self {
+        self.item.marks -= marks;
+        self
+    }
+}

@@ -1,0 +1,274 @@
+//! An item: one piece of content, and the facts about it that are kept in memory.
+
+use std::fmt;
+use std::num::NonZeroU32;
+
+use super::{ThreadId, Zone};
+use crate::source::FileId;
+
+/// An item's number in its session, from 1 in the order read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ItemId(NonZeroU32);
+
+impl ItemId {
+    pub fn at(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A short string that many items share. Index a session with it to get the string; the default is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(u32);
+
+impl Name {
+    pub(super) fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Declares an enum together with the word that output uses for each variant.
+macro_rules! worded {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl $name {
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+    };
+}
+
+worded! {
+    /// What an item is.
+    Kind {
+        /// The harness's base prompt, or a tool's definition.
+        System = "system",
+        /// What a person typed, or the task that a sub-agent was given. It opens a turn.
+        Prompt = "prompt",
+        Reply = "reply",
+        Thinking = "thinking",
+        ToolCall = "tool-call",
+        ToolResult = "tool-result",
+        /// Text that a harness, hook or extension adds for the model: context files, reminders, skill bodies.
+        Injection = "injection",
+        /// What stands in for history that was compacted or left behind.
+        Summary = "summary",
+        /// Anything that is not for the model: notices, errors, bookkeeping.
+        Note = "note",
+        /// A record that no reader knows, or a damaged line.
+        Unknown = "unknown",
+    }
+}
+
+worded! {
+    /// The way in which content enters a session.
+    Axis {
+        /// Meant for the model, whether or not it is displayed.
+        Message = "message",
+        /// Stored, and never sent.
+        Entry = "entry",
+        /// Displayed briefly, and never sent.
+        Notification = "notification",
+    }
+}
+
+worded! {
+    /// How much of an item the user could see. Ordered from least to most visible.
+    Screen {
+        Hidden = "hidden",
+        Unknown = "unknown",
+        Transient = "transient",
+        /// Only when opened up.
+        Collapsed = "collapsed",
+        Shown = "shown",
+    }
+}
+
+worded! {
+    /// Whose words the model takes an item for.
+    Role {
+        /// Part of the system prompt.
+        Instructions = "system",
+        /// A tool on offer.
+        Definition = "tools",
+        /// A system or developer message in mid-conversation.
+        System = "system",
+        User = "user",
+        Assistant = "assistant",
+        Tool = "tool",
+    }
+}
+
+worded! {
+    /// What a tool does, whatever a harness calls it.
+    Tool {
+        Other = "other",
+        /// Runs a command line, which is the call's subject.
+        Shell = "shell",
+        /// Reads the file that is the call's subject.
+        Read = "read",
+        /// Writes or edits the files that are the call's subject, one a line.
+        Write = "write",
+        /// Lists or searches files or the web, so that its output quotes text from elsewhere.
+        Search = "search",
+        /// Starts or talks to a sub-agent.
+        Agent = "agent",
+        /// Runs a script that calls other tools.
+        Script = "script",
+        /// Keeps the harness's own books: plans, to-do lists, questions, loading tools and skills.
+        Internal = "internal",
+    }
+}
+
+worded! {
+    /// How the harness says that a call, a hook or a sub-agent ended. It is a label, not necessarily the truth.
+    Status {
+        /// The item is no outcome, or the log does not say.
+        None = "none",
+        Ok = "ok",
+        Failed = "failed",
+        /// Still going; the outcome is a later item about the same call.
+        Running = "running",
+        /// The user declined it.
+        Refused = "refused",
+        /// A hook or a rule stopped it.
+        Blocked = "blocked",
+        /// Stopped while it ran; the result holds the real output so far.
+        Interrupted = "interrupted",
+        /// Not run, because a sibling call failed or the reply was cut.
+        Cancelled = "cancelled",
+        NoSuchTool = "no such tool",
+        /// There was no real result, and the harness put a stock text in its place.
+        Missing = "missing",
+    }
+}
+
+impl Screen {
+    /// Whether the user could see it in some way.
+    pub fn is_seen(self) -> bool {
+        self >= Self::Transient
+    }
+}
+
+impl Role {
+    pub fn zone(self) -> Zone {
+        match self {
+            Self::Instructions => Zone::Instructions,
+            Self::Definition => Zone::Tools,
+            _ => Zone::Messages,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// What a reader knows about an item, in terms that hold for every harness.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Marks: u32 {
+        /// The harness does this in every session: stock reminders, context files, bookkeeping.
+        const ROUTINE = 1;
+        /// Made up by the harness, though it looks like the model's or a tool's.
+        const SYNTHETIC = 1 << 1;
+        /// Copied from the session that this one was forked from.
+        const INHERITED = 1 << 2;
+        /// Part of a reply that was aborted or ended in an error.
+        const ABORTED = 1 << 3;
+        /// The result has an error flag in the log. The model gets it if the request can carry one.
+        const ERROR_FLAG = 1 << 4;
+        /// The harness tells the model of this failure in more words than it logs.
+        const TOLD = 1 << 5;
+        /// The model got only part of the output.
+        const CUT = 1 << 6;
+        /// With `CUT`: nothing in the model's text says so.
+        const CUT_SILENTLY = 1 << 7;
+        /// The model got other text than the screen or the log holds, beyond stock wrapping.
+        const REWRITTEN = 1 << 8;
+        /// The screen's text has content of its own that the model never got; it is no mere rendering.
+        const SHOWS_MORE = 1 << 9;
+        /// Its author meant it for the model, so never being sent is a loss.
+        const FOR_MODEL = 1 << 10;
+        /// The inputs cannot tell whether it was sent.
+        const UNSURE = 1 << 11;
+        const DAMAGED = 1 << 12;
+        /// Its record's parent is missing, or its id is not its own.
+        const BROKEN_CHAIN = 1 << 13;
+        /// It took the place of the item that it links to in the context.
+        const STAND_IN = 1 << 14;
+        /// Lists the skills on offer.
+        const SKILL_LIST = 1 << 15;
+        /// Holds instructions from MCP servers. The subject names them, one a line.
+        const SERVER_INSTRUCTIONS = 1 << 16;
+        /// The call went through an approval step.
+        const APPROVED = 1 << 17;
+        /// The call is known to have run with no approval step.
+        const UNGATED = 1 << 18;
+        /// The call's result may be absent from the log even if the model got one.
+        const RESULT_UNLOGGED = 1 << 19;
+        /// A call or result that the model did not make or get directly: a step of the script that it links to.
+        const NESTED = 1 << 20;
+        /// A command that the user ran, not the model.
+        const BY_USER = 1 << 21;
+        /// Known from a capture, and not stored in any log.
+        const CAPTURED = 1 << 22;
+        /// The tool is not the harness's own: an MCP server's or an extension's.
+        const EXTERNAL = 1 << 23;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Item {
+    pub kind: Kind,
+    pub axis: Axis,
+    pub screen: Screen,
+    pub role: Role,
+    /// For a call and whatever is about it.
+    pub tool: Tool,
+    /// On a result, and on any other item that reports an outcome: a hook's error, a background job's end.
+    pub status: Status,
+    pub thread: ThreadId,
+    pub file: FileId,
+    pub marks: Marks,
+    pub name: Name,
+    /// For a call, its result. For a result, or anything else about a call, that call. For a stand-in, the original.
+    pub link: Option<ItemId>,
+    /// Roughly how many bytes the model's text has.
+    pub size: u32,
+    pub(super) line: u32,
+    pub(super) request: u32,
+    pub(super) body: u32,
+}
+
+const _: () = assert!(size_of::<Item>() <= 40, "the index of a large log is mostly items");
+
+impl Item {
+    /// Whether it has any of these marks.
+    pub fn is(&self, marks: Marks) -> bool {
+        self.marks.intersects(marks)
+    }
+
+    /// `None` in a database.
+    pub fn line(&self) -> Option<u32> {
+        (self.line > 0).then_some(self.line)
+    }
+
+    /// For what the model wrote: the request that it answers.
+    pub fn request(&self) -> Option<u32> {
+        (self.request > 0).then_some(self.request)
+    }
+}

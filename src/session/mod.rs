@@ -1,0 +1,244 @@
+//! The one model of a session, for every harness: items, what the user saw of each, and which requests held it.
+//!
+//! Memory holds an index only. Text is described by where it is stored, and read when asked for.
+
+mod body;
+mod builder;
+mod draft;
+mod item;
+mod text;
+mod thread;
+mod timeline;
+mod trace;
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use foldhash::HashMap;
+
+pub use body::Part;
+pub use builder::{Builder, Place};
+pub use draft::Draft;
+pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Status, Tool};
+pub use text::{Text, fingerprint};
+pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
+pub use timeline::{Exit, Presence, Timeline, Why, Zone};
+pub use trace::{Trace, trace};
+
+use crate::source::Store;
+
+/// What a log says about the session as a whole.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct About {
+    pub harness: &'static str,
+    pub id: Option<String>,
+    pub title: Option<String>,
+    pub cwd: Option<String>,
+    pub version: Option<String>,
+    /// What this log cannot tell, one sentence each. Every view repeats them.
+    pub caveats: BTreeSet<&'static str>,
+    /// Whether a capture holds every request, so that text found nowhere was certainly not sent.
+    pub fully_captured: bool,
+}
+
+/// Whether an item reached the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// First in this request.
+    Sent(u32),
+    /// It waits for the next request.
+    Pending,
+    Never,
+    Unknown,
+}
+
+impl Fate {
+    /// The `sent` field of the JSON output.
+    pub fn sent(self) -> Option<bool> {
+        match self {
+            Self::Sent(_) => Some(true),
+            Self::Never => Some(false),
+            Self::Pending | Self::Unknown => None,
+        }
+    }
+}
+
+pub struct Session {
+    pub about: About,
+    pub store: Store,
+    items: Vec<Item>,
+    threads: Vec<Thread>,
+    timeline: Timeline,
+    bodies: body::Bodies,
+    names: Vec<Box<str>>,
+    name_ids: HashMap<Box<str>, Name>,
+    /// Calls that wait for a result, and results that came before their call.
+    unpaired: HashMap<(ThreadId, u64), ItemId>,
+    unknown: usize,
+    /// For each revision, the lowest item that it changed.
+    revisions: Vec<usize>,
+    changed: Option<usize>,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self {
+            about: About::default(),
+            store: Store::default(),
+            items: Vec::new(),
+            threads: vec![Thread::default()],
+            timeline: Timeline::default(),
+            bodies: body::Bodies::default(),
+            names: vec!["".into()],
+            name_ids: HashMap::default(),
+            unpaired: HashMap::default(),
+            unknown: 0,
+            revisions: Vec::new(),
+            changed: None,
+        }
+    }
+}
+
+impl Index<ItemId> for Session {
+    type Output = Item;
+
+    fn index(&self, id: ItemId) -> &Item {
+        &self.items[id.index()]
+    }
+}
+
+impl Index<ThreadId> for Session {
+    type Output = Thread;
+
+    fn index(&self, id: ThreadId) -> &Thread {
+        &self.threads[id.index()]
+    }
+}
+
+impl Index<Name> for Session {
+    type Output = str;
+
+    fn index(&self, name: Name) -> &str {
+        &self.names[name.index()]
+    }
+}
+
+impl Session {
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// Every item of every thread, in the order read.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ItemId> + ExactSizeIterator + use<> {
+        (0..self.items.len()).map(ItemId::at)
+    }
+
+    /// The main thread first, then sub-agents.
+    pub fn threads(&self) -> impl Iterator<Item = (ThreadId, &Thread)> {
+        self.threads.iter().enumerate().map(|(index, thread)| (ThreadId::at(index), thread))
+    }
+
+    /// A tool's name, or what the harness calls this kind of record.
+    pub fn name(&self, id: ItemId) -> &str {
+        &self[self[id].name]
+    }
+
+    /// The handle of a name, if any item or request has it.
+    pub fn find_name(&self, name: &str) -> Option<Name> {
+        self.name_ids.get(name).copied()
+    }
+
+    /// `file:line`, or the file alone for a database.
+    pub fn location(&self, id: ItemId) -> String {
+        let (file, line) = (self.store.name(self[id].file), self[id].line());
+        line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
+    }
+
+    /// How many items are damaged, or of a kind that no reader knows.
+    pub fn unknown(&self) -> usize {
+        self.unknown
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn fate(&self, id: ItemId) -> Fate {
+        let item = &self[id];
+        if item.is(Marks::UNSURE) {
+            return Fate::Unknown;
+        }
+        self.timeline.fate(item.thread, id)
+    }
+
+    /// What the item's fate rests on; `None` if the fate is unknown.
+    pub fn evidence(&self, id: ItemId) -> Option<Evidence> {
+        let thread = &self[self[id].thread];
+        let witness = match self.fate(id) {
+            Fate::Unknown => return None,
+            Fate::Pending => None,
+            Fate::Sent(number) => thread.request(number),
+            Fate::Never => thread.request(thread.request_after(id)),
+        };
+        Some(witness.map_or(Evidence::Log, |request| request.evidence))
+    }
+
+    /// The request that first delivered the item.
+    pub fn delivery(&self, id: ItemId) -> Option<&Request> {
+        let Fate::Sent(number) = self.fate(id) else { return None };
+        self[self[id].thread].request(number)
+    }
+
+    /// Where the item stands in a request of its own thread. One past the last request is the next one.
+    pub fn presence(&self, id: ItemId, request: u32) -> Presence {
+        self.timeline.presence(self[id].thread, id, request)
+    }
+
+    /// What a request held, in order: system prompt, tool definitions, messages. Takes time linear in the thread.
+    pub fn context(&self, thread: ThreadId, request: u32) -> Vec<ItemId> {
+        let mut items = self.timeline.context(thread, request);
+        items.sort_by_key(|&id| self[id].role.zone());
+        items
+    }
+
+    /// The definitions of the tools that a request offered, as far as the inputs tell.
+    pub fn offered(&self, thread: ThreadId, request: u32) -> impl Iterator<Item = ItemId> {
+        self[thread].definitions.iter().copied().filter(move |&id| self.presence(id, request) == Presence::In)
+    }
+
+    /// Ends a round of changes, and makes it visible to [`changed_since`](Self::changed_since).
+    pub fn commit(&mut self) {
+        self.revisions.extend(self.changed.take());
+    }
+
+    /// Grows with every round of changes.
+    pub fn revision(&self) -> usize {
+        self.revisions.len()
+    }
+
+    /// The index of the first item that is new since that revision, or whose fields or fate have changed.
+    /// Whatever was derived from the items before it still holds.
+    pub fn changed_since(&self, revision: usize) -> Option<usize> {
+        self.revisions.get(revision..)?.iter().copied().min()
+    }
+
+    fn touch(&mut self, index: usize) {
+        self.changed = Some(self.changed.map_or(index, |lowest| lowest.min(index)));
+    }
+
+    fn intern(&mut self, name: &str) -> Name {
+        if name.is_empty() {
+            return Name::default();
+        }
+        self.find_name(name).unwrap_or_else(|| {
+            let id = Name::at(self.names.len());
+            self.names.push(name.into());
+            self.name_ids.insert(name.into(), id);
+            id
+        })
+    }
+}

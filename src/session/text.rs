@@ -1,0 +1,160 @@
+//! Text described by where its pieces are stored, so that readers can compose it without reading it.
+
+use std::hash::BuildHasher;
+use std::ops::{Add, AddAssign, Range};
+
+use crate::source::Store;
+use crate::text::json::{self, Address, Json};
+
+/// A hash of an id, for comparing it within one run without storing it. Never 0.
+pub fn fingerprint(id: impl AsRef<[u8]>) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(id.as_ref()).max(1)
+}
+
+/// A concatenation of pieces: `Text::from("Ran ") + record.get("command")`.
+///
+/// A JSON string gives its decoded text, any other value its compact JSON, and an absent or null one nothing.
+/// Those cost a few bytes of index whatever their length. A `String` is copied to the session's store.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text(pub(super) Vec<Piece>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Piece {
+    Stored(Coding, Address, usize),
+    Literal(&'static str),
+    Owned(String),
+}
+
+/// How stored bytes become text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Coding {
+    Plain,
+    /// The inside of a JSON string.
+    Escaped,
+    /// A JSON value, given in compact form.
+    Value,
+}
+
+impl Text {
+    /// Bytes of a file, taken as they are.
+    pub fn stored(address: Address, length: usize) -> Self {
+        Self::piece(Piece::Stored(Coding::Plain, address, length))
+    }
+
+    /// A value exactly as it is written.
+    pub fn raw(value: Json) -> Self {
+        match value.address() {
+            Some(address) => Self::stored(address, value.raw().len()),
+            None => String::from_utf8_lossy(value.raw()).into_owned().into(),
+        }
+    }
+
+    /// Part of a JSON string, by positions in its [`escaped`](Json::escaped) bytes.
+    pub fn part(string: Json, range: Range<usize>) -> Self {
+        let bytes = string.escaped().get(range.clone()).unwrap_or_default();
+        match string.address() {
+            Some(quote) => Self::piece(Piece::Stored(Coding::Escaped, quote + 1 + range.start as u64, bytes.len())),
+            None => {
+                let mut text = String::new();
+                json::unescape_into(bytes, &mut text);
+                text.into()
+            }
+        }
+    }
+
+    /// The non-empty texts, with a separator between them.
+    pub fn join(texts: impl IntoIterator<Item = impl Into<Self>>, separator: &'static str) -> Self {
+        let texts = texts.into_iter().map(Into::into).filter(|text: &Self| !text.is_empty());
+        texts.reduce(|joined, text| joined + separator + text).unwrap_or_default()
+    }
+
+    fn piece(piece: Piece) -> Self {
+        Self(if piece.len() == 0 { Vec::new() } else { vec![piece] })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The length as stored, which escapes make a little more than that of the text.
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Piece::len).sum()
+    }
+
+    pub fn read(&self, store: &Store) -> String {
+        let mut out = String::new();
+        self.read_range(store, 0..usize::MAX, &mut out);
+        out
+    }
+
+    /// Appends the text whose stored form lies in the range. A character at either edge may be lost.
+    pub(super) fn read_range(&self, store: &Store, range: Range<usize>, out: &mut String) {
+        let mut offset = 0;
+        for piece in &self.0 {
+            let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(offset).min(piece.len()));
+            offset += piece.len();
+            match piece {
+                _ if start == end => {}
+                Piece::Literal(text) => json::push_lossy(&text.as_bytes()[start..end], out),
+                Piece::Owned(text) => json::push_lossy(&text.as_bytes()[start..end], out),
+                Piece::Stored(coding, address, _) => {
+                    let mut bytes = Vec::new();
+                    store.read(address + start as u64, end - start, &mut bytes);
+                    match coding {
+                        Coding::Escaped => json::unescape_into(&bytes, out),
+                        Coding::Value if start == 0 => json::compact_into(&bytes, out),
+                        Coding::Plain | Coding::Value => json::push_lossy(&bytes, out),
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Piece {
+    fn len(&self) -> usize {
+        match self {
+            Self::Stored(_, _, length) => *length,
+            Self::Literal(text) => text.len(),
+            Self::Owned(text) => text.len(),
+        }
+    }
+}
+
+impl From<Json<'_>> for Text {
+    fn from(value: Json) -> Self {
+        match value.address() {
+            _ if !value.exists() => Self::default(),
+            _ if value.is_string() => Self::part(value, 0..value.escaped().len()),
+            Some(address) => Self::piece(Piece::Stored(Coding::Value, address, value.raw().len())),
+            None => value.compact().into(),
+        }
+    }
+}
+
+impl From<&'static str> for Text {
+    fn from(text: &'static str) -> Self {
+        Self::piece(Piece::Literal(text))
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::piece(Piece::Owned(text))
+    }
+}
+
+impl<T: Into<Text>> AddAssign<T> for Text {
+    fn add_assign(&mut self, more: T) {
+        self.0.append(&mut more.into().0);
+    }
+}
+
+impl<T: Into<Text>> Add<T> for Text {
+    type Output = Self;
+
+    fn add(mut self, more: T) -> Self {
+        self += more;
+        self
+    }
+}

@@ -1,0 +1,136 @@
+//! Follows one exact text through a session: was it stored, shown, sent?
+
+use memchr::memmem::Finder;
+use rayon::prelude::*;
+
+use super::{Evidence, Fate, ItemId, Marks, Part, Screen, Session, ThreadId};
+use crate::text::json::Document;
+
+/// The verdict is on the text, not on the items around it: a word in a result's details is hidden and unsent,
+/// though the result was shown and sent.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Trace {
+    /// In a log, as against only in a capture.
+    pub stored: bool,
+    /// The most visible of its occurrences.
+    pub screen: Screen,
+    pub sent: Option<bool>,
+    pub pending: bool,
+    pub evidence: Option<Evidence>,
+    /// The requests that held it, ascending, for each thread that has any.
+    pub requests: Vec<(ThreadId, Vec<u32>)>,
+    pub hits: Vec<Hit>,
+}
+
+/// One item that holds the text, and the text's own fate in it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub item: ItemId,
+    pub stored: bool,
+    pub screen: Screen,
+    pub fate: Fate,
+}
+
+/// Finds a text as it is, and as it is spelt inside JSON, which is how arguments and details are kept.
+struct Needle(Vec<Finder<'static>>);
+
+impl Needle {
+    fn new(text: &str) -> Self {
+        let quoted = serde_json::Value::from(text).to_string();
+        let mut spellings = vec![text, &quoted[1..quoted.len() - 1]];
+        spellings.dedup();
+        Self(spellings.into_iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+    }
+
+    fn is_in_record(&self, record: &str) -> bool {
+        let decoded = || Document::parse(record).is_some_and(|document| self.is_in(&document.root().compact()));
+        self.is_in(record) || (record.contains("\\u") && decoded())
+    }
+}
+
+/// Looks in every thread, or in one.
+pub fn trace(session: &Session, text: &str, thread: Option<ThreadId>) -> Trace {
+    let needle = Needle::new(text);
+    let ids = || {
+        let all = (0..session.len()).into_par_iter().map(ItemId::at);
+        all.filter(|&id| thread.is_none_or(|thread| session[id].thread == thread))
+    };
+    let mut hits: Vec<Hit> = ids().filter_map(|id| hit(session, id, &needle)).collect();
+    if !hits.iter().any(|hit| hit.stored) {
+        let extra: Vec<Hit> = ids().filter_map(|id| hit_in_record(session, id, &needle)).collect();
+        merge(&mut hits, extra);
+    }
+    let any = |fate: Fate| hits.iter().any(|hit| hit.fate == fate);
+    let delivered: Vec<ItemId> =
+        hits.iter().filter(|hit| matches!(hit.fate, Fate::Sent(_))).map(|hit| hit.item).collect();
+    let pending = delivered.is_empty() && any(Fate::Pending);
+    let unknown = any(Fate::Unknown) || (hits.is_empty() && !session.about.fully_captured);
+    let sent = if delivered.is_empty() { (!pending && !unknown).then_some(false) } else { Some(true) };
+    let evidence = match sent {
+        Some(true) => delivered.iter().filter_map(|&id| session.evidence(id)).max(),
+        _ if unknown => None,
+        _ => hits.iter().filter_map(|hit| session.evidence(hit.item)).min().or(Some(Evidence::Wire)),
+    };
+    Trace {
+        stored: hits.iter().any(|hit| hit.stored),
+        screen: hits.iter().map(|hit| hit.screen).max().unwrap_or(Screen::Unknown),
+        sent,
+        pending,
+        evidence,
+        requests: requests(session, &delivered),
+        hits,
+    }
+}
+
+fn hit(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> {
+    let item = &session[id];
+    let holds = |part| needle.is_in(&session.named(id, part).read(&session.store));
+    let content = holds(Part::Content);
+    let [screen, model] =
+        [Part::Screen, Part::Model].map(|part| if session.has(id, part) { holds(part) } else { content });
+    let stored = content || (session.has(id, Part::Details) && needle.is_in(&session.read(id, Part::Details)));
+    (stored || screen || model).then(|| Hit {
+        item: id,
+        stored: stored && !item.is(Marks::CAPTURED),
+        screen: if screen { item.screen } else { Screen::Hidden },
+        fate: if model { session.fate(id) } else { Fate::Never },
+    })
+}
+
+/// A record can hold the text in a field that no item takes up. Its first item answers for it.
+fn hit_in_record(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> {
+    let raw = session.text(id, Part::Raw);
+    let repeated = id.index().checked_sub(1).is_some_and(|before| session.text(ItemId::at(before), Part::Raw) == raw);
+    let found = !repeated && !session[id].is(Marks::CAPTURED) && needle.is_in_record(&raw.read(&session.store));
+    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, fate: Fate::Never })
+}
+
+fn merge(hits: &mut Vec<Hit>, extra: Vec<Hit>) {
+    hits.extend(extra);
+    hits.sort_by_key(|hit| hit.item);
+    hits.dedup_by(|later, first| {
+        first.stored |= later.item == first.item;
+        later.item == first.item
+    });
+}
+
+fn requests(session: &Session, items: &[ItemId]) -> Vec<(ThreadId, Vec<u32>)> {
+    let ranges = |&id: &ItemId| {
+        let thread = session[id].thread;
+        session.timeline().requests(thread, id).map(move |range| (thread, range.start, range.end))
+    };
+    let mut ranges: Vec<_> = items.iter().flat_map(ranges).collect();
+    ranges.sort_unstable();
+    let by_thread = ranges.chunk_by(|a, b| a.0 == b.0).map(|ranges| {
+        let mut numbers: Vec<u32> = Vec::new();
+        for &(_, start, end) in ranges {
+            numbers.extend(numbers.last().map_or(start, |last| start.max(last + 1))..end);
+        }
+        (ranges[0].0, numbers)
+    });
+    by_thread.collect()
+}

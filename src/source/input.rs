@@ -1,0 +1,184 @@
+//! One opened log: a file as it is, or a decoded copy of a pipe, an archive or UTF-16 text.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::spool::{self, End, Spool};
+use super::{Unreadable, read_at};
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+pub struct Input {
+    path: PathBuf,
+    file: Arc<File>,
+    spool: Option<Spool>,
+    /// The file at the path when it was last looked at; `None` for a pipe.
+    stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp {
+    identity: Option<(u64, u64)>,
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+/// What has happened to a file since it was last looked at.
+#[derive(PartialEq, Eq)]
+pub(super) enum Change {
+    None,
+    Written,
+    Replaced,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            Some((metadata.dev(), metadata.ino()))
+        };
+        #[cfg(not(unix))]
+        let identity = metadata.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        #[cfg(not(unix))]
+        let identity = identity.map(|age| (age.as_secs(), u64::from(age.subsec_nanos())));
+        Self { identity, length: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
+
+impl Input {
+    /// Opens what the user named: a file, a pipe, or [`STDIN`].
+    pub fn open(path: &Path) -> Result<Self, Unreadable> {
+        let opened = if path == Path::new(STDIN) {
+            Self::spooled(path, None, || Ok(Box::new(io::stdin())))
+        } else {
+            std::fs::metadata(path).and_then(|metadata| match metadata {
+                _ if metadata.is_dir() => Err(io::Error::other("it is a folder")),
+                _ if metadata.is_file() => Self::regular(path),
+                _ => {
+                    let pipe = path.to_owned();
+                    Self::spooled(path, None, || Ok(Box::new(File::open(pipe)?)))
+                }
+            })
+        };
+        opened.map_err(|error| Unreadable::io(path.display(), &error))
+    }
+
+    /// Opens a path that the user did not name. Only a regular file will do: a pipe or a device could block for ever.
+    pub fn open_file(path: &Path) -> Result<Self, Unreadable> {
+        let opened = std::fs::metadata(path).and_then(|metadata| match metadata.is_file() {
+            true => Self::regular(path),
+            false => Err(io::Error::other("it is not a regular file")),
+        });
+        opened.map_err(|error| Unreadable::io(path.display(), &error))
+    }
+
+    fn regular(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let stamp = Some(Stamp::of(&file.metadata()?));
+        let mut head = [0; 4];
+        let count = read_at(&file, &mut head, 0)?;
+        if spool::is_encoded(&head[..count]) {
+            let archive = path.to_owned();
+            return Self::spooled(path, stamp, || Ok(Box::new(File::open(archive)?)));
+        }
+        Ok(Self { path: path.to_owned(), file: Arc::new(file), spool: None, stamp })
+    }
+
+    fn spooled(
+        path: &Path,
+        stamp: Option<Stamp>,
+        open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
+    ) -> io::Result<Self> {
+        let spool = Spool::start(open)?;
+        Ok(Self { path: path.to_owned(), file: spool.file.clone(), spool: Some(spool), stamp })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What messages call this input.
+    pub fn name(&self) -> String {
+        if self.path == Path::new(STDIN) { "stdin".into() } else { self.path.display().to_string() }
+    }
+
+    pub(super) fn file(&self) -> &Arc<File> {
+        &self.file
+    }
+
+    /// How many bytes can be read now.
+    pub fn length(&self) -> u64 {
+        self.file.metadata().map_or(0, |metadata| metadata.len())
+    }
+
+    /// Up to `count` bytes from `offset`.
+    pub fn read(&self, offset: u64, count: usize) -> Vec<u8> {
+        let mut bytes = vec![0; count];
+        let filled = read_at(&self.file, &mut bytes, offset).unwrap_or(0);
+        bytes.truncate(filled);
+        bytes
+    }
+
+    /// Whether a copy is still being made, so that more bytes or their end will come without any file event.
+    pub fn is_streaming(&self) -> bool {
+        self.spool.as_ref().is_some_and(|spool| spool.end().is_none())
+    }
+
+    /// Whether this is a pipe, which can be read only once.
+    pub fn is_pipe(&self) -> bool {
+        self.stamp.is_none()
+    }
+
+    pub(super) fn end(&self) -> Option<&End> {
+        self.spool.as_ref()?.end()
+    }
+
+    /// A file that is gone counts as unchanged: what was read stays open, and a successor may yet appear.
+    pub(super) fn change(&mut self) -> Change {
+        let (Some(old), Ok(metadata)) = (self.stamp, std::fs::metadata(&self.path)) else { return Change::None };
+        let new = Stamp::of(&metadata);
+        self.stamp = Some(new);
+        if new == old {
+            Change::None
+        } else if new.identity != old.identity || self.spool.is_some() {
+            Change::Replaced
+        } else {
+            Change::Written
+        }
+    }
+}
+
+/// The real path of a regular file that lies inside `folder`, links resolved. Every path taken from a log must pass
+/// through here, or the log could make sightline read, and put in a report, any file of the user's.
+pub fn contained(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let real = path.canonicalize().ok()?;
+    (real.starts_with(folder.canonicalize().ok()?) && real.is_file()).then_some(real)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_path_cannot_leave_its_folder() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("session");
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("in.txt"), "").unwrap();
+        std::fs::write(scratch.path().join("out.txt"), "").unwrap();
+        assert!(contained(&folder, &folder.join("in.txt")).is_some());
+        assert!(contained(&folder, &folder.join("../out.txt")).is_none());
+        assert!(contained(&folder, &folder).is_none());
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::symlink(scratch.path().join("out.txt"), folder.join("link.txt")).unwrap();
+            assert!(contained(&folder, &folder.join("link.txt")).is_none());
+        }
+    }
+}

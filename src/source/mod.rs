@@ -1,0 +1,60 @@
+//! Bytes: opening a log in any saved form, cutting it into records, following it, and reading parts of it again.
+//!
+//! Nothing here knows a harness. Files are only ever opened for reading, and never mapped: a mapping of a file that
+//! shrinks kills the process.
+
+mod frame;
+mod input;
+mod records;
+mod spool;
+mod store;
+mod watch;
+
+use std::fs::File;
+use std::io;
+
+pub use input::{Input, STDIN, contained};
+pub use records::{Batch, Entry, Progress, Records};
+pub use store::{FileId, Store};
+pub use watch::{Waker, Watch};
+
+/// Why a log cannot be read. The message opens with the file's name.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {cause}")]
+pub struct Unreadable {
+    pub name: String,
+    pub cause: String,
+}
+
+impl Unreadable {
+    pub fn new(name: impl ToString, cause: impl ToString) -> Self {
+        Self { name: name.to_string(), cause: cause.to_string() }
+    }
+
+    /// Words the common I/O errors without their system codes.
+    pub fn io(name: impl ToString, error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::new(name, "no such file"),
+            io::ErrorKind::PermissionDenied => Self::new(name, "permission denied"),
+            _ => Self::new(name, error),
+        }
+    }
+}
+
+/// Fills as much of the buffer as the file holds from `offset` on, and returns how much that was.
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        #[cfg(unix)]
+        let read = std::os::unix::fs::FileExt::read_at(file, &mut buffer[filled..], offset + filled as u64);
+        #[cfg(windows)]
+        let read = std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..], offset + filled as u64);
+        match read {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}

@@ -1,0 +1,340 @@
+//! Reads an input as batches of records. A finished file and a growing one take the same path.
+
+use std::time::Duration;
+
+use memchr::memmem;
+use rayon::prelude::*;
+
+use super::frame::{BOUNDARY, Frame, Frames, Layout};
+use super::input::Change;
+use super::spool::End;
+use super::{FileId, Input, Store, Unreadable, read_at};
+use crate::text::json::{Address, Json, Tape};
+
+/// What one core frames at a time: small enough to stay in its cache.
+const PIECE: usize = 192 << 10;
+const MOST_PIECES: usize = 16;
+/// The longest record. Real ones reach a few megabytes.
+const MOST_RECORD: usize = 256 << 20;
+/// How many bytes at each end of what was read must still be there for a write to count as an append.
+const WITNESS: usize = 256;
+
+/// One record, or one stretch that is none.
+pub enum Entry<'a> {
+    Record(Json<'a>),
+    Damaged { address: Address, length: usize, cause: String },
+}
+
+/// The records of one read.
+#[derive(Default)]
+pub struct Batch {
+    /// Only `bytes[..length]` is data; the rest is kept to be read into again.
+    bytes: Vec<u8>,
+    length: usize,
+    address: Address,
+    first_line: u32,
+    pieces: Vec<Frames>,
+    /// Why an archive ends early, on its last batch.
+    cut: Option<String>,
+}
+
+impl Batch {
+    /// Each entry with the line that it starts on.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, Entry<'_>)> {
+        let mut next_line = self.first_line;
+        let framed = self.pieces.iter().flat_map(move |piece| {
+            let first_line = next_line;
+            next_line = next_line.saturating_add(piece.newlines);
+            let tape = Tape { bytes: &self.bytes, tokens: &piece.tokens, address: Some(self.address) };
+            piece.frames.iter().map(move |(newlines, frame)| {
+                let entry = match frame {
+                    Frame::Record(index) => Entry::Record(tape.value(*index)),
+                    Frame::Damaged(range, fault) => Entry::Damaged {
+                        address: self.address + range.start as u64,
+                        length: range.len(),
+                        cause: fault.to_string(),
+                    },
+                };
+                (first_line.saturating_add(*newlines), entry)
+            })
+        });
+        let cut = self.cut.iter().map(|cause| {
+            let cause = format!("the archive is damaged from here on ({cause})");
+            (
+                self.first_line.saturating_add(self.newlines()),
+                Entry::Damaged { address: self.address, length: 0, cause },
+            )
+        });
+        framed.chain(cut)
+    }
+
+    /// The whole records alone.
+    pub fn records(&self) -> impl Iterator<Item = Json<'_>> {
+        self.entries().filter_map(|(_, entry)| match entry {
+            Entry::Record(record) => Some(record),
+            Entry::Damaged { .. } => None,
+        })
+    }
+
+    fn newlines(&self) -> u32 {
+        self.pieces.iter().map(|piece| piece.newlines).sum()
+    }
+
+    fn frame(&mut self, layout: Layout, closed: bool) {
+        let bytes = &self.bytes[..self.length];
+        let mut starts = vec![0];
+        while layout == Layout::Sequence
+            && let from = starts[starts.len() - 1] + PIECE
+            && let Some(found) = bytes.get(from..).and_then(|rest| memmem::find(rest, BOUNDARY))
+        {
+            starts.push(from + found + 1);
+        }
+        self.pieces.resize_with(starts.len(), Frames::default);
+        let fill = |(index, piece): (usize, &mut Frames)| match starts.get(index + 1) {
+            Some(&end) => piece.fill(&bytes[..end], starts[index], layout, true),
+            None => piece.fill(bytes, starts[index], layout, closed),
+        };
+        match starts.len() {
+            1 => self.pieces.iter_mut().enumerate().for_each(fill),
+            _ => self.pieces.par_iter_mut().enumerate().for_each(fill),
+        }
+    }
+}
+
+/// Bytes read, of bytes there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+/// A position in an input, and the means to move it on.
+pub struct Records {
+    cursor: Cursor,
+    current: Batch,
+    spare: Batch,
+    /// Whether `current` has been read and not yet handed out.
+    ready: bool,
+}
+
+struct Cursor {
+    input: Input,
+    file: FileId,
+    follow: bool,
+    layout: Option<Layout>,
+    /// Everything before this offset has been framed.
+    framed: u64,
+    /// Everything before this offset has been looked at; what lies past `framed` is an unfinished record.
+    seen: u64,
+    limit: u64,
+    line: u32,
+    ended: bool,
+    witness: Vec<u8>,
+}
+
+impl Records {
+    /// With `follow`, an unfinished record at the end waits for its rest. Without, it is damage, and a pipe is read
+    /// until it closes.
+    pub fn new(input: Input, store: &mut Store, follow: bool) -> Self {
+        let file = store.add(&input);
+        let cursor = Cursor {
+            input,
+            file,
+            follow,
+            layout: None,
+            framed: 0,
+            seen: 0,
+            limit: u64::MAX,
+            line: 1,
+            ended: false,
+            witness: Vec::new(),
+        };
+        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false }
+    }
+
+    /// Reads only the bytes from `start` up to `end`. Lines are counted from `start`.
+    pub fn within(mut self, start: u64, end: u64) -> Self {
+        (self.cursor.framed, self.cursor.seen, self.cursor.limit) = (start, start, end);
+        self
+    }
+
+    /// Goes back to the start of the input.
+    pub fn rewind(&mut self) {
+        let cursor = &mut self.cursor;
+        (cursor.framed, cursor.seen, cursor.line, cursor.ended, self.ready) = (0, 0, 1, false, false);
+        cursor.witness.clear();
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.cursor.input
+    }
+
+    pub fn file(&self) -> FileId {
+        self.cursor.file
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress { done: self.cursor.seen, total: self.cursor.input.length().min(self.cursor.limit) }
+    }
+
+    /// Whether the last byte that there will ever be has been handed out.
+    pub fn has_ended(&self) -> bool {
+        self.cursor.ended && !self.ready
+    }
+
+    /// Hands the next batch to `take` while the one after it is read. Returns whether there was one.
+    pub fn advance(&mut self, take: impl FnOnce(&Batch) + Send) -> Result<bool, Unreadable> {
+        if !self.ready && !self.cursor.read(&mut self.current)? {
+            // A session may follow hundreds of sub-agents' files, and idle ones should hold no buffers.
+            (self.current, self.spare) = Default::default();
+            return Ok(false);
+        }
+        self.ready = false;
+        if self.current.length < PIECE {
+            take(&self.current);
+            return Ok(true);
+        }
+        let ((), read) = rayon::join(|| take(&self.current), || self.cursor.read(&mut self.spare));
+        std::mem::swap(&mut self.current, &mut self.spare);
+        self.ready = read?;
+        Ok(true)
+    }
+
+    /// Whether the file has been replaced, shortened or rewritten, so that it must be read anew.
+    pub fn is_stale(&mut self) -> bool {
+        match self.cursor.input.change() {
+            Change::None => false,
+            Change::Written => {
+                self.cursor.input.length() < self.cursor.seen || self.cursor.witness() != self.cursor.witness
+            }
+            Change::Replaced => true,
+        }
+    }
+}
+
+impl Cursor {
+    fn witness(&self) -> Vec<u8> {
+        let count = self.framed.min(WITNESS as u64);
+        [0, self.framed - count].map(|offset| self.input.read(offset, count as usize)).concat()
+    }
+
+    /// Fills the batch with at least one entry, or returns false.
+    fn read(&mut self, batch: &mut Batch) -> Result<bool, Unreadable> {
+        while !self.ended {
+            // In this order: once a copy is seen to have ended, the length that is read next is final.
+            let streaming = self.input.is_streaming();
+            let last = !streaming && (!self.follow || self.input.end().is_some());
+            let length = self.input.length().min(self.limit);
+            let held = (self.seen - self.framed) as usize;
+            let fresh = length.saturating_sub(self.seen);
+            // Framing a long record again at every few bytes that a pipe adds would take quadratic time.
+            if !self.follow && streaming && fresh <= held as u64 {
+                std::thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            if fresh == 0 && !last {
+                break;
+            }
+            if held > MOST_RECORD {
+                let cause = format!("line {} is longer than {} MiB", self.line, MOST_RECORD >> 20);
+                return Err(Unreadable::new(self.input.name(), cause));
+            }
+            let step =
+                if fresh > PIECE as u64 { PIECE * (2 * rayon::current_num_threads()).min(MOST_PIECES) } else { PIECE };
+            let step = step.max(held.min(MOST_RECORD + 1 - held)) as u64;
+            self.fill(batch, held + fresh.min(step) as usize, last && fresh <= step)?;
+            if batch.cut.is_some() || batch.pieces.iter().any(|piece| !piece.frames.is_empty()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn fill(&mut self, batch: &mut Batch, count: usize, closed: bool) -> Result<(), Unreadable> {
+        if batch.bytes.len() < count || batch.bytes.len() > 4 * count.max(PIECE * MOST_PIECES) {
+            batch.bytes = Vec::new();
+            batch.bytes = vec![0; count + count.min(PIECE) / 2];
+        }
+        batch.length = read_at(self.input.file(), &mut batch.bytes[..count], self.framed)
+            .map_err(|error| Unreadable::io(self.input.name(), &error))?;
+        (batch.address, batch.first_line, batch.cut) = (self.file.address(self.framed), self.line, None);
+        self.seen = self.framed + batch.length as u64;
+        self.layout = self.layout.or_else(|| Layout::of(&batch.bytes[..batch.length]));
+        match self.layout.or(closed.then_some(Layout::Sequence)) {
+            Some(layout) => batch.frame(layout, closed),
+            None => batch.pieces.clear(),
+        }
+        self.framed += batch.pieces.last().map_or(0, |piece| piece.end as u64);
+        self.line = self.line.saturating_add(batch.newlines());
+        if self.follow {
+            self.witness = self.witness();
+        }
+        self.ended = closed;
+        match self.input.end().filter(|_| closed) {
+            Some(End::Refused(cause)) => return Err(Unreadable::new(self.input.name(), cause)),
+            Some(End::Cut(cause)) => batch.cut = Some(cause.clone()),
+            Some(End::Whole) | None => {}
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn drain(records: &mut Records) -> Vec<(u32, Option<i64>)> {
+        let mut found = Vec::new();
+        let number = |(line, entry): (u32, Entry)| match entry {
+            Entry::Record(record) => (line, record.get("n").int()),
+            Entry::Damaged { .. } => (line, None),
+        };
+        while records.advance(|batch| found.extend(batch.entries().map(number))).unwrap() {}
+        found
+    }
+
+    fn open(bytes: &[u8], follow: bool) -> (tempfile::NamedTempFile, Records) {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(bytes).unwrap();
+        let records = Records::new(Input::open(file.path()).unwrap(), &mut Store::default(), follow);
+        (file, records)
+    }
+
+    #[test]
+    fn lines_are_numbered_across_pieces_batches_and_long_records() {
+        let line = |n: u32| format!("{{\"n\":{n},\"pad\":\"{}\"}}\n", "x".repeat(if n == 900 { 3 << 20 } else { 999 }));
+        let (_file, mut records) = open((1..=2000).map(line).collect::<String>().as_bytes(), false);
+        assert_eq!(drain(&mut records), (1..=2000).map(|n| (n, Some(i64::from(n)))).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn encoded_files_read_as_plain_ones() {
+        let text = "{\"n\":1,\"s\":\"😀\"}\n{\"n\":2}\n";
+        let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(&utf16).unwrap();
+        for bytes in [zstd::encode_all(text.as_bytes(), 1).unwrap(), gzip.finish().unwrap(), utf16] {
+            assert_eq!(drain(&mut open(&bytes, false).1), [(1, Some(1)), (2, Some(2))]);
+        }
+    }
+
+    #[test]
+    fn a_cut_archive_keeps_its_start_and_says_so() {
+        let whole = zstd::encode_all(&b"{\"n\":1}\n"[..], 1).unwrap();
+        let bytes = [&whole[..], &whole[..6]].concat();
+        assert_eq!(drain(&mut open(&bytes, false).1), [(1, Some(1)), (2, None)]);
+    }
+
+    #[test]
+    fn following_tells_an_append_from_a_rewrite() {
+        let (mut file, mut records) = open(b"{\"n\":1}\n{\"n\"", true);
+        assert_eq!(drain(&mut records), [(1, Some(1))]);
+        file.write_all(b":2}\n").unwrap();
+        assert!(!records.is_stale());
+        assert_eq!(drain(&mut records), [(2, Some(2))]);
+        std::fs::write(file.path(), "{\"n\":7}\n{\"n\":8}\n{\"n\":9}\n").unwrap();
+        assert!(records.is_stale());
+    }
+}

@@ -1,0 +1,149 @@
+//! Copies a stream to a temporary file, decoding it on the way, so that it can be read at any position.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::{Arc, OnceLock, Weak};
+
+/// Far above any real log, and a bound on the disk that a decompression bomb can take.
+const MOST_BYTES: u64 = 8 << 30;
+
+/// How a stream ended.
+pub enum End {
+    Whole,
+    /// Decoding failed; what came before is in the file.
+    Cut(String),
+    Refused(String),
+}
+
+/// A copy in progress. Dropping it stops the copying.
+pub struct Spool {
+    pub file: Arc<File>,
+    end: Arc<OnceLock<End>>,
+}
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    Gzip,
+    Zstd,
+    Utf16 { big_endian: bool },
+}
+
+fn encoding(head: &[u8]) -> Option<Encoding> {
+    match head {
+        [0x1F, 0x8B, ..] => Some(Encoding::Gzip),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Encoding::Zstd),
+        [0xFF, 0xFE, ..] | [b'{' | b'[', 0, _, 0, ..] => Some(Encoding::Utf16 { big_endian: false }),
+        [0xFE, 0xFF, ..] | [0, b'{' | b'[', 0, ..] => Some(Encoding::Utf16 { big_endian: true }),
+        _ => None,
+    }
+}
+
+/// Whether a file that opens with these bytes must be decoded before it can be read.
+pub fn is_encoded(head: &[u8]) -> bool {
+    encoding(head).is_some()
+}
+
+impl Spool {
+    /// `open` runs on the copying thread, since opening a named pipe waits for its writer.
+    pub fn start(open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static) -> io::Result<Self> {
+        // Two handles, since on Windows a positioned read moves the cursor that a shared handle writes at.
+        let (writer, file) = {
+            let named = tempfile::NamedTempFile::new()?;
+            (named.reopen()?, Arc::new(named.reopen()?))
+        };
+        let end = Arc::new(OnceLock::new());
+        let wanted = Arc::downgrade(&end);
+        std::thread::Builder::new().name("spool".into()).spawn(move || {
+            let outcome = open()
+                .and_then(decoded)
+                .map_or_else(|error| End::Refused(error.to_string()), |stream| copy(stream, writer, &wanted));
+            if let Some(end) = wanted.upgrade() {
+                _ = end.set(outcome);
+            }
+        })?;
+        Ok(Self { file, end })
+    }
+
+    /// `None` while more may come.
+    pub fn end(&self) -> Option<&End> {
+        self.end.get()
+    }
+}
+
+fn copy(mut stream: Box<dyn Read>, mut file: File, wanted: &Weak<OnceLock<End>>) -> End {
+    let (mut buffer, mut total) = (vec![0; 1 << 18], 0);
+    while wanted.strong_count() > 0 {
+        let count = match stream.read(&mut buffer) {
+            Ok(0) => break,
+            Ok(count) => count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(error) => return End::Cut(error.to_string()),
+        };
+        total += count as u64;
+        if total > MOST_BYTES {
+            return End::Refused(format!("it unpacks to more than {} GiB", MOST_BYTES >> 30));
+        }
+        if let Err(error) = file.write_all(&buffer[..count]) {
+            return End::Refused(format!("cannot write a temporary copy: {error}"));
+        }
+    }
+    End::Whole
+}
+
+/// Peels off compression, then UTF-16. Two layers are all that people make.
+fn decoded(mut stream: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
+    for _ in 0..2 {
+        let mut head = Vec::new();
+        // An error here shows again at the next read, after the bytes that came before it.
+        _ = stream.by_ref().take(4).read_to_end(&mut head);
+        let found = encoding(&head);
+        let whole = io::Cursor::new(head).chain(stream);
+        stream = match found {
+            None => return Ok(Box::new(whole)),
+            Some(Encoding::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+            Some(Encoding::Zstd) => {
+                let mut decoder = zstd::Decoder::new(whole)?;
+                decoder.window_log_max(30)?;
+                Box::new(decoder)
+            }
+            Some(Encoding::Utf16 { big_endian }) => Box::new(Utf16 {
+                stream: BufReader::new(whole),
+                big_endian,
+                held: Vec::new(),
+                ready: io::Cursor::default(),
+            }),
+        };
+    }
+    Ok(stream)
+}
+
+struct Utf16<R> {
+    stream: BufReader<R>,
+    big_endian: bool,
+    /// An odd byte, or the first half of a surrogate pair.
+    held: Vec<u8>,
+    ready: io::Cursor<String>,
+}
+
+impl<R: Read> Read for Utf16<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let count = self.ready.read(buffer)?;
+            if count > 0 {
+                return Ok(count);
+            }
+            let fresh = self.stream.fill_buf()?;
+            if fresh.is_empty() {
+                return Ok(0);
+            }
+            self.held.extend_from_slice(fresh);
+            let taken = fresh.len();
+            self.stream.consume(taken);
+            let unit = if self.big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+            let mut units: Vec<u16> = self.held.as_chunks().0.iter().copied().map(unit).collect();
+            units.pop_if(|last| (0xD800..0xDC00).contains(last));
+            self.held.drain(..units.len() * 2);
+            self.ready = io::Cursor::new(String::from_utf16_lossy(&units));
+        }
+    }
+}

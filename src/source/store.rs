@@ -1,0 +1,130 @@
+//! Reads bytes again by address, so that the index need not hold them.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Input, read_at};
+use crate::text::json::Address;
+
+const OFFSET_BITS: u32 = 40;
+/// Text that is in no file stays in memory up to this size, and then moves to a temporary file.
+const MOST_IN_MEMORY: usize = 1 << 20;
+
+/// One of a session's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(u16);
+
+impl FileId {
+    /// Addresses below those of the first file belong to [`Store::keep`].
+    pub fn address(self, offset: u64) -> Address {
+        (u64::from(self.0) + 1) << OFFSET_BITS | offset
+    }
+}
+
+/// A session's files, and the text that readers derived and that is in none of them.
+#[derive(Default)]
+pub struct Store {
+    files: Vec<Source>,
+    /// A handle that writes and one that reads.
+    overflow: Option<(File, File)>,
+    overflowed: u64,
+    recent: Vec<u8>,
+}
+
+struct Source {
+    name: String,
+    path: PathBuf,
+    file: Option<Arc<File>>,
+}
+
+impl Store {
+    pub fn add(&mut self, input: &Input) -> FileId {
+        self.push(Source { name: input.name(), path: input.path().to_owned(), file: Some(input.file().clone()) })
+    }
+
+    /// Names a file whose bytes are not read by address, such as a database.
+    pub fn add_name(&mut self, path: &Path) -> FileId {
+        self.push(Source { name: path.display().to_string(), path: path.to_owned(), file: None })
+    }
+
+    fn push(&mut self, source: Source) -> FileId {
+        // The limit on open files is met long before this one.
+        let id = FileId(u16::try_from(self.files.len()).unwrap_or(u16::MAX));
+        self.files.push(source);
+        id
+    }
+
+    /// Every file, in the order added. The first is the log that was opened.
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        (0..=u16::MAX).take(self.files.len()).map(FileId)
+    }
+
+    /// What messages call the file.
+    pub fn name(&self, file: FileId) -> &str {
+        self.files.get(usize::from(file.0)).map_or("", |source| &source.name)
+    }
+
+    pub fn path(&self, file: FileId) -> &Path {
+        self.files.get(usize::from(file.0)).map_or(Path::new(""), |source| &source.path)
+    }
+
+    /// Stores bytes that are in no file.
+    pub fn keep(&mut self, bytes: &[u8]) -> Address {
+        let address = self.overflowed + self.recent.len() as u64;
+        self.recent.extend_from_slice(bytes);
+        if self.recent.len() > MOST_IN_MEMORY && self.overflow().is_some() {
+            self.overflowed += self.recent.len() as u64;
+            self.recent.clear();
+            self.recent.shrink_to(MOST_IN_MEMORY);
+        }
+        address
+    }
+
+    /// Without a temporary file the bytes simply stay in memory.
+    fn overflow(&mut self) -> Option<()> {
+        if self.overflow.is_none() {
+            let named = tempfile::NamedTempFile::new().ok()?;
+            self.overflow = Some((named.reopen().ok()?, named.reopen().ok()?));
+        }
+        let (writer, _) = self.overflow.as_mut()?;
+        std::io::Seek::seek(writer, std::io::SeekFrom::Start(self.overflowed)).ok()?;
+        writer.write_all(&self.recent).ok()
+    }
+
+    /// Appends the bytes at an address. If the file has shrunk since, that is fewer than asked for.
+    pub fn read(&self, address: Address, length: usize, out: &mut Vec<u8>) {
+        let offset = address & ((1 << OFFSET_BITS) - 1);
+        let file = match (address >> OFFSET_BITS).checked_sub(1) {
+            Some(index) => self.files.get(index as usize).and_then(|source| source.file.as_deref()),
+            None if offset < self.overflowed => self.overflow.as_ref().map(|(_, reader)| reader),
+            None => {
+                let start = (offset - self.overflowed) as usize;
+                return out.extend_from_slice(self.recent.get(start..start + length).unwrap_or_default());
+            }
+        };
+        let start = out.len();
+        out.resize(start + length, 0);
+        let filled = file.and_then(|file| read_at(file, &mut out[start..], offset).ok());
+        out.truncate(start + filled.unwrap_or(0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kept_bytes_come_back_from_memory_and_from_disk() {
+        let mut store = Store::default();
+        let parts = [vec![1; 10], vec![2; MOST_IN_MEMORY], vec![3; 10]];
+        let addresses = parts.each_ref().map(|part| store.keep(part));
+        assert_eq!(store.recent.len(), 10);
+        for (part, address) in parts.iter().zip(addresses) {
+            let mut out = Vec::new();
+            store.read(address, part.len(), &mut out);
+            assert_eq!(&out, part);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Tests of the real binary. They are one crate, so that it is linked once.
+#![cfg(test)]
+
+mod commands;
+mod scratch;
