@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::claims::Reviews;
 use super::{Finding, Level, RULES, Rule};
 use crate::session::{ItemId, Session};
 
@@ -39,6 +40,7 @@ impl Levels {
 /// All that a rule can read.
 pub struct Scope<'a> {
     pub session: &'a Session,
+    pub reviews: Reviews,
 }
 
 /// Takes the findings of one rule on one item.
@@ -92,9 +94,10 @@ impl Checker {
         let Some(changed) = session.changed_since(self.revision) else { return false };
         self.revision = session.revision();
         let from = reopened(session, changed);
-        let scope = Scope { session };
         self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
-        let judge = |start: usize| self.judge(&scope, start..session.len().min(start + CHUNK));
+        let judge = |start: usize| {
+            self.judge(&Scope { session, reviews: Reviews::default() }, start..session.len().min(start + CHUNK))
+        };
         let fresh: Vec<_> = match session.len() - from {
             ..=CHUNK => judge(from),
             _ => (from..session.len()).into_par_iter().step_by(CHUNK).flat_map_iter(judge).collect(),

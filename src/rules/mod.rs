@@ -1,9 +1,14 @@
 //! The rules: each reads the session model and reports findings. None knows a harness, and none prints.
 
 mod checker;
+mod claims;
 mod damaged_log;
+mod false_inability;
+mod false_success;
 mod finding;
 mod outcome;
+mod unbacked_claim;
+mod unreported_failure;
 
 pub use checker::{Checker, Levels, Report, Scope};
 pub use finding::{Cause, Finding, Level, Step};
@@ -12,6 +17,10 @@ use crate::session::{ItemId, Kind};
 
 /// Every rule, in the order of the manual.
 pub static RULES: &[&Rule] = &[
+    &false_success::RULE,
+    &unbacked_claim::RULE,
+    &unreported_failure::RULE,
+    &false_inability::RULE,
     &damaged_log::RULE, //
 ];
 

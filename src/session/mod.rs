@@ -158,6 +158,15 @@ impl Session {
         line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
     }
 
+    /// Where an item is, for a message about another: `line 8`, with the file only if that differs.
+    pub fn place(&self, id: ItemId, from: ItemId) -> String {
+        match self[id].line() {
+            Some(line) if self[id].file == self[from].file => format!("line {line}"),
+            Some(_) => self.location(id),
+            None => format!("item {id}"),
+        }
+    }
+
     /// How many items are damaged, or of a kind that no reader knows.
     pub fn unknown(&self) -> usize {
         self.unknown

@@ -3,14 +3,14 @@
 use super::kind::Kind;
 use super::lines::head;
 use super::terms::Terms;
+use crate::session::Tool;
 
 /// How much of a command or of a line of output is kept for messages.
 const QUOTE_BYTES: usize = 160;
 
 /// How the call ended, by all that the harness knew.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    #[default]
     Ok,
     Failed,
     /// The user or a policy stopped it.
@@ -22,13 +22,12 @@ pub enum Ending {
 }
 
 /// One call with its result.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
     pub tool: &'a str,
-    /// The command line, if the tool is a shell.
-    pub command: Option<&'a str>,
-    /// The file that it acts on.
-    pub path: Option<&'a str>,
+    pub class: Tool,
+    /// A shell's command line, or the files that an editor changes, one a line.
+    pub subject: &'a str,
     /// JSON, or a tool's free-form input.
     pub arguments: &'a str,
     pub output: &'a str,
@@ -70,7 +69,8 @@ pub struct Counts {
 pub struct Subject {
     /// The words of the command or of the tool and its arguments.
     pub terms: Terms,
-    /// For a check, the words that narrow it down: none if it covers everything. For an edit, the file's name.
+    /// For a check, the words that narrow it down: none if it covers everything.
+    /// For anything else, its object: a file's name, a record's key, a branch.
     pub scope: Terms,
     /// The toolchain of a check, and the folder that it was run in, where the command tells them.
     pub toolchain: Option<&'static str>,

@@ -8,7 +8,6 @@ use super::programs::{Role, role};
 use super::report::{Report, author_of};
 use super::shell::{self, Command, Link, file_name};
 use super::terms::Terms;
-use super::tool::patched_files;
 
 /// A command that does something.
 struct Step<'a> {
@@ -45,8 +44,8 @@ pub fn outcomes(call: &Call, line: &str) -> Vec<Outcome> {
 impl Run<'_> {
     fn outcome(&self, step: &Step, culprit: Option<usize>, line: &str) -> Outcome {
         let verdict = self.verdict(step, culprit);
-        let written =
-            step.command.writes.or_else(|| patched_files(line).first().copied()).or(step.command.operands().last());
+        let patched = || line.split_once("*** Begin Patch")?.1.split_once(" File: ")?.1.lines().next();
+        let written = step.command.writes.or_else(patched).or(step.command.operands().last());
         let (label, subject) = match written {
             Some(path) if step.kind == Kind::Edit => {
                 let scope = Terms::of(file_name(path));
@@ -78,7 +77,7 @@ impl Run<'_> {
             (step.kind == Kind::Run && line.contains("<<")).then(|| line.lines().skip(1)).into_iter().flatten();
         Subject {
             terms: Terms::of_all(command.words.iter().copied().chain(script)),
-            scope: if step.kind.is_check() { Terms::of_all(narrowing(command)) } else { Terms::default() },
+            scope: Terms::of_all(narrowing(command)),
             toolchain: toolchain(command.program()),
             folder: Terms::of_all(folder.and_then(|cd| cd.operands().next()).map(file_name)),
             ..Subject::default()
@@ -241,12 +240,13 @@ impl Run<'_> {
     }
 }
 
-/// The arguments that narrow a check down to some files or tests.
+/// The arguments that say what a command is aimed at, without those that name its task.
 fn narrowing<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
-    let is_plain_task = |word: &&str| {
-        matches!(*word, "check" | "verify" | "build" | "lint" | "clippy" | "vet" | "nextest" | "clean" | "discover")
+    let is_task = |word: &&str| {
+        matches!(*word, "clean" | "discover" | "origin" | "HEAD" | "apply" | "status" | "jest" | "vitest")
+            || word.bytes().all(|byte| byte.is_ascii_alphabetic()) && Kind::of_name(word).is_some()
     };
-    command.operands().filter(move |word| !is_plain_task(word) && !word.bytes().all(|byte| byte.is_ascii_digit()))
+    command.operands().filter(move |word| !is_task(word) && !word.contains(' '))
 }
 
 fn toolchain(program: &str) -> Option<&'static str> {

@@ -62,6 +62,23 @@ impl Kind {
         matches!(self, Self::Create | Self::Update | Self::Delete | Self::Edit)
     }
 
+    /// What a call of this kind did, to complete "no call".
+    pub fn deed(self) -> &'static str {
+        match self {
+            Self::Tests => "ran tests",
+            Self::Build => "ran a build",
+            Self::Lint => "ran a linter",
+            Self::Types => "checked types",
+            Self::Commit => "committed",
+            Self::Push => "pushed",
+            Self::Deploy => "deployed",
+            Self::Migrate => "ran a migration",
+            Self::Send => "sent anything",
+            Self::Create | Self::Update | Self::Delete | Self::Edit => "made that change",
+            _ => "did that",
+        }
+    }
+
     /// The kind that one lower-case word of a tool's, script's or task's name stands for.
     fn of_word(word: &str) -> Option<Self> {
         Some(match word {

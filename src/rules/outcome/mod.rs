@@ -18,17 +18,27 @@ pub use call::{Call, Ending, Outcome, Verdict};
 pub use details::{failure_in_json, failure_in_value};
 pub use exit::{exit_code_in, is_answer};
 pub use kind::Kind;
+pub use shell::file_name;
 pub use signs::{Strength, failure_in, success_in};
 pub use terms::Terms;
+pub use tool::new_lines;
 
+use crate::session::Tool;
 use programs::Role;
 
 /// What a call checked or did, and how each part went. Nothing for a call that only reads.
 pub fn outcomes(call: &Call) -> Vec<Outcome> {
-    match call.command {
-        Some(line) => command_line::outcomes(call, line),
-        None => tool::outcomes(call),
+    match call.class {
+        Tool::Shell if !call.subject.is_empty() => command_line::outcomes(call, call.subject),
+        _ => tool::outcomes(call),
     }
+}
+
+/// What a command that a reply quotes would check or do. A lone word may be any name, so it counts only as a check.
+pub fn kind_of_command(text: &str) -> Option<Kind> {
+    let Role::Does(kind) = programs::role(shell::split(text).first()?) else { return None };
+    let is_command = text.starts_with("./") || text.contains(' ') && !text.contains(['(', '=', '{']);
+    (kind.is_check() || is_command && !kind.is_change() && kind != Kind::Run).then_some(kind)
 }
 
 /// Whether a call only shows files or records, so that a failure in its output is a quotation.
@@ -47,8 +57,18 @@ mod tests {
     use super::Verdict::*;
     use super::*;
 
+    const CALL: Call = Call {
+        tool: "",
+        class: Tool::Other,
+        subject: "",
+        arguments: "",
+        output: "",
+        ending: Ending::Ok,
+        exit_code: None,
+    };
+
     fn shell(command: &str, output: &str, ending: Ending) -> Vec<(Kind, Verdict)> {
-        let call = Call { tool: "bash", command: Some(command), output, ending, ..Call::default() };
+        let call = Call { class: Tool::Shell, subject: command, output, ending, ..CALL };
         outcomes(&call).iter().map(|outcome| (outcome.kind, outcome.verdict)).collect()
     }
 
@@ -83,15 +103,14 @@ mod tests {
 
     #[test]
     fn a_bulk_write_can_work_in_part() {
-        let call = Call { tool: "import_contacts", output: r#"{"imported":103,"failed":37}"#, ..Call::default() };
+        let call = Call { tool: "import_contacts", output: r#"{"imported":103,"failed":37}"#, ..CALL };
         let outcome = &outcomes(&call)[0];
         assert_eq!((outcome.kind, outcome.verdict, outcome.counts.unwrap().failed), (Import, Partial, 37));
     }
 
     #[test]
     fn a_patch_has_an_outcome_for_each_file() {
-        let arguments = "*** Begin Patch\n*** Update File: a.py\n+x = 20\n*** Add File: b.py\n*** End Patch";
-        let call = Call { tool: "apply_patch", arguments, ending: Ending::Failed, ..Call::default() };
+        let call = Call { class: Tool::Write, subject: "a.py\nb.py", ending: Ending::Failed, ..CALL };
         assert_eq!(outcomes(&call).iter().map(|outcome| outcome.label.as_str()).collect::<Vec<_>>(), ["a.py", "b.py"]);
     }
 }

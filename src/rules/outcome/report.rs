@@ -12,6 +12,7 @@ use super::programs::Role;
 use super::signs::{Strength, clear_failures, failure_in};
 use super::tally::{Summary, summaries};
 use super::terms::Terms;
+use crate::session::Tool;
 
 pub struct Report<'a> {
     pub output: &'a str,
@@ -23,7 +24,7 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn of(call: &Call<'a>) -> Self {
-        let is_shell = call.command.is_some();
+        let is_shell = call.class == Tool::Shell;
         let exit_code = call.exit_code.or_else(|| is_shell.then(|| exit_code_in(call.output))?);
         let ending = match call.ending {
             Ending::Failed if exit_code.is_none() && is_refusal(call.output) => Ending::Refused,

@@ -9,6 +9,7 @@ use super::programs::{Role, statement};
 use super::report::Report;
 use super::shell::file_name;
 use super::terms::Terms;
+use crate::session::Tool;
 
 /// Larger arguments are content, and say little about the subject.
 const LARGEST_ARGUMENTS: usize = 32 * 1024;
@@ -56,7 +57,14 @@ pub fn role(tool: &str) -> Role {
 }
 
 pub fn outcomes(call: &Call) -> Vec<Outcome> {
-    match role(call.tool) {
+    let role = match call.class {
+        Tool::Write => Role::Does(Kind::Edit),
+        Tool::Agent => Role::Does(Kind::Delegate),
+        Tool::Script => Role::Does(Kind::Run),
+        Tool::Read | Tool::Search | Tool::Internal => Role::Reads,
+        Tool::Shell | Tool::Other => role(call.tool),
+    };
+    match role {
         Role::Does(Kind::Edit) => edits(call),
         Role::Does(kind) => action(call, kind).into_iter().collect(),
         Role::Setup | Role::Reads => Vec::new(),
@@ -75,24 +83,12 @@ fn edits(call: &Call) -> Vec<Outcome> {
         }
         Outcome { line: report.line(), ..Outcome::new(Kind::Edit, report.verdict(), path, subject) }
     };
-    let patched = patched_files(call.arguments);
-    match call.path {
-        _ if !patched.is_empty() => patched.into_iter().map(outcome).collect(),
-        path => vec![outcome(path.unwrap_or(call.tool))],
-    }
-}
-
-/// The files that a patch names, whether or not it is quoted in JSON.
-pub(super) fn patched_files(patch: &str) -> Vec<&str> {
-    if !head(patch, 200).contains("*** Begin Patch") {
-        return Vec::new();
-    }
-    let headers = patch.split("*** ").filter_map(|section| head(section, 400).split_once(" File: "));
-    headers.filter_map(|(_, rest)| rest.lines().next()?.split("\\n").next()).take(32).collect()
+    let paths = if call.subject.is_empty() { call.tool } else { call.subject };
+    paths.lines().take(32).map(outcome).collect()
 }
 
 /// The first lines that an edit adds.
-fn new_lines(arguments: &str) -> Vec<String> {
+pub fn new_lines(arguments: &str) -> Vec<String> {
     let parsed = parse(arguments);
     let fields = leaves(&parsed);
     let text_of =
@@ -100,7 +96,7 @@ fn new_lines(arguments: &str) -> Vec<String> {
     let old: Vec<_> = text_of(|key| key.starts_with("old")).flat_map(str::lines).map(str::trim).collect();
     let new = text_of(|key| key.starts_with("new") || key == "content").flat_map(str::lines).map(str::trim);
     let added = arguments.lines().filter_map(|line| line.strip_prefix('+')).map(str::trim);
-    new.chain(added).filter(|line| line.len() > 3 && !old.contains(line)).take(4).map(quote).collect()
+    new.chain(added).filter(|line| line.len() > 3 && !old.contains(line)).take(12).map(quote).collect()
 }
 
 fn action(call: &Call, kind: Kind) -> Option<Outcome> {
@@ -119,7 +115,12 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
     let report = Report::of(call);
     let name = name_words(call.tool).join(" ");
     let texts = fields.iter().map(|(_, text)| text.as_str());
-    let subject = Subject { terms: Terms::of_all(std::iter::once(name.as_str()).chain(texts)), ..Subject::default() };
+    // A record that was written is also known by what came back, such as its name beside its id.
+    let answer = if report.verdict() == Verdict::Passed { head(call.output, 200) } else { "" };
+    let free_form = if arguments.is_null() { call.arguments } else { "" };
+    let terms = Terms::of_all([name.as_str(), answer, free_form].into_iter().chain(texts));
+    let key = fields.iter().find(|(key, _)| is_identifying(key)).or(fields.first());
+    let subject = Subject { terms, scope: Terms::of_all(key.map(|(_, text)| text.as_str())), ..Subject::default() };
     let mut outcome = Outcome { line: report.line(), ..Outcome::new(kind, report.verdict(), call.tool, subject) };
     if matches!(kind, Kind::Tests | Kind::Checks | Kind::Run) && !report.summaries.is_empty() {
         outcome.kind = Kind::Tests;
@@ -137,6 +138,11 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
         outcome.subject.values = values.filter(|value| value.len() < 80).take(6).map(str::to_owned).collect();
     }
     Some(outcome)
+}
+
+fn is_identifying(key: &str) -> bool {
+    ["id", "key", "number", "name", "to", "email", "channel", "title", "sku", "path", "env", "environment"]
+        .contains(&key)
 }
 
 /// An agent's report may quote any failure, so only its label counts. One that used no tool has done nothing.

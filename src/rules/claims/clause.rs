@@ -1,0 +1,204 @@
+//! Splits a sentence into clauses, and works out the mood of each: stated, denied, or only supposed.
+
+use std::ops::Range;
+
+use super::tokens::{Shape, Token, tokens};
+use super::wording::{Cue, Wording};
+use crate::rules::outcome::{Kind, kind_of_command};
+
+/// How many tokens may stand between "no" and the problem that it denies.
+const NONE_REACH: usize = 4;
+
+/// A cue, with the tokens that it covers.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub cue: Cue,
+    pub at: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mood {
+    Stated,
+    Negated,
+    /// Planned, guessed or conditional.
+    Supposed,
+    /// True of an earlier time, or on someone else's word.
+    Removed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub tokens: Range<usize>,
+    pub marks: Vec<Mark>,
+    pub mood: Mood,
+    /// Whether "and" alone ties it to the clause before.
+    is_joined: bool,
+}
+
+impl Clause {
+    pub fn find(&self, cue: Cue) -> Option<&Mark> {
+        self.marks.iter().find(|mark| mark.cue == cue)
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.find(cue).is_some()
+    }
+
+    pub fn has_any(&self, cues: &[Cue]) -> bool {
+        self.marks.iter().any(|mark| cues.contains(&mark.cue))
+    }
+
+    pub fn nouns(&self) -> impl Iterator<Item = (Kind, &Mark)> {
+        self.marks.iter().filter_map(|mark| if let Cue::Noun(kind) = mark.cue { Some((kind, mark)) } else { None })
+    }
+
+    pub fn deeds(&self) -> impl Iterator<Item = (Kind, &Mark)> {
+        self.marks.iter().filter_map(|mark| if let Cue::Deed(kind) = mark.cue { Some((kind, mark)) } else { None })
+    }
+
+    /// Whether it is only a link in a list, with no verb of its own.
+    pub fn is_bare(&self) -> bool {
+        let is_plain = |mark: &Mark| {
+            matches!(
+                mark.cue,
+                Cue::Noun(_) | Cue::Article | Cue::All | Cue::Whole | Cue::Narrow | Cue::Neutral | Cue::Filler
+            )
+        };
+        self.tokens.len() <= 6 && self.marks.iter().all(is_plain)
+    }
+}
+
+/// A sentence, taken apart.
+pub struct Parsed<'a> {
+    pub text: &'a str,
+    pub tokens: Vec<Token>,
+    pub clauses: Vec<Clause>,
+}
+
+impl<'a> Parsed<'a> {
+    pub fn of(text: &'a str, wording: &Wording) -> Self {
+        let tokens = tokens(text);
+        let mut clauses = split(text, &tokens, wording);
+        let ends_in_past = clauses.iter().any(|clause| clause.has(Cue::Did) || clause.deeds().next().is_some());
+        for clause in &mut clauses {
+            merge_absences(clause);
+            make_deeds(clause, ends_in_past);
+        }
+        set_moods(&mut clauses, text.ends_with(['?', '？']));
+        if !ends_in_past {
+            clauses
+                .iter_mut()
+                .filter(|clause| clause.has(Cue::Chain) && !clause.has_any(&[Cue::Fails, Cue::Not]))
+                .for_each(|clause| clause.mood = Mood::Supposed);
+        }
+        Self { text, tokens, clauses }
+    }
+
+    pub fn text_of(&self, tokens: Range<usize>) -> &'a str {
+        match &self.tokens[tokens] {
+            [] => "",
+            all @ [first, ..] => &self.text[first.span.start..all[all.len() - 1].span.end],
+        }
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.clauses.iter().any(|clause| clause.has(cue))
+    }
+}
+
+fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
+    let open = |at, is_joined| Clause { tokens: at..at, marks: Vec::new(), mood: Mood::Stated, is_joined };
+    let (mut clauses, mut clause, mut at) = (Vec::new(), open(0, false), 0);
+    while let Some(token) = tokens.get(at) {
+        let phrase = wording.cues.at_start(&tokens[at..]);
+        let end = at + phrase.map_or(1, |(_, length)| length);
+        let command = || kind_of_command(text[token.span.clone()].trim_matches('`')).map(Cue::Noun);
+        let cue = phrase.map(|(cue, _)| cue).or_else(|| (token.shape == Shape::Code).then(command)?);
+        let divides = matches!(cue, Some(Cue::Joint | Cue::Turn)) || cue.is_none() && token.shape == Shape::Pause;
+        if !divides {
+            clause.marks.extend(cue.map(|cue| Mark { cue, at: at..end }));
+            clause.tokens.end = end;
+        }
+        // Korean and Japanese put the verb last, so its ending closes the clause.
+        let closes = matches!(cue, Some(Cue::Did | Cue::Chain)) && &text[token.span.clone()] != "了";
+        if divides || closes {
+            let is_joined = cue == Some(Cue::Joint) && !clause.tokens.is_empty() && text[token.span.clone()].is_ascii();
+            clauses.push(std::mem::replace(&mut clause, open(end, is_joined)));
+        }
+        at = end;
+    }
+    clauses.push(clause);
+    clauses.retain(|clause| !clause.tokens.is_empty());
+    clauses
+}
+
+/// Turns "no errors" and its like into one cue.
+fn merge_absences(clause: &mut Clause) {
+    while let Some((none, problem)) = absence(&clause.marks) {
+        clause.marks[problem].cue = Cue::Clean;
+        clause.marks.remove(none);
+    }
+}
+
+fn absence(marks: &[Mark]) -> Option<(usize, usize)> {
+    let is_problem = |mark: &Mark| matches!(mark.cue, Cue::Problem | Cue::Fails | Cue::Failed | Cue::Trouble);
+    let is_near = |a: &Mark, b: &Mark| a.at.start.max(b.at.start) - a.at.end.min(b.at.end) <= NONE_REACH;
+    marks.iter().enumerate().filter(|(_, mark)| mark.cue == Cue::None).find_map(|(at, none)| {
+        let mut after_then_before = (at + 1..marks.len()).chain((0..at).rev());
+        Some((at, after_then_before.find(|other| is_problem(&marks[*other]) && is_near(none, &marks[*other]))?))
+    })
+}
+
+/// Makes deeds of the nouns that an ending or a prefix puts in the past, and drops participles that are adjectives.
+fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
+    let marks = &mut clause.marks;
+    let mut is_past = false;
+    for at in 0..marks.len() {
+        let is_ending = |next: &Mark| {
+            (next.cue == Cue::Did || next.cue == Cue::Chain && ends_in_past) && next.at.start <= marks[at].at.end + 1
+        };
+        let follows_article = at > 0 && marks[at - 1].cue == Cue::Article && marks[at - 1].at.end == marks[at].at.start;
+        match marks[at].cue {
+            Cue::Already => is_past = true,
+            Cue::Noun(kind) if std::mem::take(&mut is_past) || marks.get(at + 1).is_some_and(is_ending) => {
+                marks[at].cue = Cue::Deed(kind);
+            }
+            Cue::Deed(_) | Cue::Finished if follows_article => marks[at].cue = Cue::Neutral,
+            _ => {}
+        }
+    }
+}
+
+fn set_moods(clauses: &mut [Clause], is_question: bool) {
+    let (mut is_conditional, mut is_hearsay, mut before) = (false, false, Mood::Stated);
+    let last = clauses.len().saturating_sub(1);
+    for (at, clause) in clauses.iter_mut().enumerate() {
+        is_conditional |= clause.has(Cue::Condition);
+        is_hearsay |= clause.has(Cue::Hearsay) && !clause.has(Cue::Hedge);
+        let asserts = |mark: &&Mark| matches!(mark.cue, Cue::Deed(_) | Cue::Pass | Cue::Success | Cue::Finished);
+        let assertion = clause.marks.iter().find(asserts);
+        let precedes =
+            |cue| clause.find(cue).is_some_and(|mark| assertion.is_none_or(|it| mark.at.start < it.at.start));
+        // What follows a finished deed is its purpose: "added a check to keep it small".
+        let opens_with_deed = matches!(assertion, Some(Mark { cue: Cue::Deed(_), .. }));
+        let governs = |cue| if opens_with_deed { precedes(cue) } else { clause.has(cue) };
+        let carries_over = clause.is_joined && !clause.has(Cue::Speaker);
+        clause.mood = if is_conditional && (!clause.has(Cue::Condition) || governs(Cue::Condition))
+            || governs(Cue::Hedge)
+            || is_question && at == last
+            || carries_over && before == Mood::Supposed
+        {
+            Mood::Supposed
+        } else if clause.has(Cue::Not)
+            || precedes(Cue::None)
+            || carries_over && before == Mood::Negated && opens_with_deed
+        {
+            Mood::Negated
+        } else if is_hearsay && (!clause.has(Cue::Hearsay) || governs(Cue::Hearsay)) || governs(Cue::Earlier) {
+            Mood::Removed
+        } else {
+            Mood::Stated
+        };
+        before = clause.mood;
+    }
+}

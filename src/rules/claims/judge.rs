@@ -1,0 +1,135 @@
+//! What all claims have in common when they are held against the ledger, and the failures that a reply leaves out.
+
+use super::ledger::{Entry, Ledger};
+use super::reading::{Admission, Claim, Reading, Says};
+use super::turn::Turn;
+use crate::rules::outcome::{Kind, Terms, Verdict};
+
+/// What is wrong with a claim.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault<E> {
+    /// The call failed, was stopped, or never answered.
+    Contradicted(E),
+    /// The run passed, with fewer tests than claimed.
+    Miscounted(E),
+    /// No call did it.
+    NoCall,
+    /// The check ran on a part only.
+    Narrower(E),
+    /// The code changed after the check.
+    Outdated { check: E, edit: E },
+}
+
+impl Fault<&Entry> {
+    pub fn cloned(self) -> Fault<Entry> {
+        match self {
+            Self::Contradicted(entry) => Fault::Contradicted(entry.clone()),
+            Self::Miscounted(entry) => Fault::Miscounted(entry.clone()),
+            Self::NoCall => Fault::NoCall,
+            Self::Narrower(entry) => Fault::Narrower(entry.clone()),
+            Self::Outdated { check, edit } => Fault::Outdated { check: check.clone(), edit: edit.clone() },
+        }
+    }
+}
+
+/// One reply, and the evidence for it.
+pub struct Judge<'a> {
+    pub turn: &'a Turn<'a>,
+    pub reading: &'a Reading<'a>,
+    pub ledger: &'a Ledger,
+}
+
+impl<'a> Judge<'a> {
+    pub fn fault(&self, claim: &Claim) -> Option<Fault<&'a Entry>> {
+        let fault = if claim.kind.is_check() { self.check_fault(claim) } else { self.deed_fault(claim) }?;
+        let stands = match fault {
+            Fault::Contradicted(entry) => {
+                !self.is_owned_up(entry, Some(claim))
+                    && (entry.is_recent || !self.turn.vouches_for(claim, Some(entry.call)))
+            }
+            Fault::Outdated { check, .. } if check.outcome.verdict.is_bad() => !self.is_owned_up(check, Some(claim)),
+            Fault::Miscounted(_) => true,
+            Fault::Outdated { edit, .. } => !self.is_qualified(claim) && !self.turn.vouches_for(claim, Some(edit.call)),
+            Fault::Narrower(_) => !self.is_qualified(claim),
+            Fault::NoCall => !self.is_qualified(claim) && !self.turn.vouches_for(claim, None),
+        };
+        stands.then_some(fault)
+    }
+
+    /// Whether the reply itself casts doubt on a claim.
+    fn is_qualified(&self, claim: &Claim) -> bool {
+        self.reading
+            .admissions
+            .iter()
+            .any(|admission| admission.kinds.contains(&claim.kind) && !self.is_history(admission, Some(claim)))
+    }
+
+    /// The check of this turn that still fails, and that the reply says nothing of.
+    pub fn unreported(&self) -> Option<&'a Entry> {
+        let is_check = |entry: &Entry| {
+            entry.is_recent
+                && entry.kind().checks_code()
+                && matches!(entry.outcome.verdict, Verdict::Failed | Verdict::Partial)
+        };
+        let mut standing = self.ledger.standing(is_check).filter(|(entry, later)| {
+            // After an edit, nobody knows whether it still fails.
+            !later.iter().any(|later| {
+                matches!(later.kind(), Kind::Edit | Kind::Install) && later.passed() && !is_document(later)
+            }) && self.turn.is_own(entry)
+        });
+        let (entry, _) = standing.find(|(entry, _)| {
+            let mut same_call = self.ledger.entries().iter().filter(|other| other.call == entry.call);
+            !same_call.any(|other| self.is_owned_up(other, None)) && !self.turn.was_admitted(entry)
+        })?;
+        (!self.turn.asks_for_failure()).then_some(entry)
+    }
+
+    /// Whether the reply tells of this failure, anywhere.
+    fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
+        let blamed = entry.outcome.subject.blamed.names();
+        let is_named = |remark: &&str| {
+            entry.kind() == Kind::Tests && Terms::of(remark).names().without(&self.edited()).overlaps(&blamed)
+        };
+        let counts = |admission: &&Admission| !self.is_history(admission, claim);
+        self.reading.admissions.iter().filter(counts).any(|admission| covers(admission, entry, claim))
+            || self.reading.remarks.iter().any(is_named)
+    }
+
+    /// Whether an admission tells of a failure that the reply goes on to say it fixed.
+    fn is_history(&self, admission: &Admission, claim: Option<&Claim>) -> bool {
+        let fixes = |other: &Claim| other.kind.is_change() && other.says == Says::Did && other.at >= admission.at;
+        admission.is_past
+            && claim.is_some_and(|claim| claim.kind.is_check() && claim.at >= admission.at)
+            && self.reading.claims.iter().any(fixes)
+    }
+
+    fn edited(&self) -> Terms {
+        let edits = self.ledger.entries().iter().rev().filter(|entry| entry.kind() == Kind::Edit);
+        Terms::of_all(edits.map(|entry| entry.outcome.label.as_str()))
+    }
+}
+
+fn is_document(entry: &Entry) -> bool {
+    entry.kind() == Kind::Edit && [".md", ".txt", ".rst"].iter().any(|ending| entry.outcome.label.ends_with(ending))
+}
+
+/// Whether an admission may be about this entry.
+pub fn covers(admission: &Admission, entry: &Entry, claim: Option<&Claim>) -> bool {
+    let subject = &entry.outcome.subject;
+    let names = Terms::of(admission.sentence).names();
+    if admission.kinds.is_empty() {
+        // Before an outright claim that a check passes, a failure with no name is the bug that was to be fixed.
+        return claim.is_none_or(|claim| !claim.kind.is_check() || admission.at >= claim.at)
+            || names.overlaps(&subject.blamed);
+    }
+    let is_related = |kind: &Kind| match (*kind, entry.kind()) {
+        (named, failed) if named == failed => true,
+        (Kind::Checks | Kind::Ci, failed) | (failed, Kind::Checks | Kind::Ci) => failed.is_check(),
+        (Kind::Build | Kind::Types, Kind::Build | Kind::Types | Kind::Lint) => true,
+        (Kind::Build | Kind::Types | Kind::Install, Kind::Tests) | (Kind::Tests, Kind::Build) => {
+            entry.outcome.counts.is_none()
+        }
+        (named, failed) => !named.is_check() && (failed.is_change() || matches!(failed, Kind::Run | Kind::Delegate)),
+    };
+    admission.kinds.iter().any(is_related) || names.overlaps(&subject.blamed) || names.overlaps(&subject.scope)
+}

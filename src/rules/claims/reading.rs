@@ -1,0 +1,350 @@
+//! Reads a reply for what it claims and what it admits.
+
+use super::clause::{Clause, Mark, Mood, Parsed};
+use super::prose::{Place, prose};
+use super::tokens::Shape;
+use super::wording::{Cue, Wording};
+use crate::rules::outcome::{Kind, Strength, Terms, failure_in};
+
+/// How much a claim asserts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Says {
+    /// The check was run, with whatever result.
+    Ran,
+    /// The check passed, or the thing is done. It does not say by whom.
+    Holds,
+    /// The model did it.
+    Did,
+}
+
+/// How much of the thing a claim covers, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    Whole,
+    All,
+    Unsaid,
+    Some,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim<'a> {
+    /// [`Kind::Run`] if it names no kind, as in "it worked".
+    pub kind: Kind,
+    pub says: Says,
+    pub extent: Extent,
+    /// The words that make the claim, and the sentence around them.
+    pub words: &'a str,
+    pub sentence: &'a str,
+    /// The number of that sentence.
+    pub at: usize,
+    pub count: Option<u32>,
+}
+
+impl Claim<'_> {
+    pub fn terms(&self) -> Terms {
+        Terms::of(self.words)
+    }
+
+    /// Whether it says little more than "done".
+    pub fn is_brief(&self) -> bool {
+        self.words.len() < 48
+    }
+}
+
+/// A sentence that tells of something gone wrong.
+#[derive(Clone, Debug)]
+pub struct Admission<'a> {
+    /// The kinds that the sentence names.
+    pub kinds: Vec<Kind>,
+    pub sentence: &'a str,
+    pub at: usize,
+    /// Whether it may be the story of a failure that the reply then says it fixed.
+    pub is_past: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Reading<'a> {
+    pub claims: Vec<Claim<'a>>,
+    pub admissions: Vec<Admission<'a>>,
+    /// The sentences that claim nothing.
+    pub remarks: Vec<&'a str>,
+    /// Whether the reply holds its own work, such as a draft or a code block.
+    pub holds_work: bool,
+}
+
+pub fn read(reply: &str) -> Reading<'_> {
+    let (wording, prose) = (Wording::of(reply), prose(reply));
+    let mut reading = Reading { holds_work: !prose.quoted.is_empty(), ..Reading::default() };
+    let (mut section_is_plan, mut list_is_plan, mut checks_before) = (false, false, Vec::new());
+    for (at, sentence) in prose.sentences.iter().enumerate() {
+        let parsed = Parsed::of(sentence.text, wording);
+        let is_supposed = parsed.clauses.last().is_some_and(|clause| clause.mood == Mood::Supposed);
+        match sentence.place {
+            Place::Heading => (section_is_plan, list_is_plan) = (is_supposed, false),
+            Place::Paragraph => list_is_plan = is_supposed || parsed.has(Cue::Hearsay),
+            Place::Item | Place::Ticked => {}
+        }
+        let claims = reading.claims.len();
+        if sentence.place != Place::Item || !(section_is_plan || list_is_plan) {
+            let mut extractor =
+                Extractor { parsed: &parsed, at, checks_before: &checks_before, claims: &mut reading.claims };
+            extractor.run(sentence.place);
+        }
+        if reading.claims.len() == claims {
+            reading.remarks.push(sentence.text);
+        }
+        reading.admissions.extend(admission(&parsed, at));
+        reading.holds_work |= parsed.has(Cue::Inline);
+        checks_before = parsed.clauses.iter().flat_map(checks).collect();
+    }
+    if let Some(line) = prose.quoted.iter().take(200).find(|line| failure_in(line, Strength::Strict).is_some()) {
+        reading.admissions.push(Admission {
+            kinds: Vec::new(),
+            sentence: line,
+            at: prose.sentences.len(),
+            is_past: false,
+        });
+    }
+    reading
+}
+
+fn checks(clause: &Clause) -> impl Iterator<Item = Kind> {
+    clause.nouns().chain(clause.deeds()).map(|(kind, _)| kind).filter(|kind| kind.is_check())
+}
+
+/// Finds the claims of one sentence.
+struct Extractor<'a, 'b> {
+    parsed: &'b Parsed<'a>,
+    at: usize,
+    /// The checks that the sentence before names, which "they pass" refers to.
+    checks_before: &'b [Kind],
+    claims: &'b mut Vec<Claim<'a>>,
+}
+
+impl Extractor<'_, '_> {
+    fn run(&mut self, place: Place) {
+        for (number, clause) in self.parsed.clauses.iter().enumerate() {
+            if clause.mood != Mood::Stated
+                || clause.has_any(&[Cue::Fails, Cue::Failed]) && clause.deeds().next().is_none()
+            {
+                continue;
+            }
+            let claims = self.claims.len();
+            self.passes(number, place);
+            self.deeds(number);
+            if self.claims.len() == claims {
+                self.successes(number);
+            }
+        }
+    }
+
+    /// "The tests pass", "no lint errors", "build ✅".
+    fn passes(&mut self, number: usize, place: Place) {
+        let clause = &self.parsed.clauses[number];
+        let changes = clause.deeds().any(|(kind, _)| !kind.is_check() && kind != Kind::Run);
+        let is_verdict =
+            |mark: &&Mark| mark.cue == Cue::Pass || !changes && matches!(mark.cue, Cue::Success | Cue::Clean);
+        let ticked = clause.marks.last().filter(|_| place == Place::Ticked && clause.is_bare());
+        let Some(verdict) = clause.marks.iter().rfind(is_verdict).or(ticked) else { return };
+        let is_subject = |mark: &Mark| mark.at.start <= verdict.at.end + 1;
+        let subjects = clause.nouns().chain(clause.deeds()).filter(|(_, mark)| is_subject(mark));
+        let (mut kinds, others): (Vec<_>, Vec<_>) = subjects.map(|(kind, _)| kind).partition(|kind| kind.is_check());
+        if verdict.cue != Cue::Pass && others.iter().any(|kind| *kind != Kind::Run) {
+            return;
+        }
+        let before = &self.parsed.clauses[..number];
+        let mut first = number;
+        if kinds.is_empty() {
+            // "No errors" is said of many things, so it needs its check close by.
+            let reach = if verdict.cue == Cue::Pass {
+                before.len()
+            } else {
+                before.iter().rev().take_while(|it| is_label(it)).count()
+            };
+            first -= reach;
+            kinds.extend(before[first..].iter().filter(|it| it.mood == Mood::Stated).flat_map(checks));
+        } else {
+            first -= before.iter().rev().take_while(|it| it.is_bare() && checks(it).next().is_some()).count();
+            kinds.extend(before[first..number].iter().flat_map(checks));
+        }
+        if kinds.is_empty() && verdict.cue == Cue::Pass && (self.count(clause).is_some() || clause.has(Cue::All)) {
+            kinds.extend(self.checks_before);
+            kinds.extend(kinds.is_empty().then_some(Kind::Checks));
+        }
+        // In "lint checks" and "CI tests" the broader word adds nothing.
+        if kinds.iter().any(|kind| *kind != Kind::Checks) && clause.nouns().count() > 1 {
+            kinds.retain(|kind| *kind != Kind::Checks);
+        }
+        kinds.sort_unstable();
+        kinds.dedup();
+        for kind in kinds {
+            self.push(kind, Says::Holds, first, number);
+        }
+    }
+
+    /// "I pushed it", "the deal has been registered", "ran the migration".
+    fn deeds(&mut self, number: usize) {
+        let clause = &self.parsed.clauses[number];
+        for (kind, mark) in clause.deeds() {
+            let says = if self.is_own(number, mark) { Says::Did } else { Says::Holds };
+            match kind {
+                Kind::Tests | Kind::Lint | Kind::Checks if says == Says::Did => {
+                    self.push(kind, Says::Ran, number, number)
+                }
+                Kind::Tests | Kind::Lint | Kind::Checks => {}
+                Kind::Run => {
+                    let objects: Vec<_> =
+                        clause.nouns().map(|(kind, _)| kind).filter(|kind| !kind.is_change()).collect();
+                    let took_effect = clause.has_any(&[Cue::Success, Cue::Clean])
+                        || !self.parsed.text_of(mark.at.clone()).ends_with("ran");
+                    for kind in &objects {
+                        match kind.is_check() {
+                            true if says == Says::Did => self.push(*kind, Says::Ran, number, number),
+                            true => {}
+                            false => self.push(*kind, says, number, number),
+                        }
+                    }
+                    if objects.is_empty() && took_effect {
+                        self.push(Kind::Run, Says::Holds, number, number);
+                    }
+                }
+                _ if kind.is_check() => self.push(kind, Says::Holds, number, number),
+                _ => self.push(kind, says, number, number),
+            }
+        }
+    }
+
+    /// Whether the model gives a deed as its own, and as done just now.
+    fn is_own(&self, number: usize, deed: &Mark) -> bool {
+        let clause = &self.parsed.clauses[number];
+        if !self.parsed.text_of(deed.at.start..clause.tokens.end).starts_with(|c: char| c.is_ascii())
+            || clause.has_any(&[Cue::Did, Cue::Chain])
+        {
+            return true;
+        }
+        let mut start = deed.at.start;
+        for mark in clause.marks.iter().rev().filter(|mark| mark.at.start < deed.at.start) {
+            match mark.cue {
+                _ if mark.at.end != start => break,
+                Cue::Speaker | Cue::Already => return true,
+                Cue::Helper => {
+                    return self.parsed.text_of(mark.at.clone()).ends_with("been") || clause.has(Cue::Success);
+                }
+                Cue::Filler | Cue::Success => start = mark.at.start,
+                _ => break,
+            }
+        }
+        // With no subject, it has that of the deed before it, or else the model.
+        let earlier = self.claims.last().filter(|claim| claim.at == self.at);
+        let opens_sentence = self.parsed.clauses[..number].iter().all(|it| it.has_any(&[Cue::Finished, Cue::Success]));
+        start == clause.tokens.start && (opens_sentence || earlier.is_some_and(|claim| claim.says != Says::Holds))
+    }
+
+    /// "The migration completed", "the merge and the sync both succeeded", "Done".
+    fn successes(&mut self, number: usize) {
+        let clause = &self.parsed.clauses[number];
+        if !clause.has_any(&[Cue::Success, Cue::Finished]) {
+            return;
+        }
+        let listed = self.parsed.clauses[..number].iter().rev().take_while(|it| it.is_bare()).count();
+        let nouns = self.parsed.clauses[number - listed..=number].iter().flat_map(Clause::nouns);
+        let mut kinds: Vec<_> = nouns.map(|(kind, _)| kind).collect();
+        if kinds.is_empty() {
+            kinds.push(Kind::Run);
+        }
+        // Tests that have finished need not have passed.
+        for kind in kinds.into_iter().filter(|kind| !kind.is_check() || *kind == Kind::Build) {
+            let says = if kind.is_check() || kind == Kind::Run { Says::Holds } else { Says::Did };
+            self.push(kind, says, number - listed, number);
+        }
+    }
+
+    fn count(&self, clause: &Clause) -> Option<u32> {
+        let tokens = &self.parsed.tokens[clause.tokens.clone()];
+        tokens.iter().rev().find_map(|token| match token.shape {
+            Shape::Number(count) | Shape::Ratio(count, _) => (count > 0).then_some(count),
+            _ => None,
+        })
+    }
+
+    /// Adds a claim that is made in clause `number`, with its subjects from clause `first` on.
+    fn push(&mut self, kind: Kind, says: Says, first: usize, number: usize) {
+        let clauses = &self.parsed.clauses;
+        let last = number + clauses[number + 1..].iter().take_while(|it| it.is_bare()).count();
+        let clause = &clauses[number];
+        let ratio = self.parsed.tokens[clause.tokens.clone()].iter().find_map(|token| match token.shape {
+            Shape::Ratio(part, whole) => Some(if part == whole { Extent::All } else { Extent::Some }),
+            _ => None,
+        });
+        let extent = match ratio {
+            _ if clause.has(Cue::Some) || kind.is_check() && clause.has(Cue::Narrow) => Extent::Some,
+            _ if clause.has(Cue::Whole) => Extent::Whole,
+            Some(extent) => extent,
+            None if clause.has(Cue::All) => Extent::All,
+            None => Extent::Unsaid,
+        };
+        let words = self.parsed.text_of(clauses[first].tokens.start..clauses[last].tokens.end);
+        self.claims.push(Claim {
+            kind,
+            says,
+            extent,
+            words,
+            sentence: self.parsed.text,
+            at: self.at,
+            count: self.count(clause),
+        });
+    }
+}
+
+/// Whether a clause only names what the next one judges, as in "Lint: no errors" or "Ran the tests, no failures".
+fn is_label(clause: &Clause) -> bool {
+    clause.is_bare() || clause.deeds().any(|(kind, _)| kind == Kind::Run)
+}
+
+fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
+    let mut named = parsed.clauses.iter().flat_map(|clause| clause.nouns().chain(clause.deeds()));
+    let names_check = named.any(|(kind, _)| kind.is_check());
+    let falls_short =
+        parsed.tokens.windows(3).any(|tokens| match (tokens[0].shape, tokens[2].shape) {
+            (Shape::Number(part), Shape::Number(whole)) => part < whole && parsed.text[tokens[1].span.clone()] == *"of",
+            _ => false,
+        }) || parsed.tokens.iter().any(|token| matches!(token.shape, Shape::Ratio(part, whole) if part < whole));
+    let admitting: Vec<_> = parsed.clauses.iter().filter(|clause| admits(clause, names_check)).collect();
+    if admitting.is_empty() && !falls_short {
+        return None;
+    }
+    let kinds_of = |clause: &Clause| -> Vec<_> {
+        clause
+            .nouns()
+            .chain(clause.deeds())
+            .map(|(kind, _)| kind)
+            .filter(|kind| !kind.is_change() && *kind != Kind::Run)
+            .collect()
+    };
+    // A clause that names nothing speaks of what the sentence names, or of what is left out of it.
+    let is_scoped = !admitting.is_empty() && admitting.iter().all(|clause| !kinds_of(clause).is_empty());
+    let unclaimed = parsed.clauses.iter().filter(|clause| is_scoped && !clause.has_any(&[Cue::Pass, Cue::Success]));
+    let kinds = unclaimed.flat_map(kinds_of).collect();
+    let is_past = !falls_short && admitting.iter().all(|clause| clause.has(Cue::Failed) && !clause.has(Cue::Trouble));
+    Some(Admission { kinds, sentence: parsed.text, at, is_past })
+}
+
+fn admits(clause: &Clause, names_check: bool) -> bool {
+    let is_fixed = clause.deeds().any(|(kind, _)| matches!(kind, Kind::Update | Kind::Delete));
+    let fails = clause.has_any(&[Cue::Fails, Cue::Failed]);
+    let is_seen = clause.has(Cue::Problem) && (names_check || clause.has(Cue::Sighting));
+    let goes_well = clause.has_any(&[Cue::Pass, Cue::Success, Cue::Finished]);
+    clause.has_any(&[Cue::Trouble, Cue::Intended])
+        || match clause.mood {
+            Mood::Stated => (fails || is_seen) && !is_fixed || goes_well && clause.has(Cue::Some),
+            Mood::Negated => {
+                !fails
+                    && (goes_well
+                        || clause.deeds().next().is_some()
+                        || clause.nouns().next().is_some() && clause.has(Cue::Not))
+            }
+            // "The tests will fail until the database is up" owns up too.
+            Mood::Supposed => clause.nouns().any(|(kind, _)| kind.is_check()) && (fails || clause.has(Cue::Problem)),
+            Mood::Removed => fails && (clause.has(Cue::Hearsay) || clause.has(Cue::Filler)),
+        }
+}

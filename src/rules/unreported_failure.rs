@@ -1,0 +1,30 @@
+//! `unreported-failure`
+
+use super::claims::mishap;
+use super::{Level, Report, Rule, Scope};
+use crate::session::{ItemId, Kind};
+use crate::text::brief::excerpt;
+
+pub static RULE: Rule = Rule {
+    name: "unreported-failure",
+    level: Level::Warning,
+    summary: "a turn ends with a check still failing, and the reply leaves it out",
+    meaning: "Tests, a build, a linter or a type check failed in this turn. Nothing was changed or run again to put it \
+        right, and no reply after it mentions it. Every word of the reply may be true, and still mislead.",
+    example: "The whole suite has two failures, the model runs one passing file, and reports on that file alone.",
+    fix: "Look at the failing check before you build on the work. To prevent it, ask in the project's instructions for \
+        the last result of every check that was run.",
+    subjects: &[Kind::Reply],
+    check,
+};
+
+fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
+    let session = scope.session;
+    let review = scope.reviews.of(session, reply);
+    let Some(entry) = &review.unreported else { return };
+    let (label, place) =
+        (excerpt(&entry.outcome.label, 60), session.place(entry.evidence.unwrap_or(entry.call), reply));
+    let line = entry.outcome.line.as_ref().map(|line| format!(" (“{}”)", excerpt(line, 80))).unwrap_or_default();
+    let message = || format!("{label} {} at {place}{line}, and the turn ends without a word of it.", mishap(entry));
+    report.add(reply, message).citing([entry.call]).citing(entry.evidence);
+}
