@@ -8,6 +8,7 @@ mod config;
 mod engine;
 mod evidence;
 mod harness;
+mod record;
 mod rules;
 mod session;
 mod source;

@@ -1,0 +1,313 @@
+//! Puts a streamed response together into the body that the same API gives without streaming.
+
+use serde_json::{Map, Value, json};
+
+use crate::text::json::Document;
+
+#[derive(Default)]
+pub struct Assembled {
+    pub body: Value,
+    /// Whether the API's closing event arrived.
+    pub finished: bool,
+    pub error: Option<String>,
+}
+
+/// `None` for a body that is neither JSON nor a stream of a known API.
+pub fn body(bytes: &[u8]) -> Option<Assembled> {
+    let mut whole = match parse(bytes) {
+        // Without `alt=sse`, Gemini streams one JSON array.
+        Some(Value::Array(events)) => stream(events)?,
+        Some(body) => Assembled { body, finished: true, error: None },
+        None => stream(events(&String::from_utf8_lossy(bytes)))?,
+    };
+    if whole.body["object"] == "response"
+        && let Some(body) = whole.body.as_object_mut()
+    {
+        body.retain(|key, _| key != "instructions" && key != "tools");
+    }
+    Some(whole)
+}
+
+/// Going through the lenient reader lets half an emoji cost one character and not the event.
+fn parse(bytes: &[u8]) -> Option<Value> {
+    serde_json::from_str(&Document::parse(bytes)?.root().compact()).ok()
+}
+
+/// The JSON data of each server-sent event.
+fn events(stream: &str) -> Vec<Value> {
+    let (mut events, mut data) = (Vec::new(), String::new());
+    for line in stream.lines().chain([""]) {
+        if let Some(more) = line.strip_prefix("data:") {
+            data.push_str(more);
+        } else if line.is_empty() {
+            events.extend(parse(std::mem::take(&mut data).as_bytes()));
+        }
+    }
+    events
+}
+
+fn stream(events: Vec<Value>) -> Option<Assembled> {
+    let error = events.iter().find(|event| event["type"] == "error" || !event["error"].is_null()).map(Value::to_string);
+    let assemble = events.iter().find_map(|event| -> Option<fn(&[Value]) -> Assembled> {
+        match event["type"].as_str() {
+            Some("message_start") => Some(messages),
+            Some(kind) if kind.starts_with("response.") => Some(responses),
+            _ if event["choices"].is_array() => Some(chat),
+            _ if event.get("response").unwrap_or(event)["candidates"].is_array() => Some(gemini),
+            _ => None,
+        }
+    });
+    let whole = assemble.map(|assemble| assemble(&events)).or_else(|| error.as_ref().map(|_| Assembled::default()))?;
+    Some(Assembled { error, ..whole })
+}
+
+fn messages(events: &[Value]) -> Assembled {
+    let (mut body, mut blocks, mut finished) = (Map::new(), Slots::default(), false);
+    for event in events {
+        match event["type"].as_str().unwrap_or_default() {
+            "message_start" => overlay(&mut body, &event["message"]),
+            "content_block_start" => overlay(blocks.at(&event["index"]), &event["content_block"]),
+            "content_block_delta" => {
+                let block = blocks.at(&event["index"]);
+                for (key, value) in members(&event["delta"]).filter(|(key, _)| *key != "type") {
+                    match key.as_str() {
+                        "citation" => append(block, "citations", &json!([value])),
+                        _ => append(block, key, value),
+                    }
+                }
+            }
+            "message_delta" => {
+                overlay(&mut body, &event["delta"]);
+                overlay(&mut body, &json!({ "usage": event["usage"] }));
+            }
+            "message_stop" => finished = true,
+            _ => {}
+        }
+    }
+    for (_, block) in &mut blocks.0 {
+        // Arguments that broke off stay as the text that arrived.
+        if let Some(Value::String(input)) = block.shift_remove("partial_json")
+            && !input.is_empty()
+        {
+            block.insert("input".into(), parse(input.as_bytes()).unwrap_or(Value::String(input)));
+        }
+    }
+    body.insert("content".into(), blocks.into_array());
+    Assembled { body: body.into(), finished, error: None }
+}
+
+fn chat(events: &[Value]) -> Assembled {
+    let (mut body, mut choice, mut message, mut calls) = (Map::new(), Map::new(), Map::new(), Slots::default());
+    for event in events {
+        overlay(&mut body, event);
+        let Some(first) = elements(&event["choices"]).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0) else {
+            continue;
+        };
+        overlay(&mut choice, first);
+        for (key, value) in members(&first["delta"]) {
+            match key.as_str() {
+                "role" => overlay(&mut message, &json!({ "role": value })),
+                "tool_calls" => elements(value).for_each(|delta| add_to_call(&mut calls, delta)),
+                _ => append(&mut message, key, value),
+            }
+        }
+    }
+    if !calls.0.is_empty() {
+        message.insert("tool_calls".into(), calls.into_array());
+    }
+    let finished = choice.contains_key("finish_reason");
+    choice.shift_remove("delta");
+    choice.insert("message".into(), message.into());
+    body.insert("object".into(), "chat.completion".into());
+    body.insert("choices".into(), json!([choice]));
+    Assembled { body: body.into(), finished, error: None }
+}
+
+fn add_to_call(calls: &mut Slots, delta: &Value) {
+    // Some servers send each call whole, with an id and no index.
+    let call = calls.at(delta.get("index").unwrap_or(&delta["id"]));
+    for (key, value) in members(delta).filter(|(key, value)| *key != "index" && *value != "") {
+        match (key.as_str(), call.get_mut(key)) {
+            ("function", Some(Value::Object(function))) => append(function, "arguments", &value["arguments"]),
+            (_, Some(_)) => {}
+            (_, None) => drop(call.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+fn responses(events: &[Value]) -> Assembled {
+    let (mut body, mut items, mut finished) = (Map::new(), Slots::default(), false);
+    for event in events {
+        overlay(&mut body, &event["response"]);
+        let place = event.get("output_index").unwrap_or(&event["item"]["id"]);
+        match event["type"].as_str().unwrap_or_default() {
+            "response.output_item.added" => overlay(items.at(place), &event["item"]),
+            "response.output_item.done" => *items.at(place) = event["item"].as_object().cloned().unwrap_or_default(),
+            "response.output_text.delta" => append(items.at(place), "partial_text", &event["delta"]),
+            "response.completed" | "response.incomplete" | "response.failed" => finished = true,
+            _ => {}
+        }
+    }
+    for (_, item) in &mut items.0 {
+        if let Some(text) = item.shift_remove("partial_text") {
+            item.insert("content".into(), json!([{ "type": "output_text", "text": text }]));
+        }
+    }
+    // Some servers leave the items out of the closing event.
+    if body.get("output").and_then(Value::as_array).is_none_or(Vec::is_empty) {
+        body.insert("output".into(), items.into_array());
+    }
+    Assembled { body: body.into(), finished, error: None }
+}
+
+fn gemini(events: &[Value]) -> Assembled {
+    let (mut body, mut candidate, mut parts) = (Map::new(), Map::new(), Vec::<Map<_, _>>::new());
+    for event in events.iter().map(|event| event.get("response").unwrap_or(event)) {
+        overlay(&mut body, event);
+        overlay(&mut candidate, &event["candidates"][0]);
+        for part in elements(&event["candidates"][0]["content"]["parts"]).filter_map(Value::as_object) {
+            let is_text = |part: &Map<_, _>| part.keys().all(|key| key == "text" || key == "thought");
+            match (parts.last_mut(), part.get("text").filter(|_| is_text(part))) {
+                (_, Some(text)) if text == "" => {}
+                (Some(last), Some(text)) if is_text(last) && last.get("thought") == part.get("thought") => {
+                    append(last, "text", text);
+                }
+                _ => parts.push(part.clone()),
+            }
+        }
+    }
+    let finished = candidate.contains_key("finishReason");
+    candidate.insert("content".into(), json!({ "role": "model", "parts": parts }));
+    body.insert("candidates".into(), json!([candidate]));
+    Assembled { body: body.into(), finished, error: None }
+}
+
+/// Objects that events address by an index, in order of first mention. No index is trusted as a size.
+#[derive(Default)]
+struct Slots(Vec<(Value, Map<String, Value>)>);
+
+impl Slots {
+    fn at(&mut self, index: &Value) -> &mut Map<String, Value> {
+        let at = self.0.iter().rposition(|(known, _)| known == index).unwrap_or_else(|| {
+            self.0.push((index.clone(), Map::new()));
+            self.0.len() - 1
+        });
+        &mut self.0[at].1
+    }
+
+    fn into_array(self) -> Value {
+        self.0.into_iter().map(|(_, object)| Value::Object(object)).collect()
+    }
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+}
+
+fn elements(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// Later values replace earlier ones; objects are merged.
+fn overlay(target: &mut Map<String, Value>, newer: &Value) {
+    for (key, value) in members(newer) {
+        match target.get_mut(key) {
+            Some(Value::Object(inner)) if value.is_object() => overlay(inner, value),
+            _ => drop(target.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+/// Strings and arrays grow; anything else is replaced.
+fn append(target: &mut Map<String, Value>, key: &str, more: &Value) {
+    match (target.get_mut(key), more) {
+        (_, Value::Null) => {}
+        (Some(Value::String(text)), Value::String(more)) => text.push_str(more),
+        (Some(Value::Array(values)), Value::Array(more)) => values.extend_from_slice(more),
+        _ => drop(target.insert(key.to_owned(), more.clone())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assembled(events: Value) -> Assembled {
+        let stream: String = elements(&events).map(|event| format!("event: e\r\ndata: {event}\r\n\r\n")).collect();
+        body(format!(": ping\n\n{stream}data: [DONE]\n\n").as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn anthropic_blocks_and_usage_are_joined() {
+        let whole = assembled(json!([
+            {"type": "message_start", "message": {"id": "m", "content": [], "usage": {"input_tokens": 9}}},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "He"}},
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "y"}},
+            {"type": "content_block_start", "index": 1, "content_block": {"type": "tool_use", "input": {}}},
+            {"type": "content_block_delta", "index": 1, "delta": {"partial_json": "{\"a\""}},
+            {"type": "content_block_delta", "index": 1, "delta": {"partial_json": ":1}"}},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 2}},
+            {"type": "message_stop"},
+        ]));
+        let content = json!([{"type": "text", "text": "Hey"}, {"type": "tool_use", "input": {"a": 1}}]);
+        let usage = json!({"input_tokens": 9, "output_tokens": 2});
+        assert_eq!(whole.body, json!({"id": "m", "content": content, "usage": usage, "stop_reason": "tool_use"}));
+        assert!(whole.finished);
+    }
+
+    #[test]
+    fn chat_calls_are_joined_by_index() {
+        let delta = |delta| json!({"id": "c", "choices": [{"index": 0, "delta": delta, "finish_reason": null}]});
+        let whole = assembled(json!([
+            delta(json!({"role": "assistant", "content": "O"})),
+            delta(json!({"role": "assistant", "content": "k"})),
+            delta(json!({"tool_calls": [{"index": 0, "id": "t", "function": {"name": "f", "arguments": "{"}}]})),
+            delta(json!({"tool_calls": [{"index": 0, "id": "", "function": {"arguments": "}"}}]})),
+            {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]},
+            {"choices": [], "usage": {"total_tokens": 3}},
+        ]));
+        let calls = json!([{"id": "t", "function": {"name": "f", "arguments": "{}"}}]);
+        assert_eq!(
+            whole.body["choices"][0]["message"],
+            json!({"role": "assistant", "content": "Ok", "tool_calls": calls})
+        );
+        assert_eq!(whole.body["usage"]["total_tokens"], 3);
+        assert!(whole.finished);
+    }
+
+    #[test]
+    fn a_responses_stream_that_broke_off_keeps_its_items_and_its_error() {
+        let whole = assembled(json!([
+            {"type": "response.created", "response": {"id": "r", "object": "response", "instructions": "x", "output": []}},
+            {"type": "response.output_item.done", "output_index": 0, "item": {"type": "reasoning"}},
+            {"type": "response.output_item.added", "output_index": 1, "item": {"type": "message"}},
+            {"type": "response.output_text.delta", "output_index": 1, "delta": "Hal"},
+            {"type": "error", "message": "overloaded"},
+        ]));
+        let message = json!({"type": "message", "content": [{"type": "output_text", "text": "Hal"}]});
+        assert_eq!(whole.body, json!({"id": "r", "object": "response", "output": [{"type": "reasoning"}, message]}));
+        assert!(!whole.finished);
+        assert!(whole.error.unwrap().contains("overloaded"));
+    }
+
+    #[test]
+    fn gemini_text_is_joined_but_not_with_thoughts() {
+        let chunk = |part| json!({"responseId": "g", "candidates": [{"content": {"parts": [part]}}]});
+        let whole = assembled(json!([
+            chunk(json!({"text": "Hm", "thought": true})),
+            chunk(json!({"text": "A"})),
+            {"response": chunk(json!({"text": "B"}))},
+            {"candidates": [{"finishReason": "STOP"}]},
+        ]));
+        let parts = json!([{"text": "Hm", "thought": true}, {"text": "AB"}]);
+        assert_eq!(whole.body["candidates"][0]["content"]["parts"], parts);
+        assert!(whole.finished);
+    }
+
+    #[test]
+    fn other_bodies_are_not_taken_for_a_stream() {
+        assert!(body(b"<html>Bad gateway</html>").is_none());
+        assert!(body(b"data: {\"token\": \"a\"}\n\n").is_none());
+    }
+}

@@ -1,0 +1,140 @@
+//! Forwards one request to the upstream and its response back.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http_body_util::{BodyExt, Either, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderValue};
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, Method, Request, Response, StatusCode};
+use hyper_rustls::builderstates::WantsSchemes;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+
+use super::tap::{HangUp, Steps, Tapped, Watch, describe};
+use super::upstream::{Upstream, is_loopback};
+use crate::record::capture::{Ending, Origin};
+use crate::record::exchange::{self, Step};
+
+/// Headers that describe one connection and so are not forwarded.
+const HOP_BY_HOP: [&str; 7] =
+    ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "transfer-encoding", "upgrade"];
+
+type Answer = Response<Either<Tapped, Full<Bytes>>>;
+
+pub struct Forwarder {
+    upstream: Upstream,
+    client: Client<HttpsConnector<HttpConnector>, Either<Incoming, Full<Bytes>>>,
+    steps: Steps,
+    exchanges: AtomicU64,
+}
+
+impl Forwarder {
+    pub fn new(upstream: Upstream, steps: Steps) -> Result<Self> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let tls = tls(&upstream)?;
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(Duration::from_secs(30))
+            .http1_preserve_header_case(true)
+            .build(tls.https_or_http().enable_http1().wrap_connector(tcp));
+        Ok(Self { upstream, client, steps, exchanges: AtomicU64::new(0) })
+    }
+
+    /// An error closes the client's connection, as the upstream closed ours.
+    pub async fn forward(&self, request: Request<Incoming>, hang_up: HangUp) -> Result<Answer> {
+        if let Some((status, reason)) = refusal(&request) {
+            return own_answer(status, reason);
+        }
+        let (mut head, body) = request.into_parts();
+        head.uri = self.upstream.target(&head.uri)?;
+        head.version = hyper::Version::HTTP_11;
+        drop_hop_by_hop(&mut head.headers);
+        head.headers.remove(header::HOST);
+        if let Some(login) = self.upstream.login() {
+            head.headers.entry(header::AUTHORIZATION).or_insert_with(|| login.clone());
+        }
+
+        let recorded = exchange::may_be_model_call(&head.method, head.uri.path(), &head.headers);
+        let mut watch =
+            Watch::new(self.exchanges.fetch_add(1, Ordering::Relaxed), recorded.then(|| self.steps.clone()));
+        let body = if recorded {
+            // Read whole, so that it is recorded even if the upstream rejects it after the first bytes.
+            let body = body.collect().await?.to_bytes();
+            let (url, headers) = (head.uri.clone(), head.headers.clone());
+            let request = exchange::Request { url, headers, body: body.clone(), origin: Origin::default() };
+            watch.report(Step::Request(Box::new(request)));
+            Either::Right(Full::new(body))
+        } else {
+            Either::Left(body)
+        };
+
+        match self.client.request(Request::from_parts(head, body)).await {
+            Ok(mut response) => {
+                let encoding = exchange::content_encoding(response.headers());
+                watch.report(Step::Head { status: response.status().as_u16(), encoding });
+                drop_hop_by_hop(response.headers_mut());
+                Ok(response.map(|body| Either::Left(Tapped::new(body, watch, hang_up))))
+            }
+            Err(error) if error.is_connect() => {
+                let cause = describe(error);
+                watch.end(Ending::Unreachable, Some(cause.clone()));
+                own_answer(StatusCode::BAD_GATEWAY, &format!("cannot reach {}: {cause}", self.upstream.origin()))
+            }
+            Err(error) => {
+                let cause = describe(error);
+                watch.end(Ending::Cut, Some(cause.clone()));
+                Err(anyhow::Error::msg(cause))
+            }
+        }
+    }
+}
+
+fn tls(upstream: &Upstream) -> Result<HttpsConnectorBuilder<WantsSchemes>> {
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider is far heavier to build")]
+    let provider = rustls::crypto::ring::default_provider();
+    if upstream.is_secure() {
+        let builder = HttpsConnectorBuilder::new().with_provider_and_native_roots(provider);
+        return builder.context("cannot load this system's root certificates");
+    }
+    // A machine with no certificates can still record plain HTTP.
+    let config = rustls::ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
+    let config = config.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth();
+    Ok(HttpsConnectorBuilder::new().with_tls_config(config))
+}
+
+fn refusal(request: &Request<Incoming>) -> Option<(StatusCode, &'static str)> {
+    let is_local = |host: &HeaderValue| Authority::try_from(host.as_bytes()).is_ok_and(|host| is_loopback(host.host()));
+    let is_websocket = |upgrade: &HeaderValue| upgrade.as_bytes().eq_ignore_ascii_case(b"websocket");
+    if request.method() == Method::CONNECT || request.uri().authority().is_some() {
+        Some((StatusCode::BAD_REQUEST, "this is a base URL for one upstream, not a general HTTP proxy"))
+    } else if !request.headers().get(header::HOST).is_none_or(is_local) {
+        // A web page can point a name of its own at loopback, and would then reach the upstream through us.
+        Some((StatusCode::MISDIRECTED_REQUEST, "address this proxy as 127.0.0.1 or localhost"))
+    } else if request.headers().get(header::UPGRADE).is_some_and(is_websocket) {
+        // Codex takes this status as the sign to use HTTP, which can be recorded.
+        Some((StatusCode::UPGRADE_REQUIRED, "WebSockets are not recorded; use HTTP"))
+    } else {
+        None
+    }
+}
+
+/// An error in the shape that the providers' clients know how to show.
+fn own_answer(status: StatusCode, reason: &str) -> Result<Answer> {
+    let error = serde_json::json!({ "type": "proxy_error", "message": format!("sightline record: {reason}") });
+    let body = Full::from(serde_json::json!({ "type": "error", "error": error }).to_string());
+    Ok(Response::builder().status(status).header(header::CONTENT_TYPE, "application/json").body(Either::Right(body))?)
+}
+
+fn drop_hop_by_hop(headers: &mut HeaderMap) {
+    let named = headers.get(header::CONNECTION).and_then(|names| names.to_str().ok()).unwrap_or_default().to_owned();
+    for name in named.split(',').map(str::trim).chain(HOP_BY_HOP) {
+        headers.remove(name);
+    }
+}

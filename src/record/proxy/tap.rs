@@ -1,0 +1,153 @@
+//! Watches a response go by without holding any of it back.
+
+use std::convert::Infallible;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::task::{Context, Poll, ready};
+
+use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use crate::record::capture::{Ending, now};
+use crate::record::exchange::{Key, Step};
+use crate::text::time::Millis;
+
+pub type Steps = Sender<(Key, Millis, Step)>;
+
+/// Reports one exchange to the recorder. Dropped before its end, it reports that the client left.
+pub struct Watch {
+    key: Key,
+    /// `None` after the end, and for traffic that is not recorded.
+    steps: Option<Steps>,
+}
+
+impl Watch {
+    pub fn new(key: Key, steps: Option<Steps>) -> Self {
+        Self { key, steps }
+    }
+
+    pub fn report(&self, step: Step) {
+        if let Some(steps) = &self.steps {
+            // A recorder that has failed must not stop the traffic.
+            let _ = steps.send((self.key, now(), step));
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending, error: Option<String>) {
+        self.report(Step::End { ending, error });
+        self.steps = None;
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.end(Ending::Abandoned, None);
+    }
+}
+
+/// The upstream's response body, on its way to the client.
+pub struct Tapped {
+    body: Incoming,
+    watch: Watch,
+    hang_up: HangUp,
+}
+
+impl Tapped {
+    pub fn new(body: Incoming, mut watch: Watch, hang_up: HangUp) -> Self {
+        if body.is_end_stream() {
+            watch.end(Ending::Complete, None);
+        }
+        Self { body, watch, hang_up }
+    }
+}
+
+impl Body for Tapped {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        if self.hang_up.is_due() {
+            return Poll::Pending;
+        }
+        match ready!(Pin::new(&mut self.body).poll_frame(context)) {
+            Some(Ok(frame)) => {
+                if let Some(bytes) = frame.data_ref() {
+                    self.watch.report(Step::Chunk(bytes.clone()));
+                }
+                if self.body.is_end_stream() {
+                    self.watch.end(Ending::Complete, None);
+                }
+                Poll::Ready(Some(Ok(frame)))
+            }
+            Some(Err(error)) => {
+                self.watch.end(Ending::Cut, Some(describe(error)));
+                self.hang_up.0.store(true, Ordering::Relaxed);
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+            None => {
+                self.watch.end(Ending::Complete, None);
+                Poll::Ready(None)
+            }
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        !self.hang_up.is_due() && self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+/// An error with its causes.
+pub fn describe(error: impl Into<anyhow::Error>) -> String {
+    format!("{:#}", error.into())
+}
+
+/// Tells a [`Downstream`] to break off once everything before has been written.
+///
+/// Failing the body would close the connection too, but hyper then drops what it has buffered, and the client would
+/// get less than the upstream sent.
+#[derive(Clone, Default)]
+pub struct HangUp(Arc<AtomicBool>);
+
+impl HangUp {
+    fn is_due(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// The connection to a client.
+pub struct Downstream {
+    pub socket: TcpStream,
+    pub hang_up: HangUp,
+}
+
+impl AsyncRead for Downstream {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Downstream {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.socket).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        if self.hang_up.is_due() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
+        Pin::new(&mut self.socket).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_shutdown(context)
+    }
+}
