@@ -2,8 +2,10 @@
 
 mod check;
 mod context;
+mod generate;
 mod inputs;
 mod output;
+mod record;
 mod show;
 mod trace;
 
@@ -28,6 +30,9 @@ enum Command {
     Context(context::Context),
     Trace(trace::Trace),
     Check(check::Check),
+    Record(record::Record),
+    Completions(generate::Completions),
+    Man(generate::Man),
 }
 
 /// Exit status when `check` finds an error or `trace` finds nothing.
@@ -37,12 +42,19 @@ const TROUBLE: u8 = 2;
 
 /// Runs the `sightline` command with this process's arguments.
 pub fn run() -> ExitCode {
-    allow_many_files();
-    let outcome = match Arguments::parse().command {
+    let arguments = Arguments::parse();
+    // A recorded program would inherit the changed limit.
+    if !matches!(arguments.command, Command::Record(_)) {
+        allow_many_files();
+    }
+    let outcome = match arguments.command {
         Command::Show(command) => command.run(),
         Command::Context(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Record(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {

@@ -2,4 +2,6 @@
 #![cfg(test)]
 
 mod commands;
+mod generate;
+mod record;
 mod scratch;

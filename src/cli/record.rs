@@ -1,0 +1,101 @@
+//! `sightline record`: runs a harness and captures its requests.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::complain;
+use crate::record::{self, Harness, Options, Recording, Source, Upstream, companion};
+use crate::text::brief::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  sightline record -- claude
+  sightline record -o run.jsonl -- pi --continue
+  sightline record --upstream https://api.openai.com/v1 -- python agent.py
+  sightline record --upstream http://localhost:11434 --port 8080";
+
+/// Run a harness and capture its requests
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Record {
+    /// Write the capture to this new file, not to the capture folder
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Forward to this server, not to the one that the harness is set to use
+    // A plain string, since clap would quote a bad value, and with it any key.
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+
+    /// Listen on this loopback port [default: any free one]
+    #[arg(long)]
+    port: Option<u16>,
+
+    /// Which harness the command starts, if its name does not tell
+    #[arg(long, value_name = "NAME")]
+    harness: Option<Harness>,
+
+    /// Install the companion extension, so that every run of pi is recorded
+    #[arg(long, conflicts_with_all = ["output", "upstream", "port", "harness", "command", "uninstall_pi"])]
+    install_pi: bool,
+
+    /// Remove the installed companion extension
+    #[arg(long, conflicts_with_all = ["output", "upstream", "port", "harness", "command"])]
+    uninstall_pi: bool,
+
+    /// Write a capture from what the companion extension sends on stdin
+    #[arg(long, hide = true)]
+    feed: Option<Source>,
+
+    /// pi, claude, codex, gemini, copilot or, with --upstream, any program. With none, serve until interrupted
+    #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl Record {
+    pub fn run(self) -> Result<ExitCode> {
+        if let Some(source) = self.feed {
+            companion::receive(source, io::stdin().lock(), io::stdout())?;
+        } else if self.install_pi {
+            complain(format_args!("installed {}; every run of pi is now recorded", companion::install()?.display()));
+        } else if self.uninstall_pi {
+            match companion::uninstall()? {
+                Some(path) => complain(format_args!("removed {}", path.display())),
+                None => complain("the companion is not installed"),
+            }
+        } else {
+            let recording = self.record()?;
+            summarise(&recording);
+            return Ok(recording.exit.pass_on());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn record(self) -> Result<Recording> {
+        let upstream = self.upstream.map(|url| url.parse::<Upstream>()).transpose().context("--upstream")?;
+        let options = Options { output: self.output, upstream, port: self.port.unwrap_or(0), harness: self.harness };
+        match self.command.split_first() {
+            Some((program, args)) => record::run(&options, program, args),
+            None => record::serve(&options, |url| {
+                complain("recording; use this as the program's base URL, and press Ctrl-C to stop");
+                writeln!(io::stdout(), "{url}")
+            }),
+        }
+    }
+}
+
+fn summarise(recording: &Recording) {
+    if let Some(trouble) = &recording.trouble {
+        complain(format_args!("the capture is incomplete: {trouble:#}"));
+    }
+    match &recording.path {
+        Some(path) => {
+            complain(format_args!("recorded {} in {}", counted(recording.requests, "request"), path.display()))
+        }
+        None => complain("no request to a model was seen, so there is no capture"),
+    }
+}

@@ -1,0 +1,340 @@
+//! `sightline record` against servers on loopback.
+
+#![cfg(unix)]
+
+mod bench;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Output;
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+use serde_json::{Value, json};
+
+use bench::{Bench, Peer, Running, eventually};
+
+const BODY: &str = r#"{"model":"m","messages":[{"role":"user","content":"hi"}]}"#;
+const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+const FIRST_EVENT: &str = "data: {\"type\":\"message_start\",\"message\":{\"id\":\"msg_1\"}}\n\n";
+const LAST_EVENT: &str = "data: {\"type\":\"message_stop\"}\n\n";
+
+fn chunk(text: &str) -> String {
+    format!("{:x}\r\n{text}\r\n", text.len())
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// A request that has reached the server: the client's end and the server's.
+fn in_flight(bench: &Bench, proxy: &Running) -> (Peer, Peer) {
+    let client = proxy.post("/v1/messages", BODY);
+    let mut server = bench.accept();
+    server.message();
+    (client, server)
+}
+
+#[test]
+fn a_stream_arrives_event_by_event() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let (mut client, mut server) = in_flight(&bench, &proxy);
+    server.send(STREAM_HEAD.to_owned() + &chunk(FIRST_EVENT));
+    // The server sends no more until the client has this much.
+    assert!(client.until(FIRST_EVENT).contains("Content-Type: text/event-stream"));
+    server.send(chunk(LAST_EVENT) + &chunk(""));
+    client.until(&format!("{LAST_EVENT}\r\n0\r\n\r\n"));
+    assert!(proxy.stop(Signal::INT).success());
+    let response = &bench.lines("response")[0];
+    assert_eq!(
+        (&response["id"], &response["status"], &response["end"]),
+        (&json!("msg_1"), &json!(200), &json!("complete"))
+    );
+}
+
+#[test]
+fn a_stream_that_breaks_off_does_so_for_the_client_after_the_same_bytes() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let (mut client, mut server) = in_flight(&bench, &proxy);
+    server.send(STREAM_HEAD.to_owned() + &chunk(FIRST_EVENT));
+    drop(server);
+    assert!(client.rest().ends_with(&format!("{FIRST_EVENT}\r\n")));
+
+    let (mut client, server) = in_flight(&bench, &proxy);
+    drop(server);
+    assert_eq!(client.rest(), "");
+    proxy.stop(Signal::TERM);
+    let responses = bench.lines("response");
+    assert_eq!((&responses[0]["end"], &responses[0]["id"]), (&json!("cut"), &json!("msg_1")));
+    assert_eq!((&responses[1]["end"], &responses[1]["status"]), (&json!("cut"), &Value::Null));
+}
+
+#[test]
+fn a_client_that_leaves_closes_the_upstream_connection() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let (mut client, mut server) = in_flight(&bench, &proxy);
+    server.send(STREAM_HEAD.to_owned() + &chunk(FIRST_EVENT));
+    client.until(&format!("{FIRST_EVENT}\r\n"));
+    drop(client);
+    assert_eq!(server.rest(), "");
+
+    let (client, mut server) = in_flight(&bench, &proxy);
+    drop(client);
+    assert_eq!(server.rest(), "");
+    proxy.stop(Signal::TERM);
+    let ends: Vec<_> = bench.lines("response").iter().map(|response| response["end"].clone()).collect();
+    assert_eq!(ends, ["abandoned", "abandoned"]);
+}
+
+#[test]
+fn an_upstream_that_is_down_is_a_bad_gateway() {
+    let bench = Bench::new();
+    // A client's port is ours for as long as it is open, and nothing listens on it.
+    let closed = TcpStream::connect(bench.server.local_addr().unwrap()).unwrap();
+    let proxy = bench.serve(&format!("http://{}", closed.local_addr().unwrap()));
+    let (head, body) = proxy.post("/v1/messages", BODY).message();
+    assert!(head.starts_with("HTTP/1.1 502") && String::from_utf8(body).unwrap().contains("cannot reach"));
+    proxy.stop(Signal::TERM);
+    assert_eq!(bench.lines("response")[0]["end"], "unreachable");
+}
+
+#[test]
+fn credentials_reach_the_upstream_and_never_the_capture() {
+    let bench = Bench::new();
+    let base = "/SECRET-in-the-base-path";
+    let proxy = bench.serve(&format!("{}{base}?sig=SECRET-1", bench.url().replace("//", "//me:SECRET-2@")));
+    let head = "/v1/messages?key=SECRET-3\nX-Api-Key: SECRET-4\nCookie: a=SECRET-5";
+    let error = format!(r#"{{"error":"bad: SECRET-1 SECRET-2 SECRET-3 SECRET-4 SECRET-5 {base}"}}"#);
+    let (head, _) = bench.exchange(&proxy, head, BODY, 401, &error);
+    assert!(head.starts_with(&format!("POST {base}/v1/messages?sig=SECRET-1&key=SECRET-3 ")), "{head}");
+    assert!(head.contains("X-Api-Key: SECRET-4\r\n") && head.contains("Basic bWU6U0VDUkVULTI="), "{head}");
+    bench.exchange(
+        &proxy,
+        "/oauth/token\nContent-Type: application/json",
+        r#"{"code":"SECRET"}"#,
+        200,
+        r#"{"token":"SECRET"}"#,
+    );
+    proxy.stop(Signal::TERM);
+    assert!(!bench.capture().contains("SECRET"), "{}", bench.capture());
+    assert_eq!(bench.lines("response")[0]["status"], 401);
+    assert_eq!(fs::metadata(bench.path("capture")).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_compressed_body_is_forwarded_as_it_is_and_stored_decoded() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let packed = zstd::encode_all(BODY.as_bytes(), 1).unwrap();
+    assert_eq!(bench.exchange(&proxy, "/v1/messages\nContent-Encoding: zstd", &packed, 200, "{}").1, packed);
+    proxy.stop(Signal::TERM);
+    assert_eq!(bench.bodies()[0].to_string(), BODY);
+}
+
+#[test]
+fn a_capture_grows_linearly_and_gives_every_body_back() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let (mut sent, mut messages) = (Vec::new(), vec![Value::Null]);
+    for turn in 0..60 {
+        // A clock in the first message and a cache mark on the last change with every request.
+        messages[0] = json!({"role": "system", "content": format!("It is {turn} o'clock")});
+        messages.push(json!({"role": "user", "content": format!("turn {turn}")}));
+        let mut body =
+            json!({"instructions": "Be brief. ".repeat(50), "input": messages, "tools": [{"name": "only-tool"}]});
+        body["input"][turn + 1]["cache_control"] = json!({});
+        bench.exchange(&proxy, "/v1/responses", body.to_string(), 200, "{}");
+        sent.push(body);
+    }
+    proxy.stop(Signal::TERM);
+    assert_eq!(json!(bench.bodies()).to_string(), json!(sent).to_string());
+    assert_eq!((bench.capture().matches("only-tool").count(), bench.capture().matches("Be brief").count()), (1, 50));
+    let length = |turn: usize| bench.lines("request")[turn].to_string().len();
+    assert!(length(59) < length(15) + 10);
+}
+
+#[test]
+fn a_kill_loses_only_the_response_in_flight() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    bench.exchange(&proxy, "/v1/messages", BODY, 200, r#"{"id":"first"}"#);
+    let _open = in_flight(&bench, &proxy);
+    eventually(|| (bench.lines("request").len() == 2).then_some(()));
+    proxy.stop(Signal::KILL);
+    assert_eq!(bench.bodies().len(), 2);
+    assert_eq!(bench.lines("response").iter().map(|response| &response["id"]).collect::<Vec<_>>(), ["first"]);
+}
+
+#[test]
+fn a_request_cannot_choose_another_server() {
+    let (bench, other) = (Bench::new(), Bench::new());
+    let proxy = bench.serve(&bench.url());
+    let address = other.server.local_addr().unwrap();
+    for (head, status) in [
+        (format!("GET http://{address}/ HTTP/1.1\r\nHost: {address}"), 400),
+        (format!("CONNECT {address} HTTP/1.1\r\nHost: {address}"), 400),
+        ("GET / HTTP/1.1\r\nHost: rebound.test".to_owned(), 421),
+        ("GET /responses HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket".to_owned(), 426),
+    ] {
+        let mut client = proxy.connect();
+        client.send(format!("{head}\r\n\r\n"));
+        assert!(client.until("\r\n").starts_with(&format!("HTTP/1.1 {status}")), "{head}");
+    }
+    let mut client = proxy.connect();
+    client.send(format!("GET /models HTTP/1.1\r\nHost: {address}\r\n\r\n"));
+    let mut server = bench.accept();
+    assert!(server.message().0.contains(&bench.server.local_addr().unwrap().to_string()));
+    server.send(format!("HTTP/1.1 307 X\r\nLocation: {}\r\nContent-Length: 0\r\n\r\n", other.url()));
+    assert!(client.message().0.starts_with("HTTP/1.1 307"));
+    other.server.set_nonblocking(true).unwrap();
+    assert!(other.server.accept().is_err());
+}
+
+#[test]
+fn each_harness_is_redirected_and_keeps_its_endpoint() {
+    for (harness, variable, script) in [
+        ("claude", "ANTHROPIC_BASE_URL", "echo $ANTHROPIC_BASE_URL"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "echo $GOOGLE_GEMINI_BASE_URL"),
+        ("copilot", "COPILOT_PROVIDER_BASE_URL", "echo $COPILOT_PROVIDER_BASE_URL"),
+        ("codex", "UNUSED", r#"case "$*" in '-c model_providers.own.base_url='*) echo "$2";; esac"#),
+    ] {
+        let bench = Bench::new();
+        let endpoint = format!("{}/gateway", bench.url());
+        bench.write(
+            ".codex/config.toml",
+            &format!("model_provider = 'own'\nmodel_providers.own.base_url = '{endpoint}'"),
+        );
+        let mut proxy =
+            Running::start(bench.record_script(harness, &format!("{script}; read x; exit 0")).env(variable, &endpoint));
+        assert!(!proxy.line.contains(&endpoint), "{harness}");
+        assert!(
+            bench.exchange(&proxy, "/gateway/v1/messages", BODY, 200, "{}").0.starts_with("POST /gateway/v1/messages ")
+        );
+        assert!(proxy.child.wait().unwrap().success());
+        assert_eq!(bench.bodies().len(), 1, "{harness}");
+    }
+}
+
+#[test]
+fn a_capture_in_the_default_folder_is_found_by_its_session() {
+    let bench = Bench::new();
+    let proxy = Running::start(&mut bench.record(&["--upstream", &bench.url()]));
+    bench.exchange(&proxy, "/v1/messages\nX-Claude-Code-Session-Id: abc", BODY, 200, "{}");
+    proxy.stop(Signal::TERM);
+    let listed = fs::read_to_string(bench.path(".local/state/sightline/captures/sessions/abc")).unwrap();
+    assert!(fs::read_to_string(listed.trim_end()).unwrap().contains(r#""session":"abc""#));
+}
+
+#[test]
+fn output_and_exit_status_are_the_programs() {
+    let bench = Bench::new();
+    let run = |script| bench.record(&["--upstream", &bench.url(), "--", "sh", "-c", script]).output().unwrap();
+    let output = run("echo out; echo err >&2; exit 7");
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"out\n"[..]));
+    assert_eq!(stderr(&output), "err\nsightline: no request to a model was seen, so there is no capture\n");
+    assert_eq!(run("kill -TERM $$").status.signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(fs::read_dir(bench.path(".local/state/sightline/captures")).unwrap().count(), 0);
+}
+
+#[test]
+fn signals_reach_the_program() {
+    let bench = Bench::new();
+    let script = "trap 'exit 41' TERM; trap 'exit 42' INT; echo; while :; do sleep 0.05; done";
+    let from_processes = [(Signal::TERM, 41)].into_iter().chain(cfg!(target_os = "linux").then_some((Signal::INT, 42)));
+    for (signal, code) in from_processes {
+        let running = Running::start(&mut bench.record(&["--upstream", &bench.url(), "--", "sh", "-c", script]));
+        assert_eq!(running.stop(signal).code(), Some(code));
+    }
+}
+
+#[test]
+fn a_program_that_suspends_itself_suspends_record_too() {
+    let bench = Bench::new();
+    let running = Running::start(&mut bench.record(&[
+        "--upstream",
+        &bench.url(),
+        "--",
+        "sh",
+        "-c",
+        "echo; kill -STOP $$; exit 5",
+    ]));
+    let pid = Some(Pid::from_child(&running.child));
+    assert!(eventually(|| waitpid(pid, WaitOptions::UNTRACED | WaitOptions::NOHANG).unwrap()).1.stopped());
+    assert_eq!(running.stop(Signal::CONT).code(), Some(5));
+}
+
+#[test]
+fn what_cannot_be_recorded_is_refused_with_the_reason() {
+    let bench = Bench::new();
+    bench.write("notes", "mine");
+    let url = bench.url();
+    for (args, reason) in [
+        (&[][..], "name a command"),
+        (&["--", "true"], "--upstream"),
+        (&["--upstream", "SECRET", "--", "true"], "http://"),
+        (&["--upstream", &url, "--", "no-such-program"], "cannot run no-such-program"),
+        (&["--upstream", &url, "-o", "notes", "--", "true"], "already exists"),
+        (&["--upstream", &url, "-o", ".", "--", "true"], "not a regular file"),
+        (&["--upstream", &url, "--", "pi"], "from inside"),
+    ] {
+        let output = bench.record(args).output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{args:?}");
+        assert!(stderr(&output).contains(reason) && !stderr(&output).contains("SECRET"), "{}", stderr(&output));
+    }
+    assert_eq!(fs::read_to_string(bench.path("notes")).unwrap(), "mine");
+}
+
+#[test]
+fn pi_gets_the_companion_first_unless_it_runs_a_subcommand() {
+    let bench = Bench::new();
+    let frame = r#"{"type":"notification","text":"hello"}"#;
+    let recorder = format!("'{}' record --feed companion", env!("CARGO_BIN_EXE_sightline"));
+    bench.write("pi.sh", &format!("#!/bin/sh\necho \"$@\"; echo '{frame}' | {recorder}"));
+    bench.install("pi", "pi.sh");
+    let printed = |args: &[&str]| String::from_utf8(bench.record(args).output().unwrap().stdout).unwrap();
+    let args = printed(&["-o", "capture", "--", "./pi", "--continue"]);
+    let file = args.strip_prefix("-e ").unwrap().strip_suffix(" --continue\n").unwrap();
+    assert!(fs::read_to_string(file).unwrap().contains(r#"sightline","record","--feed","companion"];"#));
+    assert_eq!(bench.lines("notification")[0]["text"], "hello");
+    assert_eq!(printed(&["--", "./pi", "list"]), "list\n");
+}
+
+#[test]
+fn ctrl_c_reaches_the_program_once() {
+    let bench = Bench::new();
+    let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+    let script =
+        "n=0; trap 'n=$((n+1)); echo caught' INT; trap 'exit $n' TERM; echo ready; while :; do sleep 0.05; done";
+    let mut command = portable_pty::CommandBuilder::new(env!("CARGO_BIN_EXE_sightline"));
+    command.args(["record", "--upstream", &bench.url(), "--", "sh", "-c", script]);
+    command.env_clear();
+    command.env("HOME", bench.path(""));
+    command.env("PATH", "/usr/bin:/bin");
+    let mut child = terminal.slave.spawn_command(command).unwrap();
+    drop(terminal.slave);
+    let mut screen = BufReader::new(terminal.master.try_clone_reader().unwrap()).lines().map(Result::unwrap);
+    let mut keys = terminal.master.take_writer().unwrap();
+    assert!(screen.any(|line| line.contains("ready")));
+    keys.write_all(b"\x03").unwrap();
+    assert!(screen.any(|line| line.contains("caught")));
+    kill_process(Pid::from_raw(child.process_id().unwrap().cast_signed()).unwrap(), Signal::TERM).unwrap();
+    assert!(screen.any(|line| line.contains("sightline: no request")));
+    assert_eq!(child.wait().unwrap().exit_code(), 1);
+}
+
+#[test]
+fn the_companion_is_installed_and_removed_but_another_file_is_left_alone() {
+    let bench = Bench::new();
+    let name = ".pi/agent/extensions/00-sightline.ts";
+    let succeeds = |flag| bench.record(&[flag]).output().unwrap().status.success();
+    assert!(succeeds("--install-pi") && succeeds("--install-pi") && bench.path(name).exists());
+    assert!(succeeds("--uninstall-pi") && succeeds("--uninstall-pi") && !bench.path(name).exists());
+    bench.write(name, "// mine");
+    assert!(!succeeds("--install-pi") && !succeeds("--uninstall-pi"));
+    assert_eq!(fs::read_to_string(bench.path(name)).unwrap(), "// mine");
+}
