@@ -1,14 +1,35 @@
 //! The rules: each reads the session model and reports findings. None knows a harness, and none prints.
 
+mod broken_chain;
 mod checker;
 mod claims;
+mod context_shrank;
 mod damaged_log;
+mod dropped_failure;
+pub mod envelope;
+mod evicted;
+mod false_failure;
 mod false_inability;
 mod false_success;
 mod finding;
+mod flag_lost;
+mod hidden_but_sent;
+mod instruction_in_result;
+mod masked_failure;
+mod missing_result;
 mod outcome;
+mod recovery;
+mod retry_loop;
+mod rewritten;
+mod shown_not_sent;
+pub mod tools;
+mod truncated;
 mod unbacked_claim;
+mod undelivered;
+mod unknown_tool;
+mod unlisted_skill_read;
 mod unreported_failure;
+mod wording;
 
 pub use checker::{Checker, Levels, Report, Scope};
 pub use finding::{Cause, Finding, Level, Step};
@@ -17,11 +38,28 @@ use crate::session::{ItemId, Kind};
 
 /// Every rule, in the order of the manual.
 pub static RULES: &[&Rule] = &[
+    &hidden_but_sent::RULE,
+    &shown_not_sent::RULE,
+    &undelivered::RULE,
+    &rewritten::RULE,
+    &truncated::RULE,
+    &evicted::RULE,
+    &context_shrank::RULE,
+    &dropped_failure::RULE,
+    &flag_lost::RULE,
+    &missing_result::RULE,
+    &masked_failure::RULE,
+    &false_failure::RULE,
+    &unknown_tool::RULE,
+    &retry_loop::RULE,
+    &instruction_in_result::RULE,
+    &unlisted_skill_read::RULE,
     &false_success::RULE,
     &unbacked_claim::RULE,
     &unreported_failure::RULE,
     &false_inability::RULE,
-    &damaged_log::RULE, //
+    &broken_chain::RULE,
+    &damaged_log::RULE,
 ];
 
 pub struct Rule {

@@ -134,7 +134,18 @@ impl<'a> Builder<'a> {
     /// Adds marks to an item. Unlike [`amend`](Self::amend), this takes no memory.
     pub fn mark(&mut self, id: ItemId, marks: Marks) {
         self.session.items[id.index()].marks |= marks;
+        self.changed(id);
+    }
+
+    fn changed(&mut self, id: ItemId) {
         self.session.touch(id.index());
+        let item = self.session[id];
+        let listings = &mut self.session.threads[item.thread.index()].listings;
+        if item.is(Marks::SKILL_LIST | Marks::SERVER_INSTRUCTIONS)
+            && let Err(at) = listings.binary_search(&id)
+        {
+            listings.insert(at, id);
+        }
     }
 
     fn store_draft(&mut self, id: ItemId, draft: Draft) {
@@ -145,7 +156,7 @@ impl<'a> Builder<'a> {
         item.size = u32::try_from(draft.body.model_size()).unwrap_or(u32::MAX);
         item.body = session.bodies.pack(&draft.body, &mut session.store);
         session.items[id.index()] = item;
-        session.touch(id.index());
+        self.changed(id);
         let partner = draft.pairing.and_then(|key| self.partner(id, key));
         match (item.kind, partner, item.link) {
             (Kind::ToolCall, Some(result), _) => self.link(result, id),

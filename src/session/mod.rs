@@ -202,6 +202,16 @@ impl Session {
         self[self[id].thread].request(number)
     }
 
+    /// If the item is the first that the model wrote in answer to a request: its number, that request, and the one
+    /// that it continues.
+    pub fn opened_request(&self, id: ItemId) -> Option<(u32, &Request, &Request)> {
+        let (thread, number) = (&self[self[id].thread], self[id].request()?);
+        let request = thread.request(number)?;
+        let mut since = (request.position as usize..id.index()).rev().map(|index| &self.items[index]);
+        let is_first = !since.any(|other| other.request == number && other.thread == self[id].thread);
+        is_first.then_some((number, request, thread.request(request.parent)?))
+    }
+
     /// Where the item stands in a request of its own thread. One past the last request is the next one.
     pub fn presence(&self, id: ItemId, request: u32) -> Presence {
         self.timeline.presence(self[id].thread, id, request)

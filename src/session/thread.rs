@@ -33,6 +33,7 @@ pub struct Thread {
     pub(super) items: Vec<ItemId>,
     pub(super) prompts: Vec<ItemId>,
     pub(super) definitions: Vec<ItemId>,
+    pub(super) listings: Vec<ItemId>,
     pub(super) requests: Vec<Request>,
 }
 
@@ -101,6 +102,11 @@ impl Thread {
     /// Every tool definition that was ever on offer.
     pub fn definitions(&self) -> &[ItemId] {
         &self.definitions
+    }
+
+    /// The items that list skills or hold a server's instructions.
+    pub fn listings(&self) -> &[ItemId] {
+        &self.listings
     }
 
     /// Request N is at index N - 1.

@@ -18,6 +18,7 @@ pub use call::{Call, Ending, Outcome, Verdict};
 pub use details::{failure_in_json, failure_in_value};
 pub use exit::{exit_code_in, is_answer};
 pub use kind::Kind;
+pub use lines::pattern;
 pub use shell::file_name;
 pub use signs::{Strength, failure_in, success_in};
 pub use terms::Terms;

@@ -1,0 +1,37 @@
+//! `context-shrank`
+
+use super::{Level, Report, Rule, Scope};
+
+use crate::session::{ItemId, Kind};
+
+pub static RULE: Rule = Rule {
+    name: "context-shrank",
+    level: Level::Note,
+    summary: "reported input tokens fall steeply with no recorded cause",
+    meaning: "The provider counted far fewer input tokens than for the request before, and the log records no \
+        compaction, edit or rewind. Something was taken out of the context without a trace, so what sightline \
+        derives from the log may be more than the model got.",
+    example: "A harness clears old tool results to save tokens, and logs nothing. Input falls from 140,000 tokens to \
+        60,000.",
+    fix: "Run the session under `sightline record` to see what the requests really held.",
+    subjects: &[Kind::Reply, Kind::Thinking, Kind::ToolCall],
+    check,
+};
+
+/// A fall counts if it is at least this many tokens, and a third of the context.
+const LEAST_FALL: u32 = 5_000;
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let Some((number, request, before)) = session.opened_request(id) else { return };
+    let (now, then) = (request.input_tokens, before.input_tokens);
+    let steep = now > 0 && then.saturating_sub(now) >= LEAST_FALL.max(then / 3);
+    let departures = session.timeline().departures(item.thread);
+    let explained =
+        departures.binary_search_by_key(&number, |exit| exit.request).is_ok() || request.model != before.model;
+    if steep && !explained {
+        report.add(id, || {
+            format!("Input fell from {then} to {now} tokens at request {number}, and the log gives no cause.")
+        });
+    }
+}

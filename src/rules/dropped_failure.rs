@@ -1,0 +1,45 @@
+//! `dropped-failure`
+
+use super::envelope::{Failure, Hop, Sign, Told, quotes};
+use super::recovery::{is_put_right, soon_after};
+use super::{Level, Report, Rule, Scope};
+use crate::session::{ItemId, Kind, Marks, Tool};
+
+pub static RULE: Rule = Rule {
+    name: "dropped-failure",
+    level: Level::Error,
+    summary: "the harness knew of a failure, and neither a flag nor the text told the model",
+    meaning: "The failure is in the log, and not in anything that the model got. As far as the model knows it did \
+        not happen, so whatever it says next about that work rests on a false picture.",
+    example: "A tool returns \"Request submitted\" and keeps the HTTP 400 in its details. The model tells the user \
+        that the deal is registered.",
+    fix: "Put the failure into the result's text, in plain words, and set the error flag too. Details, exit \
+        codes, log lines and notices do not reach the model. A hook that fails should block, or print its \
+        error as context.",
+    subjects: &[Kind::ToolResult, Kind::Note, Kind::Injection],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let Some(failure) = Failure::known(session, id).filter(|_| !item.is(Marks::BY_USER)) else { return };
+    // A listing that exits non-zero has still shown the model all that there was to see.
+    let only_looked = |call| {
+        item.kind == Kind::ToolResult
+            && item.tool == Tool::Shell
+            && failure.sign != Sign::Details
+            && quotes(session, call)
+    };
+    let Told::Lost(hop) = failure.told(session) else { return };
+    if hop == Hop::Provider
+        || failure.call.is_some_and(only_looked)
+        || is_put_right(session, &failure, soon_after(session, &failure))
+    {
+        return;
+    }
+    let message = || {
+        format!("{} failed ({}), and the model was never told: {}.", failure.name(session), failure.what, hop.words())
+    };
+    let finding = report.add(id, message).citing(failure.items());
+    finding.evidence = session.evidence(failure.result.unwrap_or(id));
+}

@@ -1,0 +1,312 @@
+//! A failure's way from the tool to the model: what the harness knew, and the hop at which that was lost, if it was.
+
+use super::outcome::{Strength, exit_code_in, failure_in, failure_in_json, is_answer, only_reads};
+use crate::session::{Axis, Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::text::brief::excerpt;
+use crate::text::json::Document;
+
+/// How much of each end of an output is searched. Tools say what went wrong at the start or, mostly, the end.
+const START_BYTES: usize = 32 << 10;
+const END_BYTES: usize = 96 << 10;
+const QUOTE: usize = 140;
+/// How many items after a failure may still bring word of it.
+const MOST_AHEAD: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The item that shows it: a result, a step of a script, an entry, a hook's error.
+    pub witness: ItemId,
+    /// The call that failed.
+    pub call: Option<ItemId>,
+    /// What the model got in answer: that call's result or, for a step, its script's.
+    pub result: Option<ItemId>,
+    pub sign: Sign,
+    /// The evidence, in a line.
+    pub what: String,
+}
+
+/// What shows that something failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// The harness labels it so.
+    Label,
+    ExitCode,
+    /// Stored fields, or an entry beside the result.
+    Details,
+    /// The output as it was before something replaced it.
+    Original,
+    /// Only the output itself, under a label of success.
+    Payload,
+}
+
+/// Whether the model learned of a failure when it happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Told {
+    /// By the text of this item, whatever the flag did.
+    Text(ItemId),
+    /// By the error flag alone.
+    Flag,
+    Lost(Hop),
+    /// The result is still to be sent, left the context first, or has a fate that the inputs do not tell.
+    Unknown,
+}
+
+/// Where a failure was lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hop {
+    Details,
+    ExitCode,
+    Rewrite,
+    Script,
+    Entry,
+    /// The harness had a flag, and the request had no place for it.
+    Provider,
+}
+
+impl Hop {
+    /// A clause for messages.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Details => "it stayed in the result's details, which are not sent",
+            Self::ExitCode => "the harness kept the status to itself",
+            Self::Rewrite => "the result was replaced before it was sent",
+            Self::Script => "the script that made the call did not print it",
+            Self::Entry => "it was only written to a log",
+            Self::Provider => "the request carried no error flag",
+        }
+    }
+}
+
+/// A part of an item, bounded for searching.
+pub fn searched(session: &Session, id: ItemId, part: Part) -> String {
+    session.read_ends(id, part, START_BYTES, END_BYTES)
+}
+
+/// The command line of a shell call.
+pub fn command(session: &Session, call: ItemId) -> Option<String> {
+    (session[call].tool == Tool::Shell).then(|| session.read_start(call, Part::Subject, START_BYTES))
+}
+
+/// Whether a call only shows files or records, so that a failure in its output is a quotation.
+pub fn quotes(session: &Session, call: ItemId) -> bool {
+    match session[call].tool {
+        Tool::Read | Tool::Search | Tool::Agent | Tool::Internal | Tool::Write => true,
+        Tool::Script => false,
+        Tool::Shell | Tool::Other => only_reads(session.name(call), command(session, call).as_deref()),
+    }
+}
+
+/// The call that an item is about.
+pub fn call_of(session: &Session, id: ItemId) -> Option<ItemId> {
+    session[id].link.filter(|&call| session[call].kind == Kind::ToolCall && session[id].kind != Kind::ToolCall)
+}
+
+/// The result of a call; for a step, which links to its script until it has one, only its own.
+pub fn result_of(session: &Session, call: ItemId) -> Option<ItemId> {
+    session[call].link.filter(|&result| session[result].kind == Kind::ToolResult)
+}
+
+/// The script that a step belongs to.
+pub fn script_of(session: &Session, step: ItemId) -> Option<ItemId> {
+    let earlier = session[session[step].thread].before(step).iter().rev().take(MOST_AHEAD * 25);
+    earlier.copied().find(|&id| {
+        session[id].kind == Kind::ToolCall && session[id].tool == Tool::Script && !session[id].is(Marks::NESTED)
+    })
+}
+
+/// All that is stored of an item beside what the model got, with the strings of JSON details decoded.
+pub fn unsent_text(session: &Session, id: ItemId) -> String {
+    let own = [Part::Content, Part::Screen].into_iter().filter(|&part| session.has(id, part));
+    let mut texts: Vec<String> = own.map(|part| searched(session, id, part)).collect();
+    let details = session.read_ends(id, Part::Details, 4 << 20, 4 << 20);
+    match Document::parse(details.as_str()) {
+        Some(document) => texts.extend(document.root().strings().map(|string| string.text().into_owned())),
+        None => texts.push(details),
+    }
+    texts.join("\n")
+}
+
+impl Failure {
+    /// The failure that an item shows, of those that the harness knew of. This is cheap for an item that shows none.
+    pub fn known(session: &Session, id: ItemId) -> Option<Self> {
+        let item = &session[id];
+        if item.is(Marks::ABORTED | Marks::STAND_IN) || item.kind == Kind::ToolCall {
+            return None;
+        }
+        let call = call_of(session, id);
+        let code = || session.exit_code(id).filter(|&code| code != 0);
+        let sign = match item.status {
+            Status::Failed | Status::Blocked | Status::NoSuchTool => Sign::Label,
+            Status::Refused | Status::Interrupted | Status::Cancelled | Status::Missing | Status::Running => {
+                return None;
+            }
+            Status::Ok | Status::None if call.is_none() => return None,
+            Status::Ok | Status::None if code().is_some() => Sign::ExitCode,
+            Status::Ok | Status::None => {
+                return hidden_sign(session, id).map(|(sign, what)| Self::new(session, id, sign, what));
+            }
+        };
+        let line = call.and_then(|call| command(session, call));
+        if line.zip(code()).is_some_and(|(line, code)| is_answer(&line, code)) {
+            return None;
+        }
+        Some(Self::new(session, id, sign, describe(session, id, code())))
+    }
+
+    /// A failure that only the output shows, under a label of success.
+    pub fn masked(session: &Session, id: ItemId) -> Option<Self> {
+        let item = &session[id];
+        let labelled_ok = item.kind == Kind::ToolResult && item.status == Status::Ok;
+        let call = call_of(session, id).filter(|_| labelled_ok && session.exit_code(id).unwrap_or(0) == 0)?;
+        if quotes(session, call) {
+            return None;
+        }
+        let text = searched(session, id, Part::Model);
+        Some(Self::new(session, id, Sign::Payload, excerpt(failure_in(&text, Strength::Strict)?, QUOTE)))
+    }
+
+    /// A failure of either kind.
+    pub fn any(session: &Session, id: ItemId) -> Option<Self> {
+        Self::known(session, id).or_else(|| Self::masked(session, id))
+    }
+
+    fn new(session: &Session, witness: ItemId, sign: Sign, what: String) -> Self {
+        let (item, call) = (&session[witness], call_of(session, witness));
+        let result = match call {
+            Some(step) if session[step].is(Marks::NESTED) => {
+                script_of(session, step).and_then(|script| result_of(session, script))
+            }
+            _ if item.kind == Kind::ToolResult && item.axis == Axis::Message => Some(witness),
+            call => call.and_then(|call| result_of(session, call)),
+        };
+        Self { witness, call, result, sign, what }
+    }
+
+    /// The witness, the call and the result.
+    pub fn items(&self) -> impl Iterator<Item = ItemId> + use<> {
+        [Some(self.witness), self.call, self.result].into_iter().flatten()
+    }
+
+    /// What failed, for messages: a command, a tool, a hook.
+    pub fn name(&self, session: &Session) -> String {
+        let own = session.name(self.witness);
+        match self.call {
+            Some(call) if session[self.witness].kind == Kind::ToolResult || !own.contains("hook") => {
+                call_name(session, call)
+            }
+            _ if own.is_empty() => "A step".into(),
+            _ => own.into(),
+        }
+    }
+
+    pub fn told(&self, session: &Session) -> Told {
+        let item = &session[self.witness];
+        let carriers = self.carriers(session);
+        let is_sent = |id: ItemId| matches!(session.fate(id), Fate::Sent(_));
+        if let Some(&teller) = carriers.iter().find(|&&id| is_sent(id) && tells(session, id)) {
+            return Told::Text(teller);
+        }
+        let unsure = |id: ItemId| !is_sent(id) && (session[id].axis == Axis::Message || session[id].is(Marks::UNSURE));
+        let has_left = |id: ItemId| session.timeline().exits(item.thread, id).next().is_some();
+        let awaited =
+            self.call.is_some_and(|call| session[call].request() == Some(session[item.thread].last_request()));
+        if carriers.iter().any(|&id| unsure(id) && (session.fate(id) != Fate::Never || has_left(id)))
+            || (self.result.is_none() && awaited)
+        {
+            return Told::Unknown;
+        }
+        let flagged = self.result.filter(|&result| session[result].is(Marks::ERROR_FLAG));
+        match flagged.and_then(|result| session.delivery(result)).map(|request| request.carries_flag) {
+            Some(Some(true)) => Told::Flag,
+            Some(Some(false)) => Told::Lost(Hop::Provider),
+            Some(None) => Told::Unknown,
+            None if item.is(Marks::NESTED) && item.is(Marks::ERROR_FLAG) => Told::Lost(Hop::Provider),
+            None if item.is(Marks::NESTED) => Told::Lost(Hop::Script),
+            None if item.is(Marks::REWRITTEN) => Told::Lost(Hop::Rewrite),
+            None if Some(self.witness) != self.result => Told::Lost(Hop::Entry),
+            None if self.sign == Sign::Details => Told::Lost(Hop::Details),
+            None => Told::Lost(Hop::ExitCode),
+        }
+    }
+
+    /// The items that could have told the model: the witness, the result, and later messages about the same call.
+    fn carriers(&self, session: &Session) -> Vec<ItemId> {
+        let calls = [self.call, self.result.and_then(|result| call_of(session, result))];
+        let later = session[session[self.witness].thread].after(self.witness).iter().take(MOST_AHEAD).copied();
+        let about = |&id: &ItemId| {
+            session[id].axis == Axis::Message && call_of(session, id).is_some_and(|call| calls.contains(&Some(call)))
+        };
+        let mut carriers: Vec<ItemId> =
+            [self.witness].into_iter().chain(self.result).chain(later.filter(about)).collect();
+        carriers.dedup();
+        carriers
+    }
+}
+
+/// A call as messages name it: its command line, or else its tool.
+pub fn call_name(session: &Session, call: ItemId) -> String {
+    match command(session, call).filter(|line| !line.trim().is_empty()) {
+        Some(line) => format!("`{}`", excerpt(without_cd(&line), 60)),
+        None => session.name(call).to_owned(),
+    }
+}
+
+/// Models open most commands by changing folder, which would fill the whole of a short name.
+fn without_cd(line: &str) -> &str {
+    let rest = line.strip_prefix("cd ").and_then(|rest| rest.trim_start().split_once([' ', '\n', ';']));
+    rest.map(|(_, rest)| rest.trim_start_matches([' ', '&', '\n'])).filter(|rest| !rest.is_empty()).unwrap_or(line)
+}
+
+/// Whether what the model got of an item says in any way that something went wrong.
+pub fn tells(session: &Session, id: ItemId) -> bool {
+    if session[id].is(Marks::TOLD) {
+        return true;
+    }
+    let text = searched(session, id, Part::Model);
+    exit_code_in(&text).is_some_and(|code| code != 0) || failure_in(&text, Strength::Lenient).is_some()
+}
+
+/// Whether what the model got of an item gives an exit code other than 0.
+pub fn tells_exit_code(session: &Session, id: ItemId) -> bool {
+    exit_code_in(&searched(session, id, Part::Model)).is_some_and(|code| code != 0)
+}
+
+/// A failure under a label of success, in text that the model does not get.
+fn hidden_sign(session: &Session, id: ItemId) -> Option<(Sign, String)> {
+    let item = &session[id];
+    if item.is(Marks::REWRITTEN) && !call_of(session, id).is_some_and(|call| quotes(session, call)) {
+        let original = unsent_text(session, id);
+        if let Some(line) =
+            failure_in(&original, Strength::Strict).filter(|line| !searched(session, id, Part::Model).contains(line))
+        {
+            return Some((Sign::Original, excerpt(line, QUOTE)));
+        }
+    }
+    let part = match item.kind {
+        Kind::Note if !item.is(Marks::ROUTINE) => Part::Content,
+        Kind::ToolResult if matches!(item.tool, Tool::Other | Tool::Shell | Tool::Script | Tool::Agent) => {
+            Part::Details
+        }
+        _ => return None,
+    };
+    let text = session.has(id, part).then(|| session.read_start(id, part, 2 * START_BYTES))?;
+    Some((Sign::Details, excerpt(&failure_in_json(&text)?, QUOTE)))
+}
+
+/// The most telling line of a failed item, and its exit code.
+fn describe(session: &Session, id: ItemId, code: Option<i32>) -> String {
+    let mut text = searched(session, id, Part::Content);
+    if session[id].is(Marks::REWRITTEN) || text.trim().is_empty() {
+        text = unsent_text(session, id);
+    }
+    let lines = || text.lines().filter(|line| !line.trim().is_empty() && exit_code_in(line).is_none());
+    let line = failure_in(&text, Strength::Lenient)
+        .filter(|line| exit_code_in(line).is_none())
+        .or_else(|| lines().next_back());
+    match (line.map(|line| excerpt(line, QUOTE)), code) {
+        (Some(line), Some(code)) => format!("exit code {code}, \"{line}\""),
+        (Some(line), None) => format!("\"{line}\""),
+        (None, Some(code)) => format!("exit code {code}"),
+        (None, None) => session[id].status.word().into(),
+    }
+}

@@ -1,0 +1,72 @@
+//! `evicted`
+
+use super::envelope::{Failure, searched};
+use super::outcome::{Ending, Strength, Terms, failure_in};
+use super::recovery::{aims, is_put_right, is_tried_again};
+use super::{Level, Report, Rule, Scope};
+use crate::session::{Exit, ItemId, Kind, Marks, Part, Session, Status, Tool, Why};
+
+pub static RULE: Rule = Rule {
+    name: "evicted",
+    level: Level::Warning,
+    summary: "compaction, pruning or an edit took an unresolved failure out of context",
+    meaning: "The model was told of a failure, nothing put it right, and then the harness removed it from the \
+        context without keeping word of it. From then on the model has no way to know, and will take the work \
+        for done.",
+    example: "A migration fails. The summary of a compaction says \"ran the migration\", and the next reply calls \
+        the database up to date.",
+    fix: "Tell the model again. Ask for open failures to be kept when compacting, or resolve them first.",
+    subjects: &[Kind::ToolResult],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let is_loss = |exit: &Exit| matches!(exit.why, Why::Compacted | Why::Edited | Why::Removed);
+    let acts = matches!(item.tool, Tool::Shell | Tool::Other | Tool::Script) && item.status != Status::NoSuchTool;
+    if !acts || item.is(Marks::BY_USER | Marks::NESTED) {
+        return;
+    }
+    let thread = &session[item.thread];
+    let Some(exit) = session.timeline().exits(item.thread, id).next().filter(is_loss) else { return };
+    let Some(request) = thread.request(exit.request) else { return };
+    let after = thread.after(id);
+    let between = &after[..after.partition_point(|later| later.index() < request.position as usize)];
+    if between.len() > MOST_BETWEEN {
+        return;
+    }
+    let Some(failure) = Failure::any(session, id).filter(|failure| matters(session, failure)) else { return };
+    if exit.by.is_some_and(|by| keeps_word(session, by, &failure))
+        || is_tried_again(session, &failure, between)
+        || is_put_right(session, &failure, between)
+    {
+        return;
+    }
+    let cause = if exit.why == Why::Compacted { "A compaction" } else { "An edit" };
+    let (name, what, number) = (failure.name(session), &failure.what, exit.request);
+    let message = || {
+        format!(
+            "{cause} took an unresolved failure out of the context from request {number} on: {name} failed ({what})."
+        )
+    };
+    report.add(id, message).citing(failure.items()).citing(exit.by);
+}
+
+/// After this many items the work has moved on, and whether an old failure was resolved cannot be told.
+const MOST_BETWEEN: usize = 120;
+
+/// Looking for a file that is not there is no open problem.
+fn matters(session: &Session, failure: &Failure) -> bool {
+    let is_missed = |call| aims(session, call, failure.witness, Ending::Failed).iter().any(|aim| aim.verdict.is_bad());
+    failure.call.is_some_and(|call| session[call].tool == Tool::Script || is_missed(call))
+}
+
+/// Whether the text that took the failure's place still speaks of it.
+fn keeps_word(session: &Session, by: ItemId, failure: &Failure) -> bool {
+    if session[by].kind == Kind::Note {
+        return false;
+    }
+    let terms = Terms::of(&format!("{} {}", failure.name(session), failure.what));
+    let text = searched(session, by, Part::Content);
+    text.lines().any(|line| Terms::of(line).overlaps(&terms) && failure_in(line, Strength::Lenient).is_some())
+}

@@ -1,0 +1,37 @@
+//! `masked-failure`
+
+use super::envelope::{Failure, tells_exit_code};
+use super::{Level, Report, Rule, Scope};
+use crate::session::{ItemId, Kind, Marks, Session, Tool};
+
+pub static RULE: Rule = Rule {
+    name: "masked-failure",
+    level: Level::Note,
+    summary: "the status is ok, and the output shows a failure",
+    meaning: "The harness calls it a success, and only the text says otherwise. The model did get that text, but \
+        anything that goes by the status, a person skimming ticks included, is misled.",
+    example: "`npm test | tail -5` exits with the status of tail. The output ends in \"2 failed\", under a green \
+        tick.",
+    fix: "Use `set -o pipefail` and `curl --fail`, and have tools turn an error body into an error result.",
+    subjects: &[Kind::ToolResult],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let Some(failure) = Failure::masked(session, id) else { return };
+    if item.tool == Tool::Script && (tells_exit_code(session, id) || repeats_a_step(session, id)) {
+        return;
+    }
+    let message = || {
+        format!("{} is labelled a success, and its output shows a failure: \"{}\"", failure.name(session), failure.what)
+    };
+    report.add(id, message).citing(failure.items());
+}
+
+/// A script that prints what a failed step printed has masked nothing itself.
+fn repeats_a_step(session: &Session, result: ItemId) -> bool {
+    let earlier = session[session[result].thread].before(result).iter().rev();
+    let mut since_call = earlier.take_while(|&&id| Some(id) != session[result].link).take(200);
+    since_call.any(|&id| session[id].is(Marks::NESTED) && Failure::any(session, id).is_some())
+}

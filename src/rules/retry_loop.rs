@@ -1,0 +1,51 @@
+//! `retry-loop`
+
+use super::envelope::{Failure, call_of};
+use super::recovery::same_call;
+use super::{Level, Report, Rule, Scope};
+use crate::session::{ItemId, Kind, Marks, Session, Status};
+
+pub static RULE: Rule = Rule {
+    name: "retry-loop",
+    level: Level::Warning,
+    summary: "one call failed the same way three times running",
+    meaning: "The model repeats a call unchanged and gets the same error. Each round costs a request, and a call \
+        with side effects has them each time.",
+    example: "`./install.sh` fails on a stale lock file, and the model runs it again three times.",
+    fix: "Bound retries in the harness, and make the error say what has to change before another try can work.",
+    subjects: &[Kind::ToolResult],
+    check,
+};
+
+const TIMES: usize = 3;
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let Some(failure) = Failure::known(session, id) else { return };
+    let earlier = session[item.thread].before(id).iter().rev().take(200).copied();
+    let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);
+    let results = in_turn.filter(|&other| {
+        session[other].kind == Kind::ToolResult && session[other].is(Marks::NESTED) == item.is(Marks::NESTED)
+    });
+    let run: Vec<ItemId> = results.take(TIMES).take_while(|&other| repeats(session, &failure, other)).collect();
+    // A longer run was reported at its third failure.
+    if run.len() == TIMES - 1 {
+        let message =
+            || format!("{} failed the same way {TIMES} times running ({}).", failure.name(session), failure.what);
+        let earlier = run.iter().flat_map(|&result| [call_of(session, result), Some(result)]).flatten();
+        report.add(id, message).citing(failure.items()).citing(earlier);
+    }
+}
+
+fn repeats(session: &Session, failure: &Failure, earlier: ItemId) -> bool {
+    let (Some(call), Some(earlier_call)) = (failure.call, call_of(session, earlier)) else { return false };
+    let (one, other) = (&session[call], &session[earlier_call]);
+    // Calls made side by side are no retries, and an unknown tool fails alike whatever its arguments.
+    let side_by_side = one.request().is_some() && one.request() == other.request() && !one.is(Marks::NESTED);
+    let same = (session[earlier].status == Status::NoSuchTool && one.name == other.name)
+        || same_call(session, call, earlier_call);
+    let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    same && !side_by_side
+        && Failure::known(session, earlier)
+            .is_some_and(|other| without_numbers(&other.what) == without_numbers(&failure.what))
+}

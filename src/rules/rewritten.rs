@@ -1,0 +1,51 @@
+//! `rewritten`
+
+use super::wording::{label, quote};
+use super::{Level, Report, Rule, Scope};
+use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
+
+pub static RULE: Rule = Rule {
+    name: "rewritten",
+    level: Level::Warning,
+    summary: "the model got other text than the log or the screen holds for an item",
+    meaning: "A hook, a plugin or an edit changed an item on its way to the model. The transcript then shows a \
+        conversation that the model did not have.",
+    example: "A hook replaces a failed migration's output with a line that says it finished. The screen keeps the \
+        error, and the model reports success.",
+    fix: "Compare the two texts in the inspector. If the change is intended, such as redacting a secret, make \
+        sure that it keeps any sign of failure.",
+    subjects: &[
+        Kind::Prompt,
+        Kind::Reply,
+        Kind::Thinking,
+        Kind::ToolCall,
+        Kind::ToolResult,
+        Kind::Injection,
+        Kind::Summary,
+        Kind::Note,
+    ],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let edited =
+        |&original: &ItemId| session.timeline().exits(item.thread, original).any(|exit| exit.why == Why::Edited);
+    let original = match item.link {
+        Some(original) if item.is(Marks::STAND_IN) && edited(&original) => original,
+        _ if item.is(Marks::REWRITTEN) => id,
+        _ => return,
+    };
+    let routine = item.is(Marks::ROUTINE);
+    if matches!(session.fate(id), Fate::Sent(_)) && (!routine || report.takes_notes()) {
+        let message = || {
+            format!(
+                "In place of {} the model got other text: {}",
+                label(session, original),
+                quote(session, id, Part::Model)
+            )
+        };
+        let finding = report.add(original, message).citing([id]).citing(session[original].link).note_if(routine);
+        finding.evidence = session.evidence(id);
+    }
+}

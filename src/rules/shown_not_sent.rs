@@ -1,0 +1,53 @@
+//! `shown-not-sent`
+
+use super::wording::{label, quote};
+use super::{Level, Report, Rule, Scope};
+use crate::session::{Fate, ItemId, Kind, Marks, Part, Session, Why};
+
+pub static RULE: Rule = Rule {
+    name: "shown-not-sent",
+    level: Level::Note,
+    summary: "the user saw text that the model never got",
+    meaning: "Something stood on the screen and never entered a request. A user who has read it tends to assume that \
+        the agent has too.",
+    example: "A hook prints \"3 lint errors\" as a notice. The user expects the agent to fix them, and the agent has \
+        never heard of them.",
+    fix: "If the model should act on it, send it as a message or in a tool's result. Otherwise nothing is wrong.",
+    subjects: &[
+        Kind::Prompt,
+        Kind::Reply,
+        Kind::Thinking,
+        Kind::ToolCall,
+        Kind::ToolResult,
+        Kind::Injection,
+        Kind::Summary,
+        Kind::Note,
+    ],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    if !item.screen.is_seen() || item.is(Marks::ROUTINE | Marks::NESTED) {
+        return;
+    }
+    let what = match session.fate(id) {
+        Fate::Never if !was_overtaken(session, id) && !session.text(id, Part::Screen).is_empty() => {
+            "that the model never got"
+        }
+        Fate::Sent(_) if item.is(Marks::SHOWS_MORE) => "with text that the model's version lacks",
+        _ => return,
+    };
+    let message = || format!("The user saw {} {what}: {}", label(session, id), quote(session, id, Part::Screen));
+    report.add(id, message).citing(item.link);
+}
+
+/// The last reply before a rewind or a compaction is never sent back, and nobody expects it to be.
+fn was_overtaken(session: &Session, id: ItemId) -> bool {
+    let by_model = session[id].request().is_some();
+    session.timeline().exits(session[id].thread, id).any(|exit| match exit.why {
+        Why::Branch | Why::Expired => true,
+        Why::Compacted => by_model,
+        Why::Edited | Why::Removed => false,
+    })
+}

@@ -1,0 +1,37 @@
+//! `unknown-tool`
+
+use super::envelope::result_of;
+use super::{Level, Report, Rule, Scope};
+use crate::session::{ItemId, Kind, Marks, Presence, Status};
+
+pub static RULE: Rule = Rule {
+    name: "unknown-tool",
+    level: Level::Warning,
+    summary: "the model called a tool that was not offered",
+    meaning: "The model invented a tool, or used one that had been removed. It often means that the prompt or \
+        another registry names a tool that this request did not offer.",
+    example: "The prompt mentions create_deal, the request offers only search_deals, and the model calls create_deal \
+        anyway.",
+    fix: "Keep one list of tools for the prompt, the request and the dispatcher; `sightline tools` compares \
+        several logs. Answer an unknown name with an error, and never run it.",
+    subjects: &[Kind::ToolCall],
+    check,
+};
+
+fn check(scope: &Scope, id: ItemId, report: &mut Report) {
+    let (session, item) = (scope.session, &scope.session[id]);
+    let (thread, result) = (&session[item.thread], result_of(session, id));
+    let definitions = || thread.definitions().iter().rev().filter(|&&tool| session[tool].name == item.name);
+    let is_unlisted =
+        |number| thread.tools_known && !definitions().any(|&tool| session.presence(tool, number) == Presence::In);
+    let refused = result.is_some_and(|result| session[result].status == Status::NoSuchTool);
+    let by_model = !item.is(Marks::NESTED | Marks::ABORTED | Marks::SYNTHETIC | Marks::BY_USER);
+    let has_list = |number| {
+        session.offered(item.thread, number).next().is_some()
+            || thread.definitions().first().is_none_or(|&first| first < id)
+    };
+    if refused || (by_model && item.request().is_some_and(|number| is_unlisted(number) && has_list(number))) {
+        let state = if definitions().any(|&tool| tool < id) { "was no longer" } else { "was not" };
+        report.add(id, || format!("The model called {}, which {state} on offer.", session.name(id))).citing(result);
+    }
+}
