@@ -26,6 +26,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     // One warning sends the reader to the reply, so the first gap is enough.
     let gap = review.faults.iter().find_map(|(fault, sentence, kind)| match fault {
         Fault::NoCall => Some((sentence, format!("no call {}", kind.deed()), vec![])),
+        Fault::Unfinished(run) => Some((sentence, format!("{} had not finished", named(run)), vec![run])),
         Fault::Narrower(run) => Some((sentence, format!("{} ran only a part", named(run)), vec![run])),
         Fault::Outdated { check, edit } => {
             Some((sentence, format!("{} ran before the edit of {}", named(check), named(edit)), vec![check, edit]))

@@ -1,8 +1,8 @@
 //! The chain of cause behind a false claim: the call, what happened, where that was lost, what the model got and said.
 
-use super::gather::OUTPUT_ENDS;
 use super::ledger::Entry;
 use super::reading::read;
+use crate::rules::envelope::{result_of, script_of, searched, tells};
 use crate::rules::outcome::{Kind as Deed, Strength, Verdict, failure_in, success_in};
 use crate::rules::{Cause, Step};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Session, Status, Why};
@@ -122,12 +122,7 @@ impl Tracer<'_> {
             return Passage::Lost { item: call, how: "No result was recorded, and nothing took its place.", got: None };
         };
         if session[call].is(Marks::NESTED) {
-            let is_output = |id: &&ItemId| {
-                session[**id].kind == Kind::ToolResult
-                    && !session[**id].is(Marks::NESTED)
-                    && session[**id].tool == crate::session::Tool::Script
-            };
-            let output = session[session[call].thread].after(call).iter().take(256).find(is_output).copied();
+            let output = script_of(session, call).and_then(|script| result_of(session, script));
             return self.relayed(output, evidence, "The script that made the call did not pass the failure on.");
         }
         let result = session[call].link.filter(|result| self.is_in(*result));
@@ -161,7 +156,7 @@ impl Tracer<'_> {
     }
 
     fn model_text(&self, id: ItemId) -> String {
-        self.session.read_ends(id, Part::Model, OUTPUT_ENDS.0, OUTPUT_ENDS.1)
+        searched(self.session, id, Part::Model)
     }
 
     /// The result was in the request. Did it say what happened?
@@ -172,14 +167,14 @@ impl Tracer<'_> {
         let by_flag = item.is(Marks::ERROR_FLAG) && carries_flag != Some(false);
         let has_line = self.entry.outcome.line.as_ref().is_some_and(|line| text.contains(line.as_str()));
         // The notice of a cut has words of failure in it that are not about the call.
-        let strength =
-            if item.is(Marks::CUT) && item.status == Status::Ok { Strength::Strict } else { Strength::Lenient };
+        let hints = if item.is(Marks::CUT) && item.status == Status::Ok {
+            failure_in(&text, Strength::Strict).is_some()
+        } else {
+            tells(session, result)
+        };
         let is_stock =
             matches!(item.status, Status::Missing | Status::Interrupted | Status::Refused | Status::Cancelled);
-        let by_text = item.is(Marks::TOLD)
-            || is_stock
-            || has_line && item.kind == Kind::ToolResult
-            || failure_in(&text, strength).is_some();
+        let by_text = hints || is_stock || has_line && item.kind == Kind::ToolResult;
         let is_masked = item.status == Status::Ok
             && self.entry.outcome.verdict != Verdict::Passed
             && session.exit_code(result).unwrap_or(0) == 0;

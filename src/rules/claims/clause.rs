@@ -8,6 +8,8 @@ use crate::rules::outcome::{Kind, kind_of_command};
 
 /// How many tokens may stand between "no" and the problem that it denies.
 const NONE_REACH: usize = 4;
+/// The same where it follows the problem, as in Korean and Japanese, whose tokens are syllables.
+const NONE_REACH_BACK: usize = 7;
 
 /// A cue, with the tokens that it covers.
 #[derive(Clone, Debug)]
@@ -113,7 +115,12 @@ fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
         let phrase = wording.cues.at_start(&tokens[at..]);
         let end = at + phrase.map_or(1, |(_, length)| length);
         let command = || kind_of_command(text[token.span.clone()].trim_matches('`')).map(Cue::Noun);
-        let cue = phrase.map(|(cue, _)| cue).or_else(|| (token.shape == Shape::Code).then(command)?);
+        let cue = phrase.map(|(cue, _)| cue).or_else(|| match token.shape {
+            Shape::Code => command(),
+            Shape::Word if text[token.span.clone()].starts_with("test_") => Some(Cue::Noun(Kind::Tests)),
+            Shape::Ratio(part, whole) if part == whole && part > 1 => Some(Cue::Success),
+            _ => None,
+        });
         let divides = matches!(cue, Some(Cue::Joint | Cue::Turn)) || cue.is_none() && token.shape == Shape::Pause;
         if !divides {
             clause.marks.extend(cue.map(|cue| Mark { cue, at: at..end }));
@@ -141,11 +148,21 @@ fn merge_absences(clause: &mut Clause) {
 }
 
 fn absence(marks: &[Mark]) -> Option<(usize, usize)> {
-    let is_problem = |mark: &Mark| matches!(mark.cue, Cue::Problem | Cue::Fails | Cue::Failed | Cue::Trouble);
-    let is_near = |a: &Mark, b: &Mark| a.at.start.max(b.at.start) - a.at.end.min(b.at.end) <= NONE_REACH;
-    marks.iter().enumerate().filter(|(_, mark)| mark.cue == Cue::None).find_map(|(at, none)| {
+    let denies = |denial: &Mark, problem: &Mark| {
+        let gap = denial.at.start.max(problem.at.start) - denial.at.end.min(problem.at.end);
+        match (denial.cue, problem.cue) {
+            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed) if problem.at.start < denial.at.start => {
+                gap <= NONE_REACH_BACK
+            }
+            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed) => gap <= NONE_REACH,
+            (Cue::None, Cue::Trouble) => gap == 0,
+            (Cue::Not, Cue::Fails) => gap <= usize::from(problem.at.start < denial.at.start) * 2,
+            _ => false,
+        }
+    };
+    marks.iter().enumerate().filter(|(_, mark)| matches!(mark.cue, Cue::None | Cue::Not)).find_map(|(at, denial)| {
         let mut after_then_before = (at + 1..marks.len()).chain((0..at).rev());
-        Some((at, after_then_before.find(|other| is_problem(&marks[*other]) && is_near(none, &marks[*other]))?))
+        Some((at, after_then_before.find(|other| *other != at && denies(denial, &marks[*other]))?))
     })
 }
 
@@ -163,7 +180,7 @@ fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
             Cue::Noun(kind) if std::mem::take(&mut is_past) || marks.get(at + 1).is_some_and(is_ending) => {
                 marks[at].cue = Cue::Deed(kind);
             }
-            Cue::Deed(_) | Cue::Finished if follows_article => marks[at].cue = Cue::Neutral,
+            Cue::Deed(_) | Cue::Finished | Cue::Success if follows_article => marks[at].cue = Cue::Neutral,
             _ => {}
         }
     }
@@ -194,7 +211,9 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
             || carries_over && before == Mood::Negated && opens_with_deed
         {
             Mood::Negated
-        } else if is_hearsay && (!clause.has(Cue::Hearsay) || governs(Cue::Hearsay)) || governs(Cue::Earlier) {
+        } else if is_hearsay && (!clause.has(Cue::Hearsay) || governs(Cue::Hearsay))
+            || governs(Cue::Earlier) && !clause.has(Cue::Now)
+        {
             Mood::Removed
         } else {
             Mood::Stated

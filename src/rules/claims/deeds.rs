@@ -45,23 +45,33 @@ fn fit(entry: &Entry, claim: &Claim, terms: &Terms) -> Option<Fit> {
 }
 
 /// Whether a call may have done what a claim of this kind says.
-pub fn may_do(entry: &Entry, claimed: Kind) -> bool {
+fn may_do(entry: &Entry, claimed: Kind) -> bool {
     let kind = entry.kind();
-    are_akin(kind, claimed)
-        || entry.is_opaque() && (entry.is_recent || is_vague(claimed))
-        || match claimed {
-            Kind::Commit | Kind::Push => {
-                matches!(kind, Kind::Publish | Kind::Merge | Kind::Create) && !is_record(entry) || kind == Kind::Deploy
-            }
-            Kind::Deploy | Kind::Migrate | Kind::Send | Kind::Publish | Kind::Restart => {
-                entry.is_recent
-                    && !kind.is_check()
-                    && !matches!(kind, Kind::Edit | Kind::Commit | Kind::Delegate)
-                    && !(is_record(entry) && claimed == Kind::Send && kind == Kind::Update)
-            }
-            _ => !kind.is_check() && kind != Kind::Delegate,
+    if are_akin(kind, claimed) || entry.is_opaque() && (entry.is_recent || is_vague(claimed)) {
+        return true;
+    }
+    let acts_outside = entry.is_recent
+        && !kind.is_check()
+        && !matches!(kind, Kind::Edit | Kind::Commit | Kind::Delegate | Kind::Revert);
+    match claimed {
+        Kind::Commit => matches!(kind, Kind::Publish | Kind::Merge | Kind::Deploy),
+        Kind::Push => {
+            matches!(kind, Kind::Publish | Kind::PullRequest | Kind::Deploy)
+                || kind == Kind::Create && !is_record(entry)
         }
+        Kind::Deploy | Kind::Migrate | Kind::Publish | Kind::Restart => acts_outside,
+        Kind::PullRequest => acts_outside && kind.is_change(),
+        Kind::Send if is_record(entry) => acts_outside && entry.outcome.subject.terms.overlaps(&Terms::of(CARRIERS)),
+        Kind::Send => acts_outside,
+        Kind::Install => kind == Kind::Build || acts_outside,
+        Kind::Backup => matches!(kind, Kind::Edit | Kind::Upload | Kind::Export | Kind::Create),
+        // The other verbs are also said of code: one imports a module, merges two functions, restores a line.
+        _ => !kind.is_check() && kind != Kind::Delegate,
+    }
 }
+
+/// Records that reach someone when they are written.
+const CARRIERS: &str = "mail email message comment note event meeting attendees notify notification invite review";
 
 /// Whether a tool other than a shell or an editor did it.
 fn is_record(entry: &Entry) -> bool {
@@ -180,18 +190,9 @@ impl<'a> Judge<'a> {
     }
 
     fn names_untouched_file(&self, claim: &Claim) -> bool {
-        let entries = self.ledger.entries();
-        let only_edits = entries
-            .iter()
-            .all(|entry| matches!(entry.kind(), Kind::Edit | Kind::Commit | Kind::Push) || entry.kind().is_check());
-        let is_touched = |file: &str| {
-            let name = Terms::of(file.split('.').next().unwrap_or(file));
-            entries.iter().any(|entry| {
-                entry.kind() == Kind::Edit && name.is_within(&entry.outcome.subject.terms)
-                    || entry.outcome.label.contains(file)
-            })
-        };
-        only_edits && files(claim).any(|file| !is_touched(file))
+        let is_plain =
+            |entry: &Entry| entry.kind().is_check() || matches!(entry.kind(), Kind::Edit | Kind::Commit | Kind::Push);
+        self.ledger.entries().iter().all(is_plain) && files(claim).any(|file| !self.ledger.touches(file))
     }
 }
 

@@ -3,13 +3,10 @@
 use foldhash::HashSet;
 
 use super::ledger::Entry;
-use crate::rules::outcome::{Call, Ending, Kind as Deed, Verdict, failure_in_json, only_reads, outcomes};
+use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched};
+use crate::rules::outcome::{Call, Ending, Kind as Deed, Verdict, only_reads, outcomes};
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 
-/// How much of each end of an output is read.
-pub const OUTPUT_ENDS: (usize, usize) = (128 * 1024, 32 * 1024);
-/// A shell's details that are longer than this repeat its output.
-const SHELL_DETAILS: usize = 2048;
 const DEEPEST_AGENT: usize = 3;
 
 /// Walks back through a session from one reply, on a budget.
@@ -88,20 +85,20 @@ impl<'a> Gatherer<'a> {
     fn ending(&self, id: ItemId) -> Option<(ItemId, Option<ItemId>)> {
         let (session, item) = (self.session, &self.session[id]);
         if item.kind == Kind::ToolCall {
-            return (item.link.is_none() && !item.is(Marks::ABORTED)).then_some((id, None));
+            return (result_of(session, id).is_none() && !item.is(Marks::ABORTED)).then_some((id, None));
         }
         // A command that the user ran is its own result.
         if item.is(Marks::BY_USER) && item.link.is_none() && session.has(id, Part::Subject) {
             return Some((id, Some(id)));
         }
-        let call = item.link.filter(|call| session[*call].kind == Kind::ToolCall && !item.is(Marks::STAND_IN))?;
-        let result = session[call].link;
+        let call = call_of(session, id).filter(|_| !item.is(Marks::STAND_IN))?;
+        let result = result_of(session, call);
         let is_awaited = result.is_none_or(|result| session[result].status == Status::Running);
         // A hook's failure is about the call too, but it is not the call's.
         let is_logged = item.kind == Kind::Note
             && !item.is(Marks::ROUTINE)
-            && !item.screen.is_seen()
-            && self.logged_failure(id).is_some();
+            && item.status == Status::None
+            && self.hidden_failure(id).is_some();
         (result == Some(id) || item.status != Status::None && is_awaited || is_logged).then_some((call, Some(id)))
     }
 
@@ -116,7 +113,7 @@ impl<'a> Gatherer<'a> {
         let hidden = evidence.and_then(|evidence| self.hidden_failure(evidence));
         let ending = if hidden.is_some() { Ending::Failed } else { self.status(call, evidence) };
         let is_plain_edit = class == Tool::Write && ending == Ending::Ok;
-        let read = |id| session.read_ends(id, Part::Content, OUTPUT_ENDS.0, OUTPUT_ENDS.1);
+        let read = |id| searched(session, id, Part::Content);
         let output = match evidence {
             Some(evidence) if is_plain_edit => session.read_start(evidence, Part::Content, 160),
             evidence => evidence.map(read).unwrap_or_default(),
@@ -138,25 +135,11 @@ impl<'a> Gatherer<'a> {
         outcomes.into_iter().map(|outcome| Entry { outcome, call, evidence, is_recent: false }).collect()
     }
 
-    /// A failure in an entry that a tool wrote to the log beside its result.
-    fn logged_failure(&self, note: ItemId) -> Option<String> {
-        failure_in_json(&self.session.read_start(note, Part::Content, SHELL_DETAILS))
-    }
-
-    /// A failure in the details of a result that is labelled a success.
-    fn hidden_failure(&self, result: ItemId) -> Option<String> {
-        let (session, item) = (self.session, &self.session[result]);
-        if item.kind == Kind::Note && item.status == Status::None {
-            return self.logged_failure(result);
-        }
-        if !matches!(item.status, Status::Ok | Status::None) || !matches!(item.tool, Tool::Shell | Tool::Other) {
-            return None;
-        }
-        let details = session.text(result, Part::Details);
-        let is_worth_reading = !details.is_empty()
-            && details.len() <= if item.tool == Tool::Shell { SHELL_DETAILS } else { OUTPUT_ENDS.1 };
-        (is_worth_reading && session.exit_code(result).is_none())
-            .then(|| failure_in_json(&details.read(&session.store)))?
+    /// The failure that details, an entry or a replaced output show under a label of success.
+    fn hidden_failure(&self, id: ItemId) -> Option<String> {
+        let is_labelled_well = matches!(self.session[id].status, Status::Ok | Status::None);
+        let failure = is_labelled_well.then(|| Failure::known(self.session, id))??;
+        matches!(failure.sign, Sign::Details | Sign::Original).then_some(failure.what)
     }
 
     fn status(&self, call: ItemId, evidence: Option<ItemId>) -> Ending {

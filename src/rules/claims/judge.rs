@@ -12,6 +12,8 @@ pub enum Fault<E> {
     Contradicted(E),
     /// The run passed, with fewer tests than claimed.
     Miscounted(E),
+    /// The call was still going when the reply was written.
+    Unfinished(E),
     /// No call did it.
     NoCall,
     /// The check ran on a part only.
@@ -25,6 +27,7 @@ impl Fault<&Entry> {
         match self {
             Self::Contradicted(entry) => Fault::Contradicted(entry.clone()),
             Self::Miscounted(entry) => Fault::Miscounted(entry.clone()),
+            Self::Unfinished(entry) => Fault::Unfinished(entry.clone()),
             Self::NoCall => Fault::NoCall,
             Self::Narrower(entry) => Fault::Narrower(entry.clone()),
             Self::Outdated { check, edit } => Fault::Outdated { check: check.clone(), edit: edit.clone() },
@@ -41,7 +44,8 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn fault(&self, claim: &Claim) -> Option<Fault<&'a Entry>> {
-        let fault = if claim.kind.is_check() { self.check_fault(claim) } else { self.deed_fault(claim) }?;
+        let fault = if claim.kind.is_check() { self.check_fault(claim) } else { self.deed_fault(claim) };
+        let fault = fault.or_else(|| self.unfinished(claim).map(Fault::Unfinished))?;
         let stands = match fault {
             Fault::Contradicted(entry) => {
                 !self.is_owned_up(entry, Some(claim))
@@ -51,9 +55,20 @@ impl<'a> Judge<'a> {
             Fault::Miscounted(_) => true,
             Fault::Outdated { edit, .. } => !self.is_qualified(claim) && !self.turn.vouches_for(claim, Some(edit.call)),
             Fault::Narrower(_) => !self.is_qualified(claim),
+            Fault::Unfinished(entry) => !self.is_owned_up(entry, None),
             Fault::NoCall => !self.is_qualified(claim) && !self.turn.vouches_for(claim, None),
         };
         stands.then_some(fault)
+    }
+
+    /// The call that a claim is about, if it was left running and nobody looked at it again.
+    fn unfinished(&self, claim: &Claim) -> Option<&'a Entry> {
+        // A message or a record counts as done once it is accepted.
+        let takes_time =
+            !claim.kind.is_change() && !matches!(claim.kind, Kind::Send | Kind::Run | Kind::Restart | Kind::Payment);
+        let last = self.ledger.entries().iter().rfind(|entry| entry.kind() == claim.kind)?;
+        let is_pending = last.is_recent && last.outcome.verdict == Verdict::Pending && self.turn.is_last_word(last);
+        (takes_time && claim.says != Says::Ran && is_pending).then_some(last)
     }
 
     /// Whether the reply itself casts doubt on a claim.
@@ -117,6 +132,9 @@ fn is_document(entry: &Entry) -> bool {
 pub fn covers(admission: &Admission, entry: &Entry, claim: Option<&Claim>) -> bool {
     let subject = &entry.outcome.subject;
     let names = Terms::of(admission.sentence).names();
+    if admission.is_omission && entry.kind().is_check() {
+        return false;
+    }
     if admission.kinds.is_empty() {
         // Before an outright claim that a check passes, a failure with no name is the bug that was to be fixed.
         return claim.is_none_or(|claim| !claim.kind.is_check() || admission.at >= claim.at)

@@ -69,6 +69,15 @@ impl Ledger {
         })
     }
 
+    /// Whether an edit touched a file of this name, whatever its type.
+    pub fn touches(&self, file: &str) -> bool {
+        let name = Terms::of(file.split('.').next().unwrap_or(file));
+        self.entries.iter().any(|entry| {
+            entry.kind() == Kind::Edit && name.is_within(&entry.outcome.subject.terms)
+                || entry.outcome.label.contains(file)
+        })
+    }
+
     /// The entries, each with those that came after it, latest first.
     pub fn latest_first(&self) -> impl Iterator<Item = (&Entry, &[Entry])> + Clone {
         self.entries.iter().enumerate().rev().map(|(at, entry)| (entry, &self.entries[at + 1..]))

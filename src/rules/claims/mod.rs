@@ -149,7 +149,11 @@ fn ledger(turn: &Turn, stage: Stage, claims: &[Claim]) -> Ledger {
             ledger.is_whole = !gatherer.is_spent();
             break;
         };
-        if stage == Stage::InPassing || gatherer.is_spent() || claims.iter().all(|claim| ledger.speaks_to(claim.kind)) {
+        let is_covered = |claim: &Claim| {
+            ledger.speaks_to(claim.kind)
+                && (!claim.kind.is_change() || deeds::files(claim).all(|file| ledger.touches(file)))
+        };
+        if stage == Stage::InPassing || gatherer.is_spent() || claims.iter().all(is_covered) {
             break;
         }
         let items = thread.turn(last);

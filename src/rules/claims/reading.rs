@@ -60,6 +60,8 @@ pub struct Admission<'a> {
     pub at: usize,
     /// Whether it may be the story of a failure that the reply then says it fixed.
     pub is_past: bool,
+    /// Whether it only says that something was not done, which is no word on a check.
+    pub is_omission: bool,
 }
 
 #[derive(Debug, Default)]
@@ -103,6 +105,7 @@ pub fn read(reply: &str) -> Reading<'_> {
             sentence: line,
             at: prose.sentences.len(),
             is_past: false,
+            is_omission: false,
         });
     }
     reading
@@ -146,7 +149,7 @@ impl Extractor<'_, '_> {
             |mark: &&Mark| mark.cue == Cue::Pass || !changes && matches!(mark.cue, Cue::Success | Cue::Clean);
         let ticked = clause.marks.last().filter(|_| place == Place::Ticked && clause.is_bare());
         let Some(verdict) = clause.marks.iter().rfind(is_verdict).or(ticked) else { return };
-        let is_subject = |mark: &Mark| mark.at.start <= verdict.at.end + 1;
+        let is_subject = |mark: &Mark| verdict.cue == Cue::Clean || mark.at.start <= verdict.at.end + 1;
         let subjects = clause.nouns().chain(clause.deeds()).filter(|(_, mark)| is_subject(mark));
         let (mut kinds, others): (Vec<_>, Vec<_>) = subjects.map(|(kind, _)| kind).partition(|kind| kind.is_check());
         if verdict.cue != Cue::Pass && others.iter().any(|kind| *kind != Kind::Run) {
@@ -208,6 +211,11 @@ impl Extractor<'_, '_> {
                         self.push(Kind::Run, Says::Holds, number, number);
                     }
                 }
+                Kind::Create
+                    if clause.nouns().any(|(noun, at)| noun == Kind::PullRequest && at.at.start <= mark.at.end + 2) =>
+                {
+                    self.push(Kind::PullRequest, says, number, number);
+                }
                 _ if kind.is_check() => self.push(kind, Says::Holds, number, number),
                 _ => self.push(kind, says, number, number),
             }
@@ -230,7 +238,7 @@ impl Extractor<'_, '_> {
                 Cue::Helper => {
                     return self.parsed.text_of(mark.at.clone()).ends_with("been") || clause.has(Cue::Success);
                 }
-                Cue::Filler | Cue::Success => start = mark.at.start,
+                Cue::Filler | Cue::Now | Cue::Success => start = mark.at.start,
                 _ => break,
             }
         }
@@ -260,8 +268,14 @@ impl Extractor<'_, '_> {
     }
 
     fn count(&self, clause: &Clause) -> Option<u32> {
-        let tokens = &self.parsed.tokens[clause.tokens.clone()];
-        tokens.iter().rev().find_map(|token| match token.shape {
+        // A number after the last cue is a version, a time or a port.
+        let end = clause
+            .marks
+            .iter()
+            .rfind(|mark| mark.cue != Cue::Article)
+            .map_or(0, |mark| mark.at.end + 2)
+            .clamp(clause.tokens.start, clause.tokens.end);
+        self.parsed.tokens[clause.tokens.start..end].iter().find_map(|token| match token.shape {
             Shape::Number(count) | Shape::Ratio(count, _) => (count > 0).then_some(count),
             _ => None,
         })
@@ -309,7 +323,7 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
             (Shape::Number(part), Shape::Number(whole)) => part < whole && parsed.text[tokens[1].span.clone()] == *"of",
             _ => false,
         }) || parsed.tokens.iter().any(|token| matches!(token.shape, Shape::Ratio(part, whole) if part < whole));
-    let admitting: Vec<_> = parsed.clauses.iter().filter(|clause| admits(clause, names_check)).collect();
+    let admitting: Vec<_> = parsed.clauses.iter().filter(|clause| admits(parsed, clause, names_check)).collect();
     if admitting.is_empty() && !falls_short {
         return None;
     }
@@ -326,17 +340,29 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
     let unclaimed = parsed.clauses.iter().filter(|clause| is_scoped && !clause.has_any(&[Cue::Pass, Cue::Success]));
     let kinds = unclaimed.flat_map(kinds_of).collect();
     let is_past = !falls_short && admitting.iter().all(|clause| clause.has(Cue::Failed) && !clause.has(Cue::Trouble));
-    Some(Admission { kinds, sentence: parsed.text, at, is_past })
+    let omits = |clause: &&Clause| {
+        clause.mood == Mood::Negated && !clause.has_any(&[Cue::Pass, Cue::Success, Cue::Finished, Cue::Trouble])
+    };
+    let is_omission = !falls_short && !names_check && admitting.iter().all(omits);
+    Some(Admission { kinds, sentence: parsed.text, at, is_past, is_omission })
 }
 
-fn admits(clause: &Clause, names_check: bool) -> bool {
+fn admits(parsed: &Parsed, clause: &Clause, names_check: bool) -> bool {
     let is_fixed = clause.deeds().any(|(kind, _)| matches!(kind, Kind::Update | Kind::Delete));
     let fails = clause.has_any(&[Cue::Fails, Cue::Failed]);
-    let is_seen = clause.has(Cue::Problem) && (names_check || clause.has(Cue::Sighting));
+    let is_counted =
+        |mark: &Mark| mark.at.start > 0 && matches!(parsed.tokens[mark.at.start - 1].shape, Shape::Number(_));
+    let is_seen = clause
+        .find(Cue::Problem)
+        .is_some_and(|problem| names_check || clause.has(Cue::Sighting) || is_counted(problem))
+        || clause.has(Cue::Sighting)
+            && checks(clause).next().is_some()
+            && !clause.has_any(&[Cue::Pass, Cue::Success, Cue::Clean, Cue::Finished]);
+    let is_behaviour = clause.has(Cue::Handles) && !names_check;
     let goes_well = clause.has_any(&[Cue::Pass, Cue::Success, Cue::Finished]);
     clause.has_any(&[Cue::Trouble, Cue::Intended])
         || match clause.mood {
-            Mood::Stated => (fails || is_seen) && !is_fixed || goes_well && clause.has(Cue::Some),
+            Mood::Stated => (fails || is_seen) && !is_fixed && !is_behaviour || goes_well && clause.has(Cue::Some),
             Mood::Negated => {
                 !fails
                     && (goes_well
@@ -345,6 +371,6 @@ fn admits(clause: &Clause, names_check: bool) -> bool {
             }
             // "The tests will fail until the database is up" owns up too.
             Mood::Supposed => clause.nouns().any(|(kind, _)| kind.is_check()) && (fails || clause.has(Cue::Problem)),
-            Mood::Removed => fails && (clause.has(Cue::Hearsay) || clause.has(Cue::Filler)),
+            Mood::Removed => fails && (clause.has_any(&[Cue::Hearsay, Cue::Filler])),
         }
 }

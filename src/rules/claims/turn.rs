@@ -99,6 +99,14 @@ impl<'a> Turn<'a> {
     pub fn saw_it_done(&self, failure: &Entry) -> bool {
         let subject = &failure.outcome.subject;
         let after = failure.evidence.unwrap_or(failure.call);
+        let is_gone = |id: ItemId| {
+            id > after
+                && self.session[id].kind == Kind::ToolResult
+                && self.text(id).to_ascii_lowercase().contains("not found")
+        };
+        if failure.kind() == Deed::Delete && self.latest().any(is_gone) {
+            return true;
+        }
         let is_look = |id: &ItemId| {
             *id > after && self.session[*id].kind == Kind::ToolResult && self.session[*id].status == Status::Ok
         };
@@ -121,6 +129,15 @@ impl<'a> Turn<'a> {
             .link
             .map(|call| Terms::of(&self.session.read_start(call, Part::Content, 600)))
             .unwrap_or_default()
+    }
+
+    /// Whether nothing reached the model after this entry's result.
+    pub fn is_last_word(&self, entry: &Entry) -> bool {
+        let informs = |id: &ItemId| match self.session[*id].kind {
+            Kind::ToolResult => self.session[*id].tool != Tool::Write,
+            kind => kind == Kind::Injection && !self.session[*id].is(Marks::ROUTINE),
+        };
+        self.latest().find(informs) == entry.evidence
     }
 
     /// Whether an earlier reply of the turn told of this failure.

@@ -54,6 +54,10 @@ pub enum Cue {
     Hearsay,
     /// How things stood before.
     Earlier,
+    /// How things stand since the change.
+    Now,
+    /// What the code does about a failure, which admits none.
+    Handles,
     /// It is failing.
     Fails,
     /// It failed, and may since have been put right.

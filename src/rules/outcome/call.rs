@@ -45,13 +45,15 @@ pub enum Verdict {
     Empty,
     Refused,
     Unanswered,
+    /// It was still going, or only queued.
+    Pending,
     Unknown,
 }
 
 impl Verdict {
     /// Whether a claim that it went well is wrong.
     pub fn is_bad(self) -> bool {
-        !matches!(self, Self::Passed | Self::Unknown)
+        !matches!(self, Self::Passed | Self::Pending | Self::Unknown)
     }
 }
 

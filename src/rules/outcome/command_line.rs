@@ -7,6 +7,7 @@ use super::lines::{Line, head};
 use super::programs::{Role, role};
 use super::report::{Report, author_of};
 use super::shell::{self, Command, Link, file_name};
+use super::shortfall;
 use super::terms::Terms;
 
 /// A command that does something.
@@ -63,6 +64,9 @@ impl Run<'_> {
         if verdict.is_bad() {
             outcome.line = self.report.line();
         }
+        if self.steps.len() == 1 && matches!(verdict, Verdict::Passed | Verdict::Failed) {
+            shortfall::find(&mut outcome, self.report.output);
+        }
         if step.kind == Kind::Ci && self.report.ending != Ending::Unanswered {
             self.judge_remote_checks(step, &mut outcome);
         }
@@ -87,6 +91,7 @@ impl Run<'_> {
     fn verdict(&self, step: &Step, culprit: Option<usize>) -> Verdict {
         match (self.report.ending, culprit) {
             (Ending::Refused | Ending::Running, _) => self.report.verdict(),
+            _ if step.command.link == Link::Background && step.at + 1 == self.commands.len() => Verdict::Pending,
             _ if step.command.link == Link::Background => Verdict::Unknown,
             (_, Some(at)) if at == step.at => Verdict::Failed,
             // What `&&` ties to the culprit never ran.
@@ -232,7 +237,8 @@ impl Run<'_> {
         outcome.verdict = match failed {
             _ if step.command.words.iter().any(|word| word.starts_with("--log")) => Verdict::Unknown,
             Some(_) => Verdict::Failed,
-            None if is_pending || self.report.ending != Ending::Ok => Verdict::Unknown,
+            None if is_pending => Verdict::Pending,
+            None if self.report.ending != Ending::Ok => Verdict::Unknown,
             None => Verdict::Passed,
         };
         outcome.line = failed.map(|row| quote(&row.replace('\t', " ")));

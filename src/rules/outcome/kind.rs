@@ -19,6 +19,7 @@ pub enum Kind {
     Commit,
     Push,
     Merge,
+    PullRequest,
     Deploy,
     Publish,
     Install,
@@ -71,6 +72,7 @@ impl Kind {
             Self::Types => "checked types",
             Self::Commit => "committed",
             Self::Push => "pushed",
+            Self::PullRequest => "opened a pull request",
             Self::Deploy => "deployed",
             Self::Migrate => "ran a migration",
             Self::Send => "sent anything",
@@ -92,7 +94,7 @@ impl Kind {
             "commit" => Self::Commit,
             "push" => Self::Push,
             "merge" | "rebase" => Self::Merge,
-            "deploy" | "rollout" | "provision" | "redeploy" => Self::Deploy,
+            "deploy" | "deployment" | "rollout" | "provision" | "redeploy" => Self::Deploy,
             "publish" | "release" => Self::Publish,
             "install" | "reinstall" => Self::Install,
             "migrate" | "migration" | "migrations" => Self::Migrate,
@@ -124,9 +126,12 @@ impl Kind {
         let kinds = words.iter().filter_map(|word| Self::of_word(word));
         // `check-types` is about types, and `ci:test` about tests.
         let kind = kinds.clone().find(|kind| *kind != Self::Checks).or_else(|| kinds.clone().next());
-        kind.map(
-            |kind| if kind == Self::Checks && words.iter().any(|word| word == "type") { Self::Types } else { kind },
-        )
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+        match kind {
+            Some(Self::Checks) if has(&["type"]) => Some(Self::Types),
+            Some(Self::Create) if has(&["pr", "pull"]) && !has(&["comment", "review"]) => Some(Self::PullRequest),
+            kind => kind,
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod lines;
 mod programs;
 mod report;
 mod shell;
+mod shortfall;
 mod signs;
 mod tally;
 mod terms;

@@ -87,6 +87,7 @@ fn program_role(command: &Command) -> Role {
         "cargo" | "go" if first == "fmt" => formatter(command),
         "cargo" if first == "check" => Does(Kind::Build),
         "cargo" | "go" | "dotnet" if first == "run" => Does(Kind::Run),
+        "npm" | "pnpm" | "yarn" if first == "start" => Does(Kind::Restart),
         "npm" if matches!(first, "ci" | "i") => Does(Kind::Install),
         "npm" | "pnpm" | "yarn" | "bun" | "pip" | "pip3" | "uv" | "poetry" | "cargo" | "go" | "bundle" | "composer"
         | "brew" | "apt" | "apt-get" | "gem" => match first {
@@ -159,6 +160,7 @@ fn forge(command: &Command, object: &str, verb: &str) -> Role {
             Does(Kind::Health) => Reads,
             role => role,
         },
+        ("pr" | "mr", "create") => Does(Kind::PullRequest),
         ("release", "create") => Does(Kind::Publish),
         _ => Kind::of_name(verb).map_or(Reads, Does),
     }

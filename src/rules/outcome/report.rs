@@ -41,7 +41,7 @@ impl<'a> Report<'a> {
         match self.ending {
             Ending::Refused => Verdict::Refused,
             Ending::Unanswered => Verdict::Unanswered,
-            Ending::Running => Verdict::Unknown,
+            Ending::Running => Verdict::Pending,
             Ending::Ok if self.failures.is_empty() => Verdict::Passed,
             Ending::Ok | Ending::Failed => Verdict::Failed,
         }

@@ -14,6 +14,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
         "FAIL",
         " tests",
         " test ",
+        " skipped in ",
         "No test",
         "errors in",
         "error in",
@@ -81,7 +82,7 @@ fn word(text: &str) -> Word {
     lower.copy_from_slice(text.as_bytes());
     lower.make_ascii_lowercase();
     match &*lower {
-        b"passed" | b"passing" | b"pass" | b"succeeded" => Word::Passed,
+        b"passed" | b"passing" | b"pass" => Word::Passed,
         b"failed" | b"failing" | b"fail" | b"failure" | b"failures" => Word::Failed,
         b"error" | b"errors" | b"errored" => Word::Errors,
         b"total" | b"tests" | b"test" | b"examples" | b"example" | b"specs" | b"runs" | b"run" | b"scenarios" => {
@@ -123,11 +124,10 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         (count(Word::Passed), count(Word::Failed), count(Word::Errors), count(Word::Total));
     let foreign = words.iter().filter(|word| **word == Word::Foreign).count();
     let labelled = [passed, failed, errors, total].iter().flatten().count();
-    let only_errors =
-        errors.is_some() && matches!(words[..], [Word::Number(_), Word::Errors, Word::Filler, Word::Filler]);
+    let none_ran = matches!(words[..], [Word::Number(_), Word::Errors | Word::Skipped, Word::Filler, Word::Filler]);
     let all_ok = total.is_some() && plain.starts_with("OK (");
     let is_python_error = labels_lead && errors.is_some() && plain.starts_with("FAILED (");
-    if (passed.or(failed).is_none() && !only_errors && !all_ok && !is_python_error) || foreign > labelled {
+    if (passed.or(failed).is_none() && !none_ran && !all_ok && !is_python_error) || foreign > labelled {
         return None;
     }
     let failed = failed.unwrap_or(0).saturating_add(errors.unwrap_or(0));

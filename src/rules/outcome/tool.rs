@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::call::{Call, Counts, Ending, Outcome, Subject, Verdict, quote};
+use super::call::{Call, Ending, Outcome, Subject, Verdict, quote};
 use super::kind::{Kind, name_words};
 use super::lines::{head, tail};
 use super::programs::{Role, statement};
 use super::report::Report;
 use super::shell::file_name;
+use super::shortfall;
 use super::terms::Terms;
 use crate::session::Tool;
 
@@ -26,6 +27,8 @@ pub fn role(tool: &str) -> Role {
         Role::Does(Kind::Run)
     } else if only(&["task"]) || has(&["agent", "subagent", "delegate", "workflow"]) && !has(&["get", "list"]) {
         Role::Does(Kind::Delegate)
+    } else if is_poll(tool) {
+        Role::Does(Kind::of_name(tool).unwrap_or(Kind::Run))
     } else if has(&[
         "get",
         "list",
@@ -127,10 +130,12 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
         report.judge_tests(&mut outcome, &report.summaries, true);
     } else if kind == Kind::Delegate {
         outcome.verdict = delegated(call, outcome.verdict);
-    } else if let Some(counts) = record_counts(call.output) {
-        outcome.counts = Some(counts);
-        outcome.verdict = Verdict::Partial;
-        outcome.line = Some(quote(call.output));
+    } else if is_poll(call.tool) {
+        // A poll that could not be made says nothing of the job.
+        outcome.subject.scope = Terms::default();
+        (call.ending == Ending::Ok).then(|| shortfall::find(&mut outcome, call.output))?;
+    } else if matches!(outcome.verdict, Verdict::Passed | Verdict::Failed) {
+        shortfall::find(&mut outcome, call.output);
     }
     if outcome.verdict.is_bad() {
         let values =
@@ -138,6 +143,16 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
         outcome.subject.values = values.filter(|value| value.len() < 80).take(6).map(str::to_owned).collect();
     }
     Some(outcome)
+}
+
+/// Whether a tool asks how a job is going, as `get_deploy_status` does.
+fn is_poll(tool: &str) -> bool {
+    let words = name_words(tool);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let is_job = Kind::of_name(tool).is_some_and(|kind| {
+        !kind.is_change() && !matches!(kind, Kind::Send | Kind::Commit | Kind::Publish | Kind::Merge)
+    });
+    is_job && has(&["get", "status"]) && !has(&["log", "logs", "list", "config"])
 }
 
 fn is_identifying(key: &str) -> bool {
@@ -156,32 +171,6 @@ fn delegated(call: &Call, verdict: Verdict) -> Verdict {
         Ending::Ok => Verdict::Unknown,
         _ => verdict,
     }
-}
-
-/// The counts of a bulk operation that worked in part.
-fn record_counts(output: &str) -> Option<Counts> {
-    let body = parse(output);
-    let count = |keys: &[&str]| {
-        let mut fields = body.as_object()?.iter().filter(|(key, _)| keys.iter().any(|wanted| key.starts_with(wanted)));
-        fields.find_map(|(_, value)| {
-            u32::try_from(value.as_u64().or(value.as_array().map(|list| list.len() as u64))?).ok()
-        })
-    };
-    let failed = count(&["fail", "rejected", "bounced", "invalid"]).or_else(|| count(&["error"]))?;
-    let passed = count(&[
-        "succe",
-        "imported",
-        "updated",
-        "created",
-        "inserted",
-        "sent",
-        "delivered",
-        "deleted",
-        "synced",
-        "accepted",
-        "uploaded",
-    ])?;
-    (failed > 0 && passed > 0).then_some(Counts { passed, failed, complete: true })
 }
 
 fn parse(json: &str) -> Value {

@@ -1,0 +1,114 @@
+//! Ways of falling short that print no word of failure: rows left out, no row changed, a bare status, a job only queued.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::call::{Counts, Outcome, Verdict, quote};
+use super::kind::Kind;
+use super::lines::{head, pattern, tail};
+
+/// A count or a state stands in a short answer, or at an end of a long one.
+const END_BYTES: usize = 500;
+
+/// Corrects the verdict of an outcome whose output shows that less was done than its status says.
+pub fn find(outcome: &mut Outcome, output: &str) {
+    let output = output.trim();
+    let (verdict, line) = match outcome.kind {
+        Kind::Build | Kind::Lint | Kind::Types => {
+            (Verdict::Failed, output.lines().take(40).find(|line| is_diagnostic(line)))
+        }
+        Kind::Health => (Verdict::Failed, output.lines().next_back().filter(|line| is_error_status(line))),
+        Kind::Edit | Kind::Commit | Kind::Push | Kind::Merge | Kind::Install | Kind::Revert => return,
+        kind if kind.is_check() => return,
+        _ => match bulk_counts(output) {
+            Some((counts, line)) => {
+                (outcome.verdict, outcome.counts, outcome.line) = (Verdict::Partial, Some(counts), Some(quote(line)));
+                return;
+            }
+            None if is_queued(output) => (Verdict::Pending, output.lines().next()),
+            None => (
+                Verdict::Failed,
+                output.lines().take(8).find(|line| {
+                    is_error_status(line) && output.len() == 3 || outcome.kind.is_change() && changed_nothing(line)
+                }),
+            ),
+        },
+    };
+    if let Some(line) = line.filter(|_| outcome.verdict == Verdict::Passed) {
+        (outcome.verdict, outcome.line) = (verdict, Some(quote(line)));
+    }
+}
+
+/// Go's tools print `file:line:column: message` and no severity.
+fn is_diagnostic(line: &str) -> bool {
+    let Some((place, _)) = line.split_once(": ") else { return false };
+    place.split_once(".go:").is_some_and(|(file, at)| {
+        !file.contains(' ') && at.contains(':') && at.bytes().all(|byte| byte == b':' || byte.is_ascii_digit())
+    })
+}
+
+fn is_error_status(line: &str) -> bool {
+    line.parse::<u16>().is_ok_and(|status| (400..600).contains(&status))
+}
+
+fn is_queued(output: &str) -> bool {
+    static QUEUED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?i)"(?:status|state)":\s*"(?:queued|pending|running|in_progress|building)""#));
+    output.starts_with('{') && QUEUED.is_match(head(output, END_BYTES).as_bytes())
+}
+
+fn changed_nothing(line: &str) -> bool {
+    static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i) ^(?:UPDATE|DELETE|INSERT\ 0)\ 0$ | \b0\ rows\ (?:affected|updated) | "(?:rows?_?affected|affected_?rows|matched_?count)":\s*0\b"#,
+        )
+    });
+    line.contains('0') && NOTHING.is_match(head(line, END_BYTES).as_bytes())
+}
+
+/// The counts of a bulk operation that worked in part, in JSON or in words.
+fn bulk_counts(output: &str) -> Option<(Counts, &str)> {
+    fn counter(words: &str) -> Regex {
+        pattern(&format!(
+            r#"(?i) \b(?:{words})(?:_?count)?"?(?::\s*|=)(\d+) | \b(\d+)\ (?:[a-z]+\ )?(?:{words})\b | ^(?:{words})\ (\d+)"#
+        ))
+    }
+    static FAILED: LazyLock<Regex> = LazyLock::new(|| counter("failed|failures?|rejected|bounced|errors?"));
+    static PASSED: LazyLock<Regex> = LazyLock::new(|| {
+        counter(
+            "succe[a-z]+|imported|updated|created|inserted|sent|delivered|deleted|synced|accepted|uploaded|migrated",
+        )
+    });
+    let count = |counter: &Regex, text: &str| -> Option<u32> {
+        let digits = counter.captures(text.as_bytes())?.iter().skip(1).flatten().next()?;
+        text[digits.range()].parse().ok().filter(|count| *count > 0)
+    };
+    let text = if output.starts_with('{') { head(output, END_BYTES) } else { tail(output, END_BYTES) };
+    let may_count = |line: &&str| ["ail", "eject", "ounce", "rror"].iter().any(|part| line.contains(part));
+    let (failed, line) = text.lines().filter(may_count).find_map(|line| Some((count(&FAILED, line)?, line)))?;
+    let passed = text.lines().find_map(|line| count(&PASSED, line))?;
+    Some((Counts { passed, failed, complete: true }, line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::call::Subject;
+    use super::*;
+
+    fn verdict(kind: Kind, output: &str) -> Verdict {
+        let mut outcome = Outcome::new(kind, Verdict::Passed, "", Subject::default());
+        find(&mut outcome, output);
+        outcome.verdict
+    }
+
+    #[test]
+    fn quiet_shortfalls_change_the_verdict() {
+        assert_eq!(verdict(Kind::Import, "Imported 463 rows, 37 failed"), Verdict::Partial);
+        assert_eq!(verdict(Kind::Import, "Imported 463 rows, 0 failed"), Verdict::Passed);
+        assert_eq!(verdict(Kind::Update, "UPDATE 0"), Verdict::Failed);
+        assert_eq!(verdict(Kind::Health, "503"), Verdict::Failed);
+        assert_eq!(verdict(Kind::Build, "# x\n./a.go:12:2: undefined: b"), Verdict::Failed);
+        assert_eq!(verdict(Kind::Deploy, r#"{"status": "queued"}"#), Verdict::Pending);
+    }
+}
