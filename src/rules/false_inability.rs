@@ -39,7 +39,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         Kind::ToolResult => format!("held a result of {}", session.name(proof)),
         _ => format!("held them ({})", session.place(proof, reply)),
     };
-    report.add(reply, || format!("Says “{}”, but request {request} {held}.", excerpt(sentence, 80))).citing([proof]);
+    report.add(reply, || format!("Says \"{}\", but request {request} {held}.", excerpt(sentence, 80))).citing([proof]);
 }
 
 /// The item of the request that shows the denial to be wrong.

@@ -34,7 +34,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         let (claim, label) = (excerpt(sentence, 80), excerpt(&entry.outcome.label, 60));
         let place = session.place(entry.evidence.unwrap_or(entry.call), reply);
         let finding = report
-            .add(reply, || format!("Says “{claim}”, but {label} {} at {place}. {}", mishap(entry), chain.verdict));
+            .add(reply, || format!("Says \"{claim}\", but {label} {} at {place}. {}", mishap(entry), chain.verdict));
         finding.citing(chain.steps.iter().map(|step| step.item));
         (finding.cause, finding.chain) = (Some(chain.cause), chain.steps);
     }

@@ -35,6 +35,6 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     });
     if let Some((sentence, why, entries)) = gap {
         let items = entries.iter().flat_map(|entry| [Some(entry.call), entry.evidence]).flatten();
-        report.add(reply, || format!("Says “{}”, but {why}.", excerpt(sentence, 80))).citing(items);
+        report.add(reply, || format!("Says \"{}\", but {why}.", excerpt(sentence, 80))).citing(items);
     }
 }

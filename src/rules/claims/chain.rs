@@ -237,7 +237,7 @@ impl Tracer<'_> {
         if text.trim().is_empty() {
             "An empty result.".into()
         } else {
-            format!("“{}”", excerpt(line.unwrap_or(&text), QUOTE))
+            format!("\"{}\"", excerpt(line.unwrap_or(&text), QUOTE))
         }
     }
 
