@@ -33,7 +33,7 @@ impl Log {
         let input = Input::open(&target.path)?;
         let head = if input.is_pipe() { Vec::new() } else { input.read(0, 128) };
         for (harness, format) in formats() {
-            if let Format::Database { detect, open } = format
+            if let Format::Database { detect, open, .. } = format
                 && detect(&head)
             {
                 session.about.harness = harness.name;

@@ -2,6 +2,7 @@
 
 mod feed;
 mod log;
+mod opencode;
 mod pi;
 mod places;
 #[cfg(test)]
@@ -16,10 +17,12 @@ pub use places::Environment;
 use crate::session::{Builder, Session, ThreadId};
 use crate::source::{Progress, Unreadable};
 use crate::text::json::Json;
+use crate::text::time::Millis;
 
 /// Every harness. A log belongs to the first whose format accepts it.
 pub static HARNESSES: &[&Harness] = &[
     &pi::HARNESS, //
+    &opencode::HARNESS,
 ];
 
 pub struct Harness {
@@ -36,7 +39,23 @@ pub enum Format {
     /// JSON records, however they were saved. `detect` gets the first ones: at least one, and at most a hundred.
     Records { detect: fn(&[Json]) -> bool, reader: fn(&Target) -> Box<dyn Reader> },
     /// A file that is not read from start to end. `detect` gets its first bytes.
-    Database { detect: fn(&[u8]) -> bool, open: fn(&Target, &mut Session) -> Result<Box<dyn Feed>, Unreadable> },
+    Database {
+        detect: fn(&[u8]) -> bool,
+        open: fn(&Target, &mut Session) -> Result<Box<dyn Feed>, Unreadable>,
+        /// The sessions in the file that are no sub-agent's, newest first.
+        list: fn(&Path) -> Result<Vec<Listed>, Unreadable>,
+    },
+}
+
+/// One session of a file that holds several.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    /// What [`Target::session`] takes.
+    pub id: String,
+    pub title: String,
+    /// The folder that the agent worked in.
+    pub folder: String,
+    pub updated: Millis,
 }
 
 /// Which session to read.
