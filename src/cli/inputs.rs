@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use clap::Args;
 
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::session::{Session, ThreadId};
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct Extras {
     /// Join captured requests, so that what the model got is observed and not derived
     #[arg(long, value_name = "FILE")]
@@ -51,20 +51,5 @@ impl OneLog {
 }
 
 pub fn thread(session: &Session, wanted: &str) -> Result<ThreadId> {
-    let agents: Vec<_> =
-        session.threads().map(|(id, thread)| (id, thread.agent.as_deref().unwrap_or("main"))).collect();
-    let exact = agents.iter().find(|(_, agent)| *agent == wanted);
-    let similar: Vec<_> = agents.iter().filter(|(_, agent)| agent.starts_with(wanted)).collect();
-    match (exact, &similar[..]) {
-        (Some(&(id, _)), _) | (None, &[&(id, _)]) => Ok(id),
-        _ => {
-            let names: Vec<&str> = agents.iter().map(|&(_, agent)| agent).collect();
-            let problem = if similar.is_empty() { "no agent" } else { "more than one agent" };
-            bail!(
-                "{}: {problem} matches \"{wanted}\" (it has: {})",
-                session.store.name(Default::default()),
-                names.join(", ")
-            )
-        }
-    }
+    session.find_thread(wanted).map_err(|problem| anyhow!("{}: {problem}", session.store.name(Default::default())))
 }

@@ -4,7 +4,9 @@ mod check;
 mod context;
 mod generate;
 mod inputs;
+mod inspect;
 mod output;
+mod preferences;
 mod record;
 mod show;
 mod trace;
@@ -12,6 +14,7 @@ mod trace;
 use std::io;
 use std::process::ExitCode;
 
+use anyhow::anyhow;
 use clap::{Parser, Subcommand};
 
 use crate::text::visible::visible;
@@ -21,7 +24,11 @@ use crate::text::visible::visible;
 #[command(name = "sightline", version, max_term_width = 100)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    inspect: inspect::Inspect,
+    #[command(flatten)]
+    appearance: preferences::Appearance,
 }
 
 #[derive(Subcommand)]
@@ -44,17 +51,16 @@ const TROUBLE: u8 = 2;
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
     // A recorded program would inherit the changed limit.
-    if !matches!(arguments.command, Command::Record(_)) {
+    if !matches!(arguments.command, Some(Command::Record(_))) {
         allow_many_files();
     }
+    _ = output::COLOUR.set(arguments.appearance.color);
     let outcome = match arguments.command {
-        Command::Show(command) => command.run(),
-        Command::Context(command) => command.run(),
-        Command::Trace(command) => command.run(),
-        Command::Check(command) => command.run(),
-        Command::Record(command) => command.run(),
-        Command::Completions(command) => command.run(),
-        Command::Man(command) => command.run(),
+        None => arguments.inspect.run(&arguments.appearance),
+        Some(_) if arguments.inspect != Default::default() => {
+            Err(anyhow!("a log and its options go after the command"))
+        }
+        Some(command) => dispatch(command),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
@@ -63,6 +69,18 @@ pub fn run() -> ExitCode {
         complain(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })
+}
+
+fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Show(command) => command.run(),
+        Command::Context(command) => command.run(),
+        Command::Trace(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Record(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
+    }
 }
 
 /// Writes a message to stderr. It may quote a log or a file's name, so it is made safe first.

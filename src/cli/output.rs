@@ -22,6 +22,14 @@ pub const UNSENT: Style = AnsiColor::Cyan.on_default();
 /// What `--color` asked for.
 pub static COLOUR: OnceLock<ColorChoice> = OnceLock::new();
 
+pub fn wants_colour() -> bool {
+    match COLOUR.get() {
+        Some(ColorChoice::Always) => true,
+        Some(ColorChoice::Never) => false,
+        _ => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    }
+}
+
 pub fn level_style(level: Level) -> Style {
     match level {
         Level::Error => AnsiColor::Red.on_default().bold(),
@@ -46,12 +54,7 @@ pub struct Output {
 
 impl Output {
     pub fn new() -> Self {
-        let colour = match COLOUR.get() {
-            Some(ColorChoice::Always) => true,
-            Some(ColorChoice::Never) => false,
-            _ => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-        };
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour }
+        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour: wants_colour() }
     }
 
     /// Writes part of a line.

@@ -142,6 +142,22 @@ impl Session {
         self.threads.iter().enumerate().map(|(index, thread)| (ThreadId::at(index), thread))
     }
 
+    /// The thread of the agent whose id this is or begins, where the main one is `main`. The error says what there is.
+    pub fn find_thread(&self, wanted: &str) -> Result<ThreadId, String> {
+        let agents: Vec<_> =
+            self.threads().map(|(id, thread)| (id, thread.agent.as_deref().unwrap_or("main"))).collect();
+        let exact = agents.iter().find(|(_, agent)| *agent == wanted);
+        let similar: Vec<_> = agents.iter().filter(|(_, agent)| agent.starts_with(wanted)).collect();
+        match (exact, &similar[..]) {
+            (Some(&(id, _)), _) | (None, &[&(id, _)]) => Ok(id),
+            _ => {
+                let names: Vec<&str> = agents.iter().map(|&(_, agent)| agent).collect();
+                let problem = if similar.is_empty() { "no agent" } else { "more than one agent" };
+                Err(format!("{problem} matches \"{wanted}\" (it has: {})", names.join(", ")))
+            }
+        }
+    }
+
     /// A tool's name, or what the harness calls this kind of record.
     pub fn name(&self, id: ItemId) -> &str {
         &self[self[id].name]

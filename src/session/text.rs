@@ -88,7 +88,7 @@ impl Text {
     }
 
     /// Appends the text whose stored form lies in the range. A character at either edge may be lost.
-    pub(super) fn read_range(&self, store: &Store, range: Range<usize>, out: &mut String) {
+    pub fn read_range(&self, store: &Store, range: Range<usize>, out: &mut String) {
         let mut offset = 0;
         for piece in &self.0 {
             let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(offset).min(piece.len()));

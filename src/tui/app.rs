@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use crossterm::event::{self, KeyEventKind, MouseButton, MouseEventKind};
@@ -18,6 +18,7 @@ use super::theme::Role;
 use crate::config::key::Key;
 
 const WHEEL_LINES: isize = 3;
+const REST_BETWEEN_FRAMES: Duration = Duration::from_millis(25);
 
 /// What the user did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,20 +97,16 @@ impl Waker {
 /// The terminal and its events. There is one for the life of the process; it can run one screen after another.
 pub struct App {
     pub settings: Settings,
-    terminal: Terminal,
+    /// Taken when the first screen runs, so that an error before then is printed as usual.
+    terminal: Option<Terminal>,
     events: Receiver<Event>,
     waker: Waker,
 }
 
 impl App {
-    pub fn start(settings: Settings) -> io::Result<Self> {
+    pub fn new(settings: Settings) -> Self {
         let (sender, events) = mpsc::channel();
-        #[cfg(unix)]
-        watch_signals(sender.clone())?;
-        let terminal = Terminal::take()?;
-        let waker = Waker { events: sender.clone(), asked: Arc::default() };
-        thread::Builder::new().name("input".into()).spawn(move || read_input(&sender))?;
-        Ok(Self { settings, terminal, events, waker })
+        Self { settings, terminal: None, events, waker: Waker { events: sender, asked: Arc::default() } }
     }
 
     pub fn waker(&self) -> Waker {
@@ -117,18 +114,31 @@ impl App {
     }
 
     pub fn run(&mut self, screen: &mut dyn Screen) -> anyhow::Result<Exit> {
+        let mut terminal = self.terminal.take().map_or_else(|| self.take_terminal(), Ok)?;
+        let exit = self.run_in(&mut terminal, screen);
+        self.terminal = Some(terminal);
+        exit
+    }
+
+    fn take_terminal(&self) -> io::Result<Terminal> {
+        let sender = self.waker.events.clone();
+        #[cfg(unix)]
+        watch_signals(sender.clone())?;
+        let terminal = Terminal::take()?;
+        thread::Builder::new().name("input".into()).spawn(move || read_input(&sender))?;
+        Ok(terminal)
+    }
+
+    fn run_in(&mut self, terminal: &mut Terminal, screen: &mut dyn Screen) -> anyhow::Result<Exit> {
         loop {
-            let area = self.terminal.area()?;
+            let area = terminal.area()?;
             self.waker.asked.store(false, Ordering::SeqCst);
-            self.terminal.set_mouse(self.settings.mouse)?;
-            self.terminal.show(render(screen, area, &self.settings)?)?;
-            let mut next = match screen.deadline() {
-                Some(deadline) => self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
-                None => self.events.recv().ok(),
-            };
+            terminal.set_mouse(self.settings.mouse)?;
+            terminal.show(render(screen, area, &self.settings)?)?;
+            let mut next = self.wait(screen.deadline());
             // Keys that piled up are all obeyed before the next frame, so that drawing never lags behind them.
             while let Some(event) = next {
-                if let Some(exit) = self.handle(event, screen)? {
+                if let Some(exit) = self.handle(event, terminal, screen)? {
                     return Ok(exit);
                 }
                 next = self.events.try_recv().ok();
@@ -139,16 +149,31 @@ impl App {
         }
     }
 
-    fn handle(&mut self, event: Event, screen: &mut dyn Screen) -> io::Result<Option<Exit>> {
+    /// The next event, or `None` when a frame is due. A busy worker gets a frame only so often; a key gets one at once.
+    fn wait(&self, mut deadline: Option<Instant>) -> Option<Event> {
+        let rested = Instant::now() + REST_BETWEEN_FRAMES;
+        loop {
+            let event = match deadline {
+                Some(deadline) => self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+                None => self.events.recv().ok(),
+            };
+            match event {
+                Some(Event::Wake) => deadline = Some(deadline.map_or(rested, |deadline| deadline.min(rested))),
+                other => return other,
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event, terminal: &mut Terminal, screen: &mut dyn Screen) -> io::Result<Option<Exit>> {
         match event {
             Event::Hangup | Event::Input(Input::Key(Key::INTERRUPT)) => return Ok(Some(Exit::Interrupted)),
-            Event::Input(Input::Key(Key::SUSPEND)) => self.terminal.suspend()?,
-            Event::Resumed => self.terminal.retake()?,
-            Event::Resized => self.terminal.invalidate(),
+            Event::Input(Input::Key(Key::SUSPEND)) => terminal.suspend()?,
+            Event::Resumed => terminal.retake()?,
+            Event::Resized => terminal.invalidate(),
             Event::Wake => {}
             Event::Input(input) => match screen.update(input, &mut self.settings) {
                 Flow::Continue => {}
-                Flow::Copy(text) => self.terminal.copy(&text)?,
+                Flow::Copy(text) => terminal.copy(&text)?,
                 Flow::Close => return Ok(Some(Exit::Closed)),
             },
         }

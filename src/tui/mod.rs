@@ -4,7 +4,10 @@
 //! visible, and `draw` paints it without I/O.
 
 pub mod app;
+pub mod inspector;
 pub mod keys;
+mod lines;
+mod page;
 mod rich;
 pub mod settings;
 mod terminal;

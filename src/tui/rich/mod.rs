@@ -3,6 +3,7 @@
 pub mod ansi;
 pub mod diff;
 pub mod excerpt;
+pub mod json;
 pub mod markdown;
 mod wrap;
 
@@ -43,6 +44,14 @@ impl Rich {
         }
     }
 
+    /// Appends with two spaces between, if both have text.
+    pub fn append_apart(&mut self, other: &Rich) {
+        if !self.is_empty() && !other.is_empty() {
+            self.push("  ", Style::new());
+        }
+        self.append(other);
+    }
+
     fn end_run(&mut self, end: usize, style: Style) {
         match self.runs.last_mut() {
             Some(last) if last.0 == end => {}
@@ -78,10 +87,11 @@ impl Rich {
         }
     }
 
-    /// Replaces every style by one.
-    pub fn restyle(&mut self, style: Style) {
-        self.runs.clear();
-        self.end_run(self.text.len(), style);
+    /// Lays a style under the text's own.
+    pub fn underlay(&mut self, under: Style) {
+        for (_, style) in &mut self.runs {
+            *style = under.patch(*style);
+        }
     }
 
     /// Makes the stand-ins for invisible characters stand out.
@@ -94,7 +104,9 @@ impl Rich {
             }
             _ => Some(at..at + found.len()),
         };
-        let ranges: Vec<_> = self.text.match_indices(|c| matches!(c, '⟨' | '␀'..='␡')).filter_map(stand_in).collect();
+        // Escapes and carriage returns fill ordinary tool output, and their stand-ins are plain enough.
+        let is_marked = |c| matches!(c, '⟨' | '␀'..='␡') && c != '␛' && c != '␍';
+        let ranges: Vec<_> = self.text.match_indices(is_marked).filter_map(stand_in).collect();
         self.overlay(&ranges, theme[Role::Invisible]);
     }
 

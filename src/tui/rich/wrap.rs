@@ -17,11 +17,32 @@ impl Rich {
         self.text.split('\n').flat_map(move |line| {
             let range = start..start + line.len();
             start = range.end + 1;
-            self.wrap_line(range, width)
+            self.breaks(range, width).map(|(range, indent)| self.line_of(range, indent))
         })
     }
 
-    fn wrap_line(&self, range: Range<usize>, width: usize) -> impl Iterator<Item = Line<'static>> {
+    /// At most `most` lines, without blank ones, and the whole lines of the text that are left over.
+    /// The last line is filled to its end, and has an ellipsis if it is cut.
+    pub fn fold(&self, width: usize, most: usize) -> (Vec<Line<'static>>, &str) {
+        let (mut lines, mut start) = (Vec::new(), 0);
+        while lines.len() < most && start < self.text.len() {
+            let end = self.text[start..].find('\n').map_or(self.text.len(), |at| start + at);
+            let is_blank = self.text[start..end].trim().is_empty();
+            for (range, indent) in self.breaks(start..end, width).take(if is_blank { 0 } else { most - lines.len() }) {
+                let is_last = lines.len() + 1 == most;
+                lines.push(if is_last {
+                    self.cut(range.start..end, indent, width)
+                } else {
+                    self.line_of(range, indent)
+                });
+            }
+            start = end + 1;
+        }
+        (lines, self.text.get(start..).unwrap_or_default())
+    }
+
+    /// The parts of one line of the text, each with its indent.
+    fn breaks(&self, range: Range<usize>, width: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
         let hang = Some(hanging_indent(&self.text[range.clone()])).filter(|hang| hang * 2 <= width).unwrap_or(0);
         let mut next = Some((range.start, 0));
         std::iter::from_fn(move || {
@@ -29,17 +50,22 @@ impl Rich {
             let end = start + break_point(&self.text[start..range.end], width - indent);
             let rest = self.text[end..range.end].trim_start_matches(' ');
             next = (!rest.is_empty()).then_some((range.end - rest.len(), hang));
-            Some(self.line_of(start..end, indent))
+            Some((start..end, indent))
         })
     }
 
     /// The first line, cut to `width` with an ellipsis if anything is left out.
     pub fn line(&self, width: usize) -> Line<'static> {
-        let first = self.text.split('\n').next().unwrap_or_default();
-        if fitting(first, width) == self.text.trim_end_matches('\n').len() {
-            return self.line_of(0..first.len(), 0);
+        self.cut(0..self.text.trim_end_matches('\n').len(), 0, width)
+    }
+
+    fn cut(&self, range: Range<usize>, indent: usize, width: usize) -> Line<'static> {
+        let first = self.text[range.clone()].split('\n').next().unwrap_or_default();
+        if fitting(first, width - indent) == range.len() {
+            return self.line_of(range, indent);
         }
-        let mut line = self.line_of(0..fitting(first, width.saturating_sub(1)), 0);
+        let mut line =
+            self.line_of(range.start..range.start + fitting(first, width.saturating_sub(indent + 1)), indent);
         if width > 0 {
             line.push_span(Span::styled("…", line.spans.last().map(|span| span.style).unwrap_or_default()));
         }
@@ -122,6 +148,13 @@ mod tests {
         assert_eq!(wrap("등록했습니다", 5), ["등록", "했습", "니다"]);
         assert_eq!(wrap("👨‍👩‍👧👨‍👩‍👧a", 4), ["👨‍👩‍👧👨‍👩‍👧", "a"]);
         assert_eq!(wrap("등록", 0), ["등", "록"]);
+    }
+
+    #[test]
+    fn folding_skips_blank_lines_and_fills_the_last() {
+        let rich = Rich::new("a\n\nbb cc dddd ee\nrest\nof it", Style::new());
+        let (lines, rest) = rich.fold(8, 2);
+        assert_eq!((lines[0].to_string(), lines[1].to_string(), rest), ("a".into(), "bb cc d…".into(), "rest\nof it"));
     }
 
     #[test]

@@ -1,0 +1,62 @@
+//! The flags that every command takes, laid over the configuration file.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use clap::{Args, ColorChoice};
+
+use crate::config::{self, Config, Names, RuleLevel};
+use crate::rules::{self, Level, Levels, RULES};
+use crate::tui::settings::{Colours, Settings};
+use crate::tui::{keys, theme};
+
+#[derive(Args)]
+#[command(next_help_heading = "Appearance")]
+pub struct Appearance {
+    /// When to use colour; auto honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
+    pub color: ColorChoice,
+    /// terminal, dark, light, high-contrast, colour-blind, mono, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    theme: Option<String>,
+    /// Draw frames and marks in ASCII
+    #[arg(long, global = true)]
+    ascii: bool,
+}
+
+impl Appearance {
+    /// What a full-screen view runs with.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut config = config()?;
+        config.theme = self.theme.clone().or(config.theme);
+        config.ascii |= self.ascii;
+        let colours = if super::output::wants_colour() { Colours::offered() } else { Colours::None };
+        Settings::new(&config, config::folder().as_deref(), colours)
+    }
+}
+
+/// Whether a full-screen view can run.
+pub fn has_terminal() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Reads the configuration file.
+pub fn config() -> Result<Config> {
+    let Some(folder) = config::folder() else { return Ok(Config::default()) };
+    let rules: Vec<&str> = RULES.iter().map(|rule| rule.name).collect();
+    let themes = theme::names(Some(&folder));
+    let themes: Vec<&str> = themes.iter().map(String::as_str).collect();
+    Ok(Config::load(&folder, &Names { rules: &rules, actions: &keys::action_names(), themes: &themes })?)
+}
+
+/// The rules' levels as the configuration file sets them.
+pub fn levels() -> Result<Levels> {
+    let level = |level: RuleLevel| match level {
+        RuleLevel::Off => None,
+        RuleLevel::Note => Some(Level::Note),
+        RuleLevel::Warning => Some(Level::Warning),
+        RuleLevel::Error => Some(Level::Error),
+    };
+    let overrides = config()?.rules.into_iter().filter_map(|(name, set)| Some((rules::find(&name)?.name, level(set))));
+    Ok(Levels { overrides: overrides.collect(), ..Levels::default() })
+}

@@ -1,0 +1,106 @@
+//! Sub-agents: which belong to a row, and what each met beside what it reported.
+
+use ratatui::style::Style;
+
+use super::scene::{Scene, look_of};
+use super::wording;
+use crate::rules::envelope::Failure;
+use crate::rules::{Finding, Level};
+use crate::session::{ItemId, Kind, Part, Session, Status, Thread, ThreadId};
+use crate::text::brief::{self, counted};
+use crate::tui::page::Page;
+use crate::tui::rich::{Rich, markdown};
+use crate::tui::theme::Role;
+
+const MOST_LISTED: usize = 30;
+const REPORT_BYTES: usize = 8 << 10;
+
+/// The sub-agents that an item started, or whose report it is.
+pub fn children(session: &Session, id: ItemId) -> impl Iterator<Item = ThreadId> {
+    let is_its = move |(_, thread): &(ThreadId, &Thread)| thread.call == Some(id) || thread.report == Some(id);
+    session.threads().filter(is_its).map(|(thread, _)| thread)
+}
+
+pub fn title(session: &Session, thread: ThreadId) -> String {
+    let thread = &session[thread];
+    brief::excerpt(thread.title.as_deref().or(thread.agent.as_deref()).unwrap_or("main thread"), 120)
+}
+
+fn failures<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = Failure> + use<'a> {
+    let scene = *scene;
+    let items = scene.session[thread].items().iter().take_while(move |&&id| scene.exists(id));
+    items.filter_map(move |&id| Failure::known(scene.session, id))
+}
+
+fn alarms<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = (ItemId, &'a Finding)> + use<'a> {
+    let scene = *scene;
+    let known = scene.log.alarms().filter(move |finding| scene.knows(finding));
+    let placed = known.map(|finding| (finding.subject(), finding));
+    placed.filter(move |(id, _)| scene.session[*id].thread == thread)
+}
+
+/// How much a thread did, and how much of it went wrong.
+pub fn tally(scene: &Scene, thread: ThreadId) -> Rich {
+    if scene.view.masked {
+        return Rich::default();
+    }
+    let mut tally = scene.styled(&counted(scene.session[thread].requests().len(), "request"), Role::Muted);
+    if let failed @ 1.. = failures(scene, thread).count() {
+        tally.push(&format!(" · {}", counted(failed, "failure")), scene[Role::Muted]);
+    }
+    for (level, noun) in [(Level::Error, "error"), (Level::Warning, "warning")] {
+        if let count @ 1.. = alarms(scene, thread).filter(|(_, finding)| finding.level == level).count() {
+            let (mark, role) = look_of(level);
+            tally.append_apart(&scene.styled(&format!("{mark} {}", counted(count, noun)), role));
+        }
+    }
+    tally
+}
+
+pub fn describe(page: &mut Page, scene: &Scene, thread: ThreadId) {
+    page.heading(&title(scene.session, thread));
+    page.prose(&tally(scene, thread));
+    page.columns(36, |page| met(page, scene, thread), |page| reported(page, scene, thread));
+}
+
+fn met(page: &mut Page, scene: &Scene, thread: ThreadId) {
+    page.heading("What it met");
+    let found = alarms(scene, thread).map(|(id, finding)| {
+        let text = scene.styled(finding.rule.name, look_of(finding.level).1);
+        (id, text.with(&format!("  {}", brief::excerpt(&finding.message, 200)), Style::new()))
+    });
+    let failed = failures(scene, thread).map(|failure| {
+        let text = format!("  {}: {}", failure.name(scene.session), failure.what);
+        (failure.witness, scene.styled("failed", Role::Error).with(&text, Style::new()))
+    });
+    let mut met: Vec<(ItemId, Rich)> = found.chain(failed).take(MOST_LISTED).collect();
+    met.sort_by_key(|(id, _)| *id);
+    for (id, text) in &met {
+        page.link(&scene.place(*id), text, *id);
+    }
+    match met.len() {
+        0 => page.note("No failed call, and no error or warning."),
+        MOST_LISTED => page.note("Open the sub-agent for the rest."),
+        _ => {}
+    }
+}
+
+fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
+    let (session, thread) = (scene.session, &scene.session[thread]);
+    let last_reply = || thread.items().iter().copied().rfind(|&id| session[id].kind == Kind::Reply);
+    page.heading(if thread.report.is_some() { "What it reported" } else { "Its last reply" });
+    let Some(id) = thread.report.or_else(last_reply).filter(|&id| scene.exists(id)) else {
+        return page.note("Nothing so far.");
+    };
+    let label = match session[id].status {
+        Status::None => String::new(),
+        status => format!("labelled {}, ", status.word()),
+    };
+    page.link(&scene.place(id), &scene.styled(&format!("{label}{}", wording::fate(scene.fate(id))), Role::Muted), id);
+    let mut text = markdown::render(&session.read_start(id, Part::Model, REPORT_BYTES), Style::new(), scene.theme);
+    if session.text(id, Part::Model).len() > REPORT_BYTES {
+        text.push(" …", scene[Role::Muted]);
+    }
+    scene.highlight(&mut text);
+    page.prose(&text);
+}

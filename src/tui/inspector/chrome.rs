@@ -1,0 +1,240 @@
+//! What stands around the rows: the header, the frame's captions, the status and the hints.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::rows::Filter;
+use super::scene::{Scene, look_of};
+use super::search::Scope;
+use super::{Inspector, Prompt, agents, wording};
+use crate::engine::Phase;
+use crate::rules::Level;
+use crate::session::{Answer, Evidence, ThreadId};
+use crate::source::Progress;
+use crate::text::brief::{self, counted};
+use crate::tui::keys::Action;
+use crate::tui::lines::{self, banner, join, spread};
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+
+#[derive(Default)]
+pub struct Chrome {
+    pub header: Vec<Line<'static>>,
+    pub model_title: Line<'static>,
+    /// On the frame's lower edge: the filter, and whether the view follows.
+    pub position: Line<'static>,
+    /// Also there: what the model's side rests on.
+    pub evidence: Line<'static>,
+    /// In place of the rows, if there are none.
+    pub empty: Vec<Line<'static>>,
+    pub rows: usize,
+    pub status: Vec<Line<'static>>,
+    pub hints: Line<'static>,
+}
+
+impl Chrome {
+    pub fn of(inspector: &Inspector, scene: &Scene) -> Self {
+        let width = usize::from(inspector.areas.header.width);
+        let second = match (&scene.log.state.phase, &inspector.shares) {
+            (Phase::Reading(progress), _) => progress_line(scene, *progress, width),
+            (Phase::Failed(cause), _) => scene.styled(&format!("✗ {cause}"), Role::Error).line(width),
+            (_, Some((_, shares))) => shares.line(scene, width),
+            (_, None) => Line::default(),
+        };
+        let rows = inspector.transcript.len(scene);
+        let position = position(inspector, scene);
+        let evidence = evidence(scene, width.saturating_sub(position.width() + 6));
+        Self {
+            header: vec![title(inspector, scene, width), second],
+            model_title: model_title(scene).line(width),
+            position: position.line(width),
+            evidence: evidence.line(width),
+            empty: if rows == 0 { empty(inspector, scene) } else { Vec::new() },
+            rows,
+            status: status(inspector, scene, width),
+            hints: last_line(inspector, scene, width),
+        }
+    }
+}
+
+fn title(inspector: &Inspector, scene: &Scene, width: usize) -> Line<'static> {
+    let mut right = match &inspector.replay {
+        Some(replay) => scene.styled(&replay.label(), Role::Accent),
+        None if inspector.is_live(scene.log) => scene.styled("● live", Role::Ok),
+        None => Rich::default(),
+    };
+    if scene.thread().last_request() > 0 {
+        let role = if scene.view.request.is_some() { Role::Accent } else { Role::Muted };
+        right.append_apart(
+            &scene.styled(&format!("request {}/{}", scene.request(), scene.thread().last_request()), role),
+        );
+    }
+    right.append_apart(&counts(inspector, scene, width >= 76));
+    let mut left = if width >= 100 { scene.styled("sightline  ", Role::Accent) } else { Rich::default() };
+    if !scene.session.about.harness.is_empty() {
+        left.push(&format!("{} · ", scene.session.about.harness), scene[Role::Muted]);
+    }
+    let name = wording::session_name(scene.session);
+    if scene.view.thread == ThreadId::MAIN {
+        left.push(&name, scene[Role::Title]);
+    } else {
+        left.push(&format!("{} › ", brief::excerpt(&name, width / 8)), scene[Role::Muted]);
+        left.push(&agents::title(scene.session, scene.view.thread), scene[Role::Title]);
+    }
+    spread(left.line(width), join([" ".into(), right.line(width)]), width)
+}
+
+fn counts(inspector: &Inspector, scene: &Scene, in_words: bool) -> Rich {
+    let mut counts = Rich::default();
+    for (level, noun) in [(Level::Error, "error"), (Level::Warning, "warning")] {
+        let count = scene.log.alarms().filter(|finding| finding.level == level && scene.knows(finding)).count();
+        let ((mark, role), words) = (look_of(level), if in_words { counted(count, noun) } else { count.to_string() });
+        if count > 0 {
+            counts.append_apart(&Rich::new(&format!("{mark} {words}"), scene[role].bold()));
+        }
+    }
+    if counts.is_empty() && !scene.view.masked && scene.log.is_settled() && inspector.replay.is_none() {
+        counts.push("no warnings", scene[Role::Ok]);
+    } else if scene.log.state.phase == Phase::Checking {
+        counts.push("checking…", scene[Role::Muted]);
+    }
+    if scene.session.unknown() > 0 {
+        counts.append_apart(&scene.styled(&format!("? {} unknown", scene.session.unknown()), Role::Changed));
+    }
+    counts
+}
+
+fn progress_line(scene: &Scene, progress: Progress, width: usize) -> Line<'static> {
+    let length = (width / 4).min(48);
+    let filled = (length as u64 * progress.done.min(progress.total)).checked_div(progress.total).unwrap_or(0) as usize;
+    let sizes = format!(" {} of {}", brief::bytes(progress.done), brief::bytes(progress.total));
+    let bar = scene.styled("reading ", Role::Muted).with(&"━".repeat(filled), scene[Role::Accent]);
+    bar.with(&"·".repeat(length - filled), scene[Role::Border]).with(&sizes, scene[Role::Muted]).line(width)
+}
+
+fn model_title(scene: &Scene) -> Rich {
+    let mut title = scene.styled("The model got", Role::Title);
+    if let Some(request) = scene.view.request.and_then(|number| scene.thread().request(number)) {
+        title.push(&format!(" in request {}", scene.request()), scene[Role::Accent]);
+        match request.answer {
+            Answer::Given => {}
+            Answer::Aborted => title.push(" · aborted", scene[Role::Warning]),
+            Answer::Failed => title.push(" · failed", scene[Role::Error]),
+        }
+        if !scene.session[request.model].is_empty() {
+            title.push(&format!(" · {}", &scene.session[request.model]), scene[Role::Muted]);
+        }
+    }
+    title
+}
+
+fn position(inspector: &Inspector, scene: &Scene) -> Rich {
+    let Filter { differences, axis } = inspector.transcript.rows().filter();
+    let mut position = scene.styled(if differences { "differences only" } else { "" }, Role::Accent);
+    if let Some(axis) = axis {
+        position.append_apart(&scene.styled(&format!("axis: {}", axis.word()), Role::Accent));
+    }
+    if let Some(search) = scene.search.filter(|_| inspector.prompt.is_none()) {
+        let found = format!("“{}” in {}", brief::excerpt(&search.query, 16), counted(search.hits().len(), "row"));
+        position.append_apart(&scene.styled(&found, Role::Accent));
+    }
+    let end = scene.keymap.label(Action::End);
+    match inspector.transcript.unseen(scene).filter(|_| inspector.replay.is_none()) {
+        Some(0) if inspector.is_live(scene.log) => {
+            position.append_apart(&scene.styled(&format!("paused · {end} follows"), Role::Muted))
+        }
+        Some(new @ 1..) => position.append_apart(&scene.styled(&format!("↓ {new} new · {end} follows"), Role::Accent)),
+        _ => {}
+    }
+    position
+}
+
+fn evidence(scene: &Scene, room: usize) -> Rich {
+    let is_exact = scene.thread().request(scene.request()).is_some_and(|request| request.evidence == Evidence::Wire);
+    let caveats = match scene.session.about.caveats.len() {
+        0 => String::new(),
+        count => format!(" · {} ({})", counted(count, "caveat"), scene.keymap.label(Action::About)),
+    };
+    let basis = if is_exact { "by the request itself" } else { "by the log" };
+    let advice = if is_exact { "" } else { " · sightline record gives proof" };
+    let wordings = [format!("{basis}{advice}{caveats}"), format!("{basis}{caveats}"), basis.to_owned()];
+    let mut wordings = wordings.iter().map(|text| scene.styled(text, Role::Muted));
+    wordings.find(|text| text.width() <= room / 2 || (text.text() == basis && text.width() <= room)).unwrap_or_default()
+}
+
+fn empty(inspector: &Inspector, scene: &Scene) -> Vec<Line<'static>> {
+    let text = match inspector.transcript.rows().filter() {
+        _ if matches!(scene.log.state.phase, Phase::Reading(_)) => "Reading…".to_owned(),
+        filter if filter == Filter::default() => "Nothing yet. Rows appear as the log grows.".to_owned(),
+        _ => format!("No row passes the filter. {} clears it.", scene.keymap.label(Action::Back)),
+    };
+    let width = inspector.transcript.columns().whole;
+    vec![banner(scene.styled(&text, Role::Muted).line(width), " ", Style::new(), width)]
+}
+
+/// The finding on the row under the cursor, or else its fate.
+fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'static>> {
+    let row = inspector.transcript.current().filter(|row| scene.exists(row.first) && !scene.view.masked);
+    let Some(id) = row.map(|row| row.first) else { return Vec::new() };
+    let text = match scene.findings(id).next() {
+        Some(finding) => {
+            let (mark, role) = look_of(finding.level);
+            let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
+            let lead = Rich::new(&format!("{mark} {}: ", scene.place(id)), scene[role].bold());
+            lead.with(&brief::excerpt(&finding.message, 600), style)
+        }
+        None => scene.styled(&format!("{}: {}", scene.place(id), wording::fates(scene, id)), Role::Muted),
+    };
+    let height = usize::from(inspector.areas.status.height);
+    let mut lines: Vec<Line> = text.wrap(width).take(height + 1).collect();
+    if height > 0 && lines.len() > height {
+        let overfull = lines.drain(height - 1..).flat_map(|line| line.spans.into_iter().chain([" ".into()])).collect();
+        lines.push(lines::fit(overfull, width));
+    }
+    lines
+}
+
+/// What is being typed, else the answer to the last key, else the keys that are of most use now.
+fn last_line(inspector: &Inspector, scene: &Scene, width: usize) -> Line<'static> {
+    let (label, text, keys) = match (&inspector.prompt, &inspector.message) {
+        (Some(Prompt::Search(text, Scope::Text)), _) => ("search text ", text, "tab titles   enter go   esc cancel"),
+        (Some(Prompt::Search(text, Scope::Titles)), _) => ("search titles ", text, "tab text   enter go   esc cancel"),
+        (Some(Prompt::Request(text)), _) => ("go to request ", text, "enter go   esc cancel"),
+        (None, Some(message)) => return Rich::new(message, Style::new()).line(width),
+        (None, None) => return lines::hints(&hints(inspector, scene), scene.keymap, scene.theme, width),
+    };
+    let keys = scene.styled(if width >= 70 { keys } else { "" }, Role::Muted);
+    let typed = text.line(width.saturating_sub(label.len() + keys.width() + 2));
+    spread(join([scene.styled(label, Role::Accent).line(width), typed]), keys.line(width), width)
+}
+
+fn hints(inspector: &Inspector, scene: &Scene) -> Vec<(&'static [Action], &'static str)> {
+    use Action::*;
+    if let Some(panel) = &inspector.panel {
+        return panel.hints();
+    }
+    let mut hints: Vec<(&[Action], &str)> = Vec::new();
+    if let Some(replay) = &inspector.replay {
+        hints.push((&[Fold], if replay.due().is_some() { "pause" } else { "play" }));
+        hints.extend([(&[Left, Right][..], "step"), (&[Slower, Faster], "speed"), (&[Replay], "leave")]);
+        hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Open], "details"), (&[Help], "help")]);
+        return hints;
+    }
+    hints.push((&[Next], if scene.search.is_some() { "next match" } else { "next finding" }));
+    let has_alarm = inspector.transcript.current().is_some_and(|row| scene.alarms(row.first).next().is_some());
+    hints.push((&[Open], if has_alarm { "why" } else { "details" }));
+    if scene.search.is_some() {
+        hints.push((&[Back], "clear"));
+    } else if scene.view.thread != ThreadId::MAIN {
+        hints.push((&[Left], "parent"));
+    } else if !inspector.trail.is_empty() || scene.view.request.is_some() {
+        hints.push((&[Back], "back"));
+    }
+    hints.push((
+        &[Differences],
+        if inspector.transcript.rows().filter().differences { "all rows" } else { "differences" },
+    ));
+    hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Search], "search"), (&[Fold], "unfold")]);
+    hints.extend([(&[Findings][..], "findings"), (&[Replay], "replay"), (&[Quit], "quit"), (&[Help], "help")]);
+    hints
+}

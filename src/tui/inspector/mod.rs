@@ -1,0 +1,244 @@
+//! The inspector: what the user saw beside what the model got, for one session, as it grows.
+//!
+//! The engine reads the log on a thread of its own. `rows` and `transcript` decide what is in view, `block` and `cell` lay
+//! it out, `chrome` and `panel` add what stands around it, `update` obeys the user, and `draw` paints.
+
+mod agents;
+mod block;
+mod cell;
+mod chrome;
+mod context_bar;
+mod draw;
+mod log;
+mod navigate;
+mod panel;
+mod replay;
+mod rows;
+mod scene;
+mod search;
+mod sides;
+#[cfg(test)]
+mod tests;
+mod transcript;
+mod update;
+mod wording;
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::app::{Flow, Input, Screen, Waker};
+use super::settings::Settings;
+use super::text_input::TextInput;
+use crate::engine::{Inputs, Live, Phase, State};
+use crate::rules::Levels;
+use crate::session::{ItemId, ThreadId};
+use crate::source::Unreadable;
+use block::Columns;
+use chrome::Chrome;
+use context_bar::Shares;
+use draw::Areas;
+use log::{Findings, Log};
+use panel::Panel;
+use replay::Replay;
+use scene::{Scene, Viewpoint};
+use search::{Scope, Search};
+use transcript::Transcript;
+
+pub struct Inspector {
+    live: Arc<Live>,
+    waker: Waker,
+    /// The state of the log that everything below was made for.
+    seen: Seen,
+    findings: Rc<Findings>,
+    /// The id, or its beginning, of a sub-agent to open as soon as it has been read.
+    awaited_agent: Option<String>,
+    lens: Lens,
+    transcript: Transcript,
+    panel: Option<Panel>,
+    prompt: Option<Prompt>,
+    replay: Option<Replay>,
+    /// Where jumps came from, latest last.
+    trail: Vec<ItemId>,
+    /// An answer to the last key, until the next one.
+    message: Option<String>,
+    /// What the layouts were made with, beside the log.
+    laid_out_for: (String, Viewpoint, Option<(String, usize)>),
+    shares: Option<((ThreadId, u32), Shares)>,
+    areas: Areas,
+    chrome: Chrome,
+}
+
+#[derive(Default)]
+struct Seen {
+    generation: u64,
+    revision: usize,
+    /// Whether the end of the log has been reached, and whether it has moved since.
+    has_settled: bool,
+    has_grown: bool,
+}
+
+/// What the user is typing, and for what.
+enum Prompt {
+    Search(TextInput, Scope),
+    Request(TextInput),
+}
+
+/// What one update or one frame works with.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    log: &'a Log<'a>,
+    settings: &'a Settings,
+}
+
+#[derive(Default)]
+struct Lens {
+    view: Viewpoint,
+    search: Option<Search>,
+}
+
+impl Lens {
+    fn scene<'a>(&'a self, context: Context<'a>) -> Scene<'a> {
+        let Context { log, settings } = context;
+        let (theme, keymap) = (settings.theme(), &settings.keymap);
+        Scene { log, session: log.session(), theme, keymap, view: self.view, search: self.search.as_ref() }
+    }
+}
+
+impl Inspector {
+    /// Starts to read and follow a log. It does not touch the terminal, so an error can be printed as usual.
+    pub fn open(inputs: Inputs, levels: Levels, waker: Waker) -> Result<Self, Unreadable> {
+        let on_change = waker.clone();
+        Ok(Self {
+            live: Arc::new(Live::start(inputs, levels, move || on_change.wake())?),
+            waker,
+            seen: Seen::default(),
+            findings: Rc::default(),
+            awaited_agent: None,
+            lens: Lens::default(),
+            transcript: Transcript::default(),
+            panel: None,
+            prompt: None,
+            replay: None,
+            trail: Vec::new(),
+            message: None,
+            laid_out_for: Default::default(),
+            shares: None,
+            areas: Areas::default(),
+            chrome: Chrome::default(),
+        })
+    }
+
+    pub fn start_in(&mut self, agent: String) {
+        self.awaited_agent = Some(agent);
+    }
+
+    /// Holds the log still, catches up with it, and does something with it. Item ids are only good inside.
+    fn with_log<T>(&mut self, settings: &Settings, work: impl FnOnce(&mut Self, Context) -> T) -> T {
+        let live = self.live.clone();
+        let state = live.read();
+        self.catch_up(&state);
+        let findings = self.findings.clone();
+        work(self, Context { log: &Log { state: &state, findings: &findings }, settings })
+    }
+
+    fn catch_up(&mut self, state: &State) {
+        let earlier = self.findings.clone();
+        if !earlier.is_of(state) {
+            self.findings = Rc::new(Findings::of(state));
+            self.invalidate();
+        }
+        let findings = self.findings.clone();
+        let (log, grown) = (Log { state, findings: &findings }, state.session.changed_since(self.seen.revision));
+        let judged = if earlier.is_of(state) { None } else { findings.changed_since(&earlier) };
+        if state.generation != self.seen.generation {
+            self.start_over(&log);
+        } else if let Some(changed) = grown.into_iter().chain(judged).min() {
+            self.transcript.update(&log, changed);
+            self.invalidate();
+            self.shares = None;
+            self.seen.has_grown |= self.seen.has_settled && grown.is_some();
+        }
+        self.seen.revision = state.session.revision();
+        self.seen.has_settled |= log.is_settled();
+    }
+
+    /// Whether the log has been seen to grow, and can grow further.
+    fn is_live(&self, log: &Log) -> bool {
+        self.seen.has_grown && log.state.phase == Phase::Following
+    }
+
+    /// The log was replaced, so nothing that names an item still holds.
+    fn start_over(&mut self, log: &Log) {
+        let filter = self.transcript.rows().filter();
+        self.lens = Lens { view: Viewpoint { masked: self.lens.view.masked, ..Viewpoint::default() }, search: None };
+        (self.panel, self.prompt, self.replay, self.shares) = (None, None, None, None);
+        self.trail.clear();
+        self.seen = Seen { generation: log.state.generation, ..Seen::default() };
+        self.transcript = Transcript::default();
+        self.transcript.show(log, ThreadId::MAIN, filter);
+    }
+
+    fn invalidate(&mut self) {
+        self.transcript.invalidate();
+        if let Some(panel) = &mut self.panel {
+            panel.invalidate();
+        }
+    }
+
+    /// Drops the layouts if the look, the point of view or the search has changed since they were made.
+    fn refresh(&mut self, context: Context) {
+        let search = self.lens.search.as_ref().map(|search| (search.query.clone(), search.progress()));
+        let now = (context.settings.theme().name.clone(), self.lens.view, search);
+        if now != self.laid_out_for {
+            self.laid_out_for = now;
+            self.invalidate();
+        }
+    }
+
+    fn lay_out(&mut self, area: Rect, context: Context) {
+        self.enter_awaited_agent(context);
+        if self.replay.as_mut().is_some_and(Replay::tick) {
+            self.step_replay(context, 1);
+        }
+        self.refresh(context);
+        self.areas = Areas::within(area, self.panel.as_ref().map(Panel::extent));
+        let scene = self.lens.scene(context);
+        let rows = self.areas.rows;
+        self.transcript.prepare(&scene, Columns::within(rows.width), usize::from(rows.height.saturating_sub(2)));
+        if let Some(panel) = &mut self.panel {
+            panel.prepare(&scene, self.areas.panel);
+        }
+        let shown = (scene.view.thread, scene.request());
+        if !matches!(context.log.state.phase, Phase::Reading(_))
+            && self.shares.as_ref().is_none_or(|(made_for, _)| *made_for != shown)
+        {
+            self.shares = Some((shown, Shares::of(scene.session, shown.0, shown.1)));
+        }
+        self.chrome = Chrome::of(self, &scene);
+    }
+}
+
+impl Screen for Inspector {
+    fn update(&mut self, input: Input, settings: &mut Settings) -> Flow {
+        self.message = None;
+        self.change_settings(&input, settings);
+        self.with_log(settings, |inspector, context| inspector.obey(&input, context))
+    }
+
+    fn prepare(&mut self, area: Rect, settings: &Settings) -> anyhow::Result<()> {
+        self.with_log(settings, |inspector, context| inspector.lay_out(area, context));
+        Ok(())
+    }
+
+    fn draw(&self, frame: &mut Buffer, settings: &Settings) {
+        draw::inspector(self, frame, settings.theme());
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.replay.as_ref().and_then(Replay::due)
+    }
+}

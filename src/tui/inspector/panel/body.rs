@@ -1,0 +1,35 @@
+//! One of an item's texts in full, a bounded stretch at a time.
+
+use ratatui::style::Style;
+
+use crate::session::{ItemId, Kind, Part};
+use crate::text::json::Document;
+use crate::tui::inspector::scene::Scene;
+use crate::tui::page::Page;
+use crate::tui::rich::{Rich, ansi, json, markdown};
+
+const STRETCH: usize = 128 << 10;
+
+/// Returns how many stretches the text has.
+pub fn show(page: &mut Page, scene: &Scene, id: ItemId, part: Part, stretch: usize) -> usize {
+    let (described, kind) = (scene.session.text(id, part), scene.session[id].kind);
+    let stretches = described.len().div_ceil(STRETCH).max(1);
+    // Each stretch runs a little into the next, so that no character is lost at the seam.
+    let (mut text, start) = (String::new(), stretch * STRETCH);
+    described.read_range(&scene.session.store, start..start + STRETCH + 16, &mut text);
+    let is_data = matches!(part, Part::Raw | Part::Details) || (kind == Kind::ToolCall && part == Part::Screen);
+    let mut body = match (part, kind) {
+        _ if is_data && Document::parse(text.as_str()).is_some() => json::render(&text, scene.theme),
+        (Part::Screen, Kind::Reply | Kind::Summary) if stretches == 1 => {
+            markdown::render(&text, Style::new(), scene.theme)
+        }
+        (Part::Screen, _) => ansi::render(&text, Style::new()),
+        _ => Rich::new(&text, Style::new()),
+    };
+    scene.highlight(&mut body);
+    match body.is_empty() {
+        true => page.note("No text."),
+        false => page.body(&body),
+    }
+    stretches
+}

@@ -1,0 +1,100 @@
+//! What became of an item, and why sightline believes so.
+
+use ratatui::style::Style;
+
+use super::envelope;
+use crate::session::{Evidence, ItemId, Kind, Marks, Part};
+use crate::text::brief;
+use crate::tui::inspector::scene::Scene;
+use crate::tui::inspector::sides::Sides;
+use crate::tui::inspector::wording;
+use crate::tui::page::Page;
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+
+const MOST_LISTED: usize = 6;
+
+const REMARKS: &[(Marks, &str)] = &[
+    (Marks::ROUTINE, "The harness does this routinely."),
+    (Marks::SYNTHETIC, "The harness made it up."),
+    (Marks::INHERITED, "It was copied from the session that this one was forked from."),
+    (Marks::ABORTED, "Its reply was aborted or ended in an error."),
+    (Marks::REWRITTEN, "The model got other text than the screen or the log holds."),
+    (Marks::SHOWS_MORE, "The screen showed text that the model never got."),
+    (Marks::FOR_MODEL, "Its author meant it for the model."),
+    (Marks::BROKEN_CHAIN, "Its place in the chain of records is broken."),
+    (Marks::STAND_IN, "It took another item's place in the context."),
+    (Marks::NESTED, "It is a step of a script, not a call by the model."),
+    (Marks::BY_USER, "The user ran it, not the model."),
+    (Marks::CAPTURED, "It is known from a captured request, and is in no log."),
+];
+
+pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
+    let (session, item) = (scene.session, &scene.session[id]);
+    let sides = Sides::of(session, id);
+    let mut what = scene.styled(format!("{} {}", wording::kind(item.kind), session.name(id)).trim_end(), Role::Title);
+    what.append_apart(&scene.styled(&format!("{} {}", sides.mark(), sides.meaning()), sides.role()));
+    page.prose(&what);
+    page.space();
+    page.field("axis", item.axis.word());
+    page.field("screen", wording::screen(item.screen));
+    page.field("model", &requests(scene, id));
+    departures(page, scene, id);
+    page.rich_field("because", &reason(scene, id));
+    let time = session.time(id).and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
+    let time = time.map(|time| time.strftime(" · %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
+    page.rich_field("record", &scene.styled(&format!("{}{time}", session.location(id)), Role::Muted));
+    if let Some(other) = item.link.filter(|&other| scene.exists(other)) {
+        let label = if item.is(Marks::STAND_IN) { "original" } else { wording::kind(session[other].kind) };
+        page.link(label, &Rich::new(&wording::title(session, other), Style::new()), other);
+    }
+    let result = match item.kind {
+        Kind::ToolCall => item.link,
+        kind => (kind == Kind::ToolResult).then_some(id),
+    };
+    result
+        .into_iter()
+        .filter(|&result| scene.exists(result))
+        .for_each(|result| envelope::describe(page, scene, result));
+}
+
+fn requests(scene: &Scene, id: ItemId) -> String {
+    let (item, fate) = (&scene.session[id], scene.fate(id));
+    let mut stays: Vec<_> = scene.session.timeline().requests(item.thread, id).collect();
+    stays.reverse();
+    let origin = item.request().map(|number| format!("written in answer to request {number}; ")).unwrap_or_default();
+    match stays.iter().map(ExactSizeIterator::len).sum() {
+        count @ 2.. if fate.sent() == Some(true) => {
+            format!("{origin}sent in {}: {}", brief::counted(count, "request"), wording::spans(&stays))
+        }
+        _ => format!("{origin}{}", wording::fate(fate)),
+    }
+}
+
+fn departures(page: &mut Page, scene: &Scene, id: ItemId) {
+    for exit in scene.session.timeline().exits(scene.session[id].thread, id).take(MOST_LISTED) {
+        let text = scene.styled(&wording::departure(exit), Role::Changed);
+        match exit.by {
+            Some(by) => page.link("then", &text.with(&format!(", at {}", scene.place(by)), Style::new()), by),
+            None => page.rich_field("then", &text),
+        }
+    }
+}
+
+fn reason(scene: &Scene, id: ItemId) -> Rich {
+    let (session, item) = (scene.session, &scene.session[id]);
+    let own = session.read(id, Part::Reason);
+    let own = if item.is(Marks::DAMAGED) { format!("It could not be read: {own}.") } else { own };
+    let remarks = REMARKS.iter().filter(|(marks, _)| item.is(*marks)).map(|(_, remark)| *remark);
+    let sentences: Vec<&str> = [own.as_str()].into_iter().chain(remarks).filter(|text| !text.is_empty()).collect();
+    let basis = match session.evidence(id) {
+        Some(Evidence::Wire) => "The model's side was seen in the request itself, so it is exact.",
+        Some(Evidence::Log) => {
+            "This is by the log and the harness's known rules. An extension can change a request and leave no trace; \
+             `sightline record` captures what is really sent."
+        }
+        None => "The inputs cannot tell whether it was sent. `sightline record` captures what is really sent.",
+    };
+    let gap = if sentences.is_empty() { "" } else { "\n" };
+    Rich::new(&sentences.join(" "), Style::new()).with(&format!("{gap}{basis}"), scene[Role::Muted])
+}

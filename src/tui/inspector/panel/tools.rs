@@ -1,0 +1,117 @@
+//! The tools view: what was offered, how it was used, what held it back, and whose instructions arrived.
+
+use ratatui::style::Style;
+
+use crate::rules::tools::{self, Control, Server, ToolUse};
+use crate::session::ItemId;
+use crate::text::brief::{self, counted};
+use crate::tui::inspector::scene::Scene;
+use crate::tui::inspector::wording;
+use crate::tui::page::Page;
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+
+/// The cells that the columns after the name take.
+const FIGURES: usize = 54;
+
+pub enum Entry {
+    /// With whether it was ever on offer, if the log tells.
+    Tool(ToolUse, Option<bool>),
+    Server(Server),
+}
+
+/// The most used tools first, then the servers.
+pub fn entries(scene: &Scene) -> Vec<Entry> {
+    let inventory = tools::inventory(scene.session, scene.view.thread);
+    let mut used: Vec<&ToolUse> = inventory.tools.iter().collect();
+    used.sort_by_key(|tool| std::cmp::Reverse(tool.called));
+    let used = used.into_iter().map(|tool| Entry::Tool(tool.clone(), tool.was_offered(&inventory)));
+    used.chain(inventory.servers.iter().cloned().map(Entry::Server)).collect()
+}
+
+/// A name, padded or cut to its column.
+fn name_column(name: &str, style: Style, width: usize) -> Rich {
+    let column = width.saturating_sub(FIGURES).clamp(10, 44);
+    let name = Rich::new(&brief::excerpt(name, column - 2), style);
+    let padding = " ".repeat(column.saturating_sub(name.width()));
+    name.with(&padding, Style::new())
+}
+
+pub fn heading(scene: &Scene, width: usize) -> Rich {
+    name_column("tool", scene[Role::Muted], width)
+        .with("called  failed  blocked  held back  offered", scene[Role::Muted])
+}
+
+fn offer(tool: &ToolUse, was_offered: Option<bool>) -> (String, Role) {
+    match (tool.offered.is_empty(), was_offered) {
+        (false, _) => (format!("in {}", wording::spans(&tool.offered)), Role::Muted),
+        (true, Some(false)) => ("never".into(), Role::Warning),
+        (true, _) => ("not logged".into(), Role::Muted),
+    }
+}
+
+impl Entry {
+    pub fn item(&self) -> Option<ItemId> {
+        match self {
+            Self::Tool(tool, _) => tool.first,
+            Self::Server(server) => server.instructions,
+        }
+    }
+
+    pub fn line(&self, scene: &Scene, width: usize) -> Rich {
+        let (tool, was_offered) = match self {
+            Self::Tool(tool, was_offered) => (tool, *was_offered),
+            Self::Server(server) => {
+                let fate =
+                    if server.instructions.is_some() { "instructions delivered" } else { "no instructions seen" };
+                return name_column(&server.name, scene[Role::Title], width)
+                    .with(&format!("MCP server, {fate}"), scene[Role::Muted]);
+            }
+        };
+        let mut line = name_column(&tool.name, scene[if tool.called > 0 { Role::Tool } else { Role::Muted }], width);
+        for (count, column, style) in [
+            (tool.called, 6, Style::new()),
+            (tool.failed, 6, scene[Role::Error]),
+            (tool.blocked, 7, scene[Role::Warning]),
+        ] {
+            match count {
+                0 => line.push(&format!("{:>column$}  ", "·"), scene[Role::Muted]),
+                _ => line.push(&format!("{count:>column$}  "), style),
+            }
+        }
+        let (offer, role) = offer(tool, was_offered);
+        line.with(&format!("{:11}", tool.control.map_or("", Control::word)), scene[Role::Changed])
+            .with(&offer, scene[role])
+    }
+
+    pub fn describe(&self, page: &mut Page, scene: &Scene) {
+        match self {
+            Self::Tool(tool, was_offered) => describe_tool(page, scene, tool, *was_offered),
+            Self::Server(Server { instructions: Some(id), .. }) => {
+                page.link("instructions", &Rich::new(&wording::fates(scene, *id), Style::new()), *id);
+            }
+            Self::Server(_) => {
+                page.note("The inputs show no instructions from this server reaching the model. It may have none.")
+            }
+        }
+    }
+}
+
+fn describe_tool(page: &mut Page, scene: &Scene, tool: &ToolUse, was_offered: Option<bool>) {
+    let plain = |text: &str| Rich::new(text, Style::new());
+    page.heading(&tool.name);
+    let removed = tool.removed.map(|number| format!("; removed before request {number}")).unwrap_or_default();
+    page.field("offered", &format!("{}{removed}", offer(tool, was_offered).0.replacen("in ", "in requests ", 1)));
+    let refused = if tool.refused > 0 { format!(", {} refused by the user", tool.refused) } else { String::new() };
+    let used = if tool.called == 0 { "never".to_owned() } else { format!("{}{refused}", counted(tool.called, "call")) };
+    match tool.first {
+        Some(first) => page.link("used", &plain(&used), first),
+        None => page.field("used", &used),
+    }
+    match tool.control {
+        Some(Control::Soft(id)) => page.link("held back", &plain("softly: a prompt asks the model not to use it"), id),
+        Some(Control::Hook(id)) => page.link("held back", &plain("by a hook or a rule, which blocked a call"), id),
+        Some(Control::Hard) => page.field("held back", "hard: it is not on offer"),
+        None => {}
+    }
+}

@@ -1,0 +1,152 @@
+//! The rows of one thread under a filter. A row is an item, or a run of items that is folded into one.
+
+use std::ops::RangeInclusive;
+
+use super::log::Log;
+use super::sides::Sides;
+use crate::session::{Axis, ItemId, Kind, Marks, Part, Role, Session, ThreadId};
+
+/// Longer texts are not compared to find repeats.
+const LONGEST_REPEAT: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    pub differences: bool,
+    pub axis: Option<Axis>,
+}
+
+impl Filter {
+    pub fn admits(self, log: &Log, id: ItemId) -> bool {
+        let session = log.session();
+        // What is stored beside a message is an entry in all but name.
+        let on_axis = |axis| session[id].axis == axis || (axis == Axis::Entry && session.has(id, Part::Details));
+        self.axis.is_none_or(on_axis)
+            && (!self.differences || Sides::of(session, id).differ() || log.alarm(id).is_some())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub first: ItemId,
+    pub last: ItemId,
+    pub count: u32,
+}
+
+/// Why several items share a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    Definitions,
+    Bookkeeping,
+    Repeats,
+}
+
+impl Run {
+    pub fn of(session: &Session, id: ItemId) -> Self {
+        match &session[id] {
+            item if item.role == Role::Definition => Self::Definitions,
+            item if item.is(Marks::ROUTINE) && Sides::of(session, id) == Sides::Neither => Self::Bookkeeping,
+            _ => Self::Repeats,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Rows {
+    pub thread: ThreadId,
+    filter: Filter,
+    rows: Vec<Row>,
+    /// Runs that the user has opened.
+    opened: Vec<RangeInclusive<ItemId>>,
+}
+
+impl Rows {
+    pub fn new(log: &Log, thread: ThreadId, filter: Filter) -> Self {
+        let mut rows = Self { thread, filter, ..Self::default() };
+        rows.update(log, 0);
+        rows
+    }
+
+    pub fn all(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub fn filter(&self) -> Filter {
+        self.filter
+    }
+
+    /// The row that holds an item, or else the last one before it.
+    pub fn position(&self, id: ItemId) -> usize {
+        self.rows.partition_point(|row| row.first <= id).saturating_sub(1)
+    }
+
+    pub fn members(&self, log: &Log, row: Row) -> impl Iterator<Item = ItemId> {
+        let rest = log.session()[self.thread].after(row.first).iter().copied().take_while(move |&id| id <= row.last);
+        std::iter::once(row.first).chain(rest.filter(|&id| self.filter.admits(log, id)))
+    }
+
+    /// Gives each item of a run its own row.
+    pub fn open(&mut self, log: &Log, row: Row) {
+        self.opened.push(row.first..=row.last);
+        self.update(log, row.first.index());
+    }
+
+    /// Folds the opened run that holds an item, and returns whether there was one.
+    pub fn close(&mut self, log: &Log, id: ItemId) -> bool {
+        let Some(at) = self.opened.iter().position(|run| run.contains(&id)) else { return false };
+        let run = self.opened.swap_remove(at);
+        self.update(log, run.start().index());
+        true
+    }
+
+    /// Makes the rows anew from the item with this index on.
+    pub fn update(&mut self, log: &Log, changed: usize) {
+        let kept = self.rows.partition_point(|row| row.last.index() < changed);
+        let start = self.rows.get(kept).map_or(changed, |row| changed.min(row.first.index()));
+        self.rows.truncate(kept);
+        let items = log.session()[self.thread].items();
+        for &id in &items[items.partition_point(|id| id.index() < start)..] {
+            if !self.filter.admits(log, id) {
+                continue;
+            }
+            let is_free = |id| !self.opened.iter().any(|run| run.contains(&id));
+            match self.rows.last_mut() {
+                Some(row) if is_free(id) && is_free(row.last) && joins(log, row.last, id) => {
+                    (row.last, row.count) = (id, row.count + 1);
+                }
+                _ => self.rows.push(Row { first: id, last: id, count: 1 }),
+            }
+        }
+    }
+}
+
+fn joins(log: &Log, previous: ItemId, id: ItemId) -> bool {
+    let session = log.session();
+    let (a, b) = (&session[previous], &session[id]);
+    if (a.kind, a.role, a.screen) != (b.kind, b.role, b.screen) || a.kind == Kind::ToolCall {
+        return false;
+    }
+    let run = Run::of(session, id);
+    let rule = |id| log.alarm(id).map(|finding| finding.rule.name);
+    let is_alike = || run == Run::of(session, previous) && Sides::of(session, previous) == Sides::of(session, id);
+    match run {
+        Run::Definitions => {
+            let stays = |id| session.timeline().requests(a.thread, id);
+            is_alike() && rule(previous) == rule(id) && stays(previous).eq(stays(id))
+        }
+        Run::Bookkeeping if rule(previous).is_none() && rule(id).is_none() => is_alike(),
+        _ => {
+            (a.name, a.size, a.status, a.axis, a.marks) == (b.name, b.size, b.status, b.axis, b.marks)
+                && is_alike()
+                && rule(previous) == rule(id)
+                && [Part::Content, Part::Screen, Part::Model].iter().all(|&part| is_same(session, previous, id, part))
+        }
+    }
+}
+
+fn is_same(session: &Session, a: ItemId, b: ItemId, part: Part) -> bool {
+    if !session.has(a, part) && !session.has(b, part) {
+        return true;
+    }
+    let (a, b) = (session.text(a, part), session.text(b, part));
+    a.len() == b.len() && a.len() <= LONGEST_REPEAT && a.read(&session.store) == b.read(&session.store)
+}

@@ -1,0 +1,123 @@
+//! Everything that laying out reads: the log, the look, and the point of view.
+
+use std::ops::Index;
+
+use ratatui::style::Style;
+use regex::Regex;
+
+use super::log::Log;
+use super::search::Search;
+use crate::rules::{Finding, Level};
+use crate::session::{Fate, ItemId, Session, Thread, ThreadId};
+use crate::tui::keys::Keymap;
+use crate::tui::rich::Rich;
+use crate::tui::theme::{Role, Theme};
+
+/// From where the session is looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Viewpoint {
+    pub thread: ThreadId,
+    /// The request that the user stepped to. Without one, the view is of the latest.
+    pub request: Option<u32>,
+    /// In a replay, how many of the session's items exist so far.
+    pub horizon: Option<usize>,
+    /// Whether the model's side, and all that would give it away, is covered.
+    pub masked: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub log: &'a Log<'a>,
+    pub session: &'a Session,
+    pub theme: &'a Theme,
+    pub keymap: &'a Keymap,
+    pub view: Viewpoint,
+    pub search: Option<&'a Search>,
+}
+
+impl Index<Role> for Scene<'_> {
+    type Output = Style;
+
+    fn index(&self, role: Role) -> &Style {
+        &self.theme[role]
+    }
+}
+
+impl<'a> Scene<'a> {
+    pub fn thread(&self) -> &'a Thread {
+        &self.session[self.view.thread]
+    }
+
+    /// How many requests a thread has made so far.
+    fn requests_made(&self, thread: ThreadId) -> u32 {
+        let thread = &self.session[thread];
+        let made = |horizon| thread.requests().partition_point(|request| (request.position as usize) < horizon) as u32;
+        self.view.horizon.filter(|&horizon| horizon < self.session.len()).map_or(thread.last_request(), made)
+    }
+
+    /// The request whose context the model's side shows; 0 before the first.
+    pub fn request(&self) -> u32 {
+        self.view.request.unwrap_or_else(|| self.requests_made(self.view.thread))
+    }
+
+    pub fn exists(&self, id: ItemId) -> bool {
+        self.view.horizon.is_none_or(|horizon| id.index() < horizon)
+    }
+
+    /// The item's fate as far as a replay has come.
+    pub fn fate(&self, id: ItemId) -> Fate {
+        match self.session.fate(id) {
+            Fate::Sent(number) if number > self.requests_made(self.session[id].thread) => Fate::Pending,
+            fate => fate,
+        }
+    }
+
+    /// A finding is knowable once its evidence exists, and, if it is about what went to the model, once that has gone.
+    pub fn knows(&self, finding: &Finding) -> bool {
+        let is_settled = |id: ItemId| self.session[id].request().is_some() || self.fate(id) == self.session.fate(id);
+        let is_knowable = || self.exists(finding.knowable_at()) && is_settled(finding.subject());
+        !self.view.masked && (self.view.horizon.is_none() || is_knowable())
+    }
+
+    /// The findings whose subject is this item, gravest first.
+    pub fn findings(&self, id: ItemId) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        let scene = *self;
+        self.log.findings_of(id).filter(move |finding| scene.knows(finding))
+    }
+
+    /// Its errors and warnings.
+    pub fn alarms(&self, id: ItemId) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        self.findings(id).filter(|finding| finding.level != Level::Note)
+    }
+
+    pub fn pattern(&self) -> Option<&'a Regex> {
+        self.search.and_then(Search::pattern)
+    }
+
+    /// Marks the search's matches and invisible characters.
+    pub fn highlight(&self, text: &mut Rich) {
+        text.mark_invisible(self.theme);
+        if let Some(pattern) = self.pattern() {
+            let matches: Vec<_> = pattern.find_iter(text.text()).map(|found| found.range()).collect();
+            text.overlay(&matches, self[Role::Match].not_dim());
+        }
+    }
+
+    pub fn styled(&self, text: &str, role: Role) -> Rich {
+        Rich::new(text, self[role])
+    }
+
+    /// `line 9`, or the item's number in a database.
+    pub fn place(&self, id: ItemId) -> String {
+        self.session[id].line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"))
+    }
+}
+
+/// A level's mark and colour.
+pub fn look_of(level: Level) -> (&'static str, Role) {
+    match level {
+        Level::Error => ("✗", Role::Error),
+        Level::Warning => ("!", Role::Warning),
+        Level::Note => ("·", Role::Note),
+    }
+}

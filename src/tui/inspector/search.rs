@@ -1,0 +1,166 @@
+//! Searching on a thread of its own. Matches stream in, and dropping the search cancels it.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fuzzy_matcher::FuzzyMatcher;
+use fuzzy_matcher::skim::SkimMatcherV2;
+use regex::{Regex, RegexBuilder};
+
+use super::wording;
+use crate::engine::Live;
+use crate::session::{ItemId, Part, Session};
+use crate::text::brief;
+use crate::tui::app::Waker;
+use crate::tui::rich::excerpt::excerpt;
+
+/// With more matches than this, the query needs narrowing, not more scrolling.
+pub const MOST_HITS: usize = 10_000;
+/// How long the log is held at a time, which is how long an appended line may have to wait.
+const SLICE: Duration = Duration::from_millis(5);
+const WAKE_EVERY: Duration = Duration::from_millis(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// A substring of any text.
+    Text,
+    /// A fuzzy match of a row's title.
+    Titles,
+}
+
+#[derive(Clone)]
+pub struct Hit {
+    pub item: ItemId,
+    /// The text around the match, or the title.
+    pub snippet: String,
+    score: i64,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// In the order of the log for text, best first for titles.
+    hits: Mutex<Vec<Hit>>,
+    searched: AtomicUsize,
+    is_over: AtomicBool,
+}
+
+enum Matcher {
+    Text(Regex),
+    Titles(Box<SkimMatcherV2>, String),
+}
+
+pub struct Search {
+    pub query: String,
+    pattern: Option<Regex>,
+    progress: Arc<Progress>,
+}
+
+impl Search {
+    /// Case matters only if the query has a capital. `None` for an empty query.
+    pub fn start(live: Arc<Live>, generation: u64, query: &str, scope: Scope, waker: Waker) -> Option<Self> {
+        let is_lower = !query.chars().any(char::is_uppercase);
+        let (matcher, pattern) = match scope {
+            _ if query.is_empty() => return None,
+            Scope::Text => {
+                let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(is_lower).build().ok()?;
+                (Matcher::Text(pattern.clone()), Some(pattern))
+            }
+            Scope::Titles => (Matcher::Titles(Box::default(), query.to_owned()), None),
+        };
+        let progress = Arc::new(Progress::default());
+        let search = Self { query: query.to_owned(), pattern, progress: progress.clone() };
+        let work = move || run(&live, generation, &matcher, &progress, &waker);
+        thread::Builder::new().name("search".into()).spawn(work).ok().map(|_| search)
+    }
+
+    pub fn pattern(&self) -> Option<&Regex> {
+        self.pattern.as_ref()
+    }
+
+    pub fn hits(&self) -> MutexGuard<'_, Vec<Hit>> {
+        self.progress.hits()
+    }
+
+    /// Whether the item's text holds the query.
+    pub fn has_hit(&self, id: ItemId) -> bool {
+        self.pattern.is_some() && self.hits().binary_search_by_key(&id, |hit| hit.item).is_ok()
+    }
+
+    /// How many items it has been through.
+    pub fn progress(&self) -> usize {
+        self.progress.searched.load(Ordering::Relaxed)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.progress.is_over.load(Ordering::Acquire)
+    }
+}
+
+impl Drop for Search {
+    fn drop(&mut self) {
+        self.progress.is_over.store(true, Ordering::Release);
+    }
+}
+
+impl Progress {
+    fn hits(&self) -> MutexGuard<'_, Vec<Hit>> {
+        self.hits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, waker: &Waker) {
+    let (mut next, mut woken) = (0, Instant::now());
+    while !progress.is_over.load(Ordering::Acquire) {
+        let (state, started) = (live.read(), Instant::now());
+        let (session, mut found) = (&state.session, Vec::new());
+        let end = if state.generation == generation { session.len() } else { 0 };
+        while next < end && started.elapsed() < SLICE {
+            found.extend(matcher.find(session, ItemId::at(next)));
+            next += 1;
+        }
+        drop(state);
+        let mut hits = progress.hits();
+        hits.extend(found);
+        hits.sort_by_key(|hit| -hit.score);
+        let is_full = hits.len() >= MOST_HITS && matches!(matcher, Matcher::Text(_));
+        hits.truncate(MOST_HITS);
+        progress.searched.store(next, Ordering::Relaxed);
+        if next >= end || is_full {
+            progress.is_over.store(true, Ordering::Release);
+            waker.wake();
+        } else if woken.elapsed() > WAKE_EVERY {
+            woken = Instant::now();
+            waker.wake();
+        }
+    }
+}
+
+impl Matcher {
+    fn find(&self, session: &Session, item: ItemId) -> Option<Hit> {
+        match self {
+            Self::Text(pattern) => {
+                let parts = [Part::Content, Part::Screen, Part::Model, Part::Details].into_iter();
+                let texts = parts.filter(|&part| session.has(item, part)).map(|part| session.read(item, part));
+                let snippet = texts.chain([session.name(item).to_owned()]).find_map(|text| {
+                    let part = excerpt(&text, pattern.find(&text)?.start(), 240);
+                    let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
+                    Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200)))
+                })?;
+                Some(Hit { item, snippet, score: 0 })
+            }
+            Self::Titles(matcher, query) => {
+                let title = wording::title(session, item);
+                Some(Hit { item, score: matcher.fuzzy_match(&title, query)?, snippet: title })
+            }
+        }
+    }
+}
+
+/// The byte ranges of a title that a fuzzy query matches.
+pub fn fuzzy_ranges(title: &str, query: &str) -> Vec<std::ops::Range<usize>> {
+    let (_, matched) = SkimMatcherV2::default().fuzzy_indices(title, query).unwrap_or_default();
+    let characters = title.char_indices().enumerate().filter(|(number, _)| matched.contains(number));
+    characters.map(|(_, (at, c))| at..at + c.len_utf8()).collect()
+}

@@ -1,0 +1,390 @@
+//! Drives the whole inspector without a terminal, on logs that the real engine reads.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use serde_json::json;
+use tempfile::TempDir;
+use unicode_width::UnicodeWidthStr;
+
+use super::Inspector;
+use crate::config::Config;
+use crate::engine::Inputs;
+use crate::harness::Target;
+use crate::rules::Levels;
+use crate::text::visible::is_unseen;
+use crate::tui::app::{Flow, Input, Screen, Waker, render};
+use crate::tui::keys::GROUPS;
+use crate::tui::settings::{Colours, Settings};
+use crate::tui::theme;
+
+/// A hidden memo, a failure that stays in `details`, a false claim, a rewind and a compaction.
+const STORY: &str = include_str!("../../../tests/fixtures/inspector/story.jsonl");
+
+struct Rig {
+    inspector: Inspector,
+    settings: Settings,
+    area: Rect,
+    folder: TempDir,
+}
+
+impl Rig {
+    fn new(log: &str, width: u16, height: u16) -> Self {
+        Self::with(log, Rect::new(0, 0, width, height), &Config::default())
+    }
+
+    fn with(log: &str, area: Rect, config: &Config) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("session.jsonl");
+        std::fs::write(&path, log).unwrap();
+        let inspector =
+            Inspector::open(Inputs::log(Target::file(&path)), Levels::default(), Waker::detached()).unwrap();
+        let mut rig = Self { inspector, settings: Settings::new(config, None, Colours::True).unwrap(), area, folder };
+        rig.wait(|rig| rig.inspector.seen.has_settled);
+        rig
+    }
+
+    fn wait(&mut self, mut condition: impl FnMut(&mut Self) -> bool) {
+        let started = Instant::now();
+        while {
+            self.frame();
+            !condition(self)
+        } {
+            assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting at\n{}", self.text());
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn wait_for(&mut self, text: &str) {
+        self.wait(|rig| rig.text().contains(text));
+    }
+
+    fn append(&self, text: &str) {
+        let mut file = std::fs::OpenOptions::new().append(true).open(self.folder.path().join("session.jsonl")).unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+    }
+
+    fn frame(&mut self) -> Buffer {
+        render(&mut self.inspector, self.area, &self.settings).unwrap()
+    }
+
+    fn input(&mut self, input: Input) -> Flow {
+        let flow = self.inspector.update(input, &mut self.settings);
+        self.frame();
+        flow
+    }
+
+    /// Presses keys, and returns the screen after them.
+    fn press(&mut self, keys: &str) -> String {
+        keys.split(' ').for_each(|key| _ = self.input(Input::Key(key.parse().unwrap())));
+        self.text()
+    }
+
+    fn search(&mut self, key: &str, query: &str) -> String {
+        self.press(key);
+        self.input(Input::Paste(query.into()));
+        self.wait(|rig| rig.inspector.lens.search.as_ref().unwrap().is_over());
+        self.text()
+    }
+
+    fn text(&mut self) -> String {
+        rows(&self.frame())
+            .map(|cells| format!("{}\n", cells.map(|cell| cell.0).collect::<String>().trim_end()))
+            .collect()
+    }
+
+    /// The lines of the row under the cursor.
+    fn chosen(&mut self) -> String {
+        self.text().lines().filter(|line| line.starts_with('▌')).collect()
+    }
+}
+
+/// The cells of each line, without those that a wide character covers.
+fn rows(frame: &Buffer) -> impl Iterator<Item = impl Iterator<Item = (&str, Style)>> {
+    frame.content.chunks(usize::from(frame.area.width.max(1))).map(|cells| {
+        let mut covered = 0;
+        cells.iter().filter_map(move |cell| match covered {
+            0 => {
+                covered = cell.symbol().width().saturating_sub(1);
+                Some((cell.symbol(), cell.style()))
+            }
+            _ => {
+                covered -= 1;
+                None
+            }
+        })
+    })
+}
+
+/// The screen's text, then a letter for each cell's style, then what the letters stand for.
+fn picture(rig: &mut Rig) -> String {
+    let (mut out, mut styles) = (rig.text(), Vec::new());
+    let letter = |index: usize| if index == 0 { '.' } else { char::from(b'@' + index as u8) };
+    for cells in rows(&rig.frame()) {
+        for (_, style) in cells {
+            let index = styles.iter().position(|known| *known == style).unwrap_or_else(|| {
+                styles.push(style);
+                styles.len() - 1
+            });
+            out.push(letter(index));
+        }
+        out.truncate(out.trim_end_matches('.').len());
+        out.push('\n');
+    }
+    for (index, style) in styles.iter().enumerate() {
+        let [fg, bg] = [style.fg, style.bg].map(Option::unwrap_or_default);
+        out += &format!("{} {fg} on {bg} {:?}\n", letter(index), style.add_modifier);
+    }
+    out
+}
+
+fn record(number: usize, mut fields: serde_json::Value) -> String {
+    fields["id"] = format!("r{number}").into();
+    fields["parentId"] = number.checked_sub(1).map(|parent| format!("r{parent}")).into();
+    format!("{fields}\n")
+}
+
+fn said(number: usize, role: &str, text: &str) -> String {
+    let message = json!({"role": role, "content": [{"type": "text", "text": text}], "stopReason": "stop"});
+    record(number, json!({"type": "message", "message": message}))
+}
+
+/// A log of prompts and replies in turn.
+fn talk(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let records =
+        texts.into_iter().enumerate().map(|(at, text)| said(at, ["user", "assistant"][at % 2], text.as_ref()));
+    format!("{}\n{}", json!({"type": "session", "version": 3, "id": "s"}), records.collect::<String>())
+}
+
+#[test]
+fn every_theme_at_both_sizes() {
+    for name in theme::names(None) {
+        for (width, height) in [(80, 24), (160, 50)] {
+            let config = Config { theme: Some(name.clone()), ..Config::default() };
+            let mut rig = Rig::with(STORY, Rect::new(0, 0, width, height), &config);
+            rig.press("n n");
+            insta::assert_snapshot!(format!("{name}-{width}x{height}"), picture(&mut rig));
+        }
+    }
+}
+
+#[test]
+fn a_narrow_screen_stacks_the_sides() {
+    insta::assert_snapshot!(Rig::new(STORY, 60, 30).press("n"));
+}
+
+#[test]
+fn ascii_mode_leaves_no_glyph_in_any_view() {
+    let mut rig = Rig::with(STORY, Rect::new(0, 0, 120, 60), &Config { ascii: true, ..Config::default() });
+    for key in
+        "g n n enter tab tab tab tab tab esc f b t s i ? esc [ [ z d a a a esc esc r space right r / e".split(' ')
+    {
+        let screen = rig.press(key);
+        let stray: String = screen.chars().filter(|c| !c.is_ascii() && !c.is_alphabetic()).collect();
+        assert_eq!(stray, "", "after {key}:\n{screen}");
+    }
+}
+
+#[test]
+fn findings_come_in_order_and_wrap_around() {
+    let mut rig = Rig::new(STORY, 120, 30);
+    for badge in ["HIDDEN BUT SENT", "DROPPED FAILURE", "FALSE SUCCESS"] {
+        rig.press("n");
+        assert!(rig.chosen().contains(badge), "{}", rig.text());
+    }
+    rig.press("n");
+    assert!(rig.chosen().contains("HIDDEN BUT SENT"));
+    rig.press("N");
+    assert!(rig.chosen().contains("FALSE SUCCESS"));
+}
+
+#[test]
+fn a_step_of_the_chain_jumps_and_escape_comes_back() {
+    let mut rig = Rig::new(STORY, 100, 30);
+    let sheet = rig.press("n n n enter");
+    assert!(sheet.contains("The cause lies with the harness"), "{sheet}");
+    rig.press("1");
+    assert!(rig.chosen().contains("create_deal"), "{}", rig.text());
+    rig.press("esc");
+    assert!(rig.chosen().contains("FALSE SUCCESS"));
+}
+
+#[test]
+fn details_follow_the_envelope_and_show_the_raw_record() {
+    let mut rig = Rig::new(STORY, 120, 30);
+    let fate = rig.press("n n enter tab");
+    for part in ["boundary", "labelled ok", "details stripped", "in request 2", "sightline record"] {
+        assert!(fate.contains(part), "{part}:\n{fate}");
+    }
+    assert!(rig.press("shift-tab shift-tab").contains(r#""role": "toolResult""#));
+    let Flow::Copy(copied) = rig.input(Input::Key("y".parse().unwrap())) else { panic!("nothing was copied") };
+    assert!(STORY.lines().any(|line| line == copied));
+}
+
+#[test]
+fn a_request_shows_only_its_own_context() {
+    let mut rig = Rig::new(STORY, 160, 50);
+    let first = rig.press(": 1 enter");
+    assert!(first.contains("request 1/7") && first.contains("╱ later ╱") && !first.contains("╱ compacted"), "{first}");
+    let last = rig.press(": 7 enter");
+    assert!(last.contains("╱ compacted ╱") && last.contains("╱ other branch ╱"), "{last}");
+    assert!(rig.press("[ [ ]").contains("request 6/7"));
+    assert!(rig.press(": 9 enter").contains("They run from 1 to 7"));
+}
+
+#[test]
+fn branches_form_a_tree() {
+    let screen = Rig::new(STORY, 100, 24).press("b");
+    for branch in ["● requests 1-2", "├ ○ request 3", "╰ ● requests 4-7"] {
+        assert!(screen.contains(branch), "{branch}:\n{screen}");
+    }
+}
+
+#[test]
+fn tools_are_counted() {
+    let screen = Rig::new(STORY, 100, 24).press("t");
+    let line = screen.lines().find(|line| line.contains("create_deal")).unwrap();
+    assert_eq!(line.split_whitespace().skip(1).take(3).collect::<Vec<_>>(), ["create_deal", "1", "1"]);
+}
+
+#[test]
+fn filters_keep_what_they_name() {
+    let mut rig = Rig::new(STORY, 160, 50);
+    let differences = rig.press("d");
+    assert!(differences.contains("staging CRM") && !differences.contains("Register the"), "{differences}");
+    let entries = rig.press("d a a");
+    assert!(entries.contains("unsupported tool") && !entries.contains("staging CRM"), "{entries}");
+    assert!(rig.press("a").contains("No row passes the filter"));
+    assert!(rig.press("esc").contains("Register the"));
+}
+
+#[test]
+fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
+    let long = format!("{}the Needle lies here\n{}", "hay\n".repeat(100_000), "hay\n".repeat(50));
+    let mut rig = Rig::new(&talk(["open the barn", &long, "a needle too", "done"]), 100, 24);
+    assert!(rig.search("/", "needle").contains("1 of 2"));
+    rig.press("enter");
+    assert!(rig.chosen().contains("the Needle lies here"), "{}", rig.text());
+    rig.press("n");
+    assert!(rig.chosen().contains("a needle too"));
+    assert!(rig.search("/", "Needle").contains("1 of 1"));
+    rig.press("esc");
+    rig.search("ctrl-p", "opbrn");
+    rig.press("enter");
+    assert!(rig.chosen().contains("open the barn"));
+}
+
+#[test]
+fn a_long_body_is_read_in_parts() {
+    let mut rig = Rig::new(&talk([format!("{}THE END", "word ".repeat(60_000))]), 100, 24);
+    assert!(rig.press("enter tab").contains("part 1 of 3"));
+    assert!(rig.press("left G").contains("THE END"));
+}
+
+#[test]
+fn following_pauses_counts_and_resumes() {
+    let mut rig = Rig::new(&talk((0..40).map(|number| format!("text {number}"))), 100, 24);
+    rig.append(&said(40, "user", "Apricot"));
+    rig.wait_for("Apricot");
+    rig.press("page-up");
+    rig.append(&(said(41, "assistant", "Banana") + &said(42, "user", "Cherry")));
+    rig.wait_for("↓ 2 new");
+    assert!(!rig.text().contains("Cherry"));
+    assert!(rig.press("G").contains("Cherry"));
+}
+
+#[test]
+fn a_replaced_log_drops_what_pointed_into_the_old_one() {
+    let mut rig = Rig::new(STORY, 100, 24);
+    rig.press("n n n enter");
+    std::fs::write(rig.folder.path().join("new"), talk(["Kiwi"])).unwrap();
+    std::fs::rename(rig.folder.path().join("new"), rig.folder.path().join("session.jsonl")).unwrap();
+    rig.wait_for("Kiwi");
+    assert!(!rig.press("esc enter").contains("create_deal"));
+}
+
+#[test]
+fn repeats_fold_into_one_row_that_opens() {
+    let memo = |number| {
+        record(number, json!({"type": "custom_message", "customType": "m", "content": "Again", "display": true}))
+    };
+    let mut rig = Rig::new(&(talk(["go"]) + &(1..=800).map(memo).collect::<String>()), 100, 24);
+    assert!(rig.chosen().contains("×800"));
+    assert!(rig.press("space").matches("Again").count() > 10);
+    assert!(rig.press("down left").contains("×800"));
+}
+
+#[test]
+fn a_replay_shows_findings_when_they_become_knowable() {
+    let mut rig = Rig::new(STORY, 120, 30);
+    let mut screen = rig.press("r space");
+    while !screen.contains("Request submitted") {
+        screen = rig.press("right");
+    }
+    assert!(screen.contains("request 1/7") && screen.contains("HIDDEN BUT SENT"), "{screen}");
+    assert!(!screen.contains("DROPPED FAILURE") && !screen.contains("is registered"), "{screen}");
+    assert!(rig.press("right").contains("DROPPED FAILURE"));
+    rig.press("+ + + + + space");
+    rig.wait(|rig| rig.inspector.deadline().is_none());
+    assert!(rig.text().contains("request 7/7"));
+}
+
+#[test]
+fn the_mouse_chooses_and_scrolls() {
+    let mut rig = Rig::new(&talk((0..40).map(|number| format!("text {number}."))), 100, 24);
+    let line = rig.text().lines().position(|line| line.contains("text 37.")).unwrap();
+    rig.input(Input::Click(Position::new(20, line as u16)));
+    assert!(rig.chosen().contains("text 37."));
+    rig.input(Input::Wheel(-30));
+    assert!(!rig.text().contains("text 37."));
+}
+
+#[test]
+fn help_names_the_keys_in_force() {
+    let config = Config { keys: vec![("replay".into(), vec!["f5".parse().unwrap()])], ..Config::default() };
+    let help = Rig::with(STORY, Rect::new(0, 0, 160, 50), &config).press("?");
+    assert!(help.lines().any(|line| line.contains("f5") && line.contains("start or leave a replay")), "{help}");
+}
+
+#[derive(Clone, Debug)]
+enum Happening {
+    Input(Input),
+    Resize(u16, u16),
+}
+
+fn happening() -> impl Strategy<Value = Happening> {
+    let keymap = crate::tui::keys::Keymap::new(&[]);
+    let bound = GROUPS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|binding| keymap.keys(binding.action));
+    let keys: Vec<_> =
+        bound.chain("1 2 7 backspace enter enter tab esc".split(' ').map(|key| key.parse().unwrap())).collect();
+    prop_oneof![
+        12 => prop::sample::select(keys).prop_map(|key| Happening::Input(Input::Key(key))),
+        1 => (0..130u16, 0..50u16).prop_map(|(x, y)| Happening::Input(Input::Click(Position::new(x, y)))),
+        1 => (-9..9isize).prop_map(|lines| Happening::Input(Input::Wheel(lines))),
+        1 => "[e등\\x1b\\t\\n]{0,3}".prop_map(|text| Happening::Input(Input::Paste(text))),
+        1 => (0..130u16, 0..50u16).prop_map(|(width, height)| Happening::Resize(width, height)),
+        1 => (0..14u16, 0..9u16).prop_map(|(width, height)| Happening::Resize(width, height)),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 64, ..Default::default() })]
+    #[test]
+    fn no_keys_or_sizes_break_it_or_let_a_control_character_through(happenings in prop::collection::vec(happening(), 120)) {
+        let hostile = "\x1b]0;title\x07\x1b[2J\u{9b}\u{202e}\t👨‍👩‍👧 등록\r\n\n| a |\n|-|\n| \0 |";
+        let mut rig = Rig::new(&format!("{STORY}not json\x1b\n{}{}", said(90, "user", hostile), said(91, "assistant", hostile)), 80, 24);
+        for happening in happenings {
+            match happening {
+                Happening::Input(input) => _ = rig.inspector.update(input, &mut rig.settings),
+                Happening::Resize(width, height) => rig.area = Rect::new(0, 0, width, height),
+            }
+            let frame = rig.frame();
+            prop_assert!(!frame.content.iter().any(|cell| cell.symbol().starts_with(|c: char| c.is_control() || is_unseen(c))));
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Turns input into actions, and actions into changes of state. No terminal is involved.
+
+use crossterm::event::KeyCode;
+use ratatui::layout::Position;
+
+use super::panel::{List, Listing, Panel, Sheet, Tab, Target};
+use super::rows::Filter;
+use super::search::{Scope, Search};
+use super::{Context, Inspector, Prompt, agents};
+use crate::session::{Axis, Part};
+use crate::text::brief;
+use crate::text::visible::visible;
+use crate::tui::app::{Flow, Input};
+use crate::tui::keys::Action;
+use crate::tui::settings::Settings;
+use crate::tui::text_input::TextInput;
+
+/// Terminals drop or choke on a longer clipboard sequence.
+const MOST_COPIED: usize = 70_000;
+
+impl Inspector {
+    /// The two actions that change the settings, which every other one only reads.
+    pub(super) fn change_settings(&mut self, input: &Input, settings: &mut Settings) {
+        let (Input::Key(key), None) = (input, &self.prompt) else { return };
+        self.message = match settings.keymap.action(*key) {
+            Some(Action::Theme) => {
+                settings.next_theme();
+                Some(format!("Theme: {}", settings.theme().name))
+            }
+            Some(Action::Mouse) => {
+                settings.mouse = !settings.mouse;
+                Some(
+                    if settings.mouse { "The mouse scrolls and chooses rows." } else { "The mouse selects text." }
+                        .into(),
+                )
+            }
+            _ => None,
+        };
+    }
+
+    pub(super) fn obey(&mut self, input: &Input, context: Context) -> Flow {
+        if self.type_into_prompt(input, context) {
+            return Flow::Continue;
+        }
+        match *input {
+            Input::Key(key) => {
+                let digit = key.typed().and_then(|c| c.to_digit(10));
+                let link = digit.and_then(|digit| self.panel.as_ref()?.link(digit as usize));
+                match (link, context.settings.keymap.action(key)) {
+                    (Some(item), _) => self.choose(context, Target::Item(item)),
+                    (None, Some(action)) => return self.act(action, context),
+                    (None, None) => {}
+                }
+            }
+            Input::Wheel(lines) => match &mut self.panel {
+                Some(panel) => panel.scroll(lines),
+                None => self.transcript.scroll(&self.lens.scene(context), lines),
+            },
+            Input::Click(position) => self.click(position, context),
+            Input::Paste(_) => {}
+        }
+        Flow::Continue
+    }
+
+    /// Returns whether a prompt took the input.
+    fn type_into_prompt(&mut self, input: &Input, context: Context) -> bool {
+        let code = if let Input::Key(key) = input { Some(key.code) } else { None };
+        match (&mut self.prompt, code) {
+            (None, _) => return false,
+            (Some(Prompt::Search(..)), Some(KeyCode::Esc)) => {
+                (self.prompt, self.panel, self.lens.search) = (None, None, None)
+            }
+            (Some(Prompt::Request(_)), Some(KeyCode::Esc)) => self.prompt = None,
+            (Some(Prompt::Request(text)), Some(KeyCode::Enter)) => {
+                let typed = text.text().trim().to_owned();
+                self.prompt = None;
+                self.go_to_typed_request(context, &typed);
+            }
+            (Some(Prompt::Request(text)), _) => _ = text.update(input),
+            (Some(Prompt::Search(..)), Some(KeyCode::Enter)) => {
+                let target = self.panel.as_ref().and_then(Panel::target);
+                (self.prompt, self.panel) = (None, None);
+                target.into_iter().for_each(|target| self.choose(context, target));
+            }
+            (Some(Prompt::Search(_, scope)), Some(KeyCode::Tab | KeyCode::BackTab)) => {
+                *scope = if *scope == Scope::Text { Scope::Titles } else { Scope::Text };
+                self.restart_search(context);
+            }
+            (Some(Prompt::Search(text, _)), _) => {
+                let before = text.text().to_owned();
+                if !text.update(input) {
+                    return self.move_in_matches(input, context);
+                } else if text.text() != before {
+                    self.restart_search(context);
+                }
+            }
+        }
+        true
+    }
+
+    /// While a query is typed, keys that are not text can still move in the matches, and do nothing else.
+    fn move_in_matches(&mut self, input: &Input, context: Context) -> bool {
+        let Input::Key(key) = input else { return false };
+        context.settings.keymap.action(*key).into_iter().for_each(|action| _ = self.move_in_panel(action, context));
+        true
+    }
+
+    fn restart_search(&mut self, context: Context) {
+        let Some(Prompt::Search(text, scope)) = &self.prompt else { return };
+        let generation = context.log.state.generation;
+        self.lens.search = Search::start(self.live.clone(), generation, text.text(), *scope, self.waker.clone());
+        self.panel = Some(Panel::List(List::new(Listing::Matches(*scope), None)));
+    }
+
+    fn move_in_panel(&mut self, action: Action, context: Context) -> bool {
+        let Some(panel) = &mut self.panel else { return false };
+        let (before, has_moved) = (panel.target(), panel.act(action));
+        // Where the rows stay in view above a list, they keep pace with its cursor.
+        if let Some(Target::Item(id)) = panel.target().filter(|&target| Some(target) != before)
+            && !self.areas.rows.is_empty()
+            && context.log.session()[id].thread == self.lens.view.thread
+        {
+            self.transcript.jump(&self.lens.scene(context), id);
+        }
+        has_moved
+    }
+
+    pub(super) fn act(&mut self, action: Action, context: Context) -> Flow {
+        if self.move_in_panel(action, context)
+            || self.act_in_replay(action, context)
+            || self.move_in_rows(action, context)
+        {
+            return Flow::Continue;
+        }
+        let filter = self.transcript.rows().filter();
+        match action {
+            Action::Quit if self.panel.is_none() => return Flow::Close,
+            Action::Copy => return self.copy(context),
+            Action::Quit | Action::Back => self.back(context),
+            Action::Open => self.open_chosen(context),
+            Action::Explain => self.explain(context),
+            Action::Next => self.next(context, true),
+            Action::Previous => self.next(context, false),
+            Action::Search | Action::SearchTitles => {
+                let scope = if action == Action::Search { Scope::Text } else { Scope::Titles };
+                self.prompt = Some(Prompt::Search(TextInput::default(), scope));
+                self.restart_search(context);
+            }
+            Action::Differences => self.set_filter(context, Filter { differences: !filter.differences, ..filter }),
+            Action::Axis => self.set_filter(context, Filter { axis: next_axis(filter.axis), ..filter }),
+            Action::PreviousRequest => self.step_request(context, false),
+            Action::NextRequest => self.step_request(context, true),
+            Action::GoToRequest => self.prompt = Some(Prompt::Request(TextInput::default())),
+            Action::Replay => self.toggle_replay(context),
+            Action::Findings => self.toggle_list(Listing::Findings),
+            Action::Branches => self.toggle_list(Listing::Branches),
+            Action::Tools => self.toggle_list(Listing::Tools),
+            Action::Agents => self.toggle_list(Listing::Agents),
+            Action::About => self.toggle_sheet(Tab::About),
+            Action::Help => self.toggle_sheet(Tab::Help),
+            _ => {}
+        }
+        Flow::Continue
+    }
+
+    fn move_in_rows(&mut self, action: Action, context: Context) -> bool {
+        let (scene, transcript) = (self.lens.scene(context), &mut self.transcript);
+        let (page, row) = (transcript.height().saturating_sub(1).max(2) as isize, transcript.current());
+        match action {
+            Action::Up => transcript.up(&scene),
+            Action::Down => transcript.down(&scene),
+            Action::PageUp => transcript.scroll(&scene, -page),
+            Action::PageDown => transcript.scroll(&scene, page),
+            Action::HalfPageUp => transcript.scroll(&scene, -page / 2),
+            Action::HalfPageDown => transcript.scroll(&scene, page / 2),
+            Action::Top => transcript.select(&scene, 0),
+            Action::End => {
+                transcript.follow();
+                self.lens.view.request = None;
+            }
+            Action::Fold => transcript.toggle(&scene),
+            Action::FoldAll => transcript.toggle_all(&scene),
+            Action::Right => match row.and_then(|row| agents::children(scene.session, row.first).next()) {
+                Some(thread) => self.choose(context, Target::Thread(thread)),
+                None if row.is_some_and(|row| !transcript.is_unfolded(row)) => transcript.toggle(&scene),
+                None => {}
+            },
+            Action::Left if !transcript.fold(&scene) => self.leave_agent(context),
+            _ => return false,
+        }
+        true
+    }
+
+    fn open_chosen(&mut self, context: Context) {
+        match (&self.panel, self.transcript.current()) {
+            (Some(panel), _) => match panel.target() {
+                Some(target) => self.choose(context, target),
+                None => self.panel = None,
+            },
+            (None, Some(row)) => {
+                let scene = self.lens.scene(context);
+                let tab = if scene.alarms(row.first).next().is_some() { Tab::Finding } else { Tab::Fate };
+                self.transcript.select(&scene, self.transcript.cursor());
+                self.panel = Some(Panel::Sheet(Sheet::new(Some(row.first), tab)));
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn explain(&mut self, context: Context) {
+        let id = match self.panel.as_ref().and_then(Panel::target) {
+            Some(Target::Item(id)) => Some(id),
+            _ => self.transcript.current().map(|row| row.first),
+        };
+        match id.filter(|&id| self.lens.scene(context).findings(id).next().is_some()) {
+            Some(id) => {
+                self.reveal(context, id);
+                self.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Finding)));
+            }
+            None => self.message = Some("This row has no finding.".into()),
+        }
+    }
+
+    fn toggle_list(&mut self, listing: Listing) {
+        let is_open = matches!(&self.panel, Some(Panel::List(list)) if list.listing == listing);
+        let near = self.transcript.current().map(|row| row.first);
+        self.panel = (!is_open).then(|| Panel::List(List::new(listing, near)));
+    }
+
+    fn toggle_sheet(&mut self, tab: Tab) {
+        let is_open = matches!(&self.panel, Some(Panel::Sheet(sheet)) if sheet.tab == tab);
+        self.panel = (!is_open).then(|| Panel::Sheet(Sheet::new(None, tab)));
+    }
+
+    fn copy(&mut self, context: Context) -> Flow {
+        let session = context.log.session();
+        let of_row = || {
+            let id = self.transcript.current()?.first;
+            Some(session.read_start(id, Part::Content, MOST_COPIED + 1))
+        };
+        let text = match &self.panel {
+            Some(panel) => Some(panel.text(session, MOST_COPIED + 1)),
+            None => of_row(),
+        };
+        let Some(text) = text else { return Flow::Continue };
+        // What is pasted may well land in a terminal.
+        let text = visible(&text);
+        let copied = &text[..text.floor_char_boundary(MOST_COPIED)];
+        let part = if copied.len() < text.len() { "the first " } else { "" };
+        self.message = Some(format!("Sent {part}{} to the terminal's clipboard.", brief::bytes(copied.len() as u64)));
+        Flow::Copy(copied.to_owned())
+    }
+
+    /// A click chooses a row, and a second one opens it.
+    fn click(&mut self, position: Position, context: Context) {
+        if let Some(panel) = self.panel.as_mut().filter(|_| self.areas.panel.contains(position)) {
+            let target = panel.click(position, self.areas.panel);
+            return target.into_iter().for_each(|target| self.choose(context, target));
+        }
+        let line = position.y.checked_sub(self.areas.rows.y + 1).filter(|_| self.areas.rows.contains(position));
+        let Some(row) = line.and_then(|line| Some(self.transcript.shown().get(usize::from(line))?.row)) else { return };
+        let scene = self.lens.scene(context);
+        if row == self.transcript.cursor() && self.panel.is_none() {
+            self.transcript.toggle(&scene);
+        } else {
+            self.transcript.select(&scene, row);
+            (self.panel, self.prompt) = (None, None);
+        }
+    }
+}
+
+fn next_axis(axis: Option<Axis>) -> Option<Axis> {
+    match axis {
+        None => Some(Axis::Message),
+        Some(Axis::Message) => Some(Axis::Entry),
+        Some(Axis::Entry) => Some(Axis::Notification),
+        Some(Axis::Notification) => None,
+    }
+}
