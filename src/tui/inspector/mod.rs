@@ -12,6 +12,7 @@ mod draw;
 mod log;
 mod navigate;
 mod panel;
+mod remote;
 mod replay;
 mod rows;
 mod scene;

@@ -15,7 +15,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Inspector;
 use crate::config::Config;
 use crate::engine::Inputs;
-use crate::harness::Target;
+use crate::harness::{Target, testing};
 use crate::rules::Levels;
 use crate::text::visible::is_unseen;
 use crate::tui::app::{Flow, Input, Screen, Waker, render};
@@ -185,7 +185,7 @@ fn ascii_mode_leaves_no_glyph_in_any_view() {
         "g n n enter tab tab tab tab tab esc f b t s i ? esc [ [ z d a a a esc esc r space right r / e".split(' ')
     {
         let screen = rig.press(key);
-        let stray: String = screen.chars().filter(|c| !c.is_ascii() && !c.is_alphabetic()).collect();
+        let stray: String = screen.chars().filter(|c| !c.is_ascii() && !STORY.contains(*c)).collect();
         assert_eq!(stray, "", "after {key}:\n{screen}");
     }
 }
@@ -342,6 +342,19 @@ fn the_mouse_chooses_and_scrolls() {
     assert!(rig.chosen().contains("text 37."));
     rig.input(Input::Wheel(-30));
     assert!(!rig.text().contains("text 37."));
+}
+
+#[test]
+fn a_mask_gives_nothing_away_until_it_is_lifted() {
+    let mut rig = Rig::new(STORY, 160, 50);
+    rig.inspector.set_masked(true);
+    assert!(rig.inspector.focus(&rig.settings, |session| Some(testing::find(session, "staging"))));
+    let covered = rig.text();
+    for secret in ["staging", "unsupported", "never sent", "error", "FALSE", "compacted", "neither"] {
+        assert!(!covered.contains(secret), "{secret}:\n{covered}");
+    }
+    rig.inspector.set_masked(false);
+    assert!(rig.chosen().contains("HIDDEN BUT SENT"));
 }
 
 #[test]

@@ -1,0 +1,42 @@
+//! What another screen needs to hold an inspector and drive it, as the tour does.
+
+use super::Inspector;
+use super::panel::Target;
+use crate::session::{ItemId, Session};
+use crate::tui::keys::Action;
+use crate::tui::settings::Settings;
+
+impl Inspector {
+    /// Whether the log had been read to its end and judged at the last `prepare`.
+    pub fn is_ready(&self) -> bool {
+        self.seen.has_settled
+    }
+
+    /// Whether a panel or a prompt is open, so that keys such as Enter and Esc belong to the inspector.
+    pub fn has_overlay(&self) -> bool {
+        self.panel.is_some() || self.prompt.is_some()
+    }
+
+    /// Covers the model's side and all that would give it away, or reveals it.
+    pub fn set_masked(&mut self, masked: bool) {
+        self.lens.view.masked = masked;
+    }
+
+    /// Closes any panel and puts the cursor on the item that `find` picks. Returns whether it picked one.
+    pub fn focus(&mut self, settings: &Settings, find: impl FnOnce(&Session) -> Option<ItemId>) -> bool {
+        self.with_log(settings, |inspector, context| {
+            (inspector.panel, inspector.prompt) = (None, None);
+            find(context.log.session()).map(|id| inspector.reveal(context, id)).is_some()
+        })
+    }
+
+    /// Shows the context of a request of the thread in view.
+    pub fn show_request(&mut self, settings: &Settings, number: u32) {
+        self.with_log(settings, |inspector, context| inspector.choose(context, Target::Request(number)));
+    }
+
+    /// Does what the action's key would.
+    pub fn perform(&mut self, settings: &Settings, action: Action) {
+        self.with_log(settings, |inspector, context| inspector.act(action, context));
+    }
+}
