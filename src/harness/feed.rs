@@ -121,7 +121,7 @@ fn report(error: Unreadable, file: FileId, out: &mut Builder) {
     out.damaged(error.cause);
 }
 
-fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
+pub(super) fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
     let thread = out.thread;
     for (line, entry) in batch.entries() {
         match entry {

@@ -1,13 +1,13 @@
 //! Opens a log of any harness. The format is told by content, never by name.
 
 use super::feed::Files;
-use super::{Feed, Format, HARNESSES, Harness, Step, Target};
+use super::{Feed, Format, HARNESSES, Harness, Reader, Step, Target};
 use crate::session::Session;
 use crate::source::{Input, Progress, Records, Unreadable};
 use crate::text::json::{Document, Json};
 
 /// How much of a file may go by without a format accepting it.
-const MOST_HEAD_RECORDS: usize = 100;
+pub(super) const MOST_HEAD_RECORDS: usize = 100;
 const MOST_HEAD_JUNK: u64 = 1 << 20;
 
 pub struct Log {
@@ -25,6 +25,14 @@ struct Probe {
 
 fn formats() -> impl Iterator<Item = (&'static Harness, &'static Format)> {
     HARNESSES.iter().flat_map(|&harness| harness.formats.iter().map(move |format| (harness, format)))
+}
+
+/// The harness whose format accepts these first records, and a reader for them.
+pub(super) fn recognise(head: &[Json], target: &Target) -> Option<(&'static Harness, Box<dyn Reader>)> {
+    formats().find_map(|(harness, format)| match format {
+        Format::Records { detect, reader } if !head.is_empty() && detect(head) => Some((harness, reader(target))),
+        _ => None,
+    })
 }
 
 impl Log {
@@ -62,15 +70,11 @@ impl Log {
             probe.records.advance(|batch| probe.head.extend(batch.records().take(room).map(Json::to_document)))?;
         probe.has_content |= read;
         let head: Vec<Json> = probe.head.iter().map(Document::root).collect();
-        for (harness, format) in formats().filter(|_| read && !head.is_empty()) {
-            if let Format::Records { detect, reader } = format
-                && detect(&head)
-            {
-                session.about.harness = harness.name;
-                probe.records.rewind();
-                self.feed = Some(Box::new(Files::new(probe.records, reader(&self.target))));
-                return Ok(Step::More);
-            }
+        if let Some((harness, reader)) = read.then(|| recognise(&head, &self.target)).flatten() {
+            session.about.harness = harness.name;
+            probe.records.rewind();
+            self.feed = Some(Box::new(Files::new(probe.records, reader)));
+            return Ok(Step::More);
         }
         let (input, seen) = (probe.records.input(), probe.records.progress().done);
         let enough = head.len() == MOST_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MOST_HEAD_JUNK);
@@ -79,13 +83,11 @@ impl Log {
         if enough || at_rest {
             let known: Vec<&str> = HARNESSES.iter().map(|harness| harness.name).collect();
             let what = if head.is_empty() { "it holds no JSON records" } else { "its records are of no known format" };
-            return Err(Unreadable::new(
-                input.name(),
-                format!("not a session log: {what} (known: {})", known.join(", ")),
+            return Err(Unreadable::foreign(input.name(), format!("not a session log: {what} (known: {})", known.join(", ")),
             ));
         }
         if !read && probe.records.has_ended() {
-            return Err(Unreadable::new(input.name(), "it is empty"));
+            return Err(Unreadable::foreign(input.name(), "it is empty"));
         }
         self.probe = Some(probe);
         Ok(if read { Step::More } else { Step::CaughtUp })

@@ -1,6 +1,7 @@
 //! One reader for each harness. All that is specific to a harness lives in its module.
 
 mod feed;
+mod glance;
 mod log;
 mod opencode;
 mod pi;
@@ -11,6 +12,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use glance::{Glance, glance};
 pub use log::Log;
 pub use places::Environment;
 

@@ -129,6 +129,11 @@ impl Input {
         self.spool.as_ref().is_some_and(|spool| spool.end().is_none())
     }
 
+    /// Whether what is read is a decoded copy, whose length is unknown until it has been made.
+    pub fn is_decoded(&self) -> bool {
+        self.spool.is_some()
+    }
+
     /// Whether this is a pipe, which can be read only once.
     pub fn is_pipe(&self) -> bool {
         self.stamp.is_none()

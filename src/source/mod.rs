@@ -24,11 +24,17 @@ pub use watch::{Waker, Watch};
 pub struct Unreadable {
     pub name: String,
     pub cause: String,
+    /// The file can be read, and is no session log.
+    pub is_foreign: bool,
 }
 
 impl Unreadable {
     pub fn new(name: impl ToString, cause: impl ToString) -> Self {
-        Self { name: name.to_string(), cause: cause.to_string() }
+        Self { name: name.to_string(), cause: cause.to_string(), is_foreign: false }
+    }
+
+    pub fn foreign(name: impl ToString, cause: impl ToString) -> Self {
+        Self { is_foreign: true, ..Self::new(name, cause) }
     }
 
     /// Words the common I/O errors without their system codes.

@@ -222,7 +222,7 @@ impl Cursor {
     fn read(&mut self, batch: &mut Batch) -> Result<bool, Unreadable> {
         while !self.ended {
             // In this order: once a copy is seen to have ended, the length that is read next is final.
-            let streaming = self.input.is_streaming();
+            let streaming = self.input.is_streaming() && self.input.length() < self.limit;
             let last = !streaming && (!self.follow || self.input.end().is_some());
             let length = self.input.length().min(self.limit);
             let held = (self.seen - self.framed) as usize;

@@ -1,0 +1,77 @@
+//! What a session is, from the two ends of its log alone.
+
+use std::path::Path;
+
+use super::feed::take;
+use super::log::recognise;
+use super::{Reader, Target};
+use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
+use crate::source::{Input, Records};
+use crate::text::brief::excerpt;
+use crate::text::json::Json;
+
+/// The first prompt is nearly always within the first of these. It can follow long instructions or hold a picture.
+const HEADS: [u64; 2] = [64 << 10, 2 << 20];
+/// Titles are written again as a session goes on, so the latest is near the end.
+const TAIL: u64 = 24 << 10;
+const TITLE: usize = 120;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Glance {
+    pub harness: &'static str,
+    pub id: Option<String>,
+    /// The session's own title, or else its first prompt.
+    pub title: Option<String>,
+    pub cwd: Option<String>,
+}
+
+/// `None` for a file that is no log of records, or in which nobody has said anything yet.
+pub fn glance(path: &Path) -> Option<Glance> {
+    for head in HEADS {
+        let (mut session, mut reader) = (Session::default(), None);
+        let input = Input::open_file(path).ok()?;
+        let is_plain = !input.is_decoded();
+        let (length, opens_document) = (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
+        // A log that is one document can only be read whole.
+        let head = if opens_document { u64::MAX } else { head };
+        read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);
+        let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
+        let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE));
+        let is_whole = is_plain && length <= head;
+        if prompt.is_none() && !is_whole && head == HEADS[0] {
+            continue;
+        }
+        let first = session.about.clone();
+        if is_plain && !is_whole && reader.is_some() {
+            let tail = Records::new(Input::open_file(path).ok()?, &mut session.store, false);
+            read(tail.within(head.max(length.saturating_sub(TAIL)), length), &mut reader, &mut session);
+        }
+        let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;
+        let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE));
+        return reader.filter(|_| has_talk).map(|_| Glance { harness: first.harness, id: first.id, title, cwd: first.cwd });
+    }
+    None
+}
+
+fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mut Session) {
+    let (file, target) = (records.file(), Target::file(records.input().path()));
+    let mut out = Builder::new(session, ThreadId::MAIN);
+    while let Ok(true) = records.advance(|batch| {
+        if reader.is_none() {
+            let head: Vec<Json> = batch.records().take(super::log::MOST_HEAD_RECORDS).collect();
+            *reader = recognise(&head, &target).map(|(harness, reader)| {
+                out.about().harness = harness.name;
+                reader
+            });
+        }
+        if let Some(reader) = reader {
+            take(batch, file, &mut out, &mut |record, out| {
+                out.thread = ThreadId::MAIN;
+                reader.record(record, out);
+            });
+        }
+    }) {}
+    if let Some(reader) = reader {
+        reader.settle(&mut out);
+    }
+}
