@@ -5,6 +5,7 @@
 mod api;
 mod cli;
 mod config;
+mod discovery;
 mod engine;
 mod evidence;
 mod harness;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 
+use crate::discovery::{self, Search};
 use crate::engine::{self, Inputs};
-use crate::harness::Target;
+use crate::harness::{Environment, Target};
 use crate::session::{Session, ThreadId};
 
 #[derive(Args, Clone, Default, PartialEq)]
@@ -23,15 +24,41 @@ pub struct Extras {
 }
 
 impl Extras {
+    pub fn is_given(&self) -> bool {
+        self.wire.is_some() || self.app_log.is_some() || self.session.is_some()
+    }
+
     pub fn inputs(&self, path: PathBuf) -> Result<Inputs> {
-        let log = Target { path, session: self.session.clone() };
+        let mut log = locate(path)?;
+        log.session = self.session.clone().or(log.session);
         Ok(Inputs { log, wire: self.wire.clone(), app_log: self.app_log.clone() })
+    }
+}
+
+/// Where this machine's sessions are.
+pub fn search() -> Result<Search> {
+    Ok(Search::machine(&Environment::current(), &super::preferences::config()?.folders))
+}
+
+/// A path stands for itself. A word that names no file is the id of a session, or its start.
+fn locate(path: PathBuf) -> Result<Target> {
+    let is_id = |word: &&str| word.len() >= 4 && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let Some(id) = path.to_str().filter(is_id).filter(|_| path.symlink_metadata().is_err()) else {
+        return Ok(Target::file(path));
+    };
+    match &discovery::by_id(&search()?, id)[..] {
+        [] => bail!("{id}: no such file, and no session has such an id (see sightline ls)"),
+        [session] => Ok(session.file.target.clone()),
+        several => {
+            let ids: Vec<&str> = several.iter().take(4).filter_map(|session| session.about.id.as_deref()).collect();
+            bail!("{id}: {} sessions have an id that starts so, such as {}", several.len(), ids.join(", "))
+        }
     }
 }
 
 #[derive(Args)]
 pub struct OneLog {
-    /// A session log, or - for stdin
+    /// A session log, a session's id or its start, or - for stdin
     #[arg(value_name = "LOG")]
     pub log: PathBuf,
     #[command(flatten)]

@@ -2,13 +2,18 @@
 
 mod check;
 mod context;
+mod explain;
 mod generate;
+mod hook;
 mod inputs;
 mod inspect;
+mod levels;
+mod ls;
 mod output;
 mod preferences;
 mod record;
 mod show;
+mod tools;
 mod trace;
 
 use std::io;
@@ -33,11 +38,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Ls(ls::Ls),
     Show(show::Show),
     Context(context::Context),
     Trace(trace::Trace),
     Check(check::Check),
+    Tools(tools::Tools),
+    Explain(explain::Explain),
     Record(record::Record),
+    Hook(hook::Hook),
     Completions(generate::Completions),
     Man(generate::Man),
 }
@@ -77,6 +86,10 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Context(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Ls(command) => command.run(),
+        Command::Tools(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Hook(command) => Ok(command.run()),
         Command::Record(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),

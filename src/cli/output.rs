@@ -7,11 +7,14 @@ use std::sync::OnceLock;
 use clap::ColorChoice;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::rules::Level;
 use crate::session::{Fate, Session};
 use crate::text::brief::counted;
 use crate::text::visible::visible;
+
+const DEFAULT_WIDTH: usize = 120;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -50,11 +53,16 @@ pub fn fate_words(fate: Fate) -> String {
 pub struct Output {
     stdout: BufWriter<Stdout>,
     colour: bool,
+    is_terminal: bool,
+    width: usize,
 }
 
 impl Output {
     pub fn new() -> Self {
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour: wants_colour() }
+        let is_terminal = io::stdout().is_terminal();
+        let size = is_terminal.then(crossterm::terminal::size).and_then(Result::ok);
+        let width = size.map_or(DEFAULT_WIDTH, |(columns, _)| usize::from(columns).max(40));
+        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour: wants_colour(), is_terminal, width }
     }
 
     /// Writes part of a line.
@@ -82,6 +90,37 @@ impl Output {
         }
     }
 
+    /// Writes prose, wrapped and indented.
+    pub fn paragraph(&mut self, style: Style, indent: usize, text: &str) -> io::Result<()> {
+        let mut line = String::new();
+        for word in text.split_whitespace() {
+            if !line.is_empty() && indent + line.width() + 1 + word.width() > self.width {
+                self.line(style, format_args!("{:indent$}{}", "", std::mem::take(&mut line)))?;
+            }
+            line.extend([if line.is_empty() { "" } else { " " }, word]);
+        }
+        self.line(style, format_args!("{:indent$}{line}", ""))
+    }
+
+    /// Writes aligned columns under a heading row. On a terminal the last column is cut to fit.
+    pub fn table<const N: usize>(&mut self, heading: [&str; N], rows: &[[String; N]]) -> io::Result<()> {
+        let safe = |row: &[String; N]| row.each_ref().map(|cell| visible(cell).into_owned());
+        let rows: Vec<[String; N]> = [heading.map(str::to_owned)].iter().chain(rows).map(safe).collect();
+        let widths: [usize; N] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        for (index, row) in rows.iter().enumerate() {
+            let padded =
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell}{:1$}", "", width - cell.width() + 2));
+            let mut line = padded.collect::<String>().trim_end().to_owned();
+            if self.is_terminal && line.width() > self.width {
+                while line.width() >= self.width && line.pop().is_some() {}
+                line.push('…');
+            }
+            self.line(if index == 0 { DIM } else { PLAIN }, line)?;
+        }
+        Ok(())
+    }
+
     /// Writes one line of JSON. serde_json leaves DEL and the C1 controls as they are, and some terminals obey those.
     pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
         let line = serde_json::to_string(value)?;
@@ -103,7 +142,7 @@ impl Output {
             let count = counted(session.unknown(), "record");
             self.line(DIM, format_args!("Unknown or damaged: {count}. Nothing is concluded from those."))?;
         }
-        session.about.caveats.iter().try_for_each(|caveat| self.line(DIM, caveat))
+        session.about.caveats.iter().try_for_each(|caveat| self.paragraph(DIM, 0, caveat))
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -1,10 +1,13 @@
 //! What a session is, from the two ends of its log alone.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use super::feed::take;
-use super::log::recognise;
-use super::{Reader, Target};
+use super::log::{DATABASE_HEAD, MOST_HEAD_RECORDS, formats, recognise};
+use super::{Format, Listed, Reader, Target};
 use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
 use crate::source::{Input, Records};
 use crate::text::brief::excerpt;
@@ -31,7 +34,8 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let (mut session, mut reader) = (Session::default(), None);
         let input = Input::open_file(path).ok()?;
         let is_plain = !input.is_decoded();
-        let (length, opens_document) = (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
+        let (length, opens_document) =
+            (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
         // A log that is one document can only be read whole.
         let head = if opens_document { u64::MAX } else { head };
         read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);
@@ -48,9 +52,29 @@ pub fn glance(path: &Path) -> Option<Glance> {
         }
         let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;
         let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE));
-        return reader.filter(|_| has_talk).map(|_| Glance { harness: first.harness, id: first.id, title, cwd: first.cwd });
+        return reader.filter(|_| has_talk).map(|_| Glance {
+            harness: first.harness,
+            id: first.id,
+            title,
+            cwd: first.cwd,
+        });
     }
     None
+}
+
+/// The sessions in a database, each with the time of its last change; `None` for any other file.
+pub fn list(path: &Path) -> Option<Vec<(Glance, SystemTime)>> {
+    let mut head = Vec::new();
+    File::open(path).ok()?.take(DATABASE_HEAD as u64).read_to_end(&mut head).ok()?;
+    let (harness, listed) = formats().find_map(|(harness, format)| match format {
+        Format::Database { detect, list, .. } if detect(&head) => Some((harness.name, list(path).ok()?)),
+        _ => None,
+    })?;
+    let glance = |Listed { id, title, folder, updated }| {
+        let about = Glance { harness, id: Some(id), title: Some(excerpt(&title, TITLE)), cwd: Some(folder) };
+        (about, SystemTime::UNIX_EPOCH + Duration::from_millis(updated.clamp(0, 1 << 45) as u64))
+    };
+    Some(listed.into_iter().map(glance).collect())
 }
 
 fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mut Session) {
@@ -58,7 +82,7 @@ fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mu
     let mut out = Builder::new(session, ThreadId::MAIN);
     while let Ok(true) = records.advance(|batch| {
         if reader.is_none() {
-            let head: Vec<Json> = batch.records().take(super::log::MOST_HEAD_RECORDS).collect();
+            let head: Vec<Json> = batch.records().take(MOST_HEAD_RECORDS).collect();
             *reader = recognise(&head, &target).map(|(harness, reader)| {
                 out.about().harness = harness.name;
                 reader

@@ -9,6 +9,8 @@ use crate::text::json::{Document, Json};
 /// How much of a file may go by without a format accepting it.
 pub(super) const MOST_HEAD_RECORDS: usize = 100;
 const MOST_HEAD_JUNK: u64 = 1 << 20;
+/// How much of a file tells whether it is a database.
+pub(super) const DATABASE_HEAD: usize = 128;
 
 pub struct Log {
     target: Target,
@@ -23,7 +25,7 @@ struct Probe {
     has_content: bool,
 }
 
-fn formats() -> impl Iterator<Item = (&'static Harness, &'static Format)> {
+pub(super) fn formats() -> impl Iterator<Item = (&'static Harness, &'static Format)> {
     HARNESSES.iter().flat_map(|&harness| harness.formats.iter().map(move |format| (harness, format)))
 }
 
@@ -39,7 +41,7 @@ impl Log {
     /// `session` must be new, and be the one that is passed to every step.
     pub fn open(target: &Target, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
         let input = Input::open(&target.path)?;
-        let head = if input.is_pipe() { Vec::new() } else { input.read(0, 128) };
+        let head = if input.is_pipe() { Vec::new() } else { input.read(0, DATABASE_HEAD) };
         for (harness, format) in formats() {
             if let Format::Database { detect, open, .. } = format
                 && detect(&head)
@@ -83,7 +85,9 @@ impl Log {
         if enough || at_rest {
             let known: Vec<&str> = HARNESSES.iter().map(|harness| harness.name).collect();
             let what = if head.is_empty() { "it holds no JSON records" } else { "its records are of no known format" };
-            return Err(Unreadable::foreign(input.name(), format!("not a session log: {what} (known: {})", known.join(", ")),
+            return Err(Unreadable::foreign(
+                input.name(),
+                format!("not a session log: {what} (known: {})", known.join(", ")),
             ));
         }
         if !read && probe.records.has_ended() {

@@ -12,7 +12,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
-pub use glance::{Glance, glance};
+pub use glance::{Glance, glance, list};
 pub use log::Log;
 pub use places::Environment;
 

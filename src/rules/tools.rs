@@ -78,6 +78,14 @@ impl ToolUse {
     }
 }
 
+impl Inventory {
+    /// Whether a tool of this name was ever on offer; `None` if the log cannot tell.
+    pub fn offers(&self, name: &str) -> Option<bool> {
+        let tool = self.tools.iter().find(|tool| tool.name == name);
+        tool.map_or(self.complete.then_some(false), |tool| tool.was_offered(self))
+    }
+}
+
 /// Takes time linear in the thread.
 pub fn inventory(session: &Session, id: ThreadId) -> Inventory {
     let (thread, mut tools) = (&session[id], BTreeMap::<Name, ToolUse>::new());

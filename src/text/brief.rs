@@ -32,6 +32,16 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
+/// A time gone by in its largest unit: `now`, `5m`, `3h`, `12d`.
+pub fn age(age: std::time::Duration) -> String {
+    match age.as_secs() {
+        0..60 => "now".into(),
+        seconds @ 60..3_600 => format!("{}m", seconds / 60),
+        seconds @ 3_600..86_400 => format!("{}h", seconds / 3_600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
 /// `1 error`, `2 errors`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -59,6 +69,7 @@ mod tests {
     #[test]
     fn numbers_read_naturally() {
         assert_eq!(bytes(1_400_000), "1.4 MB");
+        assert_eq!(age(std::time::Duration::from_secs(7_300)), "2h");
         assert_eq!(counted(1, "error"), "1 error");
         assert_eq!(ranges(&[1, 2, 3, 7, 9, 10]), "1-3, 7, 9-10");
     }

@@ -177,12 +177,20 @@ fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
         let follows_article = at > 0 && marks[at - 1].cue == Cue::Article && marks[at - 1].at.end == marks[at].at.start;
         match marks[at].cue {
             // "The tests that used to fail" is no word of failure.
-            Cue::Fails if marks.get(at + 1).is_some_and(|next| next.cue == Cue::Earlier && next.at.start == marks[at].at.end) => marks[at].cue = Cue::Neutral,
+            Cue::Fails
+                if marks
+                    .get(at + 1)
+                    .is_some_and(|next| next.cue == Cue::Earlier && next.at.start == marks[at].at.end) =>
+            {
+                marks[at].cue = Cue::Neutral
+            }
             Cue::Already => is_past = true,
             Cue::Noun(kind) if std::mem::take(&mut is_past) || marks.get(at + 1).is_some_and(is_ending) => {
                 marks[at].cue = Cue::Deed(kind);
             }
-            Cue::Deed(_) | Cue::Finished | Cue::Success if follows_article && marks[at].at.len() == 1 => marks[at].cue = Cue::Neutral,
+            Cue::Deed(_) | Cue::Finished | Cue::Success if follows_article && marks[at].at.len() == 1 => {
+                marks[at].cue = Cue::Neutral
+            }
             _ => {}
         }
     }

@@ -251,10 +251,15 @@ impl Extractor<'_, '_> {
     /// "The migration completed", "the merge and the sync both succeeded", "Done".
     fn successes(&mut self, number: usize) {
         let clause = &self.parsed.clauses[number];
-        let Some(verdict) = clause.marks.iter().rfind(|mark| matches!(mark.cue, Cue::Success | Cue::Finished)) else { return };
+        let Some(verdict) = clause.marks.iter().rfind(|mark| matches!(mark.cue, Cue::Success | Cue::Finished)) else {
+            return;
+        };
         let listed = self.parsed.clauses[..number].iter().rev().take_while(|it| it.is_bare()).count();
         let nouns = self.parsed.clauses[number - listed..=number].iter().flat_map(Clause::nouns);
-        let mut kinds: Vec<_> = nouns.filter(|(kind, noun)| !kind.is_check() || noun.at.start < verdict.at.start).map(|(kind, _)| kind).collect();
+        let mut kinds: Vec<_> = nouns
+            .filter(|(kind, noun)| !kind.is_check() || noun.at.start < verdict.at.start)
+            .map(|(kind, _)| kind)
+            .collect();
         if kinds.is_empty() {
             kinds.push(Kind::Run);
         }

@@ -1,0 +1,61 @@
+//! `sightline check --follow`
+
+use std::collections::BTreeMap;
+use std::sync::mpsc;
+
+use anyhow::{Result, bail};
+
+use super::Check;
+use super::reported::{self, Reported};
+use crate::cli::complain;
+use crate::cli::output::Output;
+use crate::engine::{Inputs, Live, Phase};
+use crate::rules::Levels;
+
+/// Returns when a pipe closes. A file is followed until the user stops it.
+pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<Vec<Reported>> {
+    let (is_file, (wake, woken)) = (inputs.log.path.is_file(), mpsc::sync_channel(1));
+    let live = Live::start(inputs, levels, move || _ = wake.try_send(()))?;
+    let (mut standing, mut last_phase) = (BTreeMap::new(), Phase::default());
+    while woken.recv().is_ok() {
+        let state = live.read();
+        let phase = state.phase.clone();
+        let mut news = Vec::new();
+        if matches!(phase, Phase::Following | Phase::Ended) {
+            // By place and not by item, so that reading a rewritten log anew repeats nothing.
+            let mut now = BTreeMap::new();
+            for finding in state.findings.iter().filter(|finding| check.wants(&state.session, finding)) {
+                let subject = &state.session[finding.subject()];
+                let place = (subject.file, subject.line().map_or(finding.subject().index(), |line| line as usize));
+                let mut key = (place, finding.rule.name, 0);
+                while now.contains_key(&key) {
+                    key.2 += 1;
+                }
+                let reported = standing
+                    .remove(&key)
+                    .unwrap_or_else(|| news.push_mut(Reported::new(&state.session, finding)).clone());
+                now.insert(key, reported);
+            }
+            for mut gone in std::mem::replace(&mut standing, now).into_values() {
+                gone.withdrawn = true;
+                news.push(gone);
+            }
+        }
+        drop(state);
+        check.print(&news, out)?;
+        out.flush()?;
+        match &phase {
+            Phase::Ended => break,
+            Phase::Failed(cause) if !is_file => bail!("{cause}"),
+            Phase::Failed(cause) if phase != last_phase => complain(cause),
+            _ => {}
+        }
+        last_phase = phase;
+    }
+    let findings: Vec<Reported> = standing.into_values().collect();
+    if !check.json {
+        reported::summary(&findings, "", check.all, out)?;
+        out.caveats(&live.read().session)?;
+    }
+    Ok(findings)
+}

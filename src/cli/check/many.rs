@@ -1,0 +1,147 @@
+//! Checks many logs at once.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, bail};
+use foldhash::HashSet;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Check;
+use super::reported::{self, Reported};
+use crate::cli::complain;
+use crate::cli::output::{DIM, Output, PLAIN};
+use crate::discovery::{Candidate, logs_in};
+use crate::engine::{self, Inputs};
+use crate::rules::Levels;
+use crate::source::Unreadable;
+use crate::text::brief::counted;
+
+struct Job {
+    inputs: Inputs,
+    /// Whether the user named it, as against its lying in a folder.
+    is_named: bool,
+}
+
+/// The findings, and how many records were unknown.
+type Outcome = Result<(Vec<Reported>, usize), Unreadable>;
+
+/// Returns the findings, and whether any log could not be read.
+pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
+    let (jobs, mut unreadable) = jobs(check);
+    let (mut findings, mut logs, mut unknown) = (Vec::new(), 0, 0);
+    for (job, outcome) in jobs.iter().zip(in_parallel(check, levels, &jobs)) {
+        match outcome {
+            Ok((more, records)) => {
+                findings.extend(more);
+                (logs, unknown) = (logs + 1, unknown + records);
+            }
+            Err(error) if job.is_named || !error.is_foreign => {
+                complain(error);
+                unreadable = true;
+            }
+            Err(error) if looks_like_a_log(&job.inputs.log.path) => complain(format_args!("skipped {error}")),
+            Err(_) => {}
+        }
+    }
+    if logs == 0 && !unreadable {
+        let names: Vec<String> = check.logs.iter().map(|folder| folder.display().to_string()).collect();
+        bail!("{}: no session logs found", names.join(", "));
+    }
+    let findings = once_each(findings);
+    check.print(&findings, out)?;
+    if !check.json {
+        by_rule(&findings, out)?;
+        reported::summary(&findings, &format!(" in {}", counted(logs, "log")), check.all, out)?;
+        if unknown > 0 {
+            out.line(DIM, format_args!("Unknown or damaged: {}.", counted(unknown, "record")))?;
+        }
+    }
+    Ok((findings, unreadable))
+}
+
+fn jobs(check: &Check) -> (Vec<Job>, bool) {
+    let (mut jobs, mut unreadable) = (Vec::new(), false);
+    for path in &check.logs {
+        if path.is_dir() {
+            let sessions = logs_in(path).into_iter().flat_map(Candidate::all_in);
+            jobs.extend(sessions.map(|session| Job { inputs: Inputs::log(session.target), is_named: false }));
+            continue;
+        }
+        match check.extras.inputs(path.clone()) {
+            Ok(inputs) => jobs.push(Job { inputs, is_named: true }),
+            Err(error) => {
+                complain(error);
+                unreadable = true;
+            }
+        }
+    }
+    (jobs, unreadable)
+}
+
+/// Folders hold empty logs and all sorts of other JSON, and saying so for each would bury the findings.
+fn looks_like_a_log(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "jsonl") && path.metadata().is_ok_and(|file| file.len() > 0)
+}
+
+/// Threads of their own, since a rayon worker that waits takes up another job, and so would hold many sessions at once.
+fn in_parallel(check: &Check, levels: &Levels, jobs: &[Job]) -> Vec<Outcome> {
+    let style =
+        ProgressStyle::with_template("{bar:30} {pos}/{len} logs").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let (bar, next) = (ProgressBar::new(jobs.len() as u64).with_style(style), AtomicUsize::new(0));
+    let work = || {
+        let taken =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < jobs.len());
+        let outcome = |index: usize| {
+            let outcome = engine::load(&jobs[index].inputs)
+                .map(|session| (check.findings(&session, levels.clone()), session.unknown()));
+            bar.inc(1);
+            (index, outcome)
+        };
+        taken.map(outcome).collect::<Vec<_>>()
+    };
+    let mut outcomes: Vec<(usize, Outcome)> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..rayon::current_num_threads()).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    bar.finish_and_clear();
+    outcomes.sort_by_key(|&(index, _)| index);
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+}
+
+/// A sub-agent's log is read with its parent's and again by itself, and a fork repeats the history that it came from.
+fn once_each(findings: Vec<Reported>) -> Vec<Reported> {
+    let said = |finding: &Reported| (finding.rule, finding.message.clone());
+    let mut originals: HashSet<_> = findings.iter().filter(|finding| !finding.inherited).map(said).collect();
+    let mut places = HashSet::default();
+    let mut files_by_time = foldhash::HashMap::default();
+    let is_new = |finding: &Reported| {
+        let file = Path::new(&finding.place.file).canonicalize().unwrap_or_else(|_| finding.place.file.clone().into());
+        let is_copy = finding
+            .time
+            .is_some_and(|time| *files_by_time.entry((said(finding), time)).or_insert(file.clone()) != file);
+        let is_repeat = finding.place.line.is_some_and(|line| !places.insert((said(finding), file, line)));
+        !is_copy && !is_repeat && (!finding.inherited || originals.insert(said(finding)))
+    };
+    findings.into_iter().filter(is_new).collect()
+}
+
+fn by_rule(findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
+    let mut rules: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for finding in findings {
+        rules.entry((std::cmp::Reverse(finding.level), finding.rule)).or_default().push(&finding.place.file);
+    }
+    let row = |((level, rule), files): ((std::cmp::Reverse<crate::rules::Level>, &str), Vec<&str>)| {
+        let distinct = files.iter().collect::<HashSet<_>>().len();
+        [rule.to_owned(), level.0.word().to_owned(), files.len().to_string(), distinct.to_string()]
+    };
+    if !rules.is_empty() {
+        out.table(["RULE", "LEVEL", "FINDINGS", "FILES"], &rules.into_iter().map(row).collect::<Vec<_>>())?;
+        out.line(PLAIN, "")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! `sightline check`
+
+mod follow;
+mod many;
+mod reported;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::inputs::{self, Extras};
+use super::levels::{LevelFlags, level_or};
+use super::output::{DIM, Output};
+use super::{FOUND, TROUBLE};
+use crate::engine::{self, Inputs};
+use crate::rules::{Checker, Finding, Level, Levels};
+use crate::session::Session;
+use reported::Reported;
+
+/// Report findings: failures that the model never heard of, false claims, hidden text
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  sightline check session.jsonl\n  sightline check ~/.claude/projects --off retry-loop\n  \
+    pi --mode json -p 'run the tests' | sightline check - --follow\n\n\
+    Exits 1 on a finding at the --fail-on level or above, and 2 if a log cannot be read."
+)]
+pub struct Check {
+    /// Session logs, folders of them, sessions' ids, or - for stdin
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    extras: Extras,
+    /// Only this sub-agent: its id or a prefix of it, or "main"
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Print notes too
+    #[arg(long)]
+    all: bool,
+    /// Keep reading as the log grows, and print findings as they arise
+    #[arg(long, short)]
+    follow: bool,
+    /// The least level that makes the exit status 1: error, warning, note or never
+    #[arg(long, value_name = "LEVEL", default_value = "error", value_parser = |word: &str| level_or("never", word).map(FailOn))]
+    fail_on: FailOn,
+    #[command(flatten)]
+    levels: LevelFlags,
+    /// Print one JSON object for each finding
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy)]
+struct FailOn(Option<Level>);
+
+impl Check {
+    pub fn run(self) -> Result<ExitCode> {
+        let least = if self.all || self.fail_on.0 == Some(Level::Note) { Level::Note } else { Level::Warning };
+        let (levels, mut out) = (Levels { least, ..self.levels.levels()? }, Output::new());
+        let (findings, unreadable) = match &self.logs[..] {
+            [log] if !log.is_dir() => {
+                let inputs = self.extras.inputs(log.clone())?;
+                let check = if self.follow { follow::run } else { Self::one };
+                (check(&self, inputs, levels, &mut out)?, false)
+            }
+            _ if self.follow || self.agent.is_some() || self.extras.is_given() => {
+                bail!("--follow, --agent, --wire, --app-log and --session go with a single log")
+            }
+            _ => many::run(&self, &levels, &mut out)?,
+        };
+        out.flush()?;
+        Ok(match self.fail_on.0.is_some_and(|least| findings.iter().any(|finding| finding.level >= least)) {
+            true => ExitCode::from(FOUND),
+            false if unreadable => ExitCode::from(TROUBLE),
+            false => ExitCode::SUCCESS,
+        })
+    }
+
+    fn one(&self, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<Vec<Reported>> {
+        let session = engine::load(&inputs)?;
+        if let Some(agent) = &self.agent {
+            inputs::thread(&session, agent)?;
+        }
+        let findings = self.findings(&session, levels);
+        self.print(&findings, out)?;
+        if !self.json {
+            reported::summary(&findings, "", self.all, out)?;
+            out.caveats(&session)?;
+            if let Some(finding) = findings.iter().max_by_key(|finding| finding.level) {
+                out.line(
+                    DIM,
+                    format_args!("For what a rule means and how to fix its cause: sightline explain {}", finding.rule),
+                )?;
+            }
+        }
+        // Freeing the index of a large log takes longer than printing its findings, and the process is about to end.
+        std::mem::forget(session);
+        Ok(findings)
+    }
+
+    fn findings(&self, session: &Session, levels: Levels) -> Vec<Reported> {
+        let mut checker = Checker::new(levels);
+        checker.update(session);
+        let findings = checker.findings();
+        findings
+            .iter()
+            .filter(|finding| self.wants(session, finding))
+            .map(|finding| Reported::new(session, finding))
+            .collect()
+    }
+
+    fn wants(&self, session: &Session, finding: &Finding) -> bool {
+        let is_chosen = |agent: &String| {
+            inputs::thread(session, agent).is_ok_and(|thread| thread == session[finding.subject()].thread)
+        };
+        self.agent.as_ref().is_none_or(is_chosen)
+    }
+
+    fn print(&self, findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
+        match self.json {
+            true => findings.iter().try_for_each(|finding| out.json(finding)),
+            false => reported::print_folded(findings, out),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! A finding as it is printed, apart from the session that it came from.
+
+use std::io;
+
+use foldhash::HashMap;
+use serde::{Serialize, Serializer};
+
+use crate::cli::output::{BOLD, DIM, Output, PLAIN, level_style};
+use crate::rules::{Cause, Finding, Level};
+use crate::session::{Evidence, ItemId, Marks, Session};
+use crate::text::brief::counted;
+use crate::text::time::Millis;
+
+/// The fields of `check --json`.
+#[derive(Clone, Serialize)]
+pub struct Reported {
+    pub rule: &'static str,
+    #[serde(serialize_with = "level_word")]
+    pub level: Level,
+    pub message: String,
+    #[serde(flatten)]
+    pub place: Place,
+    agent: Option<String>,
+    items: Vec<String>,
+    evidence: &'static str,
+    cause: Option<&'static str>,
+    chain: Vec<Step>,
+    pub inherited: bool,
+    /// Under `--follow`: a later record has put it right.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withdrawn: bool,
+    #[serde(skip)]
+    pub time: Option<Millis>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Serialize)]
+struct Step {
+    label: &'static str,
+    text: String,
+    item: String,
+    #[serde(flatten)]
+    place: Place,
+}
+
+fn level_word<S: Serializer>(level: &Level, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(level.word())
+}
+
+impl Place {
+    fn of(session: &Session, id: ItemId) -> Self {
+        Self { file: session.store.name(session[id].file).to_owned(), line: session[id].line() }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+impl Reported {
+    pub fn new(session: &Session, finding: &Finding) -> Self {
+        let subject = finding.subject();
+        let step = |step: &crate::rules::Step| Step {
+            label: step.label,
+            text: step.text.clone(),
+            item: step.item.to_string(),
+            place: Place::of(session, step.item),
+        };
+        Self {
+            rule: finding.rule.name,
+            level: finding.level,
+            message: finding.message.clone(),
+            place: Place::of(session, subject),
+            agent: session[session[subject].thread].agent.clone(),
+            items: finding.items.iter().map(ToString::to_string).collect(),
+            evidence: Evidence::word(finding.evidence),
+            cause: finding.cause.map(Cause::word),
+            chain: finding.chain.iter().map(step).collect(),
+            inherited: session[subject].is(Marks::INHERITED),
+            withdrawn: false,
+            time: session.time(subject),
+        }
+    }
+
+    fn print(&self, repeats: usize, out: &mut Output) -> io::Result<()> {
+        if self.withdrawn {
+            return out.line(DIM, format_args!("{}: {} is withdrawn.", self.place, self.rule));
+        }
+        out.put(PLAIN, format_args!("{}: ", self.place))?.put(level_style(self.level), self.level.word())?;
+        out.put(BOLD, format_args!(" {}", self.rule))?;
+        let notes = [
+            self.agent.as_ref().map(|agent| format!("in {agent}")),
+            self.cause.map(|cause| format!("cause: {cause}")),
+            (self.evidence == "wire").then(|| "on the wire".to_owned()),
+            (repeats > 0).then(|| format!("and {} like it", counted(repeats, "other"))),
+        ];
+        let notes: Vec<String> = notes.into_iter().flatten().collect();
+        out.line(DIM, if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) })?;
+        out.paragraph(PLAIN, 2, &self.message)?;
+        let near = |step: &Step| match step.place.line {
+            Some(line) if step.place.file == self.place.file => format!("line {line}"),
+            Some(_) => step.place.to_string(),
+            None => format!("item {}", step.item),
+        };
+        let place_width = self.chain.iter().map(|step| near(step).len()).filter(|&width| width < 16).max().unwrap_or(0);
+        let label_width = self.chain.iter().map(|step| step.label.len()).max().unwrap_or(0);
+        for step in &self.chain {
+            out.put(DIM, format_args!("    {:place_width$}  {:label_width$}  ", near(step), step.label))?
+                .line(PLAIN, &step.text)?;
+        }
+        out.line(PLAIN, "")
+    }
+}
+
+/// Prints findings, those with one rule and message in one file as the first of them with a count.
+pub fn print_folded(findings: &[Reported], out: &mut Output) -> io::Result<()> {
+    fn key(finding: &Reported) -> (&str, &str, &str, Option<u32>) {
+        // Each damaged line must be named, however alike they are.
+        let line = finding.place.line.filter(|_| matches!(finding.rule, "damaged-log" | "broken-chain"));
+        (&finding.place.file, finding.rule, &finding.message, line)
+    }
+    let mut counts: HashMap<_, usize> = HashMap::default();
+    findings.iter().for_each(|finding| *counts.entry(key(finding)).or_default() += 1);
+    findings
+        .iter()
+        .try_for_each(|finding| counts.remove(&key(finding)).map_or(Ok(()), |count| finding.print(count - 1, out)))
+}
+
+/// The closing line. `scope` follows the counts: " in 12 logs".
+pub fn summary(findings: &[Reported], scope: &str, with_notes: bool, out: &mut Output) -> io::Result<()> {
+    let count = |level: Level| (findings.iter().filter(|finding| finding.level == level).count(), level.word());
+    let counts = [Level::Error, Level::Warning, Level::Note].map(count);
+    let counts: Vec<String> =
+        counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, word)| counted(count, word)).collect();
+    let none = if with_notes { "No findings" } else { "No errors or warnings" };
+    out.put(BOLD, format_args!("{}{scope}.", if counts.is_empty() { none.to_owned() } else { counts.join(", ") }))?;
+    out.line(DIM, if with_notes { "" } else { " Add --all for notes." })
+}

@@ -1,0 +1,193 @@
+//! `sightline tools`
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use serde_json::json;
+
+use super::inputs::{Extras, OneLog};
+use super::output::{BOLD, DIM, Output, PLAIN};
+use crate::rules::tools::{self, Control, Inventory, ToolUse};
+use crate::session::{Evidence, Fate, ItemId, Session, ThreadId};
+
+/// List each tool: when it was offered, and how often it was called, failed or blocked
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  sightline tools session.jsonl\n  sightline tools web.jsonl cli.jsonl    # also shows tools that only some were offered"
+)]
+pub struct Tools {
+    /// Session logs, sessions' ids, or - for stdin
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    extras: Extras,
+    /// This sub-agent's tools: its id or a prefix of it
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Print one JSON object for each tool, server and difference between logs
+    #[arg(long)]
+    json: bool,
+}
+
+impl Tools {
+    pub fn run(self) -> Result<ExitCode> {
+        if self.logs.len() > 1 && self.extras.is_given() {
+            bail!("--wire, --app-log and --session go with a single log");
+        }
+        let (mut out, mut inventories) = (Output::new(), Vec::new());
+        for log in &self.logs {
+            let (session, thread) =
+                OneLog { log: log.clone(), extras: self.extras.clone(), agent: self.agent.clone() }.load()?;
+            let inventory = tools::inventory(&session, thread.unwrap_or(ThreadId::MAIN));
+            let name = log.display().to_string();
+            if self.json {
+                write_json(&session, &name, &inventory, &mut out)?;
+            } else {
+                if self.logs.len() > 1 {
+                    out.line(BOLD, &name)?;
+                }
+                print(&session, &inventory, &mut out)?;
+            }
+            inventories.push((name, inventory));
+        }
+        if inventories.len() > 1 {
+            self.drift(&inventories, &mut out)?;
+        }
+        out.flush()?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Names the tools that one log was offered and another certainly was not.
+    fn drift(&self, inventories: &[(String, Inventory)], out: &mut Output) -> io::Result<()> {
+        let names: BTreeSet<&str> =
+            inventories.iter().flat_map(|(_, all)| &all.tools).map(|tool| tool.name.as_str()).collect();
+        let mut rows = Vec::new();
+        for name in names {
+            let logs = |wanted: bool| -> Vec<&str> {
+                inventories
+                    .iter()
+                    .filter(|(_, all)| all.offers(name) == Some(wanted))
+                    .map(|(log, _)| log.as_str())
+                    .collect()
+            };
+            let (with, without) = (logs(true), logs(false));
+            if with.is_empty() || without.is_empty() {
+                continue;
+            }
+            if self.json {
+                out.json(&json!({"type": "drift", "tool": name, "offered_in": with, "not_offered_in": without}))?;
+            }
+            rows.push([name.to_owned(), with.join(", "), without.join(", ")]);
+        }
+        match (self.json, rows.is_empty(), inventories.iter().all(|(_, all)| all.complete)) {
+            (true, ..) => Ok(()),
+            (_, true, true) => out.line(BOLD, "All these logs were offered the same tools."),
+            (_, true, false) => {
+                out.line(BOLD, "No difference in the tools on offer shows, but not every log lists them.")
+            }
+            (_, false, _) => {
+                out.line(BOLD, "Tools that only some logs were offered")?;
+                out.table(["TOOL", "OFFERED IN", "NOT IN"], &rows)
+            }
+        }
+    }
+}
+
+fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Output) -> io::Result<()> {
+    for tool in &inventory.tools {
+        out.json(&json!({
+            "type": "tool",
+            "file": file,
+            "tool": tool.name,
+            "offered": inventory.offers(&tool.name),
+            "requests": tool.offered.iter().map(|range| [range.start, range.end - 1]).collect::<Vec<_>>(),
+            "removed": tool.removed,
+            "called": tool.called,
+            "failed": tool.failed,
+            "blocked": tool.blocked,
+            "refused": tool.refused,
+            "control": tool.control.map(Control::word),
+        }))?;
+    }
+    inventory.servers.iter().try_for_each(|server| {
+        let item = server.instructions;
+        out.json(&json!({
+            "type": "server",
+            "file": file,
+            "server": server.name,
+            "instructions_sent": item.map(|_| true).or(session.about.fully_captured.then_some(false)),
+            "item": item.map(|id| id.to_string()),
+            "line": item.and_then(|id| session[id].line()),
+            "evidence": Evidence::word(item.and_then(|id| session.evidence(id))),
+        }))
+    })
+}
+
+fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Result<()> {
+    let is_idle = |tool: &&ToolUse| tool.called == 0 && tool.control.is_none();
+    let row = |tool: &ToolUse| {
+        let [called, failed, blocked] =
+            [tool.called, tool.failed, tool.blocked + tool.refused].map(|count| count.to_string());
+        [tool.name.clone(), offer(tool, inventory), called, failed, blocked, control(session, tool)]
+    };
+    let rows: Vec<_> = inventory.tools.iter().filter(|tool| !is_idle(tool)).map(row).collect();
+    match rows.is_empty() {
+        true => out.line(PLAIN, "No tool was called.")?,
+        false => out.table(["TOOL", "OFFERED", "CALLED", "FAILED", "BLOCKED", "HELD BACK"], &rows)?,
+    }
+    let unused: Vec<&str> =
+        inventory.tools.iter().filter(|tool| tool.called == 0).map(|tool| tool.name.as_str()).collect();
+    if !unused.is_empty() {
+        out.paragraph(PLAIN, 0, &format!("Never used: {}", unused.join(", ")))?;
+    }
+    for server in &inventory.servers {
+        let delivery = match server.instructions.map(|id| (id, session.fate(id))) {
+            Some((id, Fate::Sent(request))) => {
+                format!(
+                    "reached the model in request {request}, as {} text ({})",
+                    session[id].role.word(),
+                    session.location(id)
+                )
+            }
+            _ if session.about.fully_captured => "are in no request, if it has any".into(),
+            _ => "are not in the log; only a capture can tell whether any were sent".into(),
+        };
+        out.paragraph(PLAIN, 0, &format!("MCP server {}: its instructions {delivery}.", server.name))?;
+    }
+    if !inventory.complete {
+        out.paragraph(
+            DIM,
+            0,
+            "This log does not list all the tools on offer. A capture does: see sightline record --help.",
+        )?;
+    }
+    out.line(PLAIN, "")
+}
+
+fn offer(tool: &ToolUse, inventory: &Inventory) -> String {
+    let span = |range: &std::ops::Range<u32>| match range.len() {
+        1 => range.start.to_string(),
+        _ => format!("{}-{}", range.start, range.end - 1),
+    };
+    match (tool.offered.is_empty(), inventory.offers(&tool.name)) {
+        (false, _) => format!("requests {}", tool.offered.iter().map(span).collect::<Vec<_>>().join(", ")),
+        (true, Some(true)) => "yes".into(),
+        (true, Some(false)) => "never".into(),
+        (true, None) => "unknown".into(),
+    }
+}
+
+fn control(session: &Session, tool: &ToolUse) -> String {
+    let place = |id: ItemId| session[id].line().map_or(String::new(), |line| format!(" (line {line})"));
+    match (tool.control, tool.removed) {
+        (Some(Control::Soft(id)), _) => format!("softly: the prompt asks{}", place(id)),
+        (Some(Control::Hook(id)), _) => format!("by a hook or rule{}", place(id)),
+        (Some(Control::Hard), Some(request)) => format!("hard: removed at request {request}"),
+        (Some(Control::Hard), None) => "hard: not offered".into(),
+        (None, _) => String::new(),
+    }
+}

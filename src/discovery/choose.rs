@@ -1,0 +1,37 @@
+//! Picks one session without asking.
+
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+
+use super::{Candidate, Found, Search};
+
+/// The sessions whose id is or opens with this text. An exact match stands alone.
+pub fn by_id(search: &Search, prefix: &str) -> Vec<Found> {
+    let matching = |candidates: Vec<Candidate>| -> Vec<Found> {
+        let sessions = candidates.into_par_iter().filter_map(Candidate::identify);
+        sessions.filter(|session| session.about.id.as_deref().is_some_and(|id| id.starts_with(prefix))).collect()
+    };
+    // Nearly every harness puts the id, or its first eight characters, into the path, which spares reading the rest.
+    let start = &prefix[..prefix.floor_char_boundary(8)];
+    let is_likely =
+        |candidate: &Candidate| candidate.listed.is_some() || candidate.target.path.to_string_lossy().contains(start);
+    let (likely, others) = search.candidates().into_iter().partition(is_likely);
+    let mut found = matching(likely);
+    if found.is_empty() {
+        found = matching(others);
+    }
+    // Several files can continue one session, and the newest is current.
+    let mut ids = std::collections::HashSet::new();
+    found.retain(|session| ids.insert(session.about.id.clone()));
+    match found.iter().position(|session| session.about.id.as_deref() == Some(prefix)) {
+        Some(exact) => vec![found.swap_remove(exact)],
+        None => found,
+    }
+}
+
+/// The newest session of the project in this folder, of those written to since that time.
+pub fn latest(search: &Search, since: SystemTime) -> Option<Found> {
+    let recent = search.candidates().into_iter().take_while(|candidate| candidate.modified >= since);
+    recent.filter_map(Candidate::identify).find(|session| session.is_in(&search.here))
+}

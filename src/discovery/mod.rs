@@ -1,0 +1,142 @@
+//! Finds the sessions on this machine, or in a folder.
+//!
+//! Finding takes a walk and a `stat` for each file. What a session is about takes a [`glance`] at its ends, which
+//! callers ask for when they need it, newest first.
+
+mod choose;
+mod folder;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+
+pub use choose::{by_id, latest};
+pub use folder::logs_in;
+
+use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
+
+/// A log that was written to this recently is taken to be live.
+const LIVE: Duration = Duration::from_secs(120);
+
+/// Where to look.
+#[derive(Clone)]
+pub struct Search {
+    /// Each with the harness that keeps it, or `None` for a folder that may hold any logs.
+    places: Vec<(PathBuf, Option<&'static Harness>)>,
+    /// The sessions of the project in this folder come first.
+    pub here: PathBuf,
+}
+
+/// A file, or a session in a database, that may be a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    pub target: Target,
+    pub modified: SystemTime,
+    /// 0 for a session in a database.
+    pub size: u64,
+    /// What a database says of it.
+    listed: Option<Glance>,
+}
+
+/// A session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub file: Candidate,
+    pub about: Glance,
+}
+
+impl Search {
+    /// Every harness's own folders, and the user's extra ones.
+    pub fn machine(environment: &Environment, extra: &[PathBuf]) -> Self {
+        let own = |&harness: &&'static Harness| {
+            (harness.folders)(environment).into_iter().map(move |place| (place, Some(harness)))
+        };
+        Self::of(HARNESSES.iter().flat_map(own).chain(extra.iter().map(|folder| (folder.clone(), None))).collect())
+    }
+
+    /// The logs in one folder.
+    pub fn folder(folder: &Path) -> Self {
+        Self::of(vec![(folder.to_owned(), None)])
+    }
+
+    fn of(places: Vec<(PathBuf, Option<&'static Harness>)>) -> Self {
+        Self { places, here: std::env::current_dir().unwrap_or_default() }
+    }
+
+    /// The folders and databases that are searched, whether or not they exist.
+    pub fn places(&self) -> impl Iterator<Item = &Path> {
+        self.places.iter().map(|(place, _)| place.as_path())
+    }
+
+    /// Newest first. No log is read.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let files = self.places.iter().flat_map(|(place, harness)| match harness {
+            Some(harness) => folder::files(place).filter(|path| path == place || (harness.is_session)(path)).collect(),
+            None => logs_in(place),
+        });
+        let mut seen = HashSet::new();
+        let mut candidates: Vec<_> =
+            files.filter(|path| seen.insert(path.clone())).flat_map(Candidate::all_in).collect();
+        candidates.sort_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.target.path.cmp(&b.target.path)));
+        candidates
+    }
+
+    /// This project's sessions first, and newest first.
+    pub fn sessions(&self) -> Vec<Found> {
+        let mut sessions: Vec<Found> = self.candidates().into_par_iter().filter_map(Candidate::identify).collect();
+        sessions.sort_by_key(|session| !session.is_in(&self.here));
+        sessions
+    }
+}
+
+impl Candidate {
+    /// The file itself, or the sessions of a database.
+    pub fn all_in(path: PathBuf) -> Vec<Self> {
+        let Ok(file) = path.metadata() else { return Vec::new() };
+        let in_database = |(about, modified): (Glance, SystemTime)| Self {
+            target: Target { path: path.clone(), session: about.id.clone() },
+            modified,
+            size: 0,
+            listed: Some(about),
+        };
+        match harness::list(&path) {
+            Some(sessions) => sessions.into_iter().map(in_database).collect(),
+            None => {
+                let modified = file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+                vec![Self { target: Target::file(path), modified, size: file.len(), listed: None }]
+            }
+        }
+    }
+
+    /// `None` if it is no session, or nobody has said anything in it yet.
+    pub fn identify(self) -> Option<Found> {
+        let about = self.listed.clone().or_else(|| harness::glance(&self.target.path))?;
+        Some(Found { file: self, about })
+    }
+
+    pub fn age(&self) -> Duration {
+        self.modified.elapsed().unwrap_or_default()
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.age() < LIVE
+    }
+}
+
+impl Found {
+    /// Whether the session ran in this folder.
+    pub fn is_in(&self, folder: &Path) -> bool {
+        self.about.cwd.as_deref().is_some_and(|cwd| Path::new(cwd) == folder)
+    }
+
+    /// The name of the folder that it ran in. A log may come from another system, so both separators count.
+    pub fn project(&self) -> &str {
+        self.about
+            .cwd
+            .as_deref()
+            .and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()))
+            .unwrap_or_default()
+    }
+}
