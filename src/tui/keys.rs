@@ -160,7 +160,10 @@ impl Keymap {
 
     /// The action's first key, as a hint names it.
     pub fn label(&self, action: Action) -> String {
-        self.keys(action).next().map(|key| key.to_string()).unwrap_or_default()
+        let name = self.keys(action).next().map(|key| key.to_string()).unwrap_or_default();
+        let arrow =
+            [("up", "↑"), ("down", "↓"), ("left", "←"), ("right", "→")].iter().find(|(known, _)| *known == name);
+        arrow.map_or(name, |(_, arrow)| (*arrow).to_owned())
     }
 }
 

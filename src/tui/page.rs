@@ -10,7 +10,7 @@ use crate::session::ItemId;
 
 /// Prose is hard to read in longer lines than this.
 const PROSE_WIDTH: usize = 110;
-const LABEL_WIDTH: usize = 14;
+const LABEL_WIDTH: usize = 16;
 /// Digits are the keys of links.
 const MOST_NUMBERED: usize = 9;
 
@@ -71,7 +71,7 @@ impl<'t> Page<'t> {
     }
 
     pub fn rich_field(&mut self, label: &str, value: &Rich) {
-        self.labelled(&Rich::new(label, self.theme[Role::Muted]), LABEL_WIDTH, value, None);
+        self.labelled(&Rich::new(&format!("  {label}"), self.theme[Role::Muted]), LABEL_WIDTH, value, None);
     }
 
     /// A field that a digit or a click follows to an item.

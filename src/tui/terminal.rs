@@ -132,3 +132,35 @@ pub fn restore() {
         _ = terminal::disable_raw_mode();
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::Terminal;
+
+    /// The test runs itself again in a pseudo-terminal, and that copy is the one that panics.
+    #[test]
+    fn a_panic_on_any_thread_restores_the_terminal_and_ends_the_process() {
+        const IS_COPY: &str = "SIGHTLINE_TEST_PANIC";
+        if std::env::var_os(IS_COPY).is_some() {
+            let mut terminal = Terminal::take().unwrap();
+            terminal.set_mouse(true).unwrap();
+            _ = std::thread::spawn(|| panic!("on a worker")).join();
+            return;
+        }
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "tui::terminal::tests::a_panic_on_any_thread"]);
+        command.env(IS_COPY, "1");
+        let mut copy = pair.slave.spawn_command(command).unwrap();
+        drop(pair.slave);
+        let mut output = String::new();
+        _ = pair.master.try_clone_reader().unwrap().read_to_string(&mut output);
+        assert_eq!(copy.wait().unwrap().exit_code(), 101);
+        let steps = ["\x1b[?1049h", "\x1b[?1000l", "\x1b[?1049l", "on a worker\r\n"].map(|step| output.find(step));
+        assert!(steps[0].is_some() && steps.is_sorted(), "{output:?}");
+    }
+}

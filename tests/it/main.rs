@@ -3,5 +3,9 @@
 
 mod commands;
 mod generate;
+#[cfg(unix)]
+mod inspector;
+#[cfg(unix)]
+mod pty;
 mod record;
 mod scratch;

@@ -50,6 +50,8 @@ enum Side {
     Text(Box<Cell>),
     /// Hatching, with a caption.
     Gap(Rich),
+    /// Not part of the chosen request, since it came after it.
+    Later,
     Covered,
 }
 
@@ -213,8 +215,8 @@ impl Layout<'_> {
                 None
             }
             (_, Presence::Left(exit)) => Some(wording::why(exit.why)),
-            _ if is_chosen && scene.session[id].request() == Some(request) => Some("its answer"),
-            _ if is_chosen => return Side::Gap(scene.styled("later", Role::Muted)),
+            _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
+            _ if is_chosen => return Side::Later,
             // The model wrote it, so it is no news that it has yet to be sent back.
             _ if scene.session[id].request().is_some() => None,
             _ => Some("pending"),
@@ -276,6 +278,12 @@ impl Layout<'_> {
             _ if scene.view.masked => Span::styled("?", scene[Role::Muted]),
             Some((_, role)) if self.sides.differ() => Span::styled(self.sides.mark(), scene[role].bold()),
             Some((mark, role)) => Span::styled(mark, scene[role].bold()),
+            None if scene.view.request.is_some()
+                && !self.sides.differ()
+                && scene.session.presence(self.id, scene.request()) != Presence::In =>
+            {
+                " ".into()
+            }
             None => Span::styled(self.sides.mark(), scene[self.tone()]),
         }
     }
@@ -285,6 +293,7 @@ impl Layout<'_> {
         match side {
             Side::Text(cell) => (cell.lines(self.scene, width, room), Line::default()),
             Side::Gap(caption) => (vec![filled(caption.line(width), "╱")], filled(Line::default(), "╱")),
+            Side::Later => (vec![fit(self.scene.styled("later", Role::Muted).line(width), width)], Line::default()),
             Side::Covered => (vec![filled(Line::default(), "░")], filled(Line::default(), "░")),
         }
     }

@@ -230,7 +230,7 @@ fn details_follow_the_envelope_and_show_the_raw_record() {
 fn a_request_shows_only_its_own_context() {
     let mut rig = Rig::new(STORY, 160, 50);
     let first = rig.press(": 1 enter");
-    assert!(first.contains("request 1/7") && first.contains("╱ later ╱") && !first.contains("╱ compacted"), "{first}");
+    assert!(first.contains("request 1/7") && first.contains("│ later") && !first.contains("╱ compacted"), "{first}");
     let last = rig.press(": 7 enter");
     assert!(last.contains("╱ compacted ╱") && last.contains("╱ other branch ╱"), "{last}");
     assert!(rig.press("[ [ ]").contains("request 6/7"));

@@ -11,6 +11,7 @@ use crate::tui::inspector::scene::Scene;
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, paint, paint_thumb};
 use crate::tui::page::{Content, Page};
+use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +79,7 @@ impl Sheet {
         self.tab = tabs.iter().copied().find(|&tab| tab == self.tab).or(tabs.first().copied()).unwrap_or(Tab::Fate);
         let label = |tab: Tab| match tab == self.tab {
             _ if self.item.is_none() => scene.styled(tab.name(), Role::Title),
-            true => crate::tui::rich::Rich::new(tab.name(), scene[Role::Accent].underlined()),
+            true => Rich::new(tab.name(), scene[Role::Accent].underlined()),
             false => scene.styled(tab.name(), Role::Muted),
         };
         self.tabs = tabs.into_iter().map(|tab| (tab, label(tab).line(width))).collect();
@@ -98,7 +99,7 @@ impl Sheet {
         let [left, right] = [Action::Left, Action::Right].map(|action| scene.keymap.label(action));
         let footer = match self.stretch {
             (at, count @ 2..) => format!("part {} of {count} · {left} and {right} turn", at + 1),
-            _ if !self.content.links.is_empty() => "a step's number goes to its record".to_owned(),
+            _ if !self.content.links.is_empty() => "a number goes to its record".to_owned(),
             _ => String::new(),
         };
         self.footer = scene.styled(&footer, Role::Muted).line(width);
