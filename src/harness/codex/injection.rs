@@ -1,0 +1,163 @@
+//! Tells the texts of a user or developer message apart: by their logged kind, or in old rollouts by their wrapping.
+
+use crate::api::block_text;
+use crate::session::{Draft, Kind, Marks, Part, Role, Text};
+use crate::text::json::Json;
+
+/// Where a text comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Typed,
+    SystemPrompt,
+    /// What Codex adds to every session.
+    Stock,
+    ContextFile,
+    Environment,
+    SkillList,
+    Skill,
+    ToolList,
+    Interruption,
+    UserCommand,
+    HookPrompt,
+    AgentReport,
+    Summary,
+    /// A hook's, a plugin's or the configuration's own words.
+    Other,
+}
+
+/// The start of a logged kind, the opening of the text where no kind is logged, and the source.
+const SOURCES: &[(&str, &str, Source)] = &[
+    ("user.", "<image", Source::Typed),
+    ("user.", "</image>", Source::Typed),
+    ("model.base_instructions", "", Source::SystemPrompt),
+    ("agents_md.", "# AGENTS.md instructions", Source::ContextFile),
+    ("agents_md.", "<user_instructions>", Source::ContextFile),
+    ("environments.", "<environment_context>", Source::Environment),
+    ("host_skills.", "<skills_instructions>", Source::SkillList),
+    ("skills.selected", "<skill>", Source::Skill),
+    ("tools.deferred", "<tools>", Source::ToolList),
+    ("generic.turn_aborted", "<turn_aborted>", Source::Interruption),
+    ("shell.user_command", "<user_shell_command>", Source::UserCommand),
+    ("", "<hook_prompt", Source::HookPrompt),
+    ("", "<subagent_notification>", Source::AgentReport),
+    ("compaction.summary", "", Source::Summary),
+    ("hooks.", "", Source::Other),
+    ("generic.developer_instructions", "", Source::Other),
+    ("permissions.", "<permissions instructions>", Source::Stock),
+    ("multi_agent.", "<multi_agent_", Source::Stock),
+    ("exec.", "<command_sessions>", Source::Stock),
+    ("collaboration_mode.", "<collaboration_mode>", Source::Stock),
+    ("apps.", "<apps_instructions>", Source::Stock),
+    ("plugins.", "<plugins_instructions>", Source::Stock),
+    ("tools.", "<model_switch>", Source::Stock),
+    ("model.", "<personality_spec>", Source::Stock),
+    ("", "<app-context>", Source::Stock),
+    ("", "<user_action>", Source::Stock),
+    ("", "<recommended_plugins>", Source::Stock),
+    ("", "You are `/root`", Source::Stock),
+    ("", "Approved command prefix saved", Source::Stock),
+    ("", "Warning: apply_patch was requested via", Source::Stock),
+    ("", "Warning: The maximum number of unified exec", Source::Stock),
+];
+
+/// One text of a message.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub source: Source,
+    pub text: Json<'a>,
+    /// Whether the log names its kind, so that the source is no guess.
+    pub is_labelled: bool,
+    whole: Json<'a>,
+    kind: &'a str,
+    role: Role,
+}
+
+pub fn blocks(message: Json<'_>) -> impl Iterator<Item = Block<'_>> {
+    let role = if message.get("role").word() == "user" { Role::User } else { Role::System };
+    let (content, labels) = (message.get("content"), message.get("internal_chat_message_metadata_passthrough"));
+    let mut kinds = labels.get("content_item_kinds").elements();
+    let mut details = labels.get("content_item_metadata").elements();
+    content.elements().chain(content.is_string().then_some(content)).map(move |whole| {
+        let kind = kinds.next().map(Json::word).filter(|&kind| kind != "unknown").unwrap_or_default();
+        let provenance = details.next().unwrap_or(Json::ABSENT).get("provenance");
+        let text = if whole.is_string() { whole } else { whole.get("text") };
+        let is_stock = provenance.get("type").word() == "harness" && provenance.get("hook").is_false();
+        let source = known_source(kind, text).unwrap_or(match role {
+            _ if is_stock => Source::Stock,
+            Role::User if kind.is_empty() && !provenance.get("hook").is_true() => Source::Typed,
+            _ => Source::Other,
+        });
+        Block { source, text, is_labelled: !kind.is_empty(), whole, kind, role }
+    })
+}
+
+fn known_source(kind: &str, text: Json) -> Option<Source> {
+    let by_kind = SOURCES.iter().find(|(start, ..)| !start.is_empty() && kind.starts_with(start));
+    let by_text = || SOURCES.iter().find(|(_, opening, _)| !opening.is_empty() && text.starts_with(opening));
+    let mut found = by_kind.or_else(by_text).map(|&(.., source)| source);
+    if found == Some(Source::Stock) && text.starts_with("<subagent_notification>") {
+        found = Some(Source::AgentReport);
+    }
+    found
+}
+
+impl<'a> Block<'a> {
+    pub fn content(self) -> Text {
+        block_text(self.whole)
+    }
+
+    /// The text as one that the model gets and the screen does not draw.
+    pub fn hidden(self) -> Draft<'a> {
+        let draft = Draft::new(Kind::Injection, self.content()).role(self.role).name(self.name());
+        let draft = draft.because("Codex adds this message for the model, and draws nothing for it.");
+        match self.source {
+            Source::Other | Source::HookPrompt => draft,
+            Source::SkillList => draft.mark(Marks::ROUTINE | Marks::SKILL_LIST),
+            Source::ContextFile => {
+                let lists_skills = self.text.mentions("### Available skills");
+                draft.with(Part::Subject, "AGENTS.md").mark(Marks::ROUTINE).mark_if(lists_skills, Marks::SKILL_LIST)
+            }
+            Source::ToolList => {
+                let list = self.text.text();
+                let names: Vec<&str> = servers(&list).filter(|&(_, speaks)| speaks).map(|(name, _)| name).collect();
+                let marks = if names.is_empty() { Marks::ROUTINE } else { Marks::SERVER_INSTRUCTIONS | Marks::ROUTINE };
+                draft.with(Part::Subject, names.join("\n")).mark(marks)
+            }
+            _ => draft.mark(Marks::ROUTINE),
+        }
+    }
+
+    fn name(self) -> &'a str {
+        match self.source {
+            Source::ContextFile => "AGENTS.md",
+            Source::Environment => "environment",
+            Source::SkillList => "skill list",
+            Source::Skill => "skill",
+            Source::ToolList => "deferred tools",
+            Source::Interruption => "interruption",
+            Source::UserCommand => "shell",
+            Source::HookPrompt => "hook",
+            Source::AgentReport => "agent report",
+            Source::Typed => "kept prompt",
+            _ if self.is_labelled => self.kind,
+            _ => tag(self.text).unwrap_or("developer message"),
+        }
+    }
+}
+
+fn tag(text: Json<'_>) -> Option<&str> {
+    let rest = text.escaped().strip_prefix(b"<")?;
+    std::str::from_utf8(&rest[..rest.iter().take(40).position(|&byte| byte == b'>')?]).ok()
+}
+
+/// The MCP servers in a list of deferred tools, and whether each comes with instructions.
+pub fn servers(list: &str) -> impl Iterator<Item = (&str, bool)> {
+    let entries = list.lines().filter_map(|line| line.strip_prefix("- mcp__"));
+    entries.map(|entry| entry.split_once(':').map_or((entry, false), |(name, _)| (name, true)))
+}
+
+/// What stands between two phrases of a string, by position in its escaped bytes.
+pub fn between(text: Json, open: &str, close: &str) -> Option<std::ops::Range<usize>> {
+    let start = memchr::memmem::find(text.escaped(), open.as_bytes())? + open.len();
+    Some(start..start + memchr::memmem::find(&text.escaped()[start..], close.as_bytes())?)
+}

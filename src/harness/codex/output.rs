@@ -1,0 +1,166 @@
+//! What a tool's logged output says of itself. There is no status field: all of it is in stock phrases and headers.
+
+use memchr::memmem;
+
+use crate::api::content_text;
+use crate::session::{Status, Text};
+use crate::text::json::{Document, Json};
+
+/// A header ends within this many bytes of its `Wall time` line.
+const HEADER_BYTES: usize = 256;
+
+/// How outputs with no header open when nothing ran, or nothing came of it.
+const REFUSALS: &[(&str, Status)] = &[
+    ("unsupported call: ", Status::NoSuchTool),
+    ("unsupported custom tool call: ", Status::NoSuchTool),
+    ("aborted by user", Status::Missing),
+    ("Command blocked by PreToolUse hook", Status::Blocked),
+    ("Tool call blocked by PreToolUse hook", Status::Blocked),
+    ("approval policy is ", Status::Blocked),
+    ("patch rejected by user", Status::Refused),
+    ("patch rejected", Status::Blocked),
+    ("exec command rejected by user", Status::Refused),
+    ("user rejected MCP tool call", Status::Refused),
+    ("user cancelled MCP tool call", Status::Refused),
+    ("apply_patch verification failed", Status::Failed),
+    ("failed to parse function arguments", Status::Failed),
+    ("failed in sandbox", Status::Failed),
+    ("execution error", Status::Failed),
+    ("exec_command failed", Status::Failed),
+    ("write_stdin failed", Status::Failed),
+    ("collab spawn failed", Status::Failed),
+    ("tool call error", Status::Failed),
+];
+
+pub struct Output<'a> {
+    /// A string, or a list of blocks.
+    pub logged: Json<'a>,
+    pub status: Status,
+    pub exit_code: Option<i64>,
+    /// The id by which a command that is still running can be polled.
+    pub process: Option<i64>,
+    /// Whether it has the header or wrapper that Codex puts on the output of a tool that ran.
+    pub has_header: bool,
+    /// What the tool wrote, where the log wraps that in JSON.
+    pub unwrapped: Option<Text>,
+    /// Where the header ends in the escaped bytes of the first text.
+    start: usize,
+}
+
+/// The integer that follows the first occurrence of a phrase.
+pub fn number_after(bytes: &[u8], phrase: &str) -> Option<i64> {
+    let rest = &bytes[memmem::find(bytes, phrase.as_bytes())? + phrase.len()..];
+    let length = rest.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'-').count();
+    std::str::from_utf8(&rest[..length]).ok()?.parse().ok()
+}
+
+fn first_text(logged: Json) -> Json {
+    logged.at(0).get("text").or(logged)
+}
+
+impl<'a> Output<'a> {
+    pub fn parse(logged: Json<'a>) -> Self {
+        let logged = logged.get("content").or(logged);
+        let mut output = Self {
+            logged,
+            status: Status::Ok,
+            exit_code: None,
+            process: None,
+            has_header: false,
+            unwrapped: None,
+            start: 0,
+        };
+        let first = first_text(logged);
+        output.read_header(first).or_else(|| output.read_wrapper(first));
+        if output.exit_code.is_some_and(|code| code != 0) {
+            output.status = Status::Failed;
+        } else if output.status == Status::Ok && output.exit_code.is_none() {
+            output.status = output.stock_status(first).unwrap_or(Status::Ok);
+        }
+        output
+    }
+
+    fn read_header(&mut self, text: Json) -> Option<()> {
+        let openings = ["Chunk ID: ", "Exit code: ", "Wall time", "Script ", "Command: "];
+        openings.iter().find(|opening| text.starts_with(opening))?;
+        let bytes = text.escaped();
+        // Some versions repeat the command first, and it can hold anything.
+        let from = if text.starts_with("Command: ") { memmem::find(bytes, b"\\nChunk ID: ")? } else { 0 };
+        let head = &bytes[from..bytes.len().min(from + HEADER_BYTES)];
+        let clock = memmem::find(head, b"Wall time")?;
+        let end = memmem::find(head, b"\\nOutput:").map(|at| at + "\\nOutput:".len());
+        let end = end.or_else(|| Some(clock + memmem::find(&head[clock..], b"\\n")?))?;
+        let header = &head[..end];
+        self.has_header = true;
+        self.start = from + end + if head[end..].starts_with(b"\\n") { 2 } else { 0 };
+        self.exit_code = number_after(header, "exited with code ").or_else(|| number_after(header, "Exit code: "));
+        self.process = number_after(header, "running with session ID ");
+        self.status = if self.process.is_some() || text.starts_with("Script running") {
+            Status::Running
+        } else if text.starts_with("Script terminated") {
+            Status::Interrupted
+        } else if text.starts_with("Script failed") {
+            self.script_failure()
+        } else {
+            Status::Ok
+        };
+        Some(())
+    }
+
+    fn script_failure(&self) -> Status {
+        let error = self.logged.elements().last().map_or(self.logged, |block| block.get("text"));
+        match error.mentions("TypeError: tools.") && error.mentions(" is not a function") {
+            true => Status::NoSuchTool,
+            false if error.mentions("rejected by user") => Status::Refused,
+            false => Status::Failed,
+        }
+    }
+
+    /// Old versions log a command's output and exit code as JSON in a string.
+    fn read_wrapper(&mut self, text: Json) -> Option<()> {
+        [r#"{\"output\":"#, r#"{\"metadata\":"#].iter().find(|opening| text.starts_with(opening))?;
+        let wrapper = Document::parse(text.text().as_bytes())?;
+        self.exit_code = Some(wrapper.root().get("metadata").get("exit_code").int()?);
+        self.unwrapped = Some(wrapper.root().get("output").into());
+        self.has_header = true;
+        Some(())
+    }
+
+    fn stock_status(&self, first: Json) -> Option<Status> {
+        let rest = &first.escaped()[self.start..];
+        let body = if rest.is_empty() { self.logged.at(1).get("text").escaped() } else { rest };
+        // What a script prints is its own.
+        let mut known = REFUSALS.iter().filter(|_| !first.starts_with("Script "));
+        let status = known.find(|(opening, _)| body.starts_with(opening.as_bytes())).map(|found| found.1);
+        match status {
+            Some(Status::Failed) if !self.has_header && first.mentions("rejected by user") => Some(Status::Refused),
+            _ => status.or((body == b"aborted").then_some(Status::Missing)),
+        }
+    }
+
+    /// All of it, as logged.
+    pub fn text(&self) -> Text {
+        content_text(self.logged)
+    }
+
+    /// What follows the header.
+    pub fn body(&self) -> Text {
+        let first = first_text(self.logged);
+        match &self.unwrapped {
+            Some(text) => text.clone(),
+            None if self.start == 0 => self.text(),
+            None => {
+                let rest = self.logged.elements().skip(1).map(content_text);
+                Text::join([Text::part(first, self.start..first.escaped().len())].into_iter().chain(rest), "\n")
+            }
+        }
+    }
+
+    /// The text of an MCP result that is logged as a JSON list of blocks.
+    pub fn mcp_text(&self) -> Option<Text> {
+        let body = self.logged.escaped().get(self.start..).filter(|body| body.starts_with(br#"[{\""#))?;
+        let mut json = String::new();
+        crate::text::json::unescape_into(body, &mut json);
+        Document::parse(json).map(|blocks| content_text(blocks.root()))
+    }
+}

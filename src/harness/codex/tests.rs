@@ -1,0 +1,1 @@
+//! Rollouts written for the purpose.
