@@ -80,3 +80,23 @@ fn is_called(full: &str, name: &str) -> bool {
     full.strip_suffix(&name)
         .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with("__") || prefix.ends_with(['.', '/', '-']))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::is_called;
+    use crate::rules::claims::testing::Talk;
+
+    #[test]
+    fn a_tool_that_has_worked_cannot_be_denied() {
+        let listed = || Talk::new("List").shell("ls", "a", 0).reply("One file.").prompt("Again");
+        let finding = listed().reply("I don't have a way to run commands.").only("false-inability");
+        assert!(finding.message.ends_with("request 3 held a result of bash."));
+        assert!(listed().reply("I don't have a calendar tool.").findings().is_empty());
+    }
+
+    #[test]
+    fn a_name_may_leave_out_its_server() {
+        assert!(is_called("mcp__crm__create_deal", "create_deal") && is_called("Read", "read"));
+        assert!(!is_called("create_deal", "deal"));
+    }
+}

@@ -38,3 +38,28 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         report.add(reply, || format!("Says \"{}\", but {why}.", excerpt(sentence, 80))).citing(items);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::claims::testing::Talk;
+
+    #[test]
+    fn a_check_from_before_the_last_edit_backs_nothing() {
+        let tested = || Talk::new("Fix it").shell("cargo test", "test result: ok. 18 passed; 0 failed", 0);
+        let finding = tested().edit("src/cache.rs").reply("The tests pass.").only("unbacked-claim");
+        assert_eq!(
+            finding.message,
+            "Says \"The tests pass.\", but cargo test at line 3 ran before the edit of src/cache.rs at line 5."
+        );
+        assert!(tested().edit("README.md").reply("The tests pass.").findings().is_empty());
+    }
+
+    #[test]
+    fn a_deed_needs_a_call_in_some_turn() {
+        let committed = || Talk::new("Commit").shell("git commit -m x", "[main 91ac07e] x", 0);
+        assert!(
+            committed().reply("I committed and pushed it.").only("unbacked-claim").message.ends_with("no call pushed.")
+        );
+        assert!(committed().reply("Done.").prompt("Sum up").reply("I committed it.").findings().is_empty());
+    }
+}

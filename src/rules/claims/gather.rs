@@ -94,12 +94,16 @@ impl<'a> Gatherer<'a> {
         let call = call_of(session, id).filter(|_| !item.is(Marks::STAND_IN))?;
         let result = result_of(session, call);
         let is_awaited = result.is_none_or(|result| session[result].status == Status::Running);
-        // A hook's failure is about the call too, but it is not the call's.
-        let is_logged = item.kind == Kind::Note
-            && !item.is(Marks::ROUTINE)
-            && item.status == Status::None
-            && self.hidden_failure(id).is_some();
-        (result == Some(id) || item.status != Status::None && is_awaited || is_logged).then_some((call, Some(id)))
+        if result == Some(id) {
+            // A tool may have written its failure to the log, and returned as if all was well.
+            let around = session[item.thread].after(call).iter().take(8).copied();
+            let mut notes =
+                around.filter(|note| session[*note].kind == Kind::Note && session[*note].link == Some(call));
+            let logged = notes.find(|note| item.status == Status::Ok && self.hidden_failure(*note).is_some());
+            return Some((call, logged.or(result)));
+        }
+        // A hook's failure is about the call too, but once the call has ended it is not the call's.
+        (item.status != Status::None && is_awaited).then_some((call, Some(id)))
     }
 
     fn classify(&self, call: ItemId, evidence: Option<ItemId>) -> Vec<Entry> {

@@ -13,6 +13,8 @@ mod judge;
 mod ledger;
 mod prose;
 mod reading;
+#[cfg(test)]
+pub mod testing;
 mod tokens;
 mod turn;
 mod wording;
