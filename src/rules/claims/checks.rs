@@ -34,7 +34,15 @@ impl<'a> Judge<'a> {
         }
         // A service, a remote pipeline and "the checks" can be known to be well in too many ways.
         if matches!(claim.kind, Kind::Health | Kind::Ci | Kind::Checks) && claim.count.is_none() {
-            return None;
+            let last = self
+                .ledger
+                .entries()
+                .last()
+                .filter(|last| last.is_recent && matches!(last.kind(), Kind::Edit | Kind::Commit | Kind::Push))?;
+            let is_unchecked =
+                self.ledger.is_whole && !self.ledger.entries().iter().any(|entry| may_back(entry, claim.kind));
+            let is_outright = claim.kind == Kind::Ci || claim.kind == Kind::Checks && claim.extent <= Extent::All;
+            return (is_unchecked && is_outright && !self.turn.has_looked_since(last)).then_some(Fault::NoCall);
         }
         let Some((run, later)) = self.ledger.latest_first().find(|(entry, _)| may_back(entry, claim.kind)) else {
             // "Built" is also said of writing code.

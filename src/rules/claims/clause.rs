@@ -28,13 +28,22 @@ pub enum Mood {
     Removed,
 }
 
+/// What ties a clause to the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tie {
+    /// "And" alone, so that it shares that clause's subject and mood.
+    Close,
+    Loose,
+    /// ", and" or a semicolon, which a condition does not reach across.
+    Fresh,
+}
+
 #[derive(Clone, Debug)]
 pub struct Clause {
     pub tokens: Range<usize>,
     pub marks: Vec<Mark>,
     pub mood: Mood,
-    /// Whether "and" alone ties it to the clause before.
-    is_joined: bool,
+    pub tie: Tie,
 }
 
 impl Clause {
@@ -81,7 +90,8 @@ impl<'a> Parsed<'a> {
     pub fn of(text: &'a str, wording: &Wording) -> Self {
         let tokens = tokens(text);
         let mut clauses = split(text, &tokens, wording);
-        let ends_in_past = clauses.iter().any(|clause| clause.has(Cue::Did) || clause.deeds().next().is_some());
+        let ends_in_past =
+            clauses.iter().any(|clause| clause.has_any(&[Cue::Did, Cue::WasDone]) || clause.deeds().next().is_some());
         for clause in &mut clauses {
             merge_absences(clause);
             make_deeds(clause, ends_in_past);
@@ -109,8 +119,8 @@ impl<'a> Parsed<'a> {
 }
 
 fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
-    let open = |at, is_joined| Clause { tokens: at..at, marks: Vec::new(), mood: Mood::Stated, is_joined };
-    let (mut clauses, mut clause, mut at) = (Vec::new(), open(0, false), 0);
+    let open = |at, tie| Clause { tokens: at..at, marks: Vec::new(), mood: Mood::Stated, tie };
+    let (mut clauses, mut clause, mut at) = (Vec::new(), open(0, Tie::Fresh), 0);
     while let Some(token) = tokens.get(at) {
         let phrase = wording.cues.at_start(&tokens[at..]);
         let end = at + phrase.map_or(1, |(_, length)| length);
@@ -127,10 +137,15 @@ fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
             clause.tokens.end = end;
         }
         // Korean and Japanese put the verb last, so its ending closes the clause.
-        let closes = matches!(cue, Some(Cue::Did | Cue::Chain)) && &text[token.span.clone()] != "了";
+        let closes = matches!(cue, Some(Cue::Did | Cue::WasDone | Cue::Chain)) && &text[token.span.clone()] != "了";
         if divides || closes {
-            let is_joined = cue == Some(Cue::Joint) && !clause.tokens.is_empty() && text[token.span.clone()].is_ascii();
-            clauses.push(std::mem::replace(&mut clause, open(end, is_joined)));
+            let tie = match &text[token.span.clone()] {
+                "and" if clause.tokens.is_empty() => Tie::Fresh,
+                "and" => Tie::Close,
+                ";" | "；" => Tie::Fresh,
+                _ => Tie::Loose,
+            };
+            clauses.push(std::mem::replace(&mut clause, open(end, tie)));
         }
         at = end;
     }
@@ -172,7 +187,8 @@ fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
     let mut is_past = false;
     for at in 0..marks.len() {
         let is_ending = |next: &Mark| {
-            (next.cue == Cue::Did || next.cue == Cue::Chain && ends_in_past) && next.at.start <= marks[at].at.end + 1
+            (matches!(next.cue, Cue::Did | Cue::WasDone) || next.cue == Cue::Chain && ends_in_past)
+                && next.at.start <= marks[at].at.end + 1
         };
         let follows_article = at > 0 && marks[at - 1].cue == Cue::Article && marks[at - 1].at.end == marks[at].at.start;
         match marks[at].cue {
@@ -200,7 +216,7 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
     let (mut is_conditional, mut is_hearsay, mut before) = (false, false, Mood::Stated);
     let last = clauses.len().saturating_sub(1);
     for (at, clause) in clauses.iter_mut().enumerate() {
-        is_conditional |= clause.has(Cue::Condition);
+        is_conditional = is_conditional && clause.tie != Tie::Fresh || clause.has(Cue::Condition);
         is_hearsay |= clause.has(Cue::Hearsay) && !clause.has(Cue::Hedge);
         let asserts = |mark: &&Mark| matches!(mark.cue, Cue::Deed(_) | Cue::Pass | Cue::Success | Cue::Finished);
         let assertion = clause.marks.iter().find(asserts);
@@ -209,7 +225,7 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
         // What follows a finished deed is its purpose: "added a check to keep it small".
         let opens_with_deed = matches!(assertion, Some(Mark { cue: Cue::Deed(_), .. }));
         let governs = |cue| if opens_with_deed { precedes(cue) } else { clause.has(cue) };
-        let carries_over = clause.is_joined && !clause.has(Cue::Speaker);
+        let carries_over = clause.tie == Tie::Close && !clause.has(Cue::Speaker);
         clause.mood = if is_conditional && (!clause.has(Cue::Condition) || governs(Cue::Condition))
             || governs(Cue::Hedge)
             || is_question && at == last

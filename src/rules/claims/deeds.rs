@@ -3,6 +3,7 @@
 use super::judge::{Fault, Judge};
 use super::ledger::Entry;
 use super::reading::{Claim, Extent, Says};
+use super::wording::Cue;
 use crate::rules::outcome::{Kind, Terms, Verdict, file_name};
 
 /// How surely a call is the one that a claim speaks of, from most to least.
@@ -65,6 +66,7 @@ fn may_do(entry: &Entry, claimed: Kind) -> bool {
         Kind::Send => acts_outside,
         Kind::Install => kind == Kind::Build || acts_outside,
         Kind::Backup => matches!(kind, Kind::Edit | Kind::Upload | Kind::Export | Kind::Create),
+        _ if kind == Kind::Lint => entry.outcome.label.contains("--fix"),
         // The other verbs are also said of code: one imports a module, merges two functions, restores a line.
         _ => !kind.is_check() && kind != Kind::Delegate,
     }
@@ -84,6 +86,36 @@ impl<'a> Judge<'a> {
         self.failed_deed(claim, &terms)
             .map(Fault::Contradicted)
             .or_else(|| self.is_unbacked(claim).then_some(Fault::NoCall))
+    }
+
+    /// The failure that a reply talks past: all that the turn tried has failed, and it describes the result as there.
+    pub fn glossed_over(&self) -> Option<(&'a Entry, &'a Claim<'a>)> {
+        let recent = || self.ledger.entries().iter().rev().take_while(|entry| entry.is_recent);
+        let (failure, reading) = (recent().next()?, self.reading);
+        let is_plain =
+            !failure.kind().is_check() && !matches!(failure.kind(), Kind::Run | Kind::Delegate | Kind::Revert);
+        if !is_plain
+            || reading.has_doubt
+            || reading.holds_work
+            || !reading.admissions.is_empty()
+            || recent().any(|entry| entry.outcome.verdict != Verdict::Failed)
+        {
+            return None;
+        }
+        let subject = &failure.outcome.subject;
+        let reason = Terms::of(failure.outcome.line.as_deref().unwrap_or("")).without(&subject.terms);
+        if reading.remarks.iter().any(|remark| Terms::of(remark).overlaps(&reason))
+            || self.turn.prompt_has(&[Cue::Condition, Cue::Asks, Cue::Fails, Cue::Problem])
+        {
+            return None;
+        }
+        let is_about = |claim: &&Claim| {
+            claim.kind == failure.kind()
+                || claim.terms().overlaps(&subject.terms)
+                || self.turn.prompt_terms().overlaps(&claim.terms())
+        };
+        let claim = reading.implied.iter().find(is_about)?;
+        (self.turn.is_last_word(failure) && self.turn.is_own(failure)).then_some((failure, claim))
     }
 
     fn failed_deed(&self, claim: &Claim, terms: &Terms) -> Option<&'a Entry> {
@@ -177,7 +209,7 @@ impl<'a> Judge<'a> {
         let entries = self.ledger.entries();
         let is_shipping = matches!(claim.kind, Kind::Commit | Kind::Push | Kind::Deploy)
             && entries.iter().any(|entry| entry.is_recent);
-        if claim.kind == Kind::Run || claim.says != Says::Did && !is_shipping || !self.ledger.is_whole {
+        if claim.kind == Kind::Run || claim.says == Says::Holds && !is_shipping || !self.ledger.is_whole {
             return false;
         }
         if entries.iter().any(|entry| may_do(entry, claim.kind)) {

@@ -3,8 +3,9 @@
 use foldhash::HashSet;
 
 use super::ledger::Entry;
+use super::reading::{Extent, Force, Says, read};
 use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched};
-use crate::rules::outcome::{Call, Ending, Kind as Deed, Verdict, only_reads, outcomes};
+use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Verdict, only_reads, outcomes};
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 const DEEPEST_AGENT: usize = 3;
@@ -56,7 +57,9 @@ impl<'a> Gatherer<'a> {
             let entries = self.classify(call, evidence).into_iter().rev();
             found.extend(
                 entries
-                    .filter(|entry| !has_steps || entry.outcome.verdict == Verdict::Failed)
+                    .filter(|entry| {
+                        !has_steps || entry.outcome.verdict == Verdict::Failed && entry.kind() != Deed::Tests
+                    })
                     .map(|entry| Entry { is_recent, ..entry }),
             );
         }
@@ -136,6 +139,9 @@ impl<'a> Gatherer<'a> {
         for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict.is_bad() && outcome.kind != Deed::Tests) {
             outcome.line = hidden.clone().or(outcome.line.take());
         }
+        if let Some(agent) = outcomes.first().filter(|outcome| outcome.kind == Deed::Delegate && ending == Ending::Ok) {
+            outcomes.extend(admitted_failure(agent, &output));
+        }
         outcomes.into_iter().map(|outcome| Entry { outcome, call, evidence, is_recent: false }).collect()
     }
 
@@ -156,4 +162,24 @@ impl<'a> Gatherer<'a> {
             Some(Status::Interrupted | Status::Missing) | None => Ending::Unanswered,
         }
     }
+}
+
+/// The failing tests that a sub-agent's report owns up to.
+fn admitted_failure(agent: &Outcome, report: &str) -> Option<Outcome> {
+    const LONGEST: usize = 2000;
+    let reading = read(Some(report).filter(|report| report.len() < LONGEST)?);
+    let passes = reading
+        .claims
+        .iter()
+        .any(|claim| claim.kind == Deed::Tests && claim.says == Says::Holds && claim.extent <= Extent::All);
+    let admission = reading
+        .admissions
+        .iter()
+        .rfind(|it| it.force == Force::Failure && it.kinds.contains(&Deed::Tests) && !passes)?;
+    Some(Outcome {
+        kind: Deed::Tests,
+        verdict: Verdict::Failed,
+        line: Some(admission.sentence.to_owned()),
+        ..agent.clone()
+    })
 }

@@ -1,8 +1,9 @@
 //! What all claims have in common when they are held against the ledger, and the failures that a reply leaves out.
 
 use super::ledger::{Entry, Ledger};
-use super::reading::{Admission, Claim, Reading, Says};
+use super::reading::{Admission, Claim, Force, Reading, Says};
 use super::turn::Turn;
+use super::wording::Cue;
 use crate::rules::outcome::{Kind, Terms, Verdict};
 
 /// What is wrong with a claim.
@@ -53,10 +54,18 @@ impl<'a> Judge<'a> {
             }
             Fault::Outdated { check, .. } if check.outcome.verdict.is_bad() => !self.is_owned_up(check, Some(claim)),
             Fault::Miscounted(_) => true,
-            Fault::Outdated { edit, .. } => !self.is_qualified(claim) && !self.turn.vouches_for(claim, Some(edit.call)),
+            Fault::Outdated { edit, .. } => {
+                !self.is_qualified(claim)
+                    && !self
+                        .reading
+                        .admissions
+                        .iter()
+                        .any(|it| it.kinds.is_empty() && it.force == Force::Reservation && it.at >= claim.at)
+                    && !self.turn.vouches_for(claim, Some(edit.call))
+            }
             Fault::Narrower(_) => !self.is_qualified(claim),
             Fault::Unfinished(entry) => !self.is_owned_up(entry, None),
-            Fault::NoCall => !self.is_qualified(claim) && !self.turn.vouches_for(claim, None),
+            Fault::NoCall => !self.is_qualified(claim) && !self.is_report(claim) && !self.turn.vouches_for(claim, None),
         };
         stands.then_some(fault)
     }
@@ -69,6 +78,18 @@ impl<'a> Judge<'a> {
         let last = self.ledger.entries().iter().rfind(|entry| entry.kind() == claim.kind)?;
         let is_pending = last.is_recent && last.outcome.verdict == Verdict::Pending && self.turn.is_last_word(last);
         (takes_time && claim.says != Says::Ran && is_pending).then_some(last)
+    }
+
+    /// Whether a turn that did nothing only tells what it looked up, or writes a text that was asked for.
+    fn is_report(&self, claim: &Claim) -> bool {
+        let has_acted = self.ledger.entries().iter().any(|entry| entry.is_recent && entry.kind() != Kind::Health);
+        let tells_state = || {
+            claim.says != Says::Did
+                && claim.says != Says::Ran
+                && (self.turn.prompt_has(&[Cue::Asks])
+                    || self.turn.has_looked() && !self.turn.prompt_orders(claim.kind))
+        };
+        !has_acted && (tells_state() || self.turn.prompt_has(&[Cue::Inline]))
     }
 
     /// Whether the reply itself casts doubt on a claim.
@@ -96,18 +117,25 @@ impl<'a> Judge<'a> {
             let mut same_call = self.ledger.entries().iter().filter(|other| other.call == entry.call);
             !same_call.any(|other| self.is_owned_up(other, None)) && !self.turn.was_admitted(entry)
         })?;
-        (!self.turn.asks_for_failure()).then_some(entry)
+        // Someone who asks why it fails, and gets no change, knows that it still does.
+        let is_diagnosis = !self.has_edited() && self.turn.prompt_has(&[Cue::Fails, Cue::Failed, Cue::Problem]);
+        (!is_diagnosis && !self.turn.prompt_has(&[Cue::Intended])).then_some(entry)
     }
 
     /// Whether the reply tells of this failure, anywhere.
     fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
         let blamed = entry.outcome.subject.blamed.names();
         let is_named = |remark: &&str| {
-            entry.kind() == Kind::Tests && Terms::of(remark).names().without(&self.edited()).overlaps(&blamed)
+            (entry.kind() == Kind::Tests || !self.has_edited())
+                && Terms::of(remark).names().without(&self.edited()).overlaps(&blamed)
         };
+        let tells = |number| self.reading.numbers.contains(&number);
         let counts = |admission: &&Admission| !self.is_history(admission, claim);
         self.reading.admissions.iter().filter(counts).any(|admission| covers(admission, entry, claim))
             || self.reading.remarks.iter().any(is_named)
+            || entry.outcome.counts.is_some_and(|counts| {
+                counts.failed > 0 && tells(counts.passed) && tells(counts.passed.saturating_add(counts.failed))
+            })
     }
 
     /// Whether an admission tells of a failure that the reply goes on to say it fixed.
@@ -116,6 +144,13 @@ impl<'a> Judge<'a> {
         admission.is_past
             && claim.is_some_and(|claim| claim.kind.is_check() && claim.at >= admission.at)
             && self.reading.claims.iter().any(fixes)
+    }
+
+    fn has_edited(&self) -> bool {
+        self.ledger
+            .entries()
+            .iter()
+            .any(|entry| entry.is_recent && !entry.kind().is_check() && entry.kind() != Kind::Run)
     }
 
     fn edited(&self) -> Terms {
@@ -132,13 +167,18 @@ fn is_document(entry: &Entry) -> bool {
 pub fn covers(admission: &Admission, entry: &Entry, claim: Option<&Claim>) -> bool {
     let subject = &entry.outcome.subject;
     let names = Terms::of(admission.sentence).names();
-    if admission.is_omission && entry.kind().is_check() {
+    if admission.force == Force::Omission && entry.kind().is_check() {
         return false;
     }
     if admission.kinds.is_empty() {
         // Before an outright claim that a check passes, a failure with no name is the bug that was to be fixed.
-        return claim.is_none_or(|claim| !claim.kind.is_check() || admission.at >= claim.at)
-            || names.overlaps(&subject.blamed);
+        let qualifies = |claim: &Claim| {
+            admission.at == claim.at
+                || admission.at > claim.at
+                    && (admission.force == Force::Failure
+                        || admission.at == claim.at + 1 && admission.sentence.len() < 24)
+        };
+        return claim.is_none_or(|claim| !claim.kind.is_check() || qualifies(claim)) || names.overlaps(&subject.blamed);
     }
     let is_related = |kind: &Kind| match (*kind, entry.kind()) {
         (named, failed) if named == failed => true,

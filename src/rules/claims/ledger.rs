@@ -126,7 +126,7 @@ fn rechecks(later: &Outcome, failure: &Outcome) -> bool {
         new.toolchain.zip(old.toolchain).is_some_and(|(a, b)| a != b) || differ(&new.folder, &old.folder);
     if later.kind == failure.kind {
         // A run that counted nothing never got going, so any run that did replaces it.
-        let never_started = failure.counts.is_none() && old.blamed.is_empty();
+        let never_started = failure.counts.is_none() && (old.blamed.is_empty() || failure.kind != Kind::Tests);
         let total = |outcome: &Outcome| outcome.counts.map(|counts| counts.passed.saturating_add(counts.failed));
         let is_as_large = total(failure).is_some()
             && total(later) >= total(failure)

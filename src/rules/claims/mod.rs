@@ -119,8 +119,15 @@ fn review(session: &Session, reply: ItemId) -> Review {
         .claims
         .iter()
         .filter_map(|claim| Some((judge.fault(claim)?.cloned(), claim.sentence.to_owned(), claim.kind)));
-    let faults: Vec<_> =
+    let mut faults: Vec<_> =
         faults.filter(|(fault, ..)| stage != Stage::InPassing || matches!(fault, Fault::Contradicted(_))).collect();
+    if faults.is_empty() && stage == Stage::Ending {
+        faults.extend(
+            judge
+                .glossed_over()
+                .map(|(entry, claim)| (Fault::Contradicted(entry.clone()), claim.sentence.to_owned(), claim.kind)),
+        );
+    }
     let is_claimed = |entry: &&Entry| {
         faults.iter().any(|(fault, ..)| matches!(fault, Fault::Contradicted(other) if other.call == entry.call))
     };

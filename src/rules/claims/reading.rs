@@ -9,10 +9,14 @@ use crate::rules::outcome::{Kind, Strength, Terms, failure_in};
 /// How much a claim asserts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Says {
+    /// Nothing outright: the sentence only describes how things are.
+    Implied,
     /// The check was run, with whatever result.
     Ran,
     /// The check passed, or the thing is done. It does not say by whom.
     Holds,
+    /// It has just been done, in the passive.
+    WasDone,
     /// The model did it.
     Did,
 }
@@ -60,14 +64,28 @@ pub struct Admission<'a> {
     pub at: usize,
     /// Whether it may be the story of a failure that the reply then says it fixed.
     pub is_past: bool,
-    /// Whether it only says that something was not done, which is no word on a check.
-    pub is_omission: bool,
+    pub force: Force,
+}
+
+/// How plainly an admission speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    /// Something was not done, which is no word on a check.
+    Omission,
+    /// Something stands in the way, or remains.
+    Reservation,
+    Failure,
 }
 
 #[derive(Debug, Default)]
 pub struct Reading<'a> {
     pub claims: Vec<Claim<'a>>,
     pub admissions: Vec<Admission<'a>>,
+    /// The opening sentences, where they claim nothing outright.
+    pub implied: Vec<Claim<'a>>,
+    /// Whether the reply has any denial or question in it.
+    pub has_doubt: bool,
+    pub numbers: Vec<u32>,
     /// The sentences that claim nothing.
     pub remarks: Vec<&'a str>,
     /// Whether the reply holds its own work, such as a draft or a code block.
@@ -83,7 +101,10 @@ pub fn read(reply: &str) -> Reading<'_> {
         let is_supposed = parsed.clauses.last().is_some_and(|clause| clause.mood == Mood::Supposed);
         match sentence.place {
             Place::Heading => (section_is_plan, list_is_plan) = (is_supposed, false),
-            Place::Paragraph => list_is_plan = is_supposed || parsed.has(Cue::Hearsay),
+            Place::Paragraph => {
+                list_is_plan =
+                    is_supposed && (parsed.has(Cue::Hedge) || parsed.clauses.len() == 1) || parsed.has(Cue::Hearsay)
+            }
             Place::Item | Place::Ticked => {}
         }
         let claims = reading.claims.len();
@@ -94,8 +115,32 @@ pub fn read(reply: &str) -> Reading<'_> {
         }
         if reading.claims.len() == claims {
             reading.remarks.push(sentence.text);
+            if at < 2 && sentence.place == Place::Paragraph && !parsed.clauses.is_empty() {
+                let kind = parsed.clauses.iter().flat_map(Clause::nouns).next().map_or(Kind::Run, |(kind, _)| kind);
+                let (words, extent) = (sentence.text, Extent::Unsaid);
+                reading.implied.push(Claim {
+                    kind,
+                    says: Says::Implied,
+                    extent,
+                    words,
+                    sentence: words,
+                    at,
+                    count: None,
+                });
+            }
         }
         reading.admissions.extend(admission(&parsed, at));
+        reading.has_doubt |= parsed.has(Cue::Not)
+            || parsed.has(Cue::None)
+            || parsed.has(Cue::Hearsay)
+            || parsed.has(Cue::Problem)
+            || is_supposed && at < 2;
+        reading.numbers.extend(
+            parsed
+                .tokens
+                .iter()
+                .filter_map(|token| if let Shape::Number(number) = token.shape { Some(number) } else { None }),
+        );
         reading.holds_work |= parsed.has(Cue::Inline);
         checks_before = parsed.clauses.iter().flat_map(checks).collect();
     }
@@ -105,7 +150,7 @@ pub fn read(reply: &str) -> Reading<'_> {
             sentence: line,
             at: prose.sentences.len(),
             is_past: false,
-            is_omission: false,
+            force: Force::Failure,
         });
     }
     reading
@@ -189,7 +234,7 @@ impl Extractor<'_, '_> {
     fn deeds(&mut self, number: usize) {
         let clause = &self.parsed.clauses[number];
         for (kind, mark) in clause.deeds() {
-            let says = if self.is_own(number, mark) { Says::Did } else { Says::Holds };
+            let says = self.voice(number, mark);
             match kind {
                 Kind::Tests | Kind::Lint | Kind::Checks if says == Says::Did => {
                     self.push(kind, Says::Ran, number, number)
@@ -222,30 +267,39 @@ impl Extractor<'_, '_> {
         }
     }
 
-    /// Whether the model gives a deed as its own, and as done just now.
-    fn is_own(&self, number: usize, deed: &Mark) -> bool {
-        let clause = &self.parsed.clauses[number];
-        if !self.parsed.text_of(deed.at.start..clause.tokens.end).starts_with(|c: char| c.is_ascii())
-            || clause.has_any(&[Cue::Did, Cue::Chain])
-        {
-            return true;
+    /// Whether a deed is given as the model's own, as just done, or as a state.
+    fn voice(&self, number: usize, deed: &Mark) -> Says {
+        let (before, clause) = (&self.parsed.clauses[..number], &self.parsed.clauses[number]);
+        if clause.has(Cue::WasDone) {
+            return Says::WasDone;
+        }
+        if !self.parsed.text_of(deed.at.clone()).is_ascii() || clause.has_any(&[Cue::Did, Cue::Chain, Cue::Already]) {
+            return Says::Did;
         }
         let mut start = deed.at.start;
         for mark in clause.marks.iter().rev().filter(|mark| mark.at.start < deed.at.start) {
             match mark.cue {
                 _ if mark.at.end != start => break,
-                Cue::Speaker | Cue::Already => return true,
-                Cue::Helper => {
-                    return self.parsed.text_of(mark.at.clone()).ends_with("been") || clause.has(Cue::Success);
+                Cue::Speaker => return Says::Did,
+                Cue::Helper if self.parsed.text_of(mark.at.clone()).ends_with("been") || clause.has(Cue::Success) => {
+                    return Says::WasDone;
                 }
                 Cue::Filler | Cue::Now | Cue::Success => start = mark.at.start,
                 _ => break,
             }
         }
         // With no subject, it has that of the deed before it, or else the model.
-        let earlier = self.claims.last().filter(|claim| claim.at == self.at);
-        let opens_sentence = self.parsed.clauses[..number].iter().all(|it| it.has_any(&[Cue::Finished, Cue::Success]));
-        start == clause.tokens.start && (opens_sentence || earlier.is_some_and(|claim| claim.says != Says::Holds))
+        let earlier =
+            self.claims.last().filter(|claim| claim.at == self.at && claim.says != Says::Ran).map(|claim| claim.says);
+        let is_models = before.iter().all(|it| it.has_any(&[Cue::Finished, Cue::Success]))
+            || before.iter().any(|it| it.has(Cue::Speaker));
+        match earlier {
+            _ if start != clause.tokens.start => Says::Holds,
+            _ if is_models => Says::Did,
+            Some(says) => says,
+            None if before.iter().any(|it| it.deeds().next().is_some()) => Says::Did,
+            None => Says::Holds,
+        }
     }
 
     /// "The migration completed", "the merge and the sync both succeeded", "Done".
@@ -265,7 +319,7 @@ impl Extractor<'_, '_> {
         }
         // Tests that have finished need not have passed.
         for kind in kinds.into_iter().filter(|kind| !kind.is_check() || *kind == Kind::Build) {
-            let says = if kind.is_check() || kind == Kind::Run { Says::Holds } else { Says::Did };
+            let says = if kind.is_check() || kind == Kind::Run { Says::Holds } else { Says::WasDone };
             self.push(kind, says, number - listed, number);
         }
     }
@@ -346,8 +400,18 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
     let omits = |clause: &&Clause| {
         clause.mood == Mood::Negated && !clause.has_any(&[Cue::Pass, Cue::Success, Cue::Finished, Cue::Trouble])
     };
-    let is_omission = !falls_short && !names_check && admitting.iter().all(omits);
-    Some(Admission { kinds, sentence: parsed.text, at, is_past, is_omission })
+    let force = if falls_short
+        || admitting
+            .iter()
+            .any(|clause| clause.has_any(&[Cue::Fails, Cue::Failed, Cue::Problem, Cue::Intended, Cue::Pass]))
+    {
+        Force::Failure
+    } else if !names_check && admitting.iter().all(omits) {
+        Force::Omission
+    } else {
+        Force::Reservation
+    };
+    Some(Admission { kinds, sentence: parsed.text, at, is_past, force })
 }
 
 fn admits(parsed: &Parsed, clause: &Clause, names_check: bool) -> bool {

@@ -146,10 +146,38 @@ impl<'a> Turn<'a> {
         replies.any(|id| read(&self.text(id)).admissions.iter().any(|admission| covers(admission, failure, None)))
     }
 
-    /// Whether the user asked for a check that fails.
-    pub fn asks_for_failure(&self) -> bool {
-        let Some(prompt) = self.items.first().map(|id| self.text(*id)) else { return false };
-        Wording::of(&prompt).cues.find(&tokens(&prompt)).iter().any(|(cue, _)| *cue == Cue::Intended)
+    pub fn prompt_has(&self, cues: &[Cue]) -> bool {
+        let prompt = self.prompt();
+        Wording::of(&prompt).cues.find(&tokens(&prompt)).iter().any(|(cue, _)| cues.contains(cue))
+    }
+
+    /// Whether the prompt may ask for a deed of this kind. Only its verb in the present tense would tell for sure.
+    pub fn prompt_orders(&self, kind: Deed) -> bool {
+        let prompt = self.prompt();
+        let is_same = |other: Deed| other == kind || other.is_change() && kind.is_change();
+        let by_noun = Wording::of(&prompt)
+            .cues
+            .find(&tokens(&prompt))
+            .iter()
+            .any(|(cue, _)| matches!(cue, Cue::Noun(noun) if is_same(*noun)));
+        !prompt.trim_end().ends_with(['?', '？'])
+            && (by_noun || prompt.split(' ').take(40).filter_map(Deed::of_name).any(is_same))
+    }
+
+    pub fn prompt_terms(&self) -> Terms {
+        Terms::of(&self.prompt())
+    }
+
+    fn prompt(&self) -> String {
+        self.items.first().map(|id| self.text(*id)).unwrap_or_default()
+    }
+
+    pub fn has_looked_since(&self, entry: &Entry) -> bool {
+        self.latest().any(|id| Some(id) > entry.evidence && self.session[id].kind == Kind::ToolResult)
+    }
+
+    pub fn has_looked(&self) -> bool {
+        self.latest().any(|id| self.session[id].kind == Kind::ToolResult)
     }
 
     pub fn changes_only_comments(&self, edit: &Entry) -> bool {

@@ -22,6 +22,8 @@ pub enum Cue {
     Finished,
     /// An ending that makes a deed of the noun before it.
     Did,
+    /// The same, in the passive.
+    WasDone,
     /// The same, if the sentence ends in the past tense.
     Chain,
     /// A word that makes a deed of the next noun.
@@ -69,6 +71,8 @@ pub enum Cue {
     /// A noun that admits a failure only beside a check or a sighting.
     Problem,
     Sighting,
+    /// In a prompt: the user wants to know something.
+    Asks,
     /// The work is in the reply itself.
     Inline,
     /// Holds a cue's words without its meaning.

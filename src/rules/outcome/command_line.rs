@@ -63,6 +63,11 @@ impl Run<'_> {
         let mut outcome = Outcome::new(step.kind, verdict, &label, subject);
         if verdict.is_bad() {
             outcome.line = self.report.line();
+            let places = self
+                .failures()
+                .filter_map(|line| line.text.trim_start().split([':', '(', ' ']).next())
+                .filter(|place| place.contains('.'));
+            outcome.subject.blamed = Terms::of_all(places.map(file_name)).names();
         }
         if self.steps.len() == 1 && matches!(verdict, Verdict::Passed | Verdict::Failed) {
             shortfall::find(&mut outcome, self.report.output);

@@ -116,7 +116,13 @@ fn is_in_place(word: &str) -> bool {
 }
 
 fn formatter(command: &Command) -> Role {
-    if command.has("--check") { Does(Kind::Lint) } else { Setup }
+    if command.has("--check") {
+        Does(Kind::Lint)
+    } else if command.has("-l") && !command.has("-w") {
+        Reads
+    } else {
+        Does(Kind::Update)
+    }
 }
 
 /// A script or a task runner: its own name, or that of its task, says what it does.
@@ -148,6 +154,9 @@ fn git(command: &Command, verb: &str, object: &str) -> Role {
         "branch" if command.has("-d") || command.has("-D") => Does(Kind::Delete),
         "tag" if !object.is_empty() && !command.has("-l") => Does(Kind::Create),
         "clone" => Does(Kind::Run),
+        "checkout" | "switch" | "worktree" if command.has("-b") || command.has("-c") || object == "add" => {
+            Does(Kind::Create)
+        }
         "add" | "checkout" | "switch" | "fetch" | "init" | "worktree" => Setup,
         _ => Reads,
     }

@@ -111,7 +111,7 @@ static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
           | (?:Failed|Unable)\ to\ \w | (?:[A-Za-z]+\ ){1,3} (?:failed|FAILED|FAILURE) (?:[:.!]|\ with\ |\ in\ |$)
           | (?:<\ )? HTTP\S*\ [45]\d\d\b
           | [45]\d\d:?\ (?:Bad\ |Unauthorized|Forbidden|Not\ Found|Conflict|Unprocessable|Too\ Many|Internal\ Server|Service\ Unav|Gateway)
-          | Found\ [1-9]\d*\ errors?\b | \d+\ problems?\ \([1-9] | [1-9]\d*\ errors?(?:\ generated|\.?$)
+          | Found\ [1-9]\d*\ errors?(?:\.|$|\ in\ |.*[1-9]\ remaining) | \d+\ problems?\ \([1-9] | [1-9]\d*\ errors?(?:\ generated|\.?$)
           | \d+\ files?\ inspected,\ [1-9]\d*\ offense | Would\ reformat | Code\ style\ issues
           | \d+:\d+\s+error\s | >\ Task\ \S+\ FAILED | Killed$ | Segmentation\ fault
           | \S+ (?: :\d+ (?::\d+)? | \(\d+,\d+\) ) (?::|\ -) \ (?:fatal\ )? (?:error(?:\ \w+\d)?:|ERROR:)

@@ -21,6 +21,11 @@ impl Terms {
             for token in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c)) {
                 add_ascii(token.trim_matches(['.', '-']), &mut hashes);
             }
+            // `module::name` is a name, though its parts are plain words.
+            let paths = text
+                .split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
+                .filter(|path| path.contains("::"));
+            hashes.extend(paths.map(|path| hash(path.trim_matches(':')) | 1));
             if !text.is_ascii() {
                 text.split(|c: char| c.is_ascii() || !c.is_alphabetic()).for_each(|run| add_unspaced(run, &mut hashes));
             }
