@@ -74,7 +74,7 @@ fn add_ascii(token: &str, hashes: &mut Vec<u32>) {
         return;
     }
     let is_camel = token.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    if is_camel || !token.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+    if is_camel || !token.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-') {
         hashes.push(hash(token) | 1);
     }
     // What follows a dot is a file type, which many files share.
