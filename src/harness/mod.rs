@@ -1,5 +1,6 @@
 //! One reader for each harness. All that is specific to a harness lives in its module.
 
+mod claude_code;
 mod codex;
 mod feed;
 mod glance;
@@ -25,6 +26,7 @@ use crate::text::time::Millis;
 /// Every harness. A log belongs to the first whose format accepts it.
 pub static HARNESSES: &[&Harness] = &[
     &pi::HARNESS, //
+    &claude_code::HARNESS,
     &codex::HARNESS,
     &opencode::HARNESS,
 ];

@@ -1,0 +1,206 @@
+//! Replies, which are written one block a record, and the requests that they answer.
+
+use std::collections::VecDeque;
+
+use super::conversation::Conversation;
+use super::view::View;
+use crate::api::{block_text, content_text};
+use crate::session::{
+    Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Why, fingerprint,
+};
+use crate::text::json::Json;
+
+pub const API: &str = "anthropic-messages";
+const SYNTHETIC_MODEL: &str = "<synthetic>";
+const NO_JOURNAL: &str = "This version of Claude Code logs neither the system prompt, the tools on offer nor every \
+    reminder. `sightline record -- claude` captures those.";
+/// How many replies back a late block is looked for.
+const REMEMBERED: usize = 8;
+
+#[derive(Default)]
+pub struct Replies {
+    /// The fingerprints of the latest message ids, and the requests that they answer.
+    recent: VecDeque<(u64, u32)>,
+    /// The blocks written since the last request.
+    blocks: Vec<ItemId>,
+    /// Whether the last block has no stop reason, as when its stream was cut.
+    is_unfinished: bool,
+}
+
+impl Replies {
+    pub fn forget_blocks(&mut self) {
+        self.blocks.clear();
+    }
+}
+
+impl Conversation {
+    /// The number of the request that a record answers, which is made if it is new; 0 if it answers none.
+    pub fn request_answered_by(&mut self, kind: &str, record: Json, message: Json, out: &mut Builder) -> u32 {
+        match kind {
+            "assistant" if message.get("model").word() != SYNTHETIC_MODEL => self.request_for(record, message, out),
+            "assistant" if record.get("truncatedAfterOutput").is_true() => {
+                self.end_request(Answer::Failed, out);
+                out.session()[out.thread].last_request()
+            }
+            "assistant" if is_api_error(record) => self.failed_request(out),
+            "system" if matches!(record.get("subtype").word(), "api_error" | "api_retry") => self.failed_request(out),
+            _ => 0,
+        }
+    }
+
+    fn request_for(&mut self, record: Json, message: Json, out: &mut Builder) -> u32 {
+        let id = message.get("id");
+        let response = if id.is_empty() { 0 } else { fingerprint(id.escaped()) };
+        let mut recent = self.replies.recent.iter().rev();
+        if let Some(&(_, number)) = recent.find(|&&(known, _)| known == response && response != 0) {
+            return number;
+        }
+        let usage = message.get("usage");
+        let tokens = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+        let input_tokens = tokens.iter().map(|key| usage.get(key).int().unwrap_or(0).clamp(0, 1 << 30) as u32).sum();
+        let number = match self.send_journalled(record.get("requestRef"), out) {
+            Some(number) => {
+                if let Some(request) = out.request_mut(number) {
+                    *request = Request { response, input_tokens, answer: Answer::Given, ..*request };
+                }
+                number
+            }
+            None => {
+                let model = out.intern(message.get("model").word());
+                self.derive_request(Request { model, response, input_tokens, ..Request::default() }, out)
+            }
+        };
+        if self.replies.recent.len() == REMEMBERED {
+            self.replies.recent.pop_front();
+        }
+        self.replies.recent.push_back((response, number));
+        self.queue.requested(out);
+        number
+    }
+
+    fn failed_request(&mut self, out: &mut Builder) -> u32 {
+        if self.journal.is_kept() {
+            return self.fail_journalled(out);
+        }
+        let model = out.session()[out.thread].requests().last().map(|request| request.model).unwrap_or_default();
+        self.derive_request(Request { model, answer: Answer::Failed, ..Request::default() }, out)
+    }
+
+    /// Makes a request that holds what the tree of records says.
+    fn derive_request(&mut self, request: Request, out: &mut Builder) -> u32 {
+        self.chain.finish_compaction(None, out);
+        self.chain.fresh.clear();
+        self.journal.lose_track();
+        self.drop_unanswered_calls(out);
+        let api = out.intern(API);
+        let number = out.request(Request { api, carries_flag: Some(true), ..request });
+        if number == 1 && !self.is_stream {
+            out.about().caveats.insert(NO_JOURNAL);
+        }
+        number
+    }
+
+    /// The API takes no call without a result.
+    pub fn drop_unanswered_calls(&mut self, out: &mut Builder) {
+        for id in self.replies.blocks.drain(..) {
+            if out.session()[id].kind == Kind::ToolCall && out.session()[id].link.is_none() {
+                out.exclude(id, Why::Removed, None);
+            }
+        }
+    }
+
+    /// Says that the last request was cut short, unless its reply was complete.
+    pub fn end_request(&mut self, answer: Answer, out: &mut Builder) {
+        let (session, blocks) = (out.session(), &self.replies.blocks);
+        let ran_a_tool = blocks.iter().any(|&id| session[id].link.is_some());
+        let number = session[out.thread].last_request();
+        if (self.journal.is_unanswered() || (self.replies.is_unfinished && !ran_a_tool))
+            && let Some(request) = out.request_mut(number)
+        {
+            request.answer = answer;
+            blocks.iter().for_each(|&id| out.mark(id, Marks::ABORTED));
+        }
+        self.replies.is_unfinished = false;
+    }
+
+    pub fn reply(&mut self, record: Json, message: Json, request: u32, out: &mut Builder) {
+        let content = message.get("content");
+        if message.get("model").word() == SYNTHETIC_MODEL {
+            self.add(made_up(record, content).answers(request), out);
+            return;
+        }
+        let stop = message.get("stop_reason");
+        self.replies.is_unfinished = !stop.exists();
+        for block in content.elements().chain(content.is_string().then_some(content)) {
+            let Some(mut draft) = written(block) else { continue };
+            // Of a sub-agent's words, only its last reply is known to be drawn.
+            if self.view.is_foreground() && draft.item().kind == Kind::Reply && stop.word() == "tool_use" {
+                draft = draft.screen(Screen::Unknown);
+            }
+            if self.view == View::Background {
+                draft = draft.because("Of a sub-agent in the background, Claude Code draws only the task.");
+            }
+            let is_agent = draft.item().tool == Tool::Agent;
+            let id = self.add(draft.answers(request), out);
+            self.replies.blocks.push(id);
+            if is_agent {
+                let task = block.get("input").get("prompt").text();
+                self.shared.launches.lock().register(id, &[block.get("id").escaped(), task.as_bytes()]);
+            }
+        }
+    }
+}
+
+fn is_api_error(record: Json) -> bool {
+    record.get("isApiErrorMessage").is_true() || record.get("error").is_string()
+}
+
+/// A reply that no model wrote.
+fn made_up<'a>(record: Json, content: Json) -> Draft<'a> {
+    if is_api_error(record) {
+        let draft = Draft::new(Kind::Note, content_text(content)).name("error").screen(Screen::Shown);
+        return draft.mark(Marks::ABORTED).because("Claude Code shows why a request failed, and never sends it.");
+    }
+    let draft = Draft::new(Kind::Reply, content_text(content)).screen(Screen::Hidden);
+    draft.mark(Marks::SYNTHETIC | Marks::ROUTINE).because("Claude Code closed the turn in the model's name, unseen.")
+}
+
+fn written(block: Json) -> Option<Draft> {
+    let (kind, text, screen) = match block.get("type").word() {
+        "tool_use" => return Some(call(block)),
+        "thinking" => (Kind::Thinking, block.get("thinking").into(), Screen::Collapsed),
+        "redacted_thinking" => return None,
+        "text" | "" => (Kind::Reply, block_text(block), Screen::Shown),
+        // The provider's own tools, such as web search: steps on the way to the reply, and not the reply.
+        _ => (Kind::Thinking, block_text(block), Screen::Unknown),
+    };
+    let reason = "Claude Code draws what the model wrote, and sends it back in later requests.";
+    (!Text::is_empty(&text)).then(|| Draft::new(kind, text).screen(screen).because(reason))
+}
+
+fn call(block: Json) -> Draft {
+    let (name, input) = (block.get("name"), block.get("input"));
+    let draft = Draft::new(Kind::ToolCall, input).name(name.text()).call_id(block.get("id")).screen(Screen::Collapsed);
+    let draft = draft.because("Claude Code draws a call in its opened view, and sends it back in later requests.");
+    let path = || input.get("file_path").or(input.get("notebook_path"));
+    match name.word() {
+        "Bash" | "PowerShell" => draft.tool(Tool::Shell, input.get("command")),
+        "Read" | "NotebookRead" => draft.tool(Tool::Read, path()),
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => draft.tool(Tool::Write, path()).screen(Screen::Shown),
+        "Grep" | "Glob" | "LS" => draft.tool(Tool::Search, input.get("pattern").or(input.get("path"))),
+        "WebSearch" | "WebFetch" => draft.tool(Tool::Search, input.get("query").or(input.get("url"))),
+        "Agent" | "Task" | "Workflow" | "SendMessage" => draft.tool(Tool::Agent, input.get("description")),
+        "Skill" | "SlashCommand" => draft.tool(Tool::Internal, input.get("skill").or(input.get("command"))),
+        "TodoWrite" | "TodoRead" | "TaskCreate" | "TaskUpdate" | "TaskList" | "TaskGet" | "TaskStop" | "KillShell"
+        | "KillBash" | "ToolSearch" | "AskUserQuestion" | "EnterPlanMode" | "ExitPlanMode" | "exit_plan_mode"
+        | "StructuredOutput" | "ScheduleWakeup" => draft.tool(Tool::Internal, ""),
+        other => draft.mark_if(other.starts_with("mcp__"), Marks::EXTERNAL),
+    }
+}
+
+/// Of a call to a tool that does not exist, only the error is drawn.
+pub fn hide_call(call: ItemId, out: &mut Builder) {
+    out.amend(call, |draft| {
+        draft.screen(Screen::Hidden).with(Part::Reason, "There is no such tool, so Claude Code draws only the error.")
+    });
+}

@@ -1,0 +1,244 @@
+//! Tool results. The model gets the block; the screen is drawn from the outcome that is stored beside it.
+
+use std::path::Path;
+
+use memchr::memmem;
+
+use super::conversation::Conversation;
+use super::view::View;
+use super::{markup, reply};
+use crate::api::{block_text, content_text};
+use crate::harness::feed::attach;
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
+use crate::text::json::Json;
+
+/// No shorter output has been cut, so a notice in it is a quotation.
+const SHORTEST_CUT: usize = 4_000;
+
+/// A result's block, with what its record says about it.
+#[derive(Clone, Copy)]
+struct Envelope<'a> {
+    record: Json<'a>,
+    /// The content, or the text of its first block.
+    text: Json<'a>,
+    /// An object, a string or an array. Sub-agents' logs leave it out.
+    outcome: Json<'a>,
+    tool: Tool,
+    is_flagged: bool,
+}
+
+impl Conversation {
+    pub fn result(&mut self, record: Json, block: Json, out: &mut Builder) {
+        let (id, content) = (block.get("tool_use_id"), block.get("content"));
+        let call = out.open_call(id);
+        let envelope = Envelope {
+            record,
+            text: content.at(0).get("text").or(content),
+            outcome: record.get(if self.is_stream { "tool_use_result" } else { "toolUseResult" }),
+            tool: call.map_or(Tool::Other, |call| out.session()[call].tool),
+            is_flagged: block.get("is_error").is_true(),
+        };
+        let (status, (text, reminder)) = (envelope.status(), without_reminder(content));
+        let mut draft = Draft::new(Kind::ToolResult, text)
+            .call_id(id)
+            .status(status)
+            .exit_code(envelope.exit_code())
+            .mark_if(envelope.is_flagged, Marks::ERROR_FLAG)
+            .mark_if(status == Status::Missing, Marks::SYNTHETIC)
+            .mark_if(envelope.is_cut(), Marks::CUT)
+            .because("The model gets the result's text. The screen is drawn from an outcome stored beside it.");
+        draft = envelope.drawn(draft, self.view);
+        draft = match envelope.is_spilled() {
+            true => draft.with(Part::Details, self.whole_output(envelope, out)),
+            false => draft.with(Part::Details, envelope.details()),
+        };
+        let result = self.add(draft, out);
+        if let Some(reminder) = reminder {
+            let draft = Draft::new(Kind::Injection, reminder).name("reminder").role(Role::Tool).mark(Marks::ROUTINE);
+            out.add(draft.because("Claude Code adds this to the result's text, and never draws it."));
+        }
+        self.refusal_words(record.get("userFeedback"), out);
+        if let Some(call) = call {
+            self.close_call(call, id, result, envelope, out);
+        }
+    }
+
+    fn refusal_words(&self, words: Json, out: &mut Builder) {
+        if !words.is_empty() {
+            let draft = Draft::new(Kind::Injection, words).name("refusal").screen(Screen::Transient);
+            let draft = draft.with(Part::Model, Text::from("[Tool call refused by user] ") + words);
+            self.add(draft.because("The user typed this into the permission dialog, and it is sent."), out);
+        }
+    }
+
+    /// Records what a result tells about its call.
+    fn close_call(&mut self, call: ItemId, id: Json, result: ItemId, envelope: Envelope, out: &mut Builder) {
+        let status = out.session()[result].status;
+        let decision = envelope.record.get("permissionDecision");
+        if decision.get("source").starts_with("user_") && decision.get("decision").word() == "accept" {
+            out.mark(call, Marks::APPROVED);
+        }
+        if status == Status::NoSuchTool && self.view == View::Main {
+            reply::hide_call(call, out);
+        }
+        if status == Status::Running || envelope.tool == Tool::Agent {
+            let [agent, job, task, run] =
+                ["agentId", "backgroundTaskId", "taskId", "runId"].map(|key| envelope.outcome.get(key));
+            let mut launches = self.shared.launches.lock();
+            launches.named_agents.extend(agent.is_string().then(|| agent.word().to_owned()));
+            let launch = launches.register(call, &[id, agent, job, task, run].map(Json::escaped));
+            launch.in_background = status == Status::Running;
+            launch.report = (!launch.in_background).then_some(result);
+        }
+    }
+
+    /// The file that a long output was saved to, if it is still beside the log; else as much as the log holds.
+    fn whole_output(&self, envelope: Envelope, out: &mut Builder) -> Text {
+        let stored = envelope.outcome.get("persistedOutputPath").or(envelope.text).text();
+        let after = stored.split_once("tool-results").and_then(|(_, rest)| rest.get(1..)?.lines().next());
+        let folders = self.shared.folders.lock().clone();
+        let saved = |name: &str| {
+            folders.iter().find_map(|folder| attach(folder, &folder.join(Path::new("tool-results").join(name)), out))
+        };
+        after.and_then(saved).unwrap_or_else(|| envelope.streams())
+    }
+}
+
+/// Splits off the reminder that some versions put at the end of a result.
+fn without_reminder(content: Json) -> (Text, Option<Text>) {
+    if let Some((text, reminder)) = markup::split_reminder(content) {
+        return (text, Some(reminder));
+    }
+    match content.elements().enumerate().last() {
+        Some((count @ 1.., last)) if last.get("text").starts_with(markup::REMINDER_OPEN) => {
+            (Text::join(content.elements().take(count).map(block_text), "\n"), Some(block_text(last)))
+        }
+        _ => (content_text(content), None),
+    }
+}
+
+impl Envelope<'_> {
+    fn status(self) -> Status {
+        if self.is_flagged {
+            return self.stated_failure().unwrap_or_else(|| self.worded_failure());
+        }
+        let runs_on = match self.tool {
+            Tool::Shell if self.outcome.get("interrupted").is_true() => return Status::Interrupted,
+            Tool::Shell => {
+                self.outcome.get("backgroundTaskId").exists()
+                    || self.text.starts_with("Command running in background with ID")
+            }
+            Tool::Agent => {
+                self.outcome.get("isAsync").is_true()
+                    || self.outcome.get("status").word().ends_with("launched")
+                    || self.text.starts_with("Async agent launched")
+            }
+            _ => false,
+        };
+        if runs_on { Status::Running } else { Status::Ok }
+    }
+
+    /// Newer versions say in fields why a call did not run its course.
+    fn stated_failure(self) -> Option<Status> {
+        Some(match (self.record.get("toolCallEnded").word(), self.record.get("toolDenialKind").word()) {
+            ("target_unavailable", _) => Status::NoSuchTool,
+            ("stopped_during_run" | "end_unknown", _) | (_, "interrupted") => Status::Missing,
+            (_, "user-rejected") => Status::Refused,
+            (_, "permission-rule") => Status::Blocked,
+            _ => return None,
+        })
+    }
+
+    fn worded_failure(self) -> Status {
+        let bytes = self.text.escaped();
+        let bytes = bytes.strip_prefix(b"<tool_use_error>").unwrap_or(bytes);
+        let opens = |phrases: &[&str]| phrases.iter().any(|phrase| bytes.starts_with(phrase.as_bytes()));
+        if opens(&["Error: No such tool available"]) {
+            Status::NoSuchTool
+        } else if opens(&["The user doesn't want to ", "User rejected "]) {
+            Status::Refused
+        } else if opens(&["Sibling tool call errored", "Cancelled: parallel tool call"]) {
+            Status::Cancelled
+        } else if opens(&["[Request interrupted by user", "[Tool call interrupted", "Interrupted by user"]) {
+            Status::Missing
+        } else if opens(&["Permission to use ", "Permission for this ", "Claude requested permissions", "PreToolUse:"])
+            || opens(&["Hook PreToolUse", "Blocked: "])
+        {
+            Status::Blocked
+        } else if self.tool == Tool::Shell && bytes.len() < SHORTEST_CUT && self.text.mentions("[Request interrupted") {
+            Status::Interrupted
+        } else {
+            Status::Failed
+        }
+    }
+
+    fn exit_code(self) -> Option<i64> {
+        match self.tool {
+            Tool::Shell if self.is_flagged => markup::leading_number(self.text.escaped().strip_prefix(b"Exit code ")?),
+            // A look at a background command.
+            Tool::Other if self.text.mentions("<exit_code>") => {
+                self.outcome.get("exitCode").or(self.outcome.get("task").get("exitCode")).int()
+            }
+            _ => None,
+        }
+    }
+
+    fn is_spilled(self) -> bool {
+        self.text.starts_with("<persisted-output>")
+    }
+
+    fn is_cut(self) -> bool {
+        let has_gap = || {
+            let bytes = self.text.escaped();
+            memmem::find_iter(bytes, " truncated] ...").any(|at| {
+                let before = &bytes[at.saturating_sub(40)..at];
+                memmem::rfind(before, b"... [")
+                    .is_some_and(|open| markup::leading_number(&before[open + 5..]).is_some())
+            })
+        };
+        self.is_spilled()
+            || match self.tool {
+                Tool::Read => self.outcome.get("file").get("truncatedByTokenCap").is_true(),
+                Tool::Search => self.outcome.get("truncated").is_true(),
+                Tool::Shell | Tool::Other => self.text.escaped().len() >= SHORTEST_CUT && has_gap(),
+                _ => false,
+            }
+    }
+
+    fn streams(self) -> Text {
+        Text::join([self.outcome.get("stdout"), self.outcome.get("stderr")], "\n")
+    }
+
+    /// What the harness knew beyond the text. For its own file and shell tools, the outcome only repeats that.
+    fn details(self) -> Text {
+        let is_new = self.outcome.is_object() && matches!(self.tool, Tool::Other | Tool::Agent);
+        Text::join([if is_new { self.outcome } else { Json::ABSENT }, self.record.get("mcpMeta")], "\n")
+    }
+
+    fn drawn<'d>(self, draft: Draft<'d>, view: View) -> Draft<'d> {
+        let (status, outcome) = (draft.item().status, self.outcome);
+        let is_folded = matches!(status, Status::Ok | Status::Failed | Status::Running) && self.tool != Tool::Write;
+        let draft = draft.screen(if is_folded { Screen::Collapsed } else { Screen::Shown });
+        let text = match (status, self.tool) {
+            (Status::Failed, _) if view == View::Foreground => self.first_line(),
+            (Status::Refused, _) => "(rejected)".into(),
+            (Status::Running, _) => "(running in the background)".into(),
+            (Status::Ok, Tool::Read) => match outcome.get("file").get("numLines") {
+                lines if lines.exists() => Text::from("Read ") + lines + " lines",
+                _ => "(the file's size)".into(),
+            },
+            (Status::Ok, Tool::Write) if outcome.is_object() => {
+                let lines = outcome.get("structuredPatch").elements().flat_map(|hunk| hunk.get("lines").elements());
+                Some(Text::join(lines, "\n")).filter(|diff| !diff.is_empty()).unwrap_or(outcome.get("content").into())
+            }
+            (Status::Ok, Tool::Agent) if outcome.get("content").exists() => content_text(outcome.get("content")),
+            (_, Tool::Shell) if self.is_spilled() && outcome.is_object() => self.streams(),
+            _ => return draft,
+        };
+        draft.with(Part::Screen, text)
+    }
+
+    fn first_line(self) -> Text {
+        self.text.text().lines().next().unwrap_or_default().to_owned().into()
+    }
+}
