@@ -3,6 +3,7 @@
 mod claude_code;
 mod codex;
 mod feed;
+mod gemini;
 mod glance;
 mod log;
 mod opencode;
@@ -29,6 +30,7 @@ pub static HARNESSES: &[&Harness] = &[
     &claude_code::HARNESS,
     &codex::HARNESS,
     &opencode::HARNESS,
+    &gemini::HARNESS,
 ];
 
 pub struct Harness {

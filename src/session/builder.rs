@@ -242,6 +242,18 @@ impl<'a> Builder<'a> {
         self.timeline().push(item.thread, item.role.zone(), id);
     }
 
+    /// Makes the messages end with these, in this order. Those that are there already must be the last ones.
+    /// It is for results that are logged as they finish and sent in the order of their calls.
+    pub fn end_with(&mut self, items: &[ItemId]) {
+        let present = items.iter().filter(|&&id| self.holds(id)).count();
+        let tail: Vec<ItemId> = self.current(Zone::Messages).rev().take(present).collect();
+        let in_place = tail.iter().rev().zip(items).take_while(|(held, wanted)| held == wanted).count();
+        for &id in &items[in_place..] {
+            self.exclude(id, Why::Expired, None);
+            self.include(id);
+        }
+    }
+
     /// Takes an item out of the context. `by` is the item that records the cause.
     pub fn exclude(&mut self, id: ItemId, why: Why, by: Option<ItemId>) {
         let thread = self.session[id].thread;

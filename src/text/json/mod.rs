@@ -216,6 +216,17 @@ impl<'a> Json<'a> {
         self.escaped().starts_with(phrase.as_bytes())
     }
 
+    /// Each stretch of a string from `open` through the next `close`, as positions in its [`escaped`](Self::escaped)
+    /// bytes. The phrases are limited as for [`mentions`](Self::mentions).
+    pub fn enclosed(self, open: &str, close: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let (bytes, mut end) = (self.escaped(), 0);
+        std::iter::from_fn(move || {
+            let start = end + memchr::memmem::find(&bytes[end..], open.as_bytes())?;
+            end = start + memchr::memmem::find(&bytes[start..], close.as_bytes())? + close.len();
+            Some(start..end)
+        })
+    }
+
     pub fn int(self) -> Option<i64> {
         self.number()?.parse().ok()
     }
