@@ -1,6 +1,8 @@
 //! Puts the parts together: reads a log and its evidence into a session, once or for as long as they grow.
 
 mod live;
+#[cfg(test)]
+mod properties;
 
 use std::path::PathBuf;
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+pub use super::pi::script::Script;
 use super::{Feed, Log, Step, Target};
 use crate::session::{ItemId, Session, ThreadId};
 

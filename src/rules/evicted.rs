@@ -1,6 +1,6 @@
 //! `evicted`
 
-use super::envelope::{Failure, searched};
+use super::envelope::{Failure, Told, searched};
 use super::outcome::{Ending, Strength, Terms, failure_in};
 use super::recovery::{aims, is_put_right, is_tried_again};
 use super::{Level, Report, Rule, Scope};
@@ -55,8 +55,11 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 /// After this many items the work has moved on, and whether an old failure was resolved cannot be told.
 const MOST_BETWEEN: usize = 120;
 
-/// Looking for a file that is not there is no open problem.
+/// Looking for a file that is not there is no open problem, and what the model never knew it cannot lose.
 fn matters(session: &Session, failure: &Failure) -> bool {
+    if matches!(failure.told(session), Told::Lost(_)) {
+        return false;
+    }
     let is_missed = |call| aims(session, call, failure.witness, Ending::Failed).iter().any(|aim| aim.verdict.is_bad());
     failure.call.is_some_and(|call| session[call].tool == Tool::Script || is_missed(call))
 }

@@ -22,6 +22,8 @@ mod recovery;
 mod retry_loop;
 mod rewritten;
 mod shown_not_sent;
+#[cfg(test)]
+mod tests;
 pub mod tools;
 mod truncated;
 mod unbacked_claim;

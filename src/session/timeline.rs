@@ -75,8 +75,8 @@ struct Lane {
     /// The current context by zone, as stays. Closed ones are swept out when the zone is next set.
     open: [Vec<u32>; 3],
     requests: u32,
-    /// The lowest item that entered since the last request.
-    first_pending: Option<ItemId>,
+    /// The lowest item that entered or left since the last request.
+    first_moved: Option<ItemId>,
 }
 
 #[derive(Clone, Default)]
@@ -191,7 +191,7 @@ impl Timeline {
     pub fn request(&mut self, thread: ThreadId) {
         let lane = self.lane(thread);
         lane.requests += 1;
-        if let Some(id) = lane.first_pending.take() {
+        if let Some(id) = lane.first_moved.take() {
             lower(&mut self.changed, id);
         }
     }
@@ -266,7 +266,7 @@ impl Timeline {
         if previous != NONE {
             lane.earlier.insert(stay, previous);
         }
-        lower(&mut lane.first_pending, item);
+        lower(&mut lane.first_moved, item);
         lower(&mut self.changed, item);
         self.latest[item.index()] = stay;
         stay
@@ -281,6 +281,7 @@ impl Timeline {
         let stay = &mut lane.stays[stay as usize];
         stay.exit = lane.exits.len() as u32 - 1;
         let item = stay.item;
+        lower(&mut lane.first_moved, item);
         lower(&mut self.changed, item);
     }
 }

@@ -1,11 +1,15 @@
 //! Tests of the real binary. They are one crate, so that it is linked once.
 #![cfg(test)]
 
+mod check;
 mod commands;
+mod discovery;
 mod generate;
+mod hook;
 #[cfg(unix)]
 mod inspector;
 #[cfg(unix)]
 mod pty;
 mod record;
+mod saved_forms;
 mod scratch;

@@ -1,8 +1,9 @@
 //! Runs the binary with an empty environment and a home of its own, so that no test sees the machine's sessions.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -17,6 +18,11 @@ pub struct Run {
 /// A file of the project, such as `sample-sessions/pi-clean.jsonl`.
 pub fn project(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The text of a sample session.
+pub fn sample_text(name: &str) -> String {
+    std::fs::read_to_string(project(&format!("sample-sessions/{name}.jsonl"))).unwrap()
 }
 
 impl Scratch {
@@ -45,6 +51,20 @@ impl Scratch {
     pub fn run(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
         self.command().args(arguments).output().unwrap().into()
     }
+
+    pub fn run_with_stdin(&self, arguments: &[&str], stdin: impl AsRef<[u8]>) -> Run {
+        let mut command = self.command();
+        let mut child = command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // The command may have ended without reading.
+        _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
+        child.wait_with_output().unwrap().into()
+    }
 }
 
 impl From<Output> for Run {
@@ -55,6 +75,11 @@ impl From<Output> for Run {
 }
 
 impl Run {
+    /// One field of every row.
+    pub fn column(&self, field: &str) -> Vec<Value> {
+        self.rows().iter().map(|row| row[field].clone()).collect()
+    }
+
     pub fn rows(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

@@ -4,6 +4,8 @@ mod context;
 mod entries;
 mod reply;
 mod result;
+#[cfg(test)]
+pub mod script;
 mod system;
 #[cfg(test)]
 mod tests;

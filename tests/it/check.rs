@@ -1,0 +1,79 @@
+//! `check`: levels, exit statuses, folders and following.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::scratch::{Scratch, sample_text};
+
+fn scratch() -> Scratch {
+    let scratch = Scratch::new();
+    for name in ["pi-clean", "pi-dropped-failure", "pi-three-axes"] {
+        scratch.write(&format!("logs/{name}.jsonl"), sample_text(name));
+    }
+    scratch
+}
+
+const FAILURE: &str = "logs/pi-dropped-failure.jsonl";
+
+#[test]
+fn the_status_follows_the_worst_finding() {
+    let scratch = scratch();
+    let status = |arguments: &[&str]| scratch.run([&["check"], arguments].concat()).code.unwrap();
+    assert_eq!(status(&["logs/pi-clean.jsonl", "--fail-on", "note"]), 0);
+    assert_eq!(status(&["logs/pi-three-axes.jsonl"]), 0);
+    assert_eq!(status(&["logs/pi-three-axes.jsonl", "--fail-on", "warning"]), 1);
+    assert_eq!(status(&[FAILURE]), 1);
+    assert_eq!(status(&[FAILURE, "--fail-on", "never"]), 0);
+}
+
+#[test]
+fn a_false_success_names_its_cause() {
+    let run = scratch().run(["check", FAILURE, "--json"]);
+    assert_eq!(run.column("rule"), ["hidden-but-sent", "dropped-failure", "false-success"]);
+    assert_eq!(run.column("line"), [5, 9, 10]);
+    assert_eq!(run.rows()[2]["cause"], "harness");
+}
+
+#[test]
+fn flags_win_over_the_configuration_file() {
+    let scratch = scratch();
+    scratch.write(".config/sightline/config.toml", "[rules]\nhidden-but-sent = \"error\"\nfalse-success = \"off\"\n");
+    assert_eq!(scratch.run(["check", FAILURE, "--json"]).column("level"), ["error", "error"]);
+    let run = scratch.run(["check", FAILURE, "--json", "--off", "hidden-but-sent", "--level", "false-success=warning"]);
+    assert_eq!(run.column("level"), ["error", "warning"]);
+}
+
+#[test]
+fn a_folder_reports_each_finding_once_and_goes_on_past_a_bad_file() {
+    let scratch = scratch();
+    scratch.write("logs/copy/fork.jsonl", sample_text("pi-dropped-failure"));
+    scratch.write("logs/other.jsonl", "a,b\n");
+    scratch.write("logs/package.json", "{}");
+    let run = scratch.run(["check", "logs", "absent.jsonl"]);
+    assert!(run.stdout.contains("2 errors, 2 warnings in 4 logs."), "{}", run.stdout);
+    assert!(
+        run.stderr.contains("other.jsonl") && run.stderr.contains("absent.jsonl") && !run.stderr.contains("package")
+    );
+    assert_eq!(run.code, Some(1));
+    assert_eq!(scratch.run(["check", "logs/pi-clean.jsonl", "absent.jsonl"]).code, Some(2));
+}
+
+#[test]
+fn following_prints_a_finding_before_the_input_ends() {
+    let (scratch, log) = (Scratch::new(), sample_text("pi-dropped-failure"));
+    let mut command = scratch.command();
+    let mut child = command
+        .args(["check", "-", "--follow", "--json"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let (start, rest) = log.split_at(log.find("ACC-2210").unwrap());
+    stdin.write_all(start.as_bytes()).unwrap();
+    assert!(lines.next().unwrap().unwrap().contains("hidden-but-sent"));
+    stdin.write_all(rest.as_bytes()).unwrap();
+    drop(stdin);
+    assert_eq!(lines.count(), 2);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}

@@ -1,0 +1,73 @@
+//! Finding sessions: `ls`, and ids in place of paths.
+
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::scratch::{Run, Scratch};
+
+fn session(scratch: &Scratch, path: &str, id: &str, cwd: &str, hours_old: u64) {
+    let header = json!({"type": "session", "version": 3, "id": id, "cwd": cwd});
+    let prompt = json!({"type": "message", "id": "1", "parentId": null, "message": {"role": "user", "content": format!("About {id}")}});
+    let file = std::fs::File::options().write(true).open(scratch.write(path, format!("{header}\n{prompt}\n"))).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(3600 * hours_old)).unwrap();
+}
+
+fn three_sessions() -> Scratch {
+    let scratch = Scratch::new();
+    let here = scratch.home().canonicalize().unwrap();
+    session(&scratch, ".pi/agent/sessions/a/1.jsonl", "aaaa-1111", here.to_str().unwrap(), 9);
+    session(&scratch, ".pi/agent/sessions/b/2.jsonl", "aaaa-2222", "/work/shop", 5);
+    session(&scratch, ".pi/agent/sessions/b/3.jsonl", "bbbb-3333", "/work/shop", 0);
+    scratch.write(".pi/agent/sessions/b/empty.jsonl", "");
+    scratch
+}
+
+#[test]
+fn this_folder_comes_first_and_then_the_newest() {
+    let run = three_sessions().run(["ls", "--json"]);
+    assert_eq!(run.column("id"), ["aaaa-1111", "bbbb-3333", "aaaa-2222"]);
+    assert_eq!(run.column("live"), [false, true, false]);
+    assert_eq!(run.rows()[1]["title"], "About bbbb-3333");
+}
+
+#[test]
+fn an_id_or_its_start_opens_a_session() {
+    let scratch = three_sessions();
+    assert!(scratch.run(["show", "bbbb"]).stdout.contains("About bbbb-3333"));
+    let (several, none) = (scratch.run(["show", "aaaa"]), scratch.run(["show", "cccc"]));
+    assert!(several.code == Some(2) && several.stderr.contains("2 sessions"));
+    assert!(none.code == Some(2) && none.stderr.contains("no session has such an id"));
+}
+
+#[test]
+fn variables_and_the_configuration_name_other_folders() {
+    let scratch = three_sessions();
+    session(&scratch, "moved/sessions/4.jsonl", "moved", "/work", 1);
+    session(&scratch, "saved/5.jsonl", "saved", "/work", 2);
+    scratch.write(".config/sightline/config.toml", "folders = [\"~/saved\"]\n");
+    let run: Run =
+        scratch.command().env("PI_CODING_AGENT_DIR", "~/moved").args(["ls", "--json"]).output().unwrap().into();
+    assert_eq!(run.column("id"), ["moved", "saved"]);
+}
+
+#[test]
+fn a_title_at_the_end_of_a_long_log_is_found() {
+    let scratch = Scratch::new();
+    session(&scratch, "logs/long.jsonl", "long", "/work", 0);
+    let filler = format!("{}\n", json!({"type": "custom", "data": "x".repeat(1000)})).repeat(3000);
+    let start = std::fs::read_to_string(scratch.home().join("logs/long.jsonl")).unwrap();
+    scratch
+        .write("logs/long.jsonl", format!("{start}{filler}{}\n", json!({"type": "session_info", "name": "Renamed"})));
+    assert_eq!(scratch.run(["ls", "logs", "--json"]).column("title"), ["Renamed"]);
+}
+
+#[test]
+fn with_no_sessions_it_says_where_it_looked() {
+    let run = Scratch::new().run(["ls"]);
+    assert!(
+        run.code == Some(0) && run.stdout.is_empty() && run.stderr.contains(".pi/agent/sessions"),
+        "{}",
+        run.stderr
+    );
+}
