@@ -64,12 +64,14 @@ fn matters(session: &Session, failure: &Failure) -> bool {
     failure.call.is_some_and(|call| session[call].tool == Tool::Script || is_missed(call))
 }
 
-/// Whether the text that took the failure's place still speaks of it.
+/// Whether the text that took the failure's place still speaks of it. A summary that the provider encrypted may.
 fn keeps_word(session: &Session, by: ItemId, failure: &Failure) -> bool {
     if session[by].kind == Kind::Note {
         return false;
     }
     let terms = Terms::of(&format!("{} {}", failure.name(session), failure.what));
     let text = searched(session, by, Part::Content);
-    text.lines().any(|line| Terms::of(line).overlaps(&terms) && failure_in(line, Strength::Lenient).is_some())
+    let is_opaque = session[by].kind == Kind::Summary && text.is_empty();
+    is_opaque
+        || text.lines().any(|line| Terms::of(line).overlaps(&terms) && failure_in(line, Strength::Lenient).is_some())
 }
