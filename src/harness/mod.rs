@@ -2,6 +2,7 @@
 
 mod claude_code;
 mod codex;
+mod copilot;
 mod feed;
 mod gemini;
 mod glance;
@@ -31,6 +32,7 @@ pub static HARNESSES: &[&Harness] = &[
     &codex::HARNESS,
     &opencode::HARNESS,
     &gemini::HARNESS,
+    &copilot::HARNESS,
 ];
 
 pub struct Harness {

@@ -1,0 +1,44 @@
+//! Skills. A body is logged once, when it is invoked, and its delivery refers to it by hash.
+
+use foldhash::HashMap;
+use sha2::{Digest, Sha256};
+
+use super::conversation::{Conversation, Slot};
+use crate::session::{Builder, Draft, Kind, Marks, Part, Text};
+use crate::text::json::Json;
+
+pub const UNSEEN: &str = "A skill's body is sent. The screen shows only its name.";
+
+#[derive(Default)]
+pub struct Skills {
+    bodies: HashMap<String, Text>,
+    /// What a summary says of the latest skill.
+    reminder: Text,
+}
+
+impl Skills {
+    pub fn invoked(&mut self, data: Json, out: &mut Builder) {
+        let body = data.get("content");
+        let hash: String = Sha256::digest(body.text().as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
+        self.bodies.insert(format!("sha256:{hash}"), body.into());
+        self.reminder = Text::from("\n\n\n<invoked_skills>\n## Most recent skill: ")
+            + data.get("name")
+            + "\nPath: "
+            + data.get("path")
+            + "\n\nContinue to follow these instructions:\n\n"
+            + body
+            + "\n</invoked_skills>";
+        out.add(Draft::bookkeeping("skill.invoked", data.get("name")).with(Part::Details, body));
+    }
+
+    pub fn reminder(&self) -> Text {
+        self.reminder.clone()
+    }
+}
+
+pub fn delivered(data: Json, talk: &mut Conversation, out: &mut Builder) {
+    let referred = talk.skills.bodies.get(data.get("contentId").word()).cloned();
+    let body = referred.unwrap_or_else(|| data.get("content").into());
+    let text = Text::from(data.get("prefix")) + body + data.get("suffix");
+    talk.say(Slot::Skill, Draft::new(Kind::Injection, text).name("skill").mark(Marks::ROUTINE).because(UNSEEN), out);
+}
