@@ -31,6 +31,13 @@ pub fn block_text(block: Json) -> Text {
     }
 }
 
+/// JSON in one spelling, whatever its key order, spacing and escapes. Other text stays as it is.
+pub fn canonical(text: &str) -> String {
+    let Ok(mut value) = serde_json::from_str::<serde_json::Value>(text) else { return text.to_owned() };
+    value.sort_all_objects();
+    value.to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

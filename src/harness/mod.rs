@@ -3,6 +3,7 @@
 mod claude_code;
 mod codex;
 mod copilot;
+mod dialect;
 mod feed;
 mod gemini;
 mod glance;
@@ -10,12 +11,14 @@ mod log;
 mod opencode;
 mod pi;
 mod places;
+mod requests;
 #[cfg(test)]
 pub mod testing;
 mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use dialect::{Dialect, Insert};
 pub use glance::{Glance, glance, list};
 pub use log::Log;
 pub use places::Environment;
@@ -33,6 +36,8 @@ pub static HARNESSES: &[&Harness] = &[
     &opencode::HARNESS,
     &gemini::HARNESS,
     &copilot::HARNESS,
+    // Last, since other logs hold copies of requests.
+    &requests::HARNESS,
 ];
 
 pub struct Harness {
@@ -43,6 +48,8 @@ pub struct Harness {
     pub folders: fn(&Environment) -> Vec<PathBuf>,
     /// Whether a file in those folders is a session of its own, going by its path: not a sub-agent's, not a side file.
     pub is_session: fn(&Path) -> bool,
+    /// How its requests differ from its log.
+    pub dialect: &'static Dialect,
 }
 
 pub enum Format {

@@ -28,6 +28,7 @@ pub mod tools;
 mod truncated;
 mod unbacked_claim;
 mod undelivered;
+mod ungated_call;
 mod unknown_tool;
 mod unlisted_skill_read;
 mod unreported_failure;
@@ -53,6 +54,7 @@ pub static RULES: &[&Rule] = &[
     &masked_failure::RULE,
     &false_failure::RULE,
     &unknown_tool::RULE,
+    &ungated_call::RULE,
     &retry_loop::RULE,
     &instruction_in_result::RULE,
     &unlisted_skill_read::RULE,

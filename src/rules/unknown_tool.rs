@@ -2,7 +2,7 @@
 
 use super::envelope::result_of;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Presence, Status};
+use crate::session::{ItemId, Kind, Marks, Presence, Session, Status};
 
 pub static RULE: Rule = Rule {
     name: "unknown-tool",
@@ -19,19 +19,30 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
-    let (thread, result) = (&session[item.thread], result_of(session, id));
-    let definitions = || thread.definitions().iter().rev().filter(|&&tool| session[tool].name == item.name);
-    let is_unlisted =
-        |number| thread.tools_known && !definitions().any(|&tool| session.presence(tool, number) == Presence::In);
-    let refused = result.is_some_and(|result| session[result].status == Status::NoSuchTool);
+    let session = scope.session;
+    if is_unknown(session, id) {
+        let state = if definitions(session, id).any(|tool| tool < id) { "was no longer" } else { "was not" };
+        let message = || format!("The model called {}, which {state} on offer.", session.name(id));
+        report.add(id, message).citing(result_of(session, id));
+    }
+}
+
+/// Whether a call is to a tool that its request did not offer.
+pub fn is_unknown(session: &Session, call: ItemId) -> bool {
+    let (item, thread) = (&session[call], &session[session[call].thread]);
+    let is_unlisted = |number| {
+        thread.tools_known && !definitions(session, call).any(|tool| session.presence(tool, number) == Presence::In)
+    };
+    let refused = result_of(session, call).is_some_and(|result| session[result].status == Status::NoSuchTool);
     let by_model = !item.is(Marks::NESTED | Marks::ABORTED | Marks::SYNTHETIC | Marks::BY_USER);
     let has_list = |number| {
         session.offered(item.thread, number).next().is_some()
-            || thread.definitions().first().is_none_or(|&first| first < id)
+            || thread.definitions().first().is_none_or(|&first| first < call)
     };
-    if refused || (by_model && item.request().is_some_and(|number| is_unlisted(number) && has_list(number))) {
-        let state = if definitions().any(|&tool| tool < id) { "was no longer" } else { "was not" };
-        report.add(id, || format!("The model called {}, which {state} on offer.", session.name(id))).citing(result);
-    }
+    refused || (by_model && item.request().is_some_and(|number| is_unlisted(number) && has_list(number)))
+}
+
+fn definitions(session: &Session, call: ItemId) -> impl Iterator<Item = ItemId> {
+    let all = session[session[call].thread].definitions().iter().rev().copied();
+    all.filter(move |&tool| session[tool].name == session[call].name)
 }

@@ -19,6 +19,7 @@ mod tests;
 mod transcript;
 mod user;
 mod view;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,7 @@ pub static HARNESS: Harness = Harness {
     ],
     folders,
     is_session,
+    dialect: &wire::DIALECT,
 };
 
 fn folders(environment: &Environment) -> Vec<PathBuf> {

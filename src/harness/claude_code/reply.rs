@@ -12,7 +12,7 @@ use crate::text::json::Json;
 
 pub const API: &str = "anthropic-messages";
 const SYNTHETIC_MODEL: &str = "<synthetic>";
-const NO_JOURNAL: &str = "This version of Claude Code logs neither the system prompt, the tools on offer nor every \
+pub const NO_JOURNAL: &str = "This version of Claude Code logs neither the system prompt, the tools on offer nor every \
     reminder. `sightline record -- claude` captures those.";
 /// How many replies back a late block is looked for.
 const REMEMBERED: usize = 8;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use super::Rollout;
+use crate::api::qualified_name;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
 use crate::text::json::{Document, Json};
 
@@ -64,14 +65,6 @@ pub fn tool_of(name: &str) -> Tool {
         | "request_user_input_async"
         | "send_message_to_user_async" => Tool::Internal,
         _ => Tool::Other,
-    }
-}
-
-/// An MCP tool goes by its server's name and its own, as in the versions that have no namespaces.
-pub fn qualified_name<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
-    match namespace.starts_with("mcp__") {
-        true => format!("{}__{}", namespace.trim_end_matches('_'), name.trim_start_matches('_')).into(),
-        false => name.into(),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::call::{qualified_name, tool_of};
+use super::call::tool_of;
+use crate::api::qualified_name;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Text, Why, Zone, fingerprint};
 use crate::text::json::Json;
 

@@ -13,8 +13,8 @@ use crate::text::time::Millis;
 const MOST_BASES: usize = 100;
 const ZONES: [Zone; 3] = [Zone::Instructions, Zone::Tools, Zone::Messages];
 
-const UNLOGGED: &str = "Codex logs no warnings, approval dialogs, unfinished replies or retried requests, and in \
-    direct mode no tool definitions.";
+const UNLOGGED: &str = "Codex logs no warnings, approval dialogs or unfinished replies.";
+pub const NO_TOOLS: &str = "Codex logs no retried requests, and in direct mode no tool definitions.";
 const NO_SCREEN: &str = "This version of Codex logs only part of the screen; the rest is inferred from how it draws.";
 const NO_BASE: &str = "This session continues a rollout that could not be read, so its earlier history is missing.";
 
@@ -110,7 +110,7 @@ impl Rollout {
         let about = out.about();
         (about.id, about.cwd) = (owned(header.get("id")), owned(header.get("cwd")));
         about.version = owned(header.get("cli_version"));
-        about.caveats.insert(UNLOGGED);
+        about.caveats.extend([UNLOGGED, NO_TOOLS]);
         if self.layout != Layout::Paginated {
             about.caveats.insert(NO_SCREEN);
         }

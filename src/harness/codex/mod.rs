@@ -21,6 +21,7 @@ mod script;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use super::{Format, Harness, Reader, Related};
 use crate::session::{Builder, Draft, Kind, Marks, Place, Screen, Text, ThreadId};
@@ -34,6 +35,7 @@ pub static HARNESS: Harness = Harness {
     ],
     folders: files::folders,
     is_session: files::is_session,
+    dialect: &wire::DIALECT,
 };
 
 /// How many records may wait to learn whether they belong to a compaction.

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::call::{command_line, qualified_name};
+use super::call::command_line;
 use crate::api::content_text;
+use crate::api::qualified_name;
 use crate::session::{Draft, Kind, Marks, Part, Status, Text, Tool};
 use crate::text::json::{Document, Json};
 

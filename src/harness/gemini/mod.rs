@@ -8,6 +8,7 @@ mod result;
 #[cfg(test)]
 mod tests;
 mod user;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,7 @@ pub static HARNESS: Harness = Harness {
     formats: &[Format::Records { detect, reader: |target| Box::new(Gemini::beside(&target.path)) }],
     folders,
     is_session,
+    dialect: &wire::DIALECT,
 };
 
 const NO_PROMPT: &str = "Gemini CLI logs neither the system prompt, which holds the global GEMINI.md, nor the tools \

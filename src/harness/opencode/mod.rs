@@ -10,6 +10,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ pub static HARNESS: Harness = Harness {
     ],
     folders: databases,
     is_session: |path| path.extension().is_some_and(|extension| extension == "db"),
+    dialect: &wire::DIALECT,
 };
 
 const NO_PROMPT: &str = "OpenCode stores neither the system prompt, the tools on offer, its mode reminders, nor a \

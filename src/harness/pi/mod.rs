@@ -9,6 +9,7 @@ pub mod script;
 mod system;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use std::path::PathBuf;
 
@@ -26,6 +27,7 @@ pub static HARNESS: Harness = Harness {
     ],
     folders,
     is_session: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
+    dialect: &wire::DIALECT,
 };
 
 const NO_NOTIFICATIONS: &str = "pi logs no notifications, and an extension can rewrite a request or draw an entry \

@@ -1,6 +1,5 @@
 //! Turns HTTP traffic, as the proxy or the companion saw it, into a capture's requests and responses.
 
-mod assemble;
 mod encoding;
 mod model_call;
 mod secrets;
@@ -13,6 +12,7 @@ use hyper::{HeaderMap, Uri};
 use serde_json::Value;
 
 use super::capture::{Capture, Ending, Origin, RequestId, Response, Seen, now};
+use crate::api::assemble;
 use crate::text::json::Document;
 use crate::text::time::Millis;
 pub use model_call::may_be_one as may_be_model_call;

@@ -1,0 +1,175 @@
+//! Lists of messages, with every block and every shared beginning kept once.
+//!
+//! Each request repeats the conversation so far. As paths in one tree, they cost only what they add, and what two
+//! requests do not share is found without looking at what they do.
+
+use foldhash::HashMap;
+
+use super::{Block, block};
+use crate::session::{Kind, Role, fingerprint};
+use crate::source::Store;
+use crate::text::json::Json;
+
+/// Equal blocks have the same id, wherever they stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlockId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct MessageId(u32);
+
+/// The default is the empty list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct List(u32);
+
+/// What the elements of a list are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Element {
+    Instructions,
+    Tool,
+    Input,
+    Output,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    parent: List,
+    message: MessageId,
+    messages: u32,
+    blocks: u32,
+}
+
+pub struct Lists {
+    blocks: Vec<Block>,
+    block_ids: HashMap<u64, BlockId>,
+    messages: Vec<Box<[BlockId]>>,
+    message_ids: HashMap<Box<[BlockId]>, MessageId>,
+    /// By the fingerprint of their JSON, which spares decoding a message each time that it is repeated.
+    decoded: HashMap<(Element, u64), MessageId>,
+    nodes: Vec<Node>,
+    children: HashMap<(List, MessageId), List>,
+}
+
+impl Default for Lists {
+    fn default() -> Self {
+        Self {
+            blocks: Vec::new(),
+            block_ids: HashMap::default(),
+            messages: vec![Box::default()],
+            message_ids: HashMap::default(),
+            decoded: HashMap::default(),
+            nodes: vec![Node { parent: List::default(), message: MessageId(0), messages: 0, blocks: 0 }],
+            children: HashMap::default(),
+        }
+    }
+}
+
+impl std::ops::Index<BlockId> for Lists {
+    type Output = Block;
+
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.0 as usize]
+    }
+}
+
+impl Lists {
+    pub(super) fn decode(&mut self, element: Element, value: Json, store: &Store) -> MessageId {
+        let key = (element, fingerprint(value.raw()));
+        if let Some(&known) = self.decoded.get(&key) {
+            return known;
+        }
+        let mut blocks = Vec::new();
+        match element {
+            Element::Instructions => block::instructions(value, &mut blocks),
+            Element::Tool => block::tool(value, &mut blocks),
+            Element::Input => block::message(value, Role::User, &mut blocks),
+            Element::Output => block::message(value, Role::Assistant, &mut blocks),
+        }
+        let blocks: Box<[BlockId]> = blocks.into_iter().map(|block| self.intern(block, store)).collect();
+        let id = *self.message_ids.entry(blocks).or_insert_with_key(|blocks| {
+            self.messages.push(blocks.clone());
+            MessageId(self.messages.len() as u32 - 1)
+        });
+        self.decoded.insert(key, id);
+        id
+    }
+
+    fn intern(&mut self, block: Block, store: &Store) -> BlockId {
+        let text = block.text.read(store);
+        // Clients decode a call's arguments and encode them again in their own way.
+        let text = if block.kind == Kind::ToolCall { super::content::canonical(&text) } else { text };
+        let labels = format!("{:?} {:?} {} {} {}", block.kind, block.role, block.name, block.call_id, block.error);
+        *self.block_ids.entry(fingerprint(text) ^ fingerprint(labels).rotate_left(1)).or_insert_with(|| {
+            self.blocks.push(block);
+            BlockId(self.blocks.len() as u32 - 1)
+        })
+    }
+
+    /// Appends an array's elements, or any other value as one element.
+    pub(super) fn extend(&mut self, list: List, element: Element, value: Json, store: &Store) -> List {
+        let single = Some(value).filter(|value| value.exists() && !value.is_array());
+        value.elements().chain(single).fold(list, |list, each| {
+            let message = self.decode(element, each, store);
+            self.push(list, message)
+        })
+    }
+
+    pub(super) fn push(&mut self, parent: List, message: MessageId) -> List {
+        let (node, added) = (self.node(parent), self.messages[message.0 as usize].len() as u32);
+        *self.children.entry((parent, message)).or_insert_with(|| {
+            let blocks = node.blocks.saturating_add(added);
+            self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks });
+            List(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn join(&mut self, first: List, second: List) -> List {
+        self.messages(second).into_iter().fold(first, |list, message| self.push(list, message))
+    }
+
+    /// The list of the first `count` messages, if it has that many.
+    pub(super) fn start(&self, list: List, count: usize) -> Option<List> {
+        self.beginnings(list).chain([List::default()]).find(|&start| self.node(start).messages as usize == count)
+    }
+
+    pub(super) fn messages(&self, list: List) -> Vec<MessageId> {
+        let mut messages: Vec<_> = self.beginnings(list).map(|start| self.node(start).message).collect();
+        messages.reverse();
+        messages
+    }
+
+    fn node(&self, list: List) -> Node {
+        self.nodes[list.0 as usize]
+    }
+
+    /// The list itself, then ever shorter beginnings of it, short of the empty one.
+    pub fn beginnings(&self, list: List) -> impl Iterator<Item = List> {
+        let parent = |&list: &List| Some(self.node(list).parent);
+        std::iter::successors(Some(list), parent).take_while(|&list| list != List::default())
+    }
+
+    /// From the last block to the first.
+    pub fn backwards(&self, list: List) -> impl Iterator<Item = BlockId> {
+        self.beginnings(list).flat_map(|start| self.messages[self.node(start).message.0 as usize].iter().rev().copied())
+    }
+
+    /// How many blocks the list has.
+    pub fn len(&self, list: List) -> usize {
+        self.node(list).blocks as usize
+    }
+
+    /// The blocks after the first `skipped`, in order.
+    pub fn after(&self, list: List, skipped: usize) -> Vec<BlockId> {
+        let mut blocks: Vec<_> = self.backwards(list).take(self.len(list).saturating_sub(skipped)).collect();
+        blocks.reverse();
+        blocks
+    }
+
+    /// How many blocks two lists have in the messages that both begin with.
+    pub fn shared(&self, mut one: List, mut other: List) -> usize {
+        while one != other {
+            let longer = if self.node(one).messages >= self.node(other).messages { &mut one } else { &mut other };
+            *longer = self.node(*longer).parent;
+        }
+        self.len(one)
+    }
+}

@@ -1,0 +1,183 @@
+//! One conversation: turns what each request adds, keeps and drops into items and their stays in the context.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::items;
+use crate::api::{BlockId, Exchange, List, Lists};
+use crate::session::{Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Role, Screen, ThreadId, Why, Zone};
+
+type Slot = (BlockId, ItemId);
+
+#[derive(Default)]
+pub struct Conversation {
+    pub id: Option<String>,
+    /// `None` if another conversation was asked for. This one is then only told apart from it.
+    thread: Option<ThreadId>,
+    /// The last request's system prompt, tools and messages.
+    lists: [List; 3],
+    /// The item for each block of those. After the messages comes the reply, which the next request should repeat.
+    slots: [Vec<Slot>; 3],
+    /// What the model wrote in answer to the last request, if that is known and it answered.
+    reply: Option<Vec<BlockId>>,
+    /// Calls that wait for a result.
+    calls: Vec<(BlockId, ItemId)>,
+}
+
+impl Conversation {
+    pub fn new(id: Option<String>, thread: Option<ThreadId>) -> Self {
+        Self { id, thread, ..Self::default() }
+    }
+
+    pub fn messages(&self) -> List {
+        self.lists[2]
+    }
+
+    /// Whether a request that repeats the last one's messages and adds these is the next in this conversation.
+    /// Many conversations open with the same words, and only the reply tells them apart.
+    pub fn goes_on_with(&self, added: &[BlockId]) -> bool {
+        self.reply.as_ref().is_none_or(|reply| reply.iter().any(|block| added.contains(block)))
+    }
+
+    pub fn is_set_up_as(&self, exchange: &Exchange) -> bool {
+        self.lists[1] == exchange.tools && (exchange.tools != List::default() || self.lists[0] == exchange.instructions)
+    }
+
+    /// Adds a request, and returns its number. `has_inserts` says that the harness puts tagged text in user messages.
+    pub fn request(&mut self, exchange: &Exchange, lists: &Lists, has_inserts: bool, out: &mut Builder) -> u32 {
+        let (before, answered) = (std::mem::replace(&mut self.lists, exchange.lists()), self.reply.take().is_some());
+        let Some(thread) = self.thread else { return 0 };
+        out.thread = thread;
+        // With no response on record, the request is the first to show what the model wrote.
+        let unrecorded = if answered { 0 } else { out.session()[thread].last_request() };
+        let mut in_order = true;
+        for (index, list) in exchange.lists().into_iter().enumerate() {
+            let kept = lists.shared(before[index], list);
+            in_order &= self.update(index, kept, &lists.after(list, kept), lists, (unrecorded, has_inserts), out);
+        }
+        for zone in [Zone::Instructions, Zone::Tools, Zone::Messages].into_iter().filter(|_| !in_order) {
+            let items = self.slots.iter().flatten().map(|&(_, id)| id);
+            let items: Vec<_> = items.filter(|&id| out.session()[id].role.zone() == zone).collect();
+            out.set(zone, &items, Why::Expired, None);
+        }
+        if !out.session()[thread].tools_known && !out.session()[thread].definitions().is_empty() && !exchange.partial {
+            out.thread_mut(thread).tools_known = true;
+        }
+        let request = exchange.request(out);
+        out.request(request)
+    }
+
+    /// Replaces one list's blocks after the first `kept`. Returns whether the context is still in the right order.
+    fn update(
+        &mut self,
+        index: usize,
+        kept: usize,
+        tail: &[BlockId],
+        lists: &Lists,
+        (unrecorded, has_inserts): (u32, bool),
+        out: &mut Builder,
+    ) -> bool {
+        let released = self.slots[index].split_off(kept.min(self.slots[index].len()));
+        let mut spare: HashMap<BlockId, VecDeque<ItemId>> = HashMap::default();
+        released.iter().for_each(|&(block, id)| spare.entry(block).or_default().push_back(id));
+        let reused: Vec<_> = tail.iter().map(|block| spare.get_mut(block).and_then(VecDeque::pop_front)).collect();
+        let gone: Vec<Slot> = released.into_iter().filter(|(block, id)| spare[block].contains(id)).collect();
+        let rewound = reused.iter().all(Option::is_none) && is_rewind(&gone, kept, out);
+        let mut edited: HashMap<&str, ItemId> = (gone.iter().map(|&(block, id)| (&lists[block], id)))
+            .filter(|(block, _)| block.kind == Kind::ToolResult && !block.call_id.is_empty())
+            .map(|(block, id)| (&*block.call_id, id))
+            .collect();
+        for (&block, reused) in tail.iter().zip(&reused) {
+            let leading =
+                self.slots[index].last().is_none_or(|&(_, id)| out.session()[id].role.zone() != Zone::Messages);
+            let original = edited.remove(&*lists[block].call_id).filter(|_| lists[block].kind == Kind::ToolResult);
+            let id = match (*reused, original) {
+                (Some(id), _) => id,
+                (None, Some(original)) => stand_in(original, block, lists, out),
+                (None, None) => {
+                    let draft = items::draft(&lists[block], leading, has_inserts, &out.session().store);
+                    let number = if lists[block].role == Role::Assistant { unrecorded } else { 0 };
+                    self.add(draft.answers(number), block, lists, out)
+                }
+            };
+            out.include(id);
+            self.slots[index].push((block, id));
+        }
+        for (_, id) in gone {
+            let why = match out.session()[id].kind {
+                Kind::System | Kind::Injection | Kind::Thinking => Why::Expired,
+                _ if rewound => Why::Branch,
+                _ => Why::Removed,
+            };
+            out.exclude(id, why, None);
+        }
+        let in_place = reused.is_sorted_by_key(|id| id.map_or(usize::MAX, ItemId::index));
+        in_place && (index == 2 || tail.is_empty())
+    }
+
+    fn add(&mut self, draft: Draft, block: BlockId, lists: &Lists, out: &mut Builder) -> ItemId {
+        let own = &lists[block];
+        let answers = |&(call, _): &Slot| match own.call_id.is_empty() {
+            true => own.name.is_empty() || own.name == lists[call].name,
+            false => own.call_id == lists[call].call_id,
+        };
+        let call = (own.kind == Kind::ToolResult).then(|| self.calls.iter().position(answers)).flatten();
+        let id = out.add(draft.about(call.map(|at| self.calls.remove(at).1)));
+        if own.kind == Kind::ToolCall {
+            // An id that comes again, or none at all, belongs to the newer call once the talk has gone on.
+            let request = out.session()[id].request();
+            if self.calls.last().is_some_and(|&(_, last)| out.session()[last].request() != request) {
+                self.calls.clear();
+            }
+            self.calls.push((block, id));
+        }
+        id
+    }
+
+    /// Adds the response to the request with this number.
+    pub fn response(&mut self, exchange: &Exchange, number: u32, lists: &Lists, out: &mut Builder) {
+        let Some(reply) = &exchange.reply else { return };
+        let (blocks, is_latest) = (lists.after(reply.output, 0), exchange.messages == self.messages());
+        if reply.answer == Answer::Given && is_latest && !blocks.is_empty() {
+            self.reply = Some(blocks.clone());
+        }
+        let Some(thread) = self.thread else { return };
+        out.thread = thread;
+        let known = exchange.request(out);
+        if let Some(request) = out.request_mut(number) {
+            (request.answer, request.input_tokens, request.response) =
+                (known.answer, known.input_tokens, known.response);
+        }
+        for block in
+            blocks.into_iter().filter(|&block| lists[block].kind != Kind::Thinking || !lists[block].text.is_empty())
+        {
+            let draft = items::draft(&lists[block], false, false, &out.session().store).answers(number);
+            if reply.answer == Answer::Given && is_latest {
+                let id = self.add(draft, block, lists, out);
+                out.include(id);
+                self.slots[2].push((block, id));
+            } else {
+                out.add(draft.axis(Axis::Entry).mark(Marks::ABORTED).because("The response broke off."));
+            }
+        }
+        if !reply.error.is_empty() {
+            let draft = Draft::new(Kind::Note, reply.error.clone()).name("error").screen(Screen::Unknown);
+            out.add(draft.answers(number).mark(Marks::ABORTED).because("The request failed."));
+        }
+    }
+}
+
+/// Whether all that is gone is the end of the conversation from a prompt on, as when a user edits one.
+fn is_rewind(gone: &[Slot], kept: usize, out: &Builder) -> bool {
+    kept > 0 && gone.first().is_some_and(|&(_, id)| out.session()[id].kind == Kind::Prompt)
+}
+
+/// The same call's result has other text than in the last request.
+fn stand_in(original: ItemId, block: BlockId, lists: &Lists, out: &mut Builder) -> ItemId {
+    let first = out.session()[original].link.filter(|_| out.session()[original].is(Marks::STAND_IN));
+    let draft = lists[block].draft().kind(Kind::Injection).screen(Screen::Hidden).mark(Marks::STAND_IN);
+    let id = out.add(draft.about(first.unwrap_or(original)).because("A later request has this in place of a result."));
+    out.exclude(original, Why::Edited, Some(id));
+    id
+}
