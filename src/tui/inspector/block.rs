@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::cell::{self, Cell, LABEL_WIDTH, Passage, Room};
+use super::cell::{self, Cell, LABEL_WIDTH, MARK_WIDTH, Passage, Room};
 use super::rows::{Row, Rows, Run};
 use super::scene::{Scene, look_of};
 use super::sides::{Sides, is_routine};
@@ -35,8 +35,9 @@ pub struct Columns {
 impl Columns {
     pub fn within(frame_width: u16) -> Self {
         let whole = usize::from(frame_width.saturating_sub(4));
-        let left = whole.saturating_sub(GUTTER + 2) / 2;
-        Self { whole, split: (frame_width >= LEAST_SPLIT).then(|| (left, whole - GUTTER - left)) }
+        // Equal room for text, after the labels, makes equal texts wrap alike.
+        let left = whole.saturating_sub(GUTTER + LABEL_WIDTH - MARK_WIDTH) / 2;
+        Self { whole, split: (frame_width >= LEAST_SPLIT).then(|| (left, left + LABEL_WIDTH - MARK_WIDTH)) }
     }
 }
 
@@ -70,7 +71,7 @@ struct Layout<'a> {
 pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns: Columns) -> Block {
     let row = rows.all()[index];
     let (id, session) = (row.first, scene.session);
-    let sides = Sides::of(session, id);
+    let sides = Sides::on_reading(session, id);
     // That the model is not sent its own words back, after a rewind or an abort, hides nothing from it.
     let is_own = sides == Sides::ScreenOnly && session[id].request().is_some();
     let is_news = sides.differ() && sides != Sides::Unknown && !is_own && !is_routine(session, id);
@@ -159,9 +160,7 @@ impl Layout<'_> {
                 || (self.sides == Sides::Rendered && self.room == Room::Unfolded && !is_call));
         let (mut left, mut right) = (self.screen_side(shown, is_compared), self.model_side(sent));
         if let (true, Side::Text(left), Side::Text(right)) = (is_compared, &mut left, &mut right) {
-            let [only_shown, only_sent] = diff::words(left.body.text(), right.body.text());
-            left.body.overlay(&only_shown, scene[Role::DiffScreen].not_dim());
-            right.body.overlay(&only_sent, scene[Role::DiffModel].not_dim());
+            Cell::compare(scene, left, right);
         }
         let (badges, is_stacked) = (self.badges(), self.columns.split.is_none());
         let is_one =
@@ -221,6 +220,7 @@ impl Layout<'_> {
             _ if scene.session[id].request().is_some() => None,
             _ => Some("pending"),
         };
+        let tag = tag.or(scene.session[id].is(Marks::CUT).then_some("cut"));
         let style = match self.sides {
             Sides::ModelOnly if self.is_loud => scene[Role::ModelOnly],
             _ if self.is_loud || self.room == Room::Unfolded => Style::new(),
@@ -304,15 +304,17 @@ impl Layout<'_> {
             !self.is_loud && self.room != Room::Unfolded && matches!(self.sides, Sides::Same | Sides::Rendered);
         let (right, right_fill) =
             self.side_lines(right, widths.1, if is_echo { Room::Echo(left.len()) } else { self.room });
-        let height = left.len().max(right.len());
-        let left = left.into_iter().chain(std::iter::repeat(left_fill));
-        let right = right.into_iter().chain(std::iter::repeat(right_fill));
-        let marks = std::iter::once(self.mark()).chain(std::iter::repeat(" ".into()));
-        left.zip(right)
-            .zip(marks)
-            .take(height)
-            .map(|((left, right), mark)| self.across(left, mark, right, widths))
-            .collect()
+        let pairs = match self.room == Room::Unfolded && matches!(self.sides, Sides::Changed | Sides::Rendered) {
+            true => diff::align(&texts(&left, MARK_WIDTH), &texts(&right, LABEL_WIDTH)),
+            false => (0..left.len().max(right.len())).map(|at| [Some(at); 2]).collect(),
+        };
+        let mut mark = Some(self.mark());
+        let line = |[at_left, at_right]: [Option<usize>; 2]| {
+            let left = at_left.and_then(|at| left.get(at)).unwrap_or(&left_fill).clone();
+            let right = at_right.and_then(|at| right.get(at)).unwrap_or(&right_fill).clone();
+            self.across(left, mark.take().unwrap_or(" ".into()), right, widths)
+        };
+        pairs.into_iter().map(line).collect()
     }
 
     fn across(
@@ -397,4 +399,9 @@ impl Layout<'_> {
         };
         agents::children(scene.session, self.id).map(line).collect()
     }
+}
+
+/// The text of each line, without the label before it.
+fn texts(lines: &[Line], label: usize) -> Vec<String> {
+    lines.iter().map(|line| line.to_string().trim_end().chars().skip(label).collect()).collect()
 }

@@ -9,9 +9,11 @@ use crate::text::brief;
 use crate::text::json::Document;
 use crate::tui::lines::{fit, join, spread};
 use crate::tui::rich::excerpt::{count_lines, excerpt};
-use crate::tui::rich::{Rich, ansi, markdown};
+use crate::tui::rich::{Rich, ansi, diff, markdown};
 use crate::tui::theme::Role;
 
+/// What stands before the text: a mark on the screen's side, a role on the model's.
+pub const MARK_WIDTH: usize = 2;
 pub const LABEL_WIDTH: usize = 7;
 
 /// A bounded part of a text, and what was left out around it.
@@ -76,7 +78,9 @@ impl Cell {
         let style = match item.kind {
             Kind::Prompt => scene[Role::Prompt],
             Kind::Thinking => scene[Role::Thinking],
-            _ if item.screen == Screen::Collapsed && room != Room::Unfolded => scene[Role::Muted],
+            _ if room == Room::Unfolded || literal || scene.alarms(id).next().is_some() => Style::new(),
+            Kind::ToolResult => scene[Role::Muted],
+            _ if item.screen == Screen::Collapsed || item.is(Marks::ROUTINE) => scene[Role::Muted],
             _ => Style::new(),
         };
         let body = match item.kind {
@@ -123,6 +127,20 @@ impl Cell {
         };
         let label = scene.styled(&format!("{label:LABEL_WIDTH$}"), Role::Muted);
         Self::new(label, head, Rich::new(passage.text.trim_end(), style), passage)
+    }
+
+    /// Marks the words that only one of the two sides has.
+    pub fn compare(scene: &Scene, screen: &mut Self, model: &mut Self) {
+        let changes = diff::words(screen.body.text(), model.body.text());
+        let other_goes_on = [model.passage.bytes_after > 0, screen.passage.bytes_after > 0];
+        let sides = [(screen, Role::DiffScreen), (model, Role::DiffModel)];
+        for (((cell, role), mut changed), other_goes_on) in sides.into_iter().zip(changes).zip(other_goes_on) {
+            // What ends one passage may stand in the unread part of the other.
+            if other_goes_on {
+                changed.pop_if(|last| last.start > 0 && last.end == cell.body.text().len());
+            }
+            cell.body.overlay(&changed, scene[role].not_dim());
+        }
     }
 
     /// Lines of exactly `width` cells.

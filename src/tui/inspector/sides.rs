@@ -30,6 +30,15 @@ impl Sides {
         }
     }
 
+    /// Like [`of`](Self::of), but reads the start of both texts to see whether a rendering differs at all.
+    pub fn on_reading(session: &Session, id: ItemId) -> Self {
+        let side = |part| (session.text(id, part).len(), session.read_start(id, part, 1 << 10));
+        match Self::of(session, id) {
+            Self::Rendered if side(Part::Screen) == side(Part::Model) => Self::Same,
+            sides => sides,
+        }
+    }
+
     /// Whether one side has something that the other lacks, or may have.
     pub fn differ(self) -> bool {
         matches!(self, Self::Changed | Self::ModelOnly | Self::ScreenOnly | Self::Unknown)
@@ -37,7 +46,8 @@ impl Sides {
 
     pub fn mark(self) -> &'static str {
         match self {
-            Self::Same | Self::Rendered => "=",
+            Self::Same => "=",
+            Self::Rendered => "≈",
             Self::Changed => "≠",
             Self::ModelOnly => "▶",
             Self::ScreenOnly => "◀",
@@ -57,7 +67,8 @@ impl Sides {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Same | Self::Rendered => "you and the model got the same",
+            Self::Same => "you and the model got the same",
+            Self::Rendered => "the same thing, in another form",
             Self::Changed => "the two sides differ",
             Self::ModelOnly => "for the model, and not shown",
             Self::ScreenOnly => "shown, and never sent",

@@ -39,6 +39,16 @@ fn extend(ranges: &mut Vec<Range<usize>>, range: Range<usize>, text: &str) {
     }
 }
 
+/// Pairs the lines of two texts, by index, so that equal ones stand side by side.
+pub fn align(first: &[String], second: &[String]) -> Vec<[Option<usize>; 2]> {
+    let ops = capture_diff_slices_deadline(Algorithm::Patience, first, second, Some(Instant::now() + PATIENCE));
+    let pairs = ops.iter().flat_map(|op| {
+        let (mut old, mut new) = (op.old_range(), op.new_range());
+        (0..old.len().max(new.len())).map(move |_| [old.next(), new.next()])
+    });
+    pairs.collect()
+}
+
 /// The offset at which two texts part.
 pub fn first_difference(first: &str, second: &str) -> usize {
     const BLOCK: usize = 4096;
@@ -57,6 +67,12 @@ mod tests {
         let [left, right] = words(a, b);
         assert_eq!(left.into_iter().map(|range| &a[range]).collect::<Vec<_>>(), ["staging"]);
         assert_eq!(right.into_iter().map(|range| &b[range]).collect::<Vec<_>>(), ["live prod", ", quietly"]);
+    }
+
+    #[test]
+    fn equal_lines_stand_side_by_side() {
+        let [first, second] = ["a b c", "a c d"].map(|text| text.split(' ').map(String::from).collect::<Vec<_>>());
+        assert_eq!(align(&first, &second), [[Some(0), Some(0)], [Some(1), None], [Some(2), Some(1)], [None, Some(2)]]);
     }
 
     #[test]

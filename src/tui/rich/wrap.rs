@@ -28,6 +28,9 @@ impl Rich {
         while lines.len() < most && start < self.text.len() {
             let end = self.text[start..].find('\n').map_or(self.text.len(), |at| start + at);
             let is_blank = self.text[start..end].trim().is_empty();
+            if lines.is_empty() {
+                start = end - self.text[start..end].trim_start().len();
+            }
             for (range, indent) in self.breaks(start..end, width).take(if is_blank { 0 } else { most - lines.len() }) {
                 let is_last = lines.len() + 1 == most;
                 lines.push(if is_last {

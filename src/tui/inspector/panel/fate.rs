@@ -31,7 +31,7 @@ const REMARKS: &[(Marks, &str)] = &[
 
 pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     let (session, item) = (scene.session, &scene.session[id]);
-    let sides = Sides::of(session, id);
+    let sides = Sides::on_reading(session, id);
     let mut what = scene.styled(format!("{} {}", wording::kind(item.kind), session.name(id)).trim_end(), Role::Title);
     what.append_apart(&scene.styled(&format!("{} {}", sides.mark(), sides.meaning()), sides.role()));
     page.prose(&what);
