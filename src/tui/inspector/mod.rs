@@ -1,11 +1,10 @@
 //! The inspector: what the user saw beside what the model got, for one session, as it grows.
 //!
-//! The engine reads the log on a thread of its own. `rows` and `transcript` decide what is in view, `block` and `cell` lay
+//! The engine reads the log on a thread of its own. `rows` and `transcript` decide what is in view, `block` lays
 //! it out, `chrome` and `panel` add what stands around it, `update` obeys the user, and `draw` paints.
 
 mod agents;
 mod block;
-mod cell;
 mod chrome;
 mod context_bar;
 mod draw;
@@ -18,6 +17,7 @@ mod rows;
 mod scene;
 mod search;
 mod sides;
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod transcript;

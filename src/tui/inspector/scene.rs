@@ -94,6 +94,11 @@ impl<'a> Scene<'a> {
         self.search.and_then(Search::pattern)
     }
 
+    /// The stretch of the item's text in which the search first matched.
+    pub fn match_in(&self, id: ItemId) -> Option<usize> {
+        self.search?.match_in(id)
+    }
+
     /// Marks the search's matches and invisible characters.
     pub fn highlight(&self, text: &mut Rich) {
         text.mark_invisible(self.theme);

@@ -9,7 +9,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use regex::{Regex, RegexBuilder};
 
-use super::wording;
+use super::{stretch, wording};
 use crate::engine::Live;
 use crate::session::{ItemId, Part, Session};
 use crate::text::brief;
@@ -35,6 +35,7 @@ pub struct Hit {
     pub item: ItemId,
     /// The text around the match, or the title.
     pub snippet: String,
+    stretch: usize,
     score: i64,
 }
 
@@ -83,9 +84,10 @@ impl Search {
         self.progress.hits()
     }
 
-    /// Whether the item's text holds the query.
-    pub fn has_hit(&self, id: ItemId) -> bool {
-        self.pattern.is_some() && self.hits().binary_search_by_key(&id, |hit| hit.item).is_ok()
+    /// The first stretch of the item's text that holds the query.
+    pub fn match_in(&self, id: ItemId) -> Option<usize> {
+        let hits = self.pattern.as_ref().map(|_| self.hits())?;
+        hits.binary_search_by_key(&id, |hit| hit.item).ok().map(|at| hits[at].stretch)
     }
 
     /// How many items it has been through.
@@ -142,17 +144,21 @@ impl Matcher {
         match self {
             Self::Text(pattern) => {
                 let parts = [Part::Content, Part::Screen, Part::Model, Part::Details].into_iter();
-                let texts = parts.filter(|&part| session.has(item, part)).map(|part| session.read(item, part));
-                let snippet = texts.chain([session.name(item).to_owned()]).find_map(|text| {
+                let texts = parts.filter(|&part| session.has(item, part)).map(|part| session.text(item, part));
+                let stretches = texts.flat_map(|text| {
+                    (0..stretch::count(&text)).map(move |number| (number, stretch::read(session, &text, number)))
+                });
+                stretches.chain([(0, session.name(item).to_owned())]).find_map(|(stretch, text)| {
                     let part = excerpt(&text, pattern.find(&text)?.start(), 240);
                     let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
-                    Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200)))
-                })?;
-                Some(Hit { item, snippet, score: 0 })
+                    let snippet =
+                        format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200));
+                    Some(Hit { item, snippet, stretch, score: 0 })
+                })
             }
             Self::Titles(matcher, query) => {
                 let title = wording::title(session, item);
-                Some(Hit { item, score: matcher.fuzzy_match(&title, query)?, snippet: title })
+                Some(Hit { item, score: matcher.fuzzy_match(&title, query)?, snippet: title, stretch: 0 })
             }
         }
     }

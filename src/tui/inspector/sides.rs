@@ -16,7 +16,7 @@ pub enum Sides {
 }
 
 impl Sides {
-    /// From the index alone, since filtering asks this of every item.
+    /// From the index alone, since filtering asks this of every item. A rendering counts as the same.
     pub fn of(session: &Session, id: ItemId) -> Self {
         let item = &session[id];
         match (item.screen, session.fate(id)) {
@@ -25,16 +25,20 @@ impl Sides {
             (Screen::Hidden, _) => Self::ModelOnly,
             (_, Fate::Never) => Self::ScreenOnly,
             _ if item.is(Marks::REWRITTEN | Marks::CUT | Marks::SHOWS_MORE) => Self::Changed,
-            _ if session.has(id, Part::Screen) || session.has(id, Part::Model) => Self::Rendered,
             _ => Self::Same,
         }
     }
 
-    /// Like [`of`](Self::of), but reads the start of both texts to see whether a rendering differs at all.
+    /// Like [`of`](Self::of), but reads the start of both texts to tell a rendering from the very same text.
     pub fn on_reading(session: &Session, id: ItemId) -> Self {
         let side = |part| (session.text(id, part).len(), session.read_start(id, part, 1 << 10));
         match Self::of(session, id) {
-            Self::Rendered if side(Part::Screen) == side(Part::Model) => Self::Same,
+            Self::Same
+                if session.text(id, Part::Screen) != session.text(id, Part::Model)
+                    && side(Part::Screen) != side(Part::Model) =>
+            {
+                Self::Rendered
+            }
             sides => sides,
         }
     }

@@ -270,7 +270,8 @@ fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
     assert!(rig.search("/", "needle").contains("1 of 2"));
     rig.press("enter");
     assert!(rig.chosen().contains("the Needle lies here"), "{}", rig.text());
-    rig.press("n");
+    assert!(rig.press("enter tab").contains("the Needle lies here"));
+    rig.press("esc n");
     assert!(rig.chosen().contains("a needle too"));
     assert!(rig.search("/", "Needle").contains("1 of 1"));
     rig.press("esc");

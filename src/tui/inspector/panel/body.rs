@@ -5,18 +5,14 @@ use ratatui::style::Style;
 use crate::session::{ItemId, Kind, Part};
 use crate::text::json::Document;
 use crate::tui::inspector::scene::Scene;
+use crate::tui::inspector::stretch;
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, ansi, json, markdown};
 
-const STRETCH: usize = 128 << 10;
-
-/// Returns how many stretches the text has.
-pub fn show(page: &mut Page, scene: &Scene, id: ItemId, part: Part, stretch: usize) -> usize {
+/// Shows the stretch with this number.
+pub fn show(page: &mut Page, scene: &Scene, id: ItemId, part: Part, number: usize) {
     let (described, kind) = (scene.session.text(id, part), scene.session[id].kind);
-    let stretches = described.len().div_ceil(STRETCH).max(1);
-    // Each stretch runs a little into the next, so that no character is lost at the seam.
-    let (mut text, start) = (String::new(), stretch * STRETCH);
-    described.read_range(&scene.session.store, start..start + STRETCH + 16, &mut text);
+    let (text, stretches) = (stretch::read(scene.session, &described, number), stretch::count(&described));
     let is_data = matches!(part, Part::Raw | Part::Details) || (kind == Kind::ToolCall && part == Part::Screen);
     let mut body = match (part, kind) {
         _ if is_data && Document::parse(text.as_str()).is_some() => json::render(&text, scene.theme),
@@ -31,5 +27,4 @@ pub fn show(page: &mut Page, scene: &Scene, id: ItemId, part: Part, stretch: usi
         true => page.note("No text."),
         false => page.body(&body),
     }
-    stretches
 }

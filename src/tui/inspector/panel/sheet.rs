@@ -6,8 +6,8 @@ use ratatui::text::Line;
 
 use super::{Target, about, body, distance, fate, finding, help, inside};
 use crate::session::{Fate, ItemId, Part, Screen};
-use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
+use crate::tui::inspector::{agents, stretch};
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, paint, paint_thumb};
 use crate::tui::page::{Content, Page};
@@ -49,6 +49,7 @@ pub struct Sheet {
     tabs: Vec<(Tab, Line<'static>)>,
     /// Which stretch of a long body is in view, and how many it has.
     stretch: (usize, usize),
+    is_new_tab: bool,
     top: usize,
     height: usize,
     laid_out_for: Option<usize>,
@@ -58,7 +59,18 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(item: Option<ItemId>, tab: Tab) -> Self {
         let (content, tabs, footer) = Default::default();
-        Self { item, tab, content, tabs, stretch: (0, 1), top: 0, height: 0, laid_out_for: None, footer }
+        Self {
+            item,
+            tab,
+            content,
+            tabs,
+            stretch: (0, 1),
+            is_new_tab: true,
+            top: 0,
+            height: 0,
+            laid_out_for: None,
+            footer,
+        }
     }
 
     pub fn invalidate(&mut self) {
@@ -91,7 +103,7 @@ impl Sheet {
             (Tab::Agent, Some(id)) => {
                 agents::children(scene.session, id).for_each(|child| agents::describe(&mut page, scene, child))
             }
-            (Tab::Body(part), Some(id)) => self.stretch.1 = body::show(&mut page, scene, id, part, self.stretch.0),
+            (Tab::Body(part), Some(id)) => self.show_body(&mut page, scene, id, part),
             (Tab::About, _) => about::describe(&mut page, scene),
             _ => help::describe(&mut page, scene),
         }
@@ -103,6 +115,18 @@ impl Sheet {
             _ => String::new(),
         };
         self.footer = scene.styled(&footer, Role::Muted).line(width);
+    }
+
+    /// A body opens at the search's match, if it holds one.
+    fn show_body(&mut self, page: &mut Page, scene: &Scene, id: ItemId, part: Part) {
+        let found = scene.match_in(id).filter(|_| std::mem::take(&mut self.is_new_tab));
+        self.stretch.1 = stretch::count(&scene.session.text(id, part));
+        self.stretch.0 = found.unwrap_or(self.stretch.0).min(self.stretch.1 - 1);
+        body::show(page, scene, id, part, self.stretch.0);
+        if let (Some(_), Some(pattern)) = (found, scene.pattern()) {
+            let line = page.content.lines.iter().position(|(line, _)| pattern.is_match(&line.to_string()));
+            self.top = line.unwrap_or(0).saturating_sub(2);
+        }
     }
 
     pub fn act(&mut self, action: Action) -> bool {
@@ -124,6 +148,7 @@ impl Sheet {
     }
 
     fn show(&mut self, tab: Tab, stretch: usize) {
+        self.is_new_tab = tab != self.tab;
         (self.tab, self.stretch.0, self.top) = (tab, stretch, 0);
         self.invalidate();
     }

@@ -3,49 +3,18 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::scene::Scene;
-use crate::session::{ItemId, Kind, Marks, Part, Role as Speaker, Screen, Session, Status};
+use super::passage::Passage;
+use crate::session::{ItemId, Kind, Marks, Part, Role as Speaker, Screen, Status};
 use crate::text::brief;
 use crate::text::json::Document;
+use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::{fit, join, spread};
-use crate::tui::rich::excerpt::{count_lines, excerpt};
 use crate::tui::rich::{Rich, ansi, diff, markdown};
 use crate::tui::theme::Role;
 
 /// What stands before the text: a mark on the screen's side, a role on the model's.
 pub const MARK_WIDTH: usize = 2;
 pub const LABEL_WIDTH: usize = 7;
-
-/// A bounded part of a text, and what was left out around it.
-pub struct Passage {
-    pub text: String,
-    pub is_start: bool,
-    lines_before: usize,
-    bytes_after: usize,
-}
-
-impl Passage {
-    pub fn start(session: &Session, id: ItemId, part: Part, budget: usize) -> Self {
-        let bytes_after = session.text(id, part).len().saturating_sub(budget);
-        Self { text: session.read_start(id, part, budget), is_start: true, lines_before: 0, bytes_after }
-    }
-
-    /// For a cell whose text is not one of the item's.
-    pub fn none() -> Self {
-        Self::around("", 0, 0)
-    }
-
-    /// Counts bytes that were never read as left out too.
-    pub fn and_unread(self, bytes: usize) -> Self {
-        Self { bytes_after: self.bytes_after + bytes, ..self }
-    }
-
-    pub fn around(whole: &str, focus: usize, budget: usize) -> Self {
-        let part = excerpt(whole, focus, budget);
-        let (is_start, lines_before) = (part.before.is_empty(), count_lines(part.before));
-        Self { text: part.text.to_owned(), is_start, lines_before, bytes_after: part.after.len() }
-    }
-}
 
 /// How much room a text gets.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,0 +1,139 @@
+//! Lays out one row as lines: its two sides, the mark between them, and what hangs below.
+
+mod cell;
+mod columns;
+mod pair;
+mod passage;
+mod wide;
+
+use ratatui::text::{Line, Span};
+
+use super::rows::{Row, Rows};
+use super::scene::{Scene, look_of};
+use super::sides::{Sides, is_routine};
+use crate::session::{ItemId, Kind, Marks, Presence};
+use crate::tui::lines::banner;
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+use cell::Room;
+pub use columns::Columns;
+
+pub struct Block {
+    pub lines: Vec<Line<'static>>,
+    /// How many of the lines only set the row apart from the one above.
+    pub lead: usize,
+}
+
+struct Layout<'a> {
+    scene: &'a Scene<'a>,
+    rows: &'a Rows,
+    row: Row,
+    id: ItemId,
+    sides: Sides,
+    /// Whether the row calls for attention, and so gets colour and more lines.
+    is_loud: bool,
+    room: Room,
+    columns: Columns,
+}
+
+pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns: Columns) -> Block {
+    let row = rows.all()[index];
+    let (id, session) = (row.first, scene.session);
+    let sides = Sides::on_reading(session, id);
+    // That the model is not sent its own words back, after a rewind or an abort, hides nothing from it.
+    let is_own = sides == Sides::ScreenOnly && session[id].request().is_some();
+    let is_news = sides.differ() && sides != Sides::Unknown && !is_own && !is_routine(session, id);
+    let is_loud = !scene.view.masked && (is_news || scene.alarms(id).next().is_some());
+    let room = match session[id].kind {
+        _ if unfolded => Room::Unfolded,
+        Kind::Prompt | Kind::Reply => Room::Folded(6),
+        Kind::Unknown => Room::Folded(1),
+        _ if is_loud || scene.view.masked => Room::Folded(4),
+        Kind::ToolResult | Kind::Summary => Room::Folded(2),
+        _ => Room::Folded(1),
+    };
+    let layout = Layout { scene, rows, row, id, sides, is_loud, room, columns };
+    let mut lines = layout.lead(index.checked_sub(1).map(|above| rows.all()[above].first));
+    let lead = lines.len();
+    let is_wide = !scene.view.masked && (sides == Sides::Neither || session[id].kind == Kind::Unknown);
+    lines.extend(if is_wide { layout.entry() } else { layout.pair() });
+    lines.extend(layout.details());
+    lines.extend(layout.agents());
+    Block { lines, lead }
+}
+
+impl Layout<'_> {
+    /// The line where the chosen request was sent, or the space that opens a turn.
+    fn lead(&self, above: Option<ItemId>) -> Vec<Line<'static>> {
+        let scene = self.scene;
+        let chosen = scene.view.request.and_then(|number| Some((number, scene.thread().request(number)?.position)));
+        let is_after = |id: ItemId, position: u32| id.index() >= position as usize;
+        match chosen {
+            Some((number, at)) if is_after(self.id, at) && !above.is_some_and(|above| is_after(above, at)) => {
+                let caption = Span::styled(format!("↑ request {number} is sent here"), scene[Role::Accent]);
+                vec![banner(caption.into(), "─", scene[Role::Accent].not_bold(), self.columns.whole)]
+            }
+            _ if above.is_some() && scene.session[self.id].kind == Kind::Prompt => match self.columns.split {
+                Some(widths) => vec![self.across(Line::default(), " ".into(), Line::default(), widths)],
+                None => vec![Line::default()],
+            },
+            _ => Vec::new(),
+        }
+    }
+
+    fn is_hit(&self) -> bool {
+        self.scene.match_in(self.id).is_some()
+    }
+
+    /// The colour of the row's difference.
+    fn tone(&self) -> Role {
+        if self.is_loud { self.sides.role() } else { Role::Muted }
+    }
+
+    /// The names of a run's items, each once.
+    fn names(&self) -> String {
+        const MOST: usize = 200;
+        let mut names: Vec<&str> = Vec::new();
+        for name in self.rows.members(self.scene.log, self.row).take(MOST).map(|id| self.scene.session.name(id)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names.join(", ")
+    }
+
+    fn badges(&self) -> Rich {
+        let (scene, mut badges) = (self.scene, Rich::default());
+        if self.row.count > 1 {
+            badges.push(&format!("×{}", self.row.count), scene[if self.is_loud { Role::Title } else { Role::Muted }]);
+        }
+        if scene.session[self.id].is(Marks::ABORTED) {
+            badges.append_apart(&scene.styled("aborted", Role::Muted));
+        }
+        let mut rules = Vec::new();
+        for finding in scene.alarms(self.id) {
+            if !rules.contains(&finding.rule.name) {
+                rules.push(finding.rule.name);
+                let words = finding.rule.name.replace('-', " ").to_uppercase();
+                badges.append_apart(&Rich::new(&words, scene[look_of(finding.level).1].bold()));
+            }
+        }
+        badges
+    }
+
+    fn mark(&self) -> Span<'static> {
+        let scene = self.scene;
+        match scene.alarms(self.id).next().map(|finding| look_of(finding.level)) {
+            _ if scene.view.masked => Span::styled("?", scene[Role::Muted]),
+            Some((_, role)) if self.sides.differ() => Span::styled(self.sides.mark(), scene[role].bold()),
+            Some((mark, role)) => Span::styled(mark, scene[role].bold()),
+            None if scene.view.request.is_some()
+                && !self.sides.differ()
+                && scene.session.presence(self.id, scene.request()) != Presence::In =>
+            {
+                " ".into()
+            }
+            None => Span::styled(self.sides.mark(), scene[self.tone()]),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Decides what stands on each side of a row: text, or a gap and the reason for it.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::Layout;
+use super::cell::{Cell, Room};
+use super::columns::Side;
+use super::passage::Passage;
+use crate::session::{Exit, Fate, Kind, Marks, Presence, Screen, Why};
+use crate::tui::inspector::rows::Run;
+use crate::tui::inspector::sides::{Sides, is_routine};
+use crate::tui::inspector::wording;
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+
+impl Layout<'_> {
+    pub(super) fn pair(&self) -> Vec<Line<'static>> {
+        let scene = self.scene;
+        let [shown, sent] = self.passages();
+        let is_call = scene.session[self.id].kind == Kind::ToolCall;
+        let is_compared = !scene.view.masked
+            && (self.sides == Sides::Changed
+                || (self.sides == Sides::Rendered && self.room == Room::Unfolded && !is_call));
+        let (mut left, mut right) = (self.screen_side(shown, is_compared), self.model_side(sent));
+        if let (true, Side::Text(left), Side::Text(right)) = (is_compared, &mut left, &mut right) {
+            Cell::compare(scene, left, right);
+        }
+        let (badges, is_stacked) = (self.badges(), self.columns.split.is_none());
+        let is_one =
+            is_stacked && !scene.view.masked && matches!(self.sides, Sides::Same | Sides::Rendered) && !is_compared;
+        match (&mut left, &mut right) {
+            (Side::Text(left), Side::Text(right)) if is_one => {
+                left.tags.append_apart(&right.tags);
+                left.tags.append_apart(&badges);
+            }
+            (_, Side::Text(cell)) | (Side::Text(cell), _) => cell.tags.append_apart(&badges),
+            (_, Side::Gap(caption)) => caption.append_apart(&badges),
+            _ => {}
+        }
+        match self.columns.split {
+            Some(widths) => self.side_by_side(left, right, widths),
+            None if is_one && matches!(right, Side::Text(_)) => self.stacked([left]),
+            None => self.stacked([left, right]),
+        }
+    }
+
+    fn screen_side(&self, passage: Passage, literal: bool) -> Side {
+        let scene = self.scene;
+        match scene.session[self.id].screen {
+            Screen::Hidden => Side::Gap(scene.styled("not shown", self.tone())),
+            Screen::Unknown => Side::Gap(scene.styled("not known if shown", Role::Muted)),
+            _ => {
+                let mut cell = Cell::screen(scene, self.id, passage, self.room, literal);
+                if self.sides == Sides::ScreenOnly && self.is_loud {
+                    cell.body.underlay(scene[Role::ScreenOnly]);
+                }
+                Side::Text(Box::new(cell))
+            }
+        }
+    }
+
+    fn model_side(&self, passage: Passage) -> Side {
+        let (scene, id) = (self.scene, self.id);
+        let (request, is_chosen) = (scene.request(), scene.view.request.is_some());
+        let tag = match (scene.fate(id), scene.session.presence(id, request)) {
+            _ if scene.view.masked => return Side::Covered,
+            (Fate::Never, _) => return Side::Gap(scene.styled("never sent", self.tone())),
+            (Fate::Unknown, _) => return Side::Gap(scene.styled("not known if sent", Role::Muted)),
+            (_, Presence::In) => None,
+            (_, Presence::Left(exit)) if is_chosen => {
+                return Side::Gap(scene.styled(wording::why(exit.why), Role::Changed));
+            }
+            // Whole turns leave the context together, and once a turn is often enough to say so.
+            (_, Presence::Left(Exit { why: Why::Compacted | Why::Branch, .. }))
+                if scene.session[id].kind != Kind::Prompt =>
+            {
+                None
+            }
+            (_, Presence::Left(exit)) => Some(wording::why(exit.why)),
+            _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
+            _ if is_chosen => return Side::Later,
+            // The model wrote it, so it is no news that it has yet to be sent back.
+            _ if scene.session[id].request().is_some() => None,
+            _ => Some("pending"),
+        };
+        let tag = tag.or(scene.session[id].is(Marks::CUT).then_some("cut"));
+        let style = match self.sides {
+            Sides::ModelOnly if self.is_loud => scene[Role::ModelOnly],
+            _ if self.is_loud || self.room == Room::Unfolded => Style::new(),
+            _ => scene[Role::Muted],
+        };
+        let mut cell = Cell::model(scene, id, passage, style);
+        if self.row.count > 1 && Run::of(scene.session, id) == Run::Definitions {
+            cell = Cell::new(cell.label, Rich::default(), Rich::new(&self.names(), style), Passage::none());
+        } else if is_routine(scene.session, id) && !scene.session.name(id).is_empty() && cell.head.is_empty() {
+            cell.head = Rich::new(&format!("{} · ", scene.session.name(id)), scene[Role::Muted]);
+        }
+        cell.tags = Rich::new(tag.unwrap_or_default(), scene[Role::Muted].italic());
+        Side::Text(Box::new(cell))
+    }
+}

@@ -1,0 +1,70 @@
+//! Lines that take the whole width, because they belong to neither side.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::Layout;
+use super::cell::{self, Cell, Room};
+use super::passage::Passage;
+use crate::session::{Axis, Kind, Marks, Part};
+use crate::text::brief;
+use crate::tui::inspector::agents;
+use crate::tui::inspector::rows::Run;
+use crate::tui::keys::Action;
+use crate::tui::rich::Rich;
+use crate::tui::theme::Role;
+
+impl Layout<'_> {
+    /// What neither side has, or nobody can place, takes the whole width.
+    pub(super) fn entry(&self) -> Vec<Line<'static>> {
+        let (scene, item) = (self.scene, &self.scene.session[self.id]);
+        let what = match item.kind {
+            Kind::Unknown if item.is(Marks::DAMAGED) => "? damaged line".to_owned(),
+            Kind::Unknown => "? unknown record".to_owned(),
+            _ => format!("· {}, seen by neither", item.axis.word()),
+        };
+        let label =
+            scene.styled(&format!("{what}: "), if item.kind == Kind::Unknown { Role::Changed } else { Role::Muted });
+        let style = if self.is_loud || self.room == Room::Unfolded { Style::new() } else { scene[Role::Muted] };
+        let mut cell =
+            if self.room == Room::Folded(1) && Run::of(scene.session, self.id) == Run::Bookkeeping && !self.is_hit() {
+                Cell::new(label, Rich::default(), Rich::new(&self.names(), style), Passage::none())
+            } else {
+                let name = scene.session.name(self.id);
+                let is_named = !name.is_empty() && !item.is(Marks::DAMAGED);
+                let mut head = if is_named { Rich::new(&format!("{name}  "), style) } else { Rich::default() };
+                head.append(&cell::status(scene, item.status));
+                let passage = self.passage(Part::Content);
+                Cell::new(label, head, Rich::new(passage.text.trim_end(), style), passage)
+            };
+        cell.tags = self.badges();
+        cell.lines(scene, self.columns.whole, self.room)
+    }
+
+    /// What is stored beside the content, where that matters or is asked for.
+    pub(super) fn details(&self) -> Vec<Line<'static>> {
+        let scene = self.scene;
+        let is_flagged = scene.alarms(self.id).next().is_some() && scene.session[self.id].kind == Kind::ToolResult;
+        let is_asked = self.room == Room::Unfolded || self.rows.filter().axis == Some(Axis::Entry) || self.is_hit();
+        if scene.view.masked || !(is_flagged || is_asked) || !scene.session.has(self.id, Part::Details) {
+            return Vec::new();
+        }
+        let passage = self.passage(Part::Details);
+        let body = Rich::new(&passage.text, if is_flagged { Style::new() } else { scene[Role::Muted] });
+        let room = if self.room == Room::Unfolded { self.room } else { Room::Folded(2) };
+        let label = scene.styled("  ╰ entry, stored only: ", if is_flagged { Role::Changed } else { Role::Muted });
+        Cell::new(label, Rich::default(), body, passage).lines(scene, self.columns.whole, room)
+    }
+
+    pub(super) fn agents(&self) -> Vec<Line<'static>> {
+        let scene = self.scene;
+        let line = |thread| {
+            let mut text = scene.styled("  ╰ sub-agent ", Role::Tool);
+            text.push(&brief::excerpt(&agents::title(scene.session, thread), 40), Style::new());
+            text.append_apart(&agents::tally(scene, thread));
+            text.append_apart(&scene.styled(&scene.keymap.label(Action::Right), Role::Accent));
+            text.with(" opens it", scene[Role::Muted]).line(self.columns.whole)
+        };
+        agents::children(scene.session, self.id).map(line).collect()
+    }
+}
