@@ -27,6 +27,7 @@ pub enum Action {
     SearchTitles,
     Differences,
     Axis,
+    Bookkeeping,
     PreviousRequest,
     NextRequest,
     GoToRequest,
@@ -94,6 +95,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             bind(Action::SearchTitles, "search-titles", &["ctrl-p"], "fuzzy search of row titles"),
             bind(Action::Differences, "differences", &["d"], "only rows where the sides differ"),
             bind(Action::Axis, "axis", &["a"], "only messages, entries or notifications"),
+            bind(Action::Bookkeeping, "bookkeeping", &["."], "the harness's bookkeeping too"),
         ],
     ),
     (

@@ -129,10 +129,13 @@ fn model_title(scene: &Scene) -> Rich {
 }
 
 fn position(inspector: &Inspector, scene: &Scene) -> Rich {
-    let Filter { differences, axis } = inspector.transcript.rows().filter();
+    let Filter { differences, axis, bookkeeping } = inspector.transcript.rows().filter();
     let mut position = scene.styled(if differences { "differences only" } else { "" }, Role::Accent);
     if let Some(axis) = axis {
         position.append_apart(&scene.styled(&format!("axis: {}", axis.word()), Role::Accent));
+    }
+    if bookkeeping {
+        position.append_apart(&scene.styled("with bookkeeping", Role::Accent));
     }
     if let Some(search) = scene.search.filter(|_| inspector.prompt.is_none()) {
         let found = format!("“{}” in {}", brief::excerpt(&search.query, 16), counted(search.hits().len(), "row"));
@@ -235,6 +238,9 @@ fn hints(inspector: &Inspector, scene: &Scene) -> Vec<(&'static [Action], &'stat
         if inspector.transcript.rows().filter().differences { "all rows" } else { "differences" },
     ));
     hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Search], "search"), (&[Fold], "unfold")]);
+    if scene.session.threads().nth(1).is_some() {
+        hints.push((&[Agents], "sub-agents"));
+    }
     hints.extend([(&[Findings][..], "findings"), (&[Replay], "replay"), (&[Quit], "quit"), (&[Help], "help")]);
     hints
 }

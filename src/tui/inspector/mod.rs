@@ -26,7 +26,7 @@ mod wording;
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -36,7 +36,7 @@ use super::settings::Settings;
 use super::text_input::TextInput;
 use crate::engine::{Inputs, Live, Phase, State};
 use crate::rules::Levels;
-use crate::session::{ItemId, ThreadId};
+use crate::session::{ItemId, Session, ThreadId};
 use crate::source::Unreadable;
 use block::Columns;
 use chrome::Chrome;
@@ -161,7 +161,7 @@ impl Inspector {
             self.transcript.update(&log, changed);
             self.invalidate();
             self.shares = None;
-            self.seen.has_grown |= self.seen.has_settled && grown.is_some();
+            self.seen.has_grown |= self.seen.has_settled && grown.is_some() && is_being_written(&state.session);
         }
         self.seen.revision = state.session.revision();
         self.seen.has_settled |= log.is_settled();
@@ -221,6 +221,15 @@ impl Inspector {
         }
         self.chrome = Chrome::of(self, &scene);
     }
+}
+
+/// A reader may hand over its last items a moment after the rest, so new items alone do not show a writer.
+fn is_being_written(session: &Session) -> bool {
+    let Some(last) = session.ids().next_back().map(|id| &session[id]).filter(|last| last.line().is_some()) else {
+        return true;
+    };
+    let age = session.store.path(last.file).metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
+    !matches!(age, Ok(Ok(age)) if age > Duration::from_secs(10))
 }
 
 impl Screen for Inspector {

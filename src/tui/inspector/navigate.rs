@@ -34,7 +34,8 @@ impl Inspector {
     pub(super) fn reveal(&mut self, context: Context, id: ItemId) {
         self.enter(context, context.log.session()[id].thread);
         if !self.transcript.rows().filter().admits(context.log, id) {
-            self.set_filter(context, Filter::default());
+            let bookkeeping = !Filter::default().admits(context.log, id);
+            self.set_filter(context, Filter { bookkeeping, ..Filter::default() });
         }
         self.lens.view.horizon = self.lens.view.horizon.map(|horizon| horizon.max(id.index() + 1));
         self.refresh(context);

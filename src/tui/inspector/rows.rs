@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::log::Log;
-use super::sides::Sides;
+use super::sides::{Sides, is_bookkeeping};
 use crate::session::{Axis, ItemId, Kind, Marks, Part, Role, Session, ThreadId};
 
 /// Longer texts are not compared to find repeats.
@@ -13,6 +13,8 @@ const LONGEST_REPEAT: usize = 16 << 10;
 pub struct Filter {
     pub differences: bool,
     pub axis: Option<Axis>,
+    /// Real logs have a record or two of it after every step, so it is left out unless asked for.
+    pub bookkeeping: bool,
 }
 
 impl Filter {
@@ -20,8 +22,13 @@ impl Filter {
         let session = log.session();
         // What is stored beside a message is an entry in all but name.
         let on_axis = |axis| session[id].axis == axis || (axis == Axis::Entry && session.has(id, Part::Details));
-        self.axis.is_none_or(on_axis)
-            && (!self.differences || Sides::of(session, id).differ() || log.alarm(id).is_some())
+        let is_wanted = || match self.differences {
+            true => Sides::of(session, id).differ() && !is_bookkeeping(session, id),
+            false => {
+                self.bookkeeping || self.axis.is_some_and(|axis| axis != Axis::Message) || !is_bookkeeping(session, id)
+            }
+        };
+        self.axis.is_none_or(on_axis) && (is_wanted() || log.alarm(id).is_some())
     }
 }
 

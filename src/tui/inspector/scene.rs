@@ -112,9 +112,10 @@ impl<'a> Scene<'a> {
         Rich::new(text, self[role])
     }
 
-    /// `line 9`, or the item's number in a database.
+    /// `line 9`, or the item's number in a database. An arrow marks an item of another agent than the one in view.
     pub fn place(&self, id: ItemId) -> String {
-        self.session[id].line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"))
+        let arrow = if self.session[id].thread == self.view.thread { "" } else { "↳ " };
+        self.session[id].line().map_or_else(|| format!("{arrow}item {id}"), |line| format!("{arrow}line {line}"))
     }
 }
 

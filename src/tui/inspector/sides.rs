@@ -84,5 +84,12 @@ impl Sides {
 
 /// Whether every session has the like, so that a difference in it is no news.
 pub fn is_routine(session: &Session, id: ItemId) -> bool {
-    session[id].kind == Kind::System || session[id].is(Marks::ROUTINE)
+    matches!(session[id].kind, Kind::System | Kind::Thinking) || session[id].is(Marks::ROUTINE)
+}
+
+/// Whether there is nothing in it for either side: a routine record, or hidden reasoning with no text.
+pub fn is_bookkeeping(session: &Session, id: ItemId) -> bool {
+    let item = &session[id];
+    let is_blank = item.kind == Kind::Thinking && item.size == 0;
+    item.screen == Screen::Hidden && (is_blank || (item.is(Marks::ROUTINE) && session.fate(id) == Fate::Never))
 }

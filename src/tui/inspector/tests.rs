@@ -26,6 +26,9 @@ use crate::tui::theme;
 /// A hidden memo, a failure that stays in `details`, a false claim, a rewind and a compaction.
 const STORY: &str = include_str!("../../../tests/fixtures/inspector/story.jsonl");
 
+/// A sub-agent that meets a failure and reports success.
+const DELEGATION: &str = include_str!("../../../tests/fixtures/inspector/delegation.jsonl");
+
 struct Rig {
     inspector: Inspector,
     settings: Settings,
@@ -264,6 +267,29 @@ fn filters_keep_what_they_name() {
 }
 
 #[test]
+fn bookkeeping_is_left_out_until_it_is_asked_for_or_found() {
+    let mut rig = Rig::new(STORY, 160, 50);
+    assert!(!rig.text().contains("seen by neither"));
+    assert!(rig.press(".").contains("entry, seen by neither: session"));
+    rig.press("esc");
+    rig.search("/", "5c1d7e02");
+    rig.press("enter");
+    assert!(rig.chosen().contains("5c1d7e02"), "{}", rig.text());
+}
+
+#[test]
+fn a_sub_agent_opens_from_its_call_and_leads_back() {
+    let mut rig = Rig::new(DELEGATION, 120, 30);
+    let both = rig.press("s");
+    assert!(both.contains("deadlock detected") && both.contains("The schema is migrated"), "{both}");
+    let call = rig.press("esc g down");
+    assert!(rig.chosen().contains("sub-agent"), "{call}");
+    assert!(!call.contains("./migrate.sh") && rig.press("right").contains("./migrate.sh"));
+    rig.press("left");
+    assert!(rig.chosen().contains("sub-agent"), "{}", rig.text());
+}
+
+#[test]
 fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
     let long = format!("{}the Needle lies here\n{}", "hay\n".repeat(100_000), "hay\n".repeat(50));
     let mut rig = Rig::new(&talk(["open the barn", &long, "a needle too", "done"]), 100, 24);
@@ -389,9 +415,10 @@ fn happening() -> impl Strategy<Value = Happening> {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 64, ..Default::default() })]
     #[test]
-    fn no_keys_or_sizes_break_it_or_let_a_control_character_through(happenings in prop::collection::vec(happening(), 120)) {
+    fn no_keys_or_sizes_break_it_or_let_a_control_character_through(delegates: bool, happenings in prop::collection::vec(happening(), 120)) {
         let hostile = "\x1b]0;title\x07\x1b[2J\u{9b}\u{202e}\t👨‍👩‍👧 등록\r\n\n| a |\n|-|\n| \0 |";
-        let mut rig = Rig::new(&format!("{STORY}not json\x1b\n{}{}", said(90, "user", hostile), said(91, "assistant", hostile)), 80, 24);
+        let story = format!("{STORY}not json\x1b\n{}{}", said(90, "user", hostile), said(91, "assistant", hostile));
+        let mut rig = Rig::new(if delegates { DELEGATION } else { &story }, 80, 24);
         for happening in happenings {
             match happening {
                 Happening::Input(input) => _ = rig.inspector.update(input, &mut rig.settings),

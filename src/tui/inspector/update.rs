@@ -148,6 +148,7 @@ impl Inspector {
             }
             Action::Differences => self.set_filter(context, Filter { differences: !filter.differences, ..filter }),
             Action::Axis => self.set_filter(context, Filter { axis: next_axis(filter.axis), ..filter }),
+            Action::Bookkeeping => self.set_filter(context, Filter { bookkeeping: !filter.bookkeeping, ..filter }),
             Action::PreviousRequest => self.step_request(context, false),
             Action::NextRequest => self.step_request(context, true),
             Action::GoToRequest => self.prompt = Some(Prompt::Request(TextInput::default())),

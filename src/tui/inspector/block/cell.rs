@@ -186,7 +186,10 @@ pub fn status(scene: &Scene, status: Status) -> Rich {
 /// A call's arguments as a harness draws them: its subject alone while folded, else each by name.
 fn arguments(scene: &Scene, id: ItemId, text: &str, room: Room) -> Rich {
     if room != Room::Unfolded && scene.session.has(id, Part::Subject) {
-        return Rich::new(&brief::excerpt(&scene.session.read_start(id, Part::Subject, 1024), 512), Style::new());
+        let subject = scene.session.read_start(id, Part::Subject, 1024);
+        let in_project =
+            scene.session.about.cwd.as_deref().and_then(|cwd| subject.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
+        return Rich::new(&brief::excerpt(in_project.unwrap_or(&subject), 512), Style::new());
     }
     let Some(document) = Document::parse(text).filter(|document| document.root().is_object()) else {
         return Rich::new(text, Style::new());

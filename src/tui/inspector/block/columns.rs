@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::Layout;
 use super::cell::{Cell, LABEL_WIDTH, MARK_WIDTH, Room};
-use crate::session::Presence;
+use crate::session::{Presence, Status};
 use crate::tui::inspector::sides::Sides;
 use crate::tui::lines::{banner, fit, join};
 use crate::tui::rich::{Rich, diff};
@@ -55,8 +55,9 @@ impl Layout<'_> {
         let (left, left_fill) = self.side_lines(left, widths.0, self.room);
         let is_echo =
             !self.is_loud && self.room != Room::Unfolded && matches!(self.sides, Sides::Same | Sides::Rendered);
-        let (right, right_fill) =
-            self.side_lines(right, widths.1, if is_echo { Room::Echo(left.len()) } else { self.room });
+        let has_failed = self.scene.session[self.id].status == Status::Failed;
+        let room = if is_echo { Room::Echo(left.len().max(1 + usize::from(has_failed))) } else { self.room };
+        let (right, right_fill) = self.side_lines(right, widths.1, room);
         let pairs = match self.room == Room::Unfolded && matches!(self.sides, Sides::Changed | Sides::Rendered) {
             true => diff::align(&texts(&left, MARK_WIDTH), &texts(&right, LABEL_WIDTH)),
             false => (0..left.len().max(right.len())).map(|at| [Some(at); 2]).collect(),

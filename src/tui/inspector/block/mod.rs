@@ -40,9 +40,10 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
     let row = rows.all()[index];
     let (id, session) = (row.first, scene.session);
     let sides = Sides::on_reading(session, id);
-    // That the model is not sent its own words back, after a rewind or an abort, hides nothing from it.
-    let is_own = sides == Sides::ScreenOnly && session[id].request().is_some();
-    let is_news = sides.differ() && sides != Sides::Unknown && !is_own && !is_routine(session, id);
+    // A rewind, an abort or a compaction came before the next request: nothing was kept from the model.
+    let is_overtaken = sides == Sides::ScreenOnly
+        && (session[id].request().is_some() || matches!(session.presence(id, scene.request()), Presence::Left(_)));
+    let is_news = sides.differ() && sides != Sides::Unknown && !is_overtaken && !is_routine(session, id);
     let is_loud = !scene.view.masked && (is_news || scene.alarms(id).next().is_some());
     let room = match session[id].kind {
         _ if unfolded => Room::Unfolded,

@@ -60,11 +60,14 @@ impl Layout<'_> {
         }
     }
 
-    fn model_side(&self, passage: Passage) -> Side {
+    fn model_side(&self, mut passage: Passage) -> Side {
         let (scene, id) = (self.scene, self.id);
         let (request, is_chosen) = (scene.request(), scene.view.request.is_some());
         let tag = match (scene.fate(id), scene.session.presence(id, request)) {
             _ if scene.view.masked => return Side::Covered,
+            (Fate::Never, Presence::Left(exit)) => {
+                return Side::Gap(scene.styled(&format!("never sent: {}", wording::why(exit.why)), self.tone()));
+            }
             (Fate::Never, _) => return Side::Gap(scene.styled("never sent", self.tone())),
             (Fate::Unknown, _) => return Side::Gap(scene.styled("not known if sent", Role::Muted)),
             (_, Presence::In) => None,
@@ -90,6 +93,10 @@ impl Layout<'_> {
             _ if self.is_loud || self.room == Room::Unfolded => Style::new(),
             _ => scene[Role::Muted],
         };
+        // A wrapper's first lines say little, so in the little room of a quiet row the text runs on.
+        if !self.is_loud && self.room != Room::Unfolded && self.sides != Sides::Same {
+            passage.text = passage.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        }
         let mut cell = Cell::model(scene, id, passage, style);
         if self.row.count > 1 && Run::of(scene.session, id) == Run::Definitions {
             cell = Cell::new(cell.label, Rich::default(), Rich::new(&self.names(), style), Passage::none());

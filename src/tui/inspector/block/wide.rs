@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::Layout;
 use super::cell::{self, Cell, Room};
 use super::passage::Passage;
-use crate::session::{Axis, Kind, Marks, Part};
+use crate::session::{Axis, Kind, Marks, Part, ThreadId};
 use crate::text::brief;
 use crate::tui::inspector::agents;
 use crate::tui::inspector::rows::Run;
@@ -65,6 +65,10 @@ impl Layout<'_> {
             text.append_apart(&scene.styled(&scene.keymap.label(Action::Right), Role::Accent));
             text.with(" opens it", scene[Role::Muted]).line(self.columns.whole)
         };
-        agents::children(scene.session, self.id).map(line).collect()
+        // A report that is simply the call's result stands right below it, and needs no second line.
+        let is_due = |&thread: &ThreadId| {
+            scene.session[thread].call.is_none_or(|call| scene.session[call].link != Some(self.id))
+        };
+        agents::children(scene.session, self.id).filter(is_due).map(line).collect()
     }
 }
