@@ -9,6 +9,8 @@ use crate::api::content_text;
 use crate::session::{Axis, Builder, Draft, Kind, Marks, Part, Role, Screen, Text, fingerprint};
 use crate::text::json::Json;
 
+const UNSEEN: &str = "Claude Code adds this for the model, and never draws it.";
+
 /// Kinds that are sent unseen, as a matter of routine.
 const STOCK: &[&str] = &[
     "task_reminder",
@@ -56,13 +58,14 @@ impl Conversation {
             self.rendering_version = version;
         }
         let role = if record.get("renderedRole").word() == "system" { Role::System } else { Role::User };
-        let output = self.hook(kind, attachment, out).or_else(|| described(kind, attachment, rendered));
+        let first = rendered.at(0).get("content");
+        let output = self.hook(kind, attachment, out).or_else(|| described(kind, attachment, first));
         let Some(Output { draft, sent }) = output else {
             out.unknown(kind, attachment);
             return;
         };
         let draft = match sent {
-            _ if !rendered.is_empty() => as_message(draft).role(role).with(Part::Model, rendered_text(rendered, role)),
+            _ if first.exists() => as_message(draft).role(role).with(Part::Model, rendered_text(first, role)),
             Some(text) if self.rendering_version != version => {
                 draft.role(Role::User).with(Part::Model, markup::in_reminder(text))
             }
@@ -72,6 +75,11 @@ impl Conversation {
         match kind {
             "queued_command" => self.queued(attachment.get("prompt"), draft, out),
             _ => _ = self.add(draft, out),
+        }
+        // The parts of one attachment can go in different messages, so each is an item.
+        for part in rendered.elements().skip(1).map(|part| rendered_text(part.get("content"), role)) {
+            let draft = Draft::new(Kind::Injection, part).name(kind).role(role).mark(Marks::ROUTINE);
+            self.add(draft.because(UNSEEN), out);
         }
         match kind {
             "deferred_tools_delta" => self.journal.offer.defer(attachment, out),
@@ -109,12 +117,8 @@ fn withheld(draft: Draft) -> Draft {
 }
 
 /// In a system message the text goes without its reminder tags.
-fn rendered_text(rendered: Json, role: Role) -> Text {
-    let parts = rendered.elements().map(|part| part.get("content")).map(|content| match role {
-        Role::System if content.is_string() => markup::out_of_reminder(content),
-        _ => content_text(content),
-    });
-    Text::join(parts, "\n")
+fn rendered_text(content: Json, role: Role) -> Text {
+    if role == Role::System && content.is_string() { markup::out_of_reminder(content) } else { content_text(content) }
 }
 
 /// `None` for a kind of which nothing is known.
@@ -152,9 +156,7 @@ fn described<'a>(kind: &'a str, attachment: Json, rendered: Json) -> Option<Outp
             let draft = draft.mark(Marks::SERVER_INSTRUCTIONS).with(Part::Subject, servers);
             draft.because("An MCP server's instructions are sent, and never drawn.")
         }
-        _ if STOCK.contains(&kind) => draft
-            .mark_if(kind == "skill_listing", Marks::SKILL_LIST)
-            .because("Claude Code adds this for the model, and never draws it."),
+        _ if STOCK.contains(&kind) => draft.mark_if(kind == "skill_listing", Marks::SKILL_LIST).because(UNSEEN),
         _ if !rendered.is_empty() || matches!(kind, "diagnostics" | "task_status" | "relevant_memories") => {
             draft.screen(Screen::Unknown).because("It is sent. How much of it is drawn is not known.")
         }

@@ -4,11 +4,17 @@
 //! are sent all the same. So every record joins the context in the order written, and records leave it only when a
 //! new one hangs on a point before a later prompt or reply.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use crate::harness::tree::{NodeId, Tree};
 use crate::session::{Axis, Builder, Item, ItemId, Kind, Marks, Why, Zone};
 use crate::text::json::Json;
+
+/// The name of the note that goes before a local command. Older versions send it each time but write it once, and name
+/// that one record as the parent of every such command, which is no rewind.
+pub const OLD_CAVEAT: &str = "caveat";
 
 /// What a record's parent says about the context.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +79,7 @@ impl Chain {
     }
 
     /// The items of an earlier record with this id and time. Resuming can write history again.
-    pub fn original(&self, id: Json, out: &Builder) -> Option<std::ops::Range<usize>> {
+    pub fn original(&self, id: Json, out: &Builder) -> Option<Range<usize>> {
         let mut items = self.tree.items(self.tree.find(id)?);
         let first = items.next().filter(|&first| out.session().time(first) == out.place.time)?;
         Some(first.index()..items.next_back().unwrap_or(first).index() + 1)
@@ -97,24 +103,28 @@ impl Chain {
         Joint { step, parent, is_broken }
     }
 
-    /// The record that takes the place of one that is never on the path.
+    /// The record that a named parent stands for.
     fn stand_in(&self, node: NodeId, out: &Builder) -> Option<NodeId> {
         if self.path.last() == Some(&node) {
             return Some(node);
         }
-        if self.tree.items(node).next().is_some_and(|id| out.session()[id].axis == Axis::Notification) {
-            return self.tree.parent(node);
+        match self.tree.items(node).next() {
+            Some(id) if out.session()[id].axis == Axis::Notification => return self.tree.parent(node),
+            Some(id) if out.session().name(id) == OLD_CAVEAT => return self.path.last().copied(),
+            _ => {}
         }
         let keeps = |summary: &NodeId| self.kept.get(summary).is_some_and(|kept| kept.binary_search(&node).is_ok());
         Some(self.summary.filter(keeps).unwrap_or(node))
     }
 
     /// Adds the record that gave these items, and puts its messages in the context.
-    pub fn add(&mut self, id: Json, joint: Joint, items: std::ops::Range<usize>, out: &mut Builder) {
+    pub fn add(&mut self, id: Json, joint: Joint, items: Range<usize>, out: &mut Builder) {
         let node = self.tree.add(id, joint.parent, items);
         match joint.step {
             Step::Aside => return self.broken_asides.extend(joint.is_broken.then_some(node)),
-            Step::Boundary => self.path.clear(),
+            Step::Boundary => {
+                self.path.drain(..).flat_map(|node| self.tree.items(node)).for_each(|id| forgive(id, out))
+            }
             _ => {}
         }
         self.enter(node, out);
@@ -184,9 +194,7 @@ impl Chain {
             // Resuming after a crash skips a reply whose calls have no results. That is not the user's choice.
             let skipped = step == Step::Other && item.kind == Kind::ToolCall && item.link.is_none();
             out.exclude(id, if skipped { Why::Removed } else { Why::Branch }, None);
-            if item.is(Marks::BROKEN_CHAIN) {
-                out.amend(id, |draft| draft.unmark(Marks::BROKEN_CHAIN));
-            }
+            forgive(id, out);
         }
     }
 
@@ -213,6 +221,13 @@ impl Chain {
         let (messages, rest): (Vec<ItemId>, Vec<ItemId>) = all.partition(|&id| is_message(&out.session()[id]));
         out.set(Zone::Messages, &messages, Why::Compacted, summary);
         self.fresh = rest.into_iter().filter(|&id| out.session()[id].request().is_some()).chain(messages).collect();
+    }
+}
+
+/// A missing parent costs a resume nothing once the record is off the path.
+fn forgive(id: ItemId, out: &mut Builder) {
+    if out.session()[id].is(Marks::BROKEN_CHAIN) {
+        out.amend(id, |draft| draft.unmark(Marks::BROKEN_CHAIN));
     }
 }
 

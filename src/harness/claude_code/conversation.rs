@@ -9,7 +9,7 @@ use super::launches::Launches;
 use super::queue::Queue;
 use super::reply::Replies;
 use super::view::View;
-use crate::session::{Axis, Builder, Draft, ItemId, Marks, Screen, ThreadId};
+use crate::session::{Axis, Builder, Draft, ItemId, Marks, Part, Screen, ThreadId};
 use crate::text::json::Json;
 
 const STARTS_MIDWAY: &str = "The log starts in mid-conversation, so its requests held earlier messages too.";
@@ -95,7 +95,7 @@ fn progress(data: Json) -> Draft {
     let (output, draft) = (data.get("output"), Draft::bookkeeping("progress", data).axis(Axis::Notification));
     let draft = draft.because("Progress of a running tool or hook, which is never sent.");
     match output.is_string() {
-        true => draft.screen(Screen::Transient).with(crate::session::Part::Screen, output),
+        true => draft.screen(Screen::Transient).with(Part::Screen, output),
         false => draft,
     }
 }

@@ -41,6 +41,9 @@ impl Conversation {
                 let reason = error.get("blockingError").or(error);
                 let sent = Text::from(name) + " hook blocking error from command: \"" + error.get("command") + "\": ";
                 let (draft, _) = for_model("", reason.into(), Screen::Shown);
+                // On Stop it is an order to go on, and no failure.
+                let draft =
+                    if event.ends_with("Stop") { draft } else { draft.status(Status::Failed).mark(Marks::TOLD) };
                 (draft.because("A hook's blocking error is shown, and sent."), Some(sent + reason))
             }
             "hook_stopped_continuation" => {

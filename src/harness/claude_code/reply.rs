@@ -24,7 +24,7 @@ pub struct Replies {
     /// The blocks written since the last request.
     blocks: Vec<ItemId>,
     /// Whether the last block has no stop reason, as when its stream was cut.
-    is_unfinished: bool,
+    pub is_unfinished: bool,
 }
 
 impl Replies {

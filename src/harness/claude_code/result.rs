@@ -225,7 +225,7 @@ impl Envelope<'_> {
             (Status::Running, _) => "(running in the background)".into(),
             (Status::Ok, Tool::Read) => match outcome.get("file").get("numLines") {
                 lines if lines.exists() => Text::from("Read ") + lines + " lines",
-                _ => "(the file's size)".into(),
+                _ => "(a line count)".into(),
             },
             (Status::Ok, Tool::Write) if outcome.is_object() => {
                 let lines = outcome.get("structuredPatch").elements().flat_map(|hunk| hunk.get("lines").elements());

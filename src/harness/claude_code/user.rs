@@ -1,5 +1,6 @@
 //! Records of the user's side. Most of them were not typed: commands, their output, reminders and notifications.
 
+use super::chain::OLD_CAVEAT;
 use super::conversation::Conversation;
 use super::markup::{self, element, element_bytes};
 use crate::api::{block_text, content_text};
@@ -38,8 +39,9 @@ impl Conversation {
         self.prompt(&mut typed, out);
     }
 
-    fn prompt(&self, typed: &mut Vec<Text>, out: &mut Builder) {
+    fn prompt(&mut self, typed: &mut Vec<Text>, out: &mut Builder) {
         if !typed.is_empty() {
+            self.replies.is_unfinished = false;
             let draft = Draft::new(Kind::Prompt, Text::join(typed.drain(..), "\n"));
             self.add(draft.because("Claude Code shows a prompt, and sends it as it is."), out);
         }
@@ -92,8 +94,12 @@ fn whole_record<'a>(record: Json, content: Json, opening: Json) -> Option<Draft<
             false => draft,
         });
     }
-    let is_stock = opening.starts_with("<") || opening.starts_with("Caveat:");
-    let draft = draft.name(if is_stock { "reminder" } else { "instructions" }).mark(Marks::ROUTINE);
+    let name = match opening.escaped() {
+        [b'<', ..] => "reminder",
+        _ if opening.starts_with("Caveat:") => OLD_CAVEAT,
+        _ => "instructions",
+    };
+    let draft = draft.name(name).mark(Marks::ROUTINE);
     Some(draft.because("A meta record, such as the body of a command or skill, is sent and never drawn."))
 }
 

@@ -64,7 +64,7 @@ impl Pool {
 /// A text, cut at its reminder tags.
 fn pieces(text: &str) -> impl Iterator<Item = &str> {
     let cut = text.split(REMINDER_OPEN).flat_map(|part| part.split(REMINDER_CLOSE));
-    cut.map(str::trim).filter(|piece| !piece.is_empty())
+    cut.map(str::trim_ascii).filter(|piece| !piece.is_empty())
 }
 
 impl Matcher {
@@ -164,7 +164,7 @@ impl Matcher {
 /// The item that stands for a result in this request, and any text that was added to it.
 fn as_sent(result: ItemId, sent: String, out: &mut Builder) -> (Option<ItemId>, String) {
     let logged = out.session().read(result, Part::Model);
-    if let Some(added) = sent.trim_start().strip_prefix(logged.trim()) {
+    if let Some(added) = sent.trim_ascii_start().strip_prefix(logged.trim_ascii()) {
         return (Some(result), added.to_owned());
     }
     if !matches!(out.session().fate(result), Fate::Sent(_)) {
@@ -187,7 +187,7 @@ fn account_for(
     role: Role,
     out: &mut Builder,
 ) -> Option<ItemId> {
-    let whole = pool.text[block.clone()].trim();
+    let whole = pool.text[block.clone()].trim_ascii();
     let is_reminder = whole.starts_with(REMINDER_OPEN);
     if let [(span, id)] = inside
         && span.end <= block.end
@@ -214,7 +214,7 @@ fn delivered(id: ItemId, text: Option<&str>, role: Role, out: &mut Builder) {
     if matches!(session.fate(id), Fate::Sent(_)) {
         return;
     }
-    let text = text.filter(|&text| text != session.read(id, Part::Model).trim());
+    let text = text.filter(|&text| text != session.read(id, Part::Model).trim_ascii());
     if text.is_some() || session[id].role != role {
         out.amend(id, |draft| {
             text.into_iter().fold(draft.role(role), |draft, text| draft.with(Part::Model, text.to_owned()))
