@@ -8,6 +8,7 @@ mod generate;
 mod hook;
 #[cfg(unix)]
 mod inspector;
+mod opencode;
 #[cfg(unix)]
 mod pty;
 mod record;

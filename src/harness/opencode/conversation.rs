@@ -255,6 +255,9 @@ impl Conversation {
     }
 
     fn progress(&mut self, position: Position, part: Json, out: &mut Builder) {
+        if self.context.slot(position).result.is_some_and(|result| out.session()[result].status != Status::Running) {
+            return;
+        }
         if self.context.slot(position).item.is_none() && !part.get("state").get("input").is_empty() {
             stored(part, out, |part, out| self.call(position, part, out));
         }
@@ -283,11 +286,10 @@ impl Conversation {
         let cleared = time.get("compacted").int();
         cleared.into_iter().for_each(|from| self.context.prune(position, from));
         match earlier.map(|id| out.session()[id]) {
-            None => {}
-            Some(_) if cleared.is_some() => return,
+            Some(item) if cleared.is_some() && item.status != Status::Running => return,
             // The requests so far held the made-up result, so the real one is an item of its own.
             Some(item) if item.is(Marks::SYNTHETIC) => self.context.slot(position).result = None,
-            Some(_) => {}
+            _ => {}
         }
         stored(part, out, |part, out| {
             let call = self.call(position, part, out);
