@@ -1,5 +1,6 @@
 //! One reader for each harness. All that is specific to a harness lives in its module.
 
+mod antigravity;
 mod claude_code;
 mod codex;
 mod copilot;
@@ -38,6 +39,7 @@ pub static HARNESSES: &[&Harness] = &[
     &copilot::HARNESS,
     // Last, since other logs hold copies of requests.
     &requests::HARNESS,
+    &antigravity::HARNESS,
 ];
 
 pub struct Harness {

@@ -1,0 +1,33 @@
+//! MCP servers' instructions. Antigravity writes them to files, and the model gets them only by reading those.
+
+use super::places::Conversation;
+use crate::harness::feed::attach;
+use crate::session::{Builder, Draft, Kind, Marks, Part};
+
+const FILE: &str = "instructions.md";
+const MOST_SERVERS: usize = 100;
+
+/// Adds the instructions that are on disk, none of which is sent as such.
+pub fn offer(conversation: &Conversation, out: &mut Builder) {
+    let folder = conversation.root.join("mcp");
+    let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+    let mut servers: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    servers.sort();
+    for server in servers.into_iter().take(MOST_SERVERS) {
+        let Some(text) = attach(&folder, &folder.join(&server).join(FILE), out) else { continue };
+        let draft = Draft::new(Kind::Note, text.clone())
+            .name("mcp instructions")
+            .with(Part::Raw, text)
+            .with(Part::Subject, server)
+            .mark(Marks::ROUTINE | Marks::SERVER_INSTRUCTIONS)
+            .because("The model gets this file only by reading it. This is today's copy, which may have changed.");
+        out.add(draft);
+    }
+}
+
+/// The servers whose instructions a path or a command line names, one a line.
+pub fn servers_named(subject: &str) -> String {
+    let parts: Vec<&str> = subject.split(['/', '\\']).collect();
+    let named = parts.windows(3).filter(|path| path[0].ends_with("mcp") && path[2].starts_with(FILE));
+    named.map(|path| path[1]).collect::<Vec<_>>().join("\n")
+}
