@@ -6,6 +6,7 @@ mod reply;
 mod result;
 #[cfg(test)]
 pub mod script;
+mod stream;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -19,11 +20,13 @@ use crate::session::{Builder, Draft, ItemId, Marks, Part};
 use crate::text::json::{Document, Json};
 use crate::text::time::{self, Millis};
 use context::Context;
+use stream::LogOrStream;
 
 pub static HARNESS: Harness = Harness {
     name: "pi",
     formats: &[
-        Format::Records { detect, reader: |_| Box::<Pi>::default() }, //
+        Format::Records { detect, reader: |_| Box::<LogOrStream>::default() },
+        Format::Records { detect: stream::detect, reader: |_| Box::<LogOrStream>::default() },
     ],
     folders,
     is_session: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
