@@ -52,6 +52,9 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     report.add(id, message).citing(failure.items()).citing(exit.by);
 }
 
+/// Words that any failure has, and so say nothing of which one is meant.
+const ANY_FAILURE: &str = "error errors fail failed failure exit code status command not the";
+
 /// After this many items the work has moved on, and whether an old failure was resolved cannot be told.
 const MOST_BETWEEN: usize = 120;
 
@@ -69,7 +72,7 @@ fn keeps_word(session: &Session, by: ItemId, failure: &Failure) -> bool {
     if session[by].kind == Kind::Note {
         return false;
     }
-    let terms = Terms::of(&format!("{} {}", failure.name(session), failure.what));
+    let terms = Terms::of(&format!("{} {}", failure.name(session), failure.what)).without(&Terms::of(ANY_FAILURE));
     let text = searched(session, by, Part::Content);
     let is_opaque = session[by].kind == Kind::Summary && text.is_empty();
     is_opaque

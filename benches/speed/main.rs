@@ -1,0 +1,140 @@
+//! `cargo bench [-- MEGABYTES]`: times the real binary on logs made here, beside `jq` if that is installed.
+
+mod logs;
+mod screen;
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use logs::{Harness, LAST_REPLY, Writer};
+use screen::Inspector;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_sightline");
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Cost {
+    seconds: f64,
+    /// Peak resident memory; 0 where there is no `/proc`.
+    megabytes: f64,
+}
+
+fn main() -> Result<()> {
+    let megabytes: u64 = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(400);
+    let folder = tempfile::tempdir()?;
+    let (home, log) = (folder.path(), folder.path().join("log.jsonl"));
+    for (name, harness) in [("pi", Harness::Pi), ("Claude Code", Harness::ClaudeCode)] {
+        println!("{name}, {megabytes} MB");
+        let mut writer = Writer::create(&log, harness)?;
+        writer.work(megabytes * 1_000_000)?;
+        writer.finish()?;
+        if let Ok(cost) = run("jq", &["-c".as_ref(), ".type".as_ref(), log.as_ref()], home) {
+            report("jq -c .type", cost);
+        }
+        report("check", median(&["check".as_ref(), log.as_ref()], home)?);
+        report("trace", median(&["trace".as_ref(), log.as_ref(), LAST_REPLY.as_ref()], home)?);
+        inspector(&log, &mut writer, home)?;
+        growth(harness, &log, home)?;
+    }
+    wire(&log, home)
+}
+
+fn inspector(log: &Path, writer: &mut Writer, home: &Path) -> Result<()> {
+    let millis = |what: &str, time: Duration| println!("  {what:34}{:9.1} ms", time.as_secs_f64() * 1e3);
+    let start = Instant::now();
+    let mut inspector = Inspector::open(log, home)?;
+    inspector.wait_for("You saw")?;
+    millis("first frame", start.elapsed());
+    inspector.wait_for(LAST_REPLY)?;
+    millis("newest reply painted", start.elapsed());
+    inspector.settle(Duration::from_secs(3));
+    let start = Instant::now();
+    writer.prompt("OneMoreThing")?;
+    writer.flush()?;
+    inspector.wait_for("OneMoreThing")?;
+    millis("an appended line", start.elapsed());
+    let last = writer.requests;
+    millis("a key (previous request)", inspector.press("[", &format!("request {}/", last - 1))?);
+    millis(
+        "a jump to the middle request",
+        inspector.press(&format!(":{}\r", last / 2), &format!("request {}/", last / 2))?,
+    );
+    Ok(())
+}
+
+/// Awkward shapes at two sizes. Linear work takes at most ten times as long for ten times the size.
+fn growth(harness: Harness, log: &Path, home: &Path) -> Result<()> {
+    type Shape = fn(&mut Writer, usize) -> std::io::Result<()>;
+    const TEST: (&str, &str, &str) = ("Bash", "npm test", "Tests: 42 passed, 42 total");
+    let shapes: [(&str, usize, Shape); 4] = [
+        ("requests in one chain", 100_000, |out, count| {
+            (0..count).try_for_each(|_| out.prompt("Go on.").and_then(|()| out.reply("Done, the tests pass.")))
+        }),
+        ("calls in one turn", 10_000, |out, count| (0..count).try_for_each(|_| out.calls(&[TEST]))),
+        ("calls in one reply", 10_000, |out, count| out.calls(&vec![TEST; count])),
+        ("bytes in one line", 50_000_000, |out, count| {
+            out.calls(&[("Bash", "./export.sh", &"a row of it\n".repeat(count / 13))])
+        }),
+    ];
+    for (name, size, shape) in shapes {
+        let cost = |size| -> Result<Cost> {
+            let mut writer = Writer::create(log, harness)?;
+            writer.prompt("Begin.")?;
+            shape(&mut writer, size)?;
+            writer.finish()?;
+            median(&["check".as_ref(), log.as_ref(), "--all".as_ref()], home)
+        };
+        report_growth(&format!("{size} {name}"), cost(size / 10)?, cost(size)?);
+    }
+    Ok(())
+}
+
+fn wire(log: &Path, home: &Path) -> Result<()> {
+    let wire = home.join("wire.jsonl");
+    let cost = |requests| -> Result<Cost> {
+        logs::with_wire(log, &wire, requests)?;
+        median(&["check".as_ref(), log.as_ref(), "--wire".as_ref(), wire.as_ref()], home)
+    };
+    // Whole bodies grow with the square of the requests, so these two differ ten times in size.
+    let (small, large) = (cost(632)?, cost(2000)?);
+    println!("pi with --wire");
+    report_growth(&format!("2000 requests, {} MB of bodies", wire.metadata()?.len() / 1_000_000), small, large);
+    Ok(())
+}
+
+fn report(what: &str, cost: Cost) {
+    println!("  {what:34}{:9.1} ms{:7.0} MB", cost.seconds * 1e3, cost.megabytes);
+}
+
+fn report_growth(what: &str, tenth: Cost, cost: Cost) {
+    let times = cost.seconds / tenth.seconds;
+    println!("  {what:34}{:9.1} ms{:7.0} MB   {times:.1} times a tenth's time", cost.seconds * 1e3, cost.megabytes);
+}
+
+fn median(arguments: &[&OsStr], home: &Path) -> Result<Cost> {
+    let mut costs = [run(BINARY, arguments, home)?, run(BINARY, arguments, home)?, run(BINARY, arguments, home)?];
+    costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    Ok(costs[1])
+}
+
+fn run(program: &str, arguments: &[&OsStr], home: &Path) -> Result<Cost> {
+    let start = Instant::now();
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).env("HOME", home);
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let (status_file, mut kilobytes) = (format!("/proc/{}/status", child.id()), 0.0);
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        let status = std::fs::read_to_string(&status_file).unwrap_or_default();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        kilobytes = peak.unwrap_or(kilobytes);
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    ensure!(matches!(status.code(), Some(0 | 1)), "{program} {arguments:?}: {status}");
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes: kilobytes / 1e3 })
+}
