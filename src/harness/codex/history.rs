@@ -16,7 +16,7 @@ pub fn summary(text: impl Into<Text>) -> Draft<'static> {
 
 /// A summary that only the provider can read.
 pub fn sealed_summary() -> Draft<'static> {
-    summary("").with(Part::Model, "[encrypted summary]").mark(Marks::TOLD)
+    summary("").with(Part::Model, "[encrypted summary]")
 }
 
 /// The messages of the old context by their text, so that one which a compaction keeps stays the same item.

@@ -100,20 +100,22 @@ impl<'a> Output<'a> {
         } else if text.starts_with("Script terminated") {
             Status::Interrupted
         } else if text.starts_with("Script failed") {
-            self.script_failure()
+            if self.script_error().mentions("rejected by user") { Status::Refused } else { Status::Failed }
         } else {
             Status::Ok
         };
         Some(())
     }
 
-    fn script_failure(&self) -> Status {
-        let error = self.logged.elements().last().map_or(self.logged, |block| block.get("text"));
-        match error.mentions("TypeError: tools.") && error.mentions(" is not a function") {
-            true => Status::NoSuchTool,
-            false if error.mentions("rejected by user") => Status::Refused,
-            false => Status::Failed,
-        }
+    fn script_error(&self) -> Json<'a> {
+        self.logged.elements().last().map_or(self.logged, |block| block.get("text"))
+    }
+
+    /// The tool that a failed script called, if there is none of that name.
+    pub fn missing_tool(&self) -> Option<String> {
+        let error = (self.status == Status::Failed).then(|| self.script_error().text())?;
+        let (name, _) = error.split_once("TypeError: tools.")?.1.split_once(" is not a function")?;
+        (!name.contains(char::is_whitespace)).then(|| name.to_owned())
     }
 
     /// Old versions log a command's output and exit code as JSON in a string.

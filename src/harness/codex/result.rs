@@ -49,6 +49,9 @@ impl Rollout {
         let mut output = Output::parse(item.get("output"));
         let budget = (self.layout != Layout::Bare).then(|| self.limit.in_request(metadata));
         let shortened = budget.and_then(|budget| budget.apply(output.logged));
+        if call.is_some_and(|call| out.session()[call].tool == Tool::Script) {
+            self.scripts.failed_step(id, &output, out);
+        }
         let announced = call.filter(|&call| is_open(call, out)).and_then(|call| out.session()[call].link);
         let result = if let Some(result) = announced {
             self.complete(result, &output, shortened, out);

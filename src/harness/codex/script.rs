@@ -86,6 +86,14 @@ impl Scripts {
         }
     }
 
+    /// A call that never ran leaves no event, but the error that it throws names it.
+    pub fn failed_step(&self, id: Json, output: &Output, out: &mut Builder) {
+        let Some((script, name)) = self.current().zip(output.missing_tool()) else { return };
+        let step = |kind| inside(Draft::new(kind, ""), Screen::Hidden).with(Part::CallId, id);
+        let call = out.add(step(Kind::ToolCall).name(name).about(script));
+        out.add(step(Kind::ToolResult).with(Part::Content, output.body()).status(Status::NoSuchTool).about(call));
+    }
+
     pub fn finish(&mut self, call: ItemId, result: ItemId, output: &Output, out: &mut Builder) {
         if let Some(at) = self.open.iter().position(|&open| open == call) {
             self.open.remove(at);
