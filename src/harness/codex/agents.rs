@@ -76,7 +76,11 @@ impl Agents {
     pub fn notify(&self, text: Json, item: ItemId, out: &mut Builder) {
         let json = between(text, ">", "</subagent_notification>").map(|range| Text::part(text, range));
         if let Some(notice) = json.and_then(|json| Document::parse(json.read(&out.session().store).trim())) {
-            self.report(notice.root().get("agent_path").or(notice.root().get("agent_id")).word(), item, out);
+            let agent = notice.root().get("agent_path").or(notice.root().get("agent_id")).word();
+            // If the model waited for the agent, this only repeats its report.
+            if self.threads.get(agent).is_some_and(|&thread| out.session()[thread].report.is_none()) {
+                self.report(agent, item, out);
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use super::Rollout;
+use super::{Layout, Rollout};
 use crate::api::qualified_name;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
 use crate::text::json::{Document, Json};
@@ -157,6 +157,9 @@ impl Rollout {
         match draft.item().tool {
             _ if self.origin.is_briefing() => hidden(draft, "Copied from the parent into a sub-agent's context."),
             Tool::Script => hidden(draft, "Codex draws the calls that a script makes, and never the script."),
+            Tool::Agent if self.layout == Layout::Legacy && !arguments.get("task_name").exists() => {
+                drawn(draft).with(Part::Screen, arguments.get("message"))
+            }
             Tool::Agent => hidden(draft, "Codex draws a line of status for a sub-agent, and not the call."),
             Tool::Internal if arguments.get("query").exists() => hidden(draft, "Codex draws no search for tools."),
             Tool::Shell => {

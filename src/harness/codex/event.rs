@@ -46,6 +46,7 @@ impl Rollout {
                 self.requests.stand_down();
             }
             "task_started" | "turn_started" => {
+                self.logs_turns = true;
                 self.abandon_calls(out);
                 self.requests.stand_down();
             }

@@ -44,6 +44,10 @@ pub fn rollout_id(path: &Path) -> Option<&str> {
     stem.get(stem.len().saturating_sub(ID_LENGTH)..)
 }
 
+pub fn is_of_thread(path: &Path, thread: &str) -> bool {
+    !thread.is_empty() && path.file_name().is_some_and(|name| name.to_string_lossy().contains(thread))
+}
+
 /// When an id was made, if it is a UUID of version 7.
 pub fn birth(id: &str) -> Option<Millis> {
     let digits = [id.get(..8)?, id.get(9..13)?].concat();
@@ -90,6 +94,16 @@ impl Surroundings {
             }
         }
         found
+    }
+
+    /// The thread's last file before `own`, if `base` is one of the thread's files. Ids sort by the time in them.
+    pub fn previous(&self, own: &Path, thread: &str, base: &Path) -> Option<PathBuf> {
+        let (first, last) = (rollout_id(base).filter(|_| is_of_thread(base, thread))?, rollout_id(own)?);
+        let listed = [&self.folder, base.parent()?].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let files = listed.map(|entry| entry.path()).filter(|path| is_of_thread(path, thread));
+        let between = files.filter(|path| rollout_id(path).is_some_and(|id| first < id && id < last));
+        let path = between.max_by(|one, other| rollout_id(one).cmp(&rollout_id(other)))?;
+        contained(path.parent()?, &path)
     }
 
     fn candidates(&self, ids: &[&str], reach: Reach) -> impl Iterator<Item = PathBuf> {

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::files::{Reach, Surroundings, birth};
-use super::{Layout, Rollout, keep, owned, status_line};
+use super::files::{Reach, Surroundings, birth, is_of_thread, rollout_id};
+use super::{Layout, Rollout, keep, owned};
 use crate::harness::{Reader, feed};
-use crate::session::{Builder, Draft, ItemId, Marks, Screen, ThreadId, Why, Zone};
+use crate::session::{Builder, Draft, ItemId, Marks, ThreadId, Why, Zone};
 use crate::text::json::Json;
 use crate::text::time::Millis;
 
@@ -33,6 +33,24 @@ pub struct Origin {
     marks: Marks,
     /// The files being read as history, outermost first.
     bases: Vec<PathBuf>,
+    /// Where the files that wait for them branch off.
+    branches: Vec<Branch>,
+}
+
+type Context = [Vec<ItemId>; ZONES.len()];
+
+struct Branch {
+    rollout: String,
+    /// The first ordinal that it does not keep.
+    end: i64,
+    context: Option<Context>,
+}
+
+/// How much of its parent a fork has: the rest is the parent's own future.
+#[derive(Clone, Copy)]
+struct Fork {
+    end: i64,
+    length: u64,
 }
 
 /// Where the lines end that a file copied from its parent.
@@ -59,6 +77,13 @@ impl Origin {
     /// Whether the line is part of the context that a sub-agent starts with, and so answers no request of its own.
     pub fn is_briefing(&self) -> bool {
         self.is_agent && self.is_copy()
+    }
+
+    /// Notes the context for each branch that leaves a rollout just before this ordinal.
+    fn pass(&mut self, rollout: &str, ordinal: i64, out: &Builder) {
+        for branch in self.branches.iter_mut().filter(|branch| ordinal >= branch.end && branch.rollout == rollout) {
+            branch.context.get_or_insert_with(|| ZONES.map(|zone| out.current(zone).collect()));
+        }
     }
 
     pub fn arrive(&mut self, record: Json, out: &mut Builder) {
@@ -122,44 +147,57 @@ impl Rollout {
         if !base.exists() {
             return true;
         }
-        let around = Surroundings::of(out.session().store.path(out.place.file));
-        let path = around.and_then(|around| around.find(&[base.get("thread_id").word()], Reach::Everywhere).pop()?);
+        let own = out.session().store.path(out.place.file).to_owned();
+        let (id, thread) = (base.get("thread_id").word(), header.get("id").word());
+        let path = Surroundings::of(&own).and_then(|around| {
+            let path = around.find(&[id], Reach::Everywhere).pop()??;
+            // The file before this one leads back to the base, through the turns that were taken back since.
+            Some(around.previous(&own, thread, &path).unwrap_or(path))
+        });
         let path = path.filter(|path| !self.origin.bases.contains(path) && self.origin.bases.len() < MOST_BASES);
-        let is_whole = path.is_some_and(|path| self.replay(path, header, out));
-        if !is_whole {
+        let end = base.get("end_ordinal_exclusive").int().unwrap_or(i64::MAX);
+        self.origin.branches.push(Branch { rollout: id.to_owned(), end, context: None });
+        let is_fork = path.as_ref().is_some_and(|path| !is_of_thread(path, thread));
+        let length = base.get("end_byte_offset").int().and_then(|length| u64::try_from(length).ok());
+        let fork = is_fork.then_some(Fork { end, length: length.unwrap_or(u64::MAX) });
+        let is_read = path.is_some_and(|path| self.replay(path, fork, out));
+        let context = self.origin.branches.pop().and_then(|branch| branch.context).filter(|_| is_read);
+        let Some(context) = context else {
             out.about().caveats.insert(NO_BASE);
+            return false;
+        };
+        if !is_fork {
+            self.go_back(context, out);
         }
-        is_whole
+        true
     }
 
-    /// What follows the branching point is, for a backtrack, the turns taken back, and for a fork no part of the session.
-    fn replay(&mut self, path: PathBuf, header: Json, out: &mut Builder) -> bool {
-        let base = header.get("history_base");
-        let end = base.get("end_ordinal_exclusive").int().unwrap_or(i64::MAX);
-        let length = base.get("end_byte_offset").int().and_then(|length| u64::try_from(length).ok());
-        let (own, marks) = (header.get("id").word(), self.origin.marks);
-        let is_fork = !path.file_name().is_some_and(|name| name.to_string_lossy().contains(own));
-        self.origin.marks.set(Marks::INHERITED, is_fork || marks.contains(Marks::INHERITED));
+    /// Reads an earlier file of the same thread to its end, or a fork's parent up to the fork.
+    fn replay(&mut self, path: PathBuf, fork: Option<Fork>, out: &mut Builder) -> bool {
+        let (marks, rollout) = (self.origin.marks, rollout_id(&path).unwrap_or_default());
+        if fork.is_some() {
+            self.origin.marks |= Marks::INHERITED;
+        }
         self.origin.bases.push(path.clone());
-        let mut kept: Option<[Vec<ItemId>; 3]> = None;
-        let read = feed::read_now(&path, length.filter(|_| is_fork).unwrap_or(u64::MAX), out, &mut |record, out| {
-            let is_past = record.get("ordinal").int().is_some_and(|ordinal| ordinal >= end);
-            if is_past && !is_fork && kept.is_none() {
-                kept = Some(ZONES.map(|zone| out.current(zone).collect()));
-            }
-            if !(is_past && is_fork) {
+        let Fork { end, length } = fork.unwrap_or(Fork { end: i64::MAX, length: u64::MAX });
+        let read = feed::read_now(&path, length, out, &mut |record, out| {
+            let ordinal = record.get("ordinal").int().unwrap_or(0);
+            self.origin.pass(rollout, ordinal, out);
+            if ordinal < end {
                 self.record(record, out);
             }
         });
         self.settle(out);
+        self.origin.pass(rollout, i64::MAX, out);
         self.origin.bases.pop();
-        (self.origin.marks, out.marks) = (marks, marks);
-        if let Some(kept) = kept {
-            let note = status_line("backtrack", "The user went back to an earlier prompt.", out);
-            let by = out.add(note.screen(Screen::Hidden).because("A backtrack continues in a new file."));
-            ZONES.into_iter().zip(kept).for_each(|(zone, items)| out.set(zone, &items, Why::Branch, Some(by)));
-            self.forget_turn();
-        }
+        (self.origin.marks, self.origin.thread, out.marks) = (marks, None, marks);
         read.is_ok()
+    }
+
+    fn go_back(&mut self, context: Context, out: &mut Builder) {
+        let note = Draft::bookkeeping("backtrack", "").because("The user went back to an earlier prompt.");
+        let by = out.add(note);
+        ZONES.into_iter().zip(context).for_each(|(zone, items)| out.set(zone, &items, Why::Branch, Some(by)));
+        self.forget_turn();
     }
 }

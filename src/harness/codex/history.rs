@@ -105,18 +105,10 @@ impl Rollout {
     pub(super) fn roll_back(&mut self, event: Json, out: &mut Builder) {
         self.forget_turn();
         let by = out.add(status_line("thread_rolled_back", event, out).screen(Screen::Hidden));
-        let mut turns = event.get("num_turns").int().unwrap_or(0);
-        let (mut undone, mut whole_turns) = (Vec::new(), 0);
-        for id in out.current(Zone::Messages).rev() {
-            if turns <= 0 {
-                break;
-            }
-            undone.push(id);
-            if out.session()[id].kind == Kind::Prompt {
-                (turns, whole_turns) = (turns - 1, undone.len());
-            }
+        let turns = event.get("num_turns").int().and_then(|turns| usize::try_from(turns).ok()).unwrap_or(0);
+        for id in last_turns(turns, self.logs_turns, out) {
+            out.exclude(id, Why::Branch, Some(by));
         }
-        undone[..whole_turns].iter().for_each(|&id| out.exclude(id, Why::Branch, Some(by)));
     }
 
     /// The history was replaced, so nothing of the turn is awaited any more.
@@ -125,6 +117,24 @@ impl Rollout {
         self.calls.forget_open();
         self.scripts = Default::default();
     }
+}
+
+/// The items of the last turns. With `lead_in`, also the stock messages just before them, unless those open the context.
+fn last_turns(count: usize, lead_in: bool, out: &Builder) -> Vec<ItemId> {
+    let (session, mut items) = (out.session(), Vec::new());
+    let (mut turns, mut whole) = (0, 0);
+    for id in out.current(Zone::Messages).rev() {
+        let is_stock = session[id].kind == Kind::Injection && session[id].is(Marks::ROUTINE | Marks::BY_USER);
+        if turns == count && !(lead_in && is_stock && count > 0) {
+            return items;
+        }
+        items.push(id);
+        if session[id].kind == Kind::Prompt {
+            (turns, whole) = (turns + 1, items.len());
+        }
+    }
+    items.truncate(whole);
+    items
 }
 
 /// What a compaction keeps that does not say: the context from before the first prompt, and the prompts.

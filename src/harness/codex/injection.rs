@@ -39,7 +39,7 @@ const SOURCES: &[(&str, &str, Source)] = &[
     ("generic.turn_aborted", "<turn_aborted>", Source::Interruption),
     ("shell.user_command", "<user_shell_command>", Source::UserCommand),
     ("", "<hook_prompt", Source::HookPrompt),
-    ("", "<subagent_notification>", Source::AgentReport),
+    ("multi_agent.subagent_notification", "<subagent_notification>", Source::AgentReport),
     ("compaction.summary", "", Source::Summary),
     ("hooks.", "", Source::Other),
     ("generic.developer_instructions", "", Source::Other),
@@ -94,11 +94,7 @@ pub fn blocks(message: Json<'_>) -> impl Iterator<Item = Block<'_>> {
 fn known_source(kind: &str, text: Json) -> Option<Source> {
     let by_kind = SOURCES.iter().find(|(start, ..)| !start.is_empty() && kind.starts_with(start));
     let by_text = || SOURCES.iter().find(|(_, opening, _)| !opening.is_empty() && text.starts_with(opening));
-    let mut found = by_kind.or_else(by_text).map(|&(.., source)| source);
-    if found == Some(Source::Stock) && text.starts_with("<subagent_notification>") {
-        found = Some(Source::AgentReport);
-    }
-    found
+    by_kind.or_else(by_text).map(|&(.., source)| source)
 }
 
 impl<'a> Block<'a> {

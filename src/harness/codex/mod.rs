@@ -72,6 +72,8 @@ enum Layout {
 #[derive(Default)]
 struct Rollout {
     layout: Layout,
+    /// Whether it has events for turns, which tells the later legacy versions from the earlier.
+    logs_turns: bool,
     origin: header::Origin,
     limit: cut::Limit,
     requests: requests::Requests,

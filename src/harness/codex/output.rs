@@ -54,6 +54,15 @@ pub fn number_after(bytes: &[u8], phrase: &str) -> Option<i64> {
     std::str::from_utf8(&rest[..length]).ok()?.parse().ok()
 }
 
+/// What one of Codex's own errors says of the call.
+pub fn refusal(text: &[u8]) -> Option<Status> {
+    let known = REFUSALS.iter().find(|(opening, _)| text.starts_with(opening.as_bytes()));
+    match known.map(|&(_, status)| status) {
+        Some(Status::Failed) if memmem::find(text, b"rejected by user").is_some() => Some(Status::Refused),
+        status => status.or((text == b"aborted").then_some(Status::Missing)),
+    }
+}
+
 fn first_text(logged: Json) -> Json {
     logged.at(0).get("text").or(logged)
 }
@@ -100,22 +109,18 @@ impl<'a> Output<'a> {
         } else if text.starts_with("Script terminated") {
             Status::Interrupted
         } else if text.starts_with("Script failed") {
-            if self.script_error().mentions("rejected by user") { Status::Refused } else { Status::Failed }
+            self.script_error().and_then(|error| refusal(error.as_bytes())).unwrap_or(Status::Failed)
         } else {
             Status::Ok
         };
         Some(())
     }
 
-    fn script_error(&self) -> Json<'a> {
-        self.logged.elements().last().map_or(self.logged, |block| block.get("text"))
-    }
-
-    /// The tool that a failed script called, if there is none of that name.
-    pub fn missing_tool(&self) -> Option<String> {
-        let error = (self.status == Status::Failed).then(|| self.script_error().text())?;
-        let (name, _) = error.split_once("TypeError: tools.")?.1.split_once(" is not a function")?;
-        (!name.contains(char::is_whitespace)).then(|| name.to_owned())
+    /// What a failed script threw.
+    pub fn script_error(&self) -> Option<String> {
+        let last = self.logged.elements().last().map_or(self.logged, |block| block.get("text"));
+        let text = first_text(self.logged).starts_with("Script failed").then(|| last.text())?;
+        Some(text.rsplit_once("Script error:\n")?.1.to_owned())
     }
 
     /// Old versions log a command's output and exit code as JSON in a string.
@@ -132,12 +137,7 @@ impl<'a> Output<'a> {
         let rest = &first.escaped()[self.start..];
         let body = if rest.is_empty() { self.logged.at(1).get("text").escaped() } else { rest };
         // What a script prints is its own.
-        let mut known = REFUSALS.iter().filter(|_| !first.starts_with("Script "));
-        let status = known.find(|(opening, _)| body.starts_with(opening.as_bytes())).map(|found| found.1);
-        match status {
-            Some(Status::Failed) if !self.has_header && first.mentions("rejected by user") => Some(Status::Refused),
-            _ => status.or((body == b"aborted").then_some(Status::Missing)),
-        }
+        refusal(body).filter(|_| !first.starts_with("Script "))
     }
 
     /// All of it, as logged.

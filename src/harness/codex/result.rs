@@ -6,7 +6,7 @@ use super::call::is_open;
 use super::output::Output;
 use super::run::Run;
 use super::{Layout, Rollout, cut};
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool};
+use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 /// The most lines of an output that the normal view of a legacy version draws whole.
@@ -50,6 +50,12 @@ impl Rollout {
         let budget = (self.layout != Layout::Bare).then(|| self.limit.in_request(metadata));
         let shortened = budget.and_then(|budget| budget.apply(output.logged));
         if call.is_some_and(|call| out.session()[call].tool == Tool::Script) {
+            if item.get("name").exists() && !output.has_header && output.status == Status::Ok {
+                let draft =
+                    Draft::new(Kind::Injection, output.text()).role(Role::Tool).about(call).with(Part::CallId, id);
+                out.push(draft.mark(Marks::ROUTINE).because("A script sent this to the model beside its output."));
+                return;
+            }
             self.scripts.failed_step(id, &output, out);
         }
         let announced = call.filter(|&call| is_open(call, out)).and_then(|call| out.session()[call].link);
@@ -128,6 +134,10 @@ impl Rollout {
         if screen.is_seen() && output.has_header {
             draft = draft.with(Part::Screen, self.drawn_body(tool, output, out));
         }
+        if let Some(reason) = self.scripts.hook_reason(output, out).filter(|_| tool == Tool::Script) {
+            draft = draft.screen(super::shown(out)).with(Part::Screen, reason);
+            draft = draft.because("A hook stopped the script. Its reason is shown, and sent as the script's error.");
+        }
         match shortened.or_else(|| output.unwrapped.is_some().then(|| output.text())) {
             Some(sent) => draft.with(Part::Model, sent),
             None => draft,
@@ -144,6 +154,15 @@ impl Rollout {
                 (super::shown(out), "A hook blocked the call. Its reason is shown, and sent.")
             }
             (_, Tool::Script) => (Screen::Hidden, "The model gets what a script prints. The screen never draws that."),
+            (_, Tool::Shell)
+                if self.layout == Layout::Legacy
+                    && (output.status == Status::Running || is_poll && !self.logs_turns) =>
+            {
+                (Screen::Hidden, "This version does not draw the output of a command that outlives its call.")
+            }
+            (_, Tool::Agent) if self.layout == Layout::Legacy && output.logged.starts_with(r#"{\"status\":{"#) => {
+                (super::shown(out), "Codex draws the reports of the agents that were waited for.")
+            }
             (_, Tool::Shell) if is_poll || output.status == Status::Running => {
                 (Screen::Collapsed, "Output of a command that outlived its call, drawn as it came.")
             }

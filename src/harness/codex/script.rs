@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use memchr::memmem;
 
-use super::output::Output;
+use super::output::{Output, refusal};
 use super::run::Run;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status};
+use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 /// How much of each end of a step's output is looked for in what the script printed.
@@ -74,7 +74,18 @@ impl Scripts {
             out.add(draft.screen(screen).mark(Marks::UNSURE).because(reason));
             return;
         }
-        let call = out.add(inside(run.call(), screen).with(Part::CallId, id).about(script));
+        let mut call = run.call();
+        if let Some(script) = script.filter(|_| run.status == Status::Refused) {
+            let asked = justification(&out.session().read(script, Part::Content)).unwrap_or_default();
+            call = call.with(Part::Screen, Text::join([run.arguments.clone(), asked.into()], "\n"));
+            // The refusal ends the turn, and the script's stock output can be logged first.
+            if let Some(result) =
+                out.session()[script].link.filter(|&result| out.session()[result].status == Status::Missing)
+            {
+                out.amend(result, |draft| draft.status(Status::Refused));
+            }
+        }
+        let call = out.add(inside(call, screen).with(Part::CallId, id).about(script));
         out.add(inside(run.result(), screen).with(Part::CallId, id).about(call));
         if run.status == Status::Failed {
             self.failures.drain(..self.failures.len().saturating_sub(MOST_REMEMBERED));
@@ -88,10 +99,21 @@ impl Scripts {
 
     /// A call that never ran leaves no event, but the error that it throws names it.
     pub fn failed_step(&self, id: Json, output: &Output, out: &mut Builder) {
-        let Some((script, name)) = self.current().zip(output.missing_tool()) else { return };
+        let Some((script, name)) = self.current().zip(output.script_error().and_then(missing_tool)) else { return };
         let step = |kind| inside(Draft::new(kind, ""), Screen::Hidden).with(Part::CallId, id);
         let call = out.add(step(Kind::ToolCall).name(name).about(script));
         out.add(step(Kind::ToolResult).with(Part::Content, output.body()).status(Status::NoSuchTool).about(call));
+    }
+
+    /// A hook that blocks a step throws its reason. Unlike the script's own errors, that has no stack.
+    pub fn hook_reason(&self, output: &Output, out: &Builder) -> Option<String> {
+        let (error, session) = (output.script_error()?, out.session());
+        if let Some((_, reason)) = error.split_once(" blocked by PreToolUse hook: ") {
+            return Some(reason.to_owned());
+        }
+        let mut since = session[out.thread].after(self.current()?).iter().rev();
+        let has_run = since.any(|&id| session[id].is(Marks::NESTED) && session[id].screen.is_seen());
+        (has_run && !error.contains("\n    at ") && refusal(error.as_bytes()).is_none()).then_some(error)
     }
 
     pub fn finish(&mut self, call: ItemId, result: ItemId, output: &Output, out: &mut Builder) {
@@ -110,6 +132,19 @@ impl Scripts {
         }
         self.outputs.clear();
     }
+}
+
+fn missing_tool(error: String) -> Option<String> {
+    let (name, _) = error.strip_prefix("TypeError: tools.")?.split_once(" is not a function")?;
+    (!name.contains(char::is_whitespace)).then(|| name.to_owned())
+}
+
+/// What the approval dialog quoted, if the script asks once and in a plain string.
+fn justification(source: &str) -> Option<String> {
+    let (_, rest) = source.split_once("justification").filter(|(_, rest)| !rest.contains("justification"))?;
+    let value = rest.split_once(':')?.1.trim_start();
+    let quote = value.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'))?;
+    value.split(quote).nth(1).map(str::to_owned)
 }
 
 /// Repeats a failed step under the script that collects its outcome, since that is the one that can print it.
