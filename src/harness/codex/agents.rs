@@ -8,7 +8,7 @@ use super::injection::between;
 use super::{Rollout, owned, status_line};
 use crate::api::block_text;
 use crate::harness::Related;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Text, ThreadId};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, ThreadId};
 use crate::source::FileId;
 use crate::text::json::{Document, Json};
 
@@ -66,6 +66,7 @@ impl Agents {
         let Some(answer) = Document::parse(output.text().as_bytes()) else { return };
         if out.session().name(call) == "spawn_agent" {
             self.start(answer.root().get("agent_id").word(), Some(call), out);
+            out.amend(result, |draft| draft.status(Status::Running));
         }
         for (agent, _) in answer.root().get("status").members().filter(|(_, status)| status.is_object()) {
             self.report(&agent, result, out);

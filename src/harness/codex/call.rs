@@ -51,19 +51,11 @@ pub fn tool_of(name: &str) -> Tool {
         "read_file" | "view_image" | "read_mcp_resource" | "read_thread_terminal" => Tool::Read,
         "grep_files" | "list_dir" | "web_search" | "list_mcp_resources" | "list_mcp_resource_templates" => Tool::Search,
         "exec" | "wait" | "js_repl" => Tool::Script,
-        "spawn_agent" | "wait_agent" | "send_input" | "send_message" | "followup_task" | "resume_agent"
-        | "close_agent" | "interrupt_agent" | "list_agents" => Tool::Agent,
-        "update_plan"
-        | "tool_search"
-        | "sleep"
-        | "list_agent_models"
-        | "get_goal"
-        | "create_goal"
-        | "update_goal"
-        | "request_permissions"
-        | "request_user_input"
-        | "request_user_input_async"
-        | "send_message_to_user_async" => Tool::Internal,
+        "spawn_agent" | "send_input" | "send_message" | "followup_task" | "resume_agent" => Tool::Agent,
+        // These give an agent no work, so they cannot make up for what one failed to do.
+        "wait_agent" | "close_agent" | "interrupt_agent" | "list_agents" | "list_agent_models" => Tool::Internal,
+        "update_plan" | "tool_search" | "sleep" | "get_goal" | "create_goal" | "update_goal" => Tool::Internal,
+        _ if name.starts_with("request_") || name == "send_message_to_user_async" => Tool::Internal,
         _ => Tool::Other,
     }
 }
@@ -223,7 +215,7 @@ fn purpose(name: &str, arguments: Json, logged: Json) -> (Tool, Text) {
         Tool::Shell => (Tool::Shell, command_line(command, text)),
         Tool::Write => (Tool::Write, patched_files(arguments.get("input").or(arguments))),
         // The first team tools had a `wait` too.
-        Tool::Script if arguments.get("ids").exists() => (Tool::Agent, Text::default()),
+        Tool::Script if arguments.get("ids").exists() => (Tool::Internal, Text::default()),
         tool @ (Tool::Read | Tool::Search | Tool::Agent) => {
             let keys = ["pattern", "path", "file_path", "dir_path", "uri", "task_name"];
             (

@@ -160,7 +160,7 @@ impl Rollout {
             {
                 (Screen::Hidden, "This version does not draw the output of a command that outlives its call.")
             }
-            (_, Tool::Agent) if self.layout == Layout::Legacy && output.logged.starts_with(r#"{\"status\":{"#) => {
+            (_, Tool::Internal) if self.layout == Layout::Legacy && output.logged.starts_with(r#"{\"status\":{"#) => {
                 (super::shown(out), "Codex draws the reports of the agents that were waited for.")
             }
             (_, Tool::Shell) if is_poll || output.status == Status::Running => {
@@ -198,7 +198,9 @@ impl Rollout {
         }
         match out.session()[call].tool {
             Tool::Script => self.scripts.finish(call, result, output, out),
-            Tool::Agent if !self.origin.is_copy() => self.agents.answer(call, result, output.logged, out),
+            Tool::Agent | Tool::Internal if !self.origin.is_copy() => {
+                self.agents.answer(call, result, output.logged, out)
+            }
             _ => {}
         }
     }

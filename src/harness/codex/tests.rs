@@ -283,6 +283,20 @@ fn a_fork_inherits_from_an_archive_up_to_the_fork() {
 }
 
 #[test]
+fn a_spawned_agent_runs_until_its_report_is_collected() {
+    let exchange = |name: &str, answer: Value| {
+        let call = item(json!({"type": "function_call", "name": name, "arguments": "{}", "call_id": name}));
+        [call, item(json!({"type": "function_call_output", "call_id": name, "output": answer.to_string()}))]
+    };
+    let spawn = exchange("spawn_agent", json!({"agent_id": "kid", "nickname": "Ada"}));
+    let wait = exchange("wait_agent", json!({"status": {"kid": {"completed": "All done"}}}));
+    let session = read(&lines(0, [spawn, wait].concat()));
+    let (_, agent) = session.threads().nth(1).unwrap();
+    assert_eq!(session[find(&session, "Ada")].status, Status::Running);
+    assert_eq!(agent.report, Some(find(&session, "All done")));
+}
+
+#[test]
 fn a_file_that_continues_itself_ends() {
     let home = tempfile::tempdir().unwrap();
     let start = header(json!({"id": IDS[0], "history_base": {"thread_id": IDS[0], "end_ordinal_exclusive": 1}}));
