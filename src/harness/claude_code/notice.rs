@@ -13,6 +13,7 @@ impl Conversation {
             "turn_duration" => Draft::bookkeeping(subtype, ""),
             "microcompact_boundary" => Draft::bookkeeping(subtype, record),
             "compact_boundary" => {
+                self.queue.compacted();
                 self.chain.begin_compaction(record.get("compactMetadata"));
                 Draft::bookkeeping(subtype, content)
             }

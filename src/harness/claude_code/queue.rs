@@ -48,6 +48,11 @@ impl Queue {
         }
     }
 
+    /// A compaction can hold a prompt up for minutes, so what was taken before it is not judged.
+    pub fn compacted(&mut self) {
+        self.taken.clear();
+    }
+
     /// The model was asked again. Its reply to an earlier request can be written after the queue has moved.
     pub fn requested(&mut self, out: &mut Builder) {
         for (id, _) in self.taken.extract_if(.., |&mut (_, since)| is_late(since, out)).collect::<Vec<_>>() {
