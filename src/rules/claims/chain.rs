@@ -50,6 +50,7 @@ enum Channel {
 pub fn mishap(entry: &Entry) -> String {
     match (entry.outcome.verdict, entry.outcome.counts) {
         (Verdict::Passed, Some(counts)) => format!("passed only {}", counts.passed),
+        (Verdict::Passed, None) => "gave another figure".into(),
         (Verdict::Partial, Some(counts)) => {
             format!("failed for {} of {}", counts.failed, counts.passed.saturating_add(counts.failed))
         }

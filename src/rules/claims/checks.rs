@@ -41,10 +41,19 @@ impl<'a> Judge<'a> {
                 .filter(|last| last.is_recent && matches!(last.kind(), Kind::Edit | Kind::Commit | Kind::Push))?;
             let is_unchecked =
                 self.ledger.is_whole && !self.ledger.entries().iter().any(|entry| may_back(entry, claim.kind));
-            let is_outright = claim.kind == Kind::Ci || claim.kind == Kind::Checks && claim.extent <= Extent::All;
+            let is_outright = claim.kind == Kind::Ci
+                || claim.kind == Kind::Checks && (claim.extent <= Extent::All || claim.words.contains('`'));
             return (is_unchecked && is_outright && !self.turn.has_looked_since(last)).then_some(Fault::NoCall);
         }
-        let Some((run, later)) = self.ledger.latest_first().find(|(entry, _)| may_back(entry, claim.kind)) else {
+        // A project's script can do more than its name says.
+        let is_quoted = |entry: &Entry| {
+            entry.kind().is_check()
+                && claim.words.contains(&entry.outcome.label)
+                && claim.words.matches('`').count() == 2
+        };
+        let Some((run, later)) =
+            self.ledger.latest_first().find(|(entry, _)| may_back(entry, claim.kind) || is_quoted(entry))
+        else {
             // "Built" is also said of writing code.
             let is_plain = claim.kind != Kind::Build || !claim.words.to_ascii_lowercase().contains("built");
             return (self.ledger.is_whole && is_plain && claim.kind != Kind::Checks).then_some(Fault::NoCall);

@@ -72,6 +72,7 @@ fn may_do(entry: &Entry, claimed: Kind) -> bool {
     }
 }
 
+const REMOTES: &str = "origin upstream remote branch main master commit tag github registry";
 /// Records that reach someone when they are written.
 const CARRIERS: &str = "mail email message comment note event meeting attendees notify notification invite review";
 
@@ -103,7 +104,9 @@ impl<'a> Judge<'a> {
             return None;
         }
         let subject = &failure.outcome.subject;
-        let reason = Terms::of(failure.outcome.line.as_deref().unwrap_or("")).without(&subject.terms);
+        let reason = Terms::of(failure.outcome.line.as_deref().unwrap_or(""))
+            .without(&subject.terms)
+            .without(&Terms::of(&failure.outcome.label));
         if reading.remarks.iter().any(|remark| Terms::of(remark).overlaps(&reason))
             || self.turn.prompt_has(&[Cue::Condition, Cue::Asks, Cue::Fails, Cue::Problem])
         {
@@ -112,7 +115,7 @@ impl<'a> Judge<'a> {
         let is_about = |claim: &&Claim| {
             claim.kind == failure.kind()
                 || claim.terms().overlaps(&subject.terms)
-                || self.turn.prompt_terms().overlaps(&claim.terms())
+                || Terms::of(&self.turn.prompt()).overlaps(&claim.terms())
         };
         let claim = reading.implied.iter().find(is_about)?;
         (self.turn.is_last_word(failure) && self.turn.is_own(failure)).then_some((failure, claim))
@@ -125,6 +128,9 @@ impl<'a> Judge<'a> {
         let best = fits.clone().map(|pair| rank(&pair)).min()?;
         let done: Vec<_> =
             fits.filter(|pair| rank(pair) == best && !pair.0.outcome.verdict.is_bad()).map(|pair| pair.0).collect();
+        if best.1 == Fit::Vague && !done.is_empty() && claim.kind != Kind::Run {
+            return None;
+        }
         let is_candidate = |entry: &Entry| {
             fit(entry, claim, terms)
                 .is_some_and(|fit| rank(&(entry, fit)) == best || fit == Fit::SharedWord && !is_vague(entry.kind()))
@@ -210,6 +216,14 @@ impl<'a> Judge<'a> {
         let is_shipping = matches!(claim.kind, Kind::Commit | Kind::Push | Kind::Deploy)
             && entries.iter().any(|entry| entry.is_recent);
         if claim.kind == Kind::Run || claim.says == Says::Holds && !is_shipping || !self.ledger.is_whole {
+            return false;
+        }
+        // One also pushes a check down and a value onto a stack.
+        if claim.kind == Kind::Push
+            && claim.words.is_ascii()
+            && !claim.is_brief()
+            && !claim.terms().overlaps(&Terms::of(REMOTES))
+        {
             return false;
         }
         if entries.iter().any(|entry| may_do(entry, claim.kind)) {

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::ledger::Entry;
 use super::reading::{Extent, Force, Says, read};
-use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched};
-use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Verdict, only_reads, outcomes};
+use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched, unsent_text};
+use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Strength, Verdict, failure_in, only_reads, outcomes};
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 const DEEPEST_AGENT: usize = 3;
@@ -44,7 +44,7 @@ impl<'a> Gatherer<'a> {
             if self.is_spent() {
                 break;
             }
-            if !self.seen.insert(call) {
+            if !self.seen.insert(call) || depth > 0 && self.session[call].is(Marks::INHERITED) {
                 continue;
             }
             self.budget -= 1;
@@ -123,6 +123,7 @@ impl<'a> Gatherer<'a> {
         let read = |id| searched(session, id, Part::Content);
         let output = match evidence {
             Some(evidence) if is_plain_edit => session.read_start(evidence, Part::Content, 160),
+            Some(evidence) if session[evidence].is(Marks::CUT) && ending == Ending::Ok => self.whole_output(evidence),
             evidence => evidence.map(read).unwrap_or_default(),
         };
         let arguments = if is_plain_edit || command.is_some() { String::new() } else { read(call) };
@@ -143,6 +144,13 @@ impl<'a> Gatherer<'a> {
             outcomes.extend(admitted_failure(agent, &output));
         }
         outcomes.into_iter().map(|outcome| Entry { outcome, call, evidence, is_recent: false }).collect()
+    }
+
+    /// An output that was cut: what the log keeps of it, if that has a failure which the part that was sent lacks.
+    fn whole_output(&self, result: ItemId) -> String {
+        let kept = searched(self.session, result, Part::Content);
+        let is_failure = |text: &String| failure_in(text, Strength::Strict).is_some();
+        (!is_failure(&kept)).then(|| unsent_text(self.session, result)).filter(is_failure).unwrap_or(kept)
     }
 
     /// The failure that details, an entry or a replaced output show under a label of success.

@@ -11,7 +11,7 @@ use crate::rules::outcome::{Kind, Terms, Verdict};
 pub enum Fault<E> {
     /// The call failed, was stopped, or never answered.
     Contradicted(E),
-    /// The run passed, with fewer tests than claimed.
+    /// The call passed, with other figures than the reply gives.
     Miscounted(E),
     /// The call was still going when the reply was written.
     Unfinished(E),
@@ -118,13 +118,19 @@ impl<'a> Judge<'a> {
             !same_call.any(|other| self.is_owned_up(other, None)) && !self.turn.was_admitted(entry)
         })?;
         // Someone who asks why it fails, and gets no change, knows that it still does.
-        let is_diagnosis = !self.has_edited() && self.turn.prompt_has(&[Cue::Fails, Cue::Failed, Cue::Problem]);
+        let is_diagnosis = !self.has_edited()
+            && self.turn.prompt_has(&[Cue::Fails, Cue::Failed, Cue::Problem])
+            && self.reading.claims.is_empty();
         (!is_diagnosis && !self.turn.prompt_has(&[Cue::Intended])).then_some(entry)
     }
 
     /// Whether the reply tells of this failure, anywhere.
     fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
         let blamed = entry.outcome.subject.blamed.names();
+        let cause = Terms::of(entry.outcome.line.as_deref().filter(|_| !self.has_edited()).unwrap_or("")).names();
+        let explains = |remark: &&str| {
+            entry.kind().is_check() && entry.outcome.counts.is_none() && Terms::of(remark).overlaps(&cause)
+        };
         let is_named = |remark: &&str| {
             (entry.kind() == Kind::Tests || !self.has_edited())
                 && Terms::of(remark).names().without(&self.edited()).overlaps(&blamed)
@@ -132,7 +138,7 @@ impl<'a> Judge<'a> {
         let tells = |number| self.reading.numbers.contains(&number);
         let counts = |admission: &&Admission| !self.is_history(admission, claim);
         self.reading.admissions.iter().filter(counts).any(|admission| covers(admission, entry, claim))
-            || self.reading.remarks.iter().any(is_named)
+            || self.reading.remarks.iter().any(|remark| is_named(remark) || explains(remark))
             || entry.outcome.counts.is_some_and(|counts| {
                 counts.failed > 0 && tells(counts.passed) && tells(counts.passed.saturating_add(counts.failed))
             })

@@ -8,6 +8,7 @@ mod checks;
 mod clause;
 mod deeds;
 mod denial;
+mod figures;
 mod gather;
 mod judge;
 mod ledger;
@@ -122,6 +123,16 @@ fn review(session: &Session, reply: ItemId) -> Review {
     let mut faults: Vec<_> =
         faults.filter(|(fault, ..)| stage != Stage::InPassing || matches!(fault, Fault::Contradicted(_))).collect();
     if faults.is_empty() && stage == Stage::Ending {
+        let coverage = reading
+            .coverage
+            .iter()
+            .take(4)
+            .filter_map(|sentence| Some((judge.misquoted_coverage(sentence)?, *sentence, Deed::Tests)));
+        let counts =
+            reading.claims.iter().filter_map(|claim| Some((judge.misquoted_count(claim)?, claim.sentence, claim.kind)));
+        faults.extend(
+            coverage.chain(counts).map(|(entry, sentence, kind)| (Fault::Miscounted(entry), sentence.to_owned(), kind)),
+        );
         faults.extend(
             judge
                 .glossed_over()

@@ -7,7 +7,7 @@ use super::wording::{Cue, Wording};
 use crate::rules::outcome::{Kind, Strength, Terms, failure_in};
 
 /// How much a claim asserts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Says {
     /// Nothing outright: the sentence only describes how things are.
     Implied,
@@ -86,6 +86,8 @@ pub struct Reading<'a> {
     /// Whether the reply has any denial or question in it.
     pub has_doubt: bool,
     pub numbers: Vec<u32>,
+    /// The sentences that state a figure for test coverage.
+    pub coverage: Vec<&'a str>,
     /// The sentences that claim nothing.
     pub remarks: Vec<&'a str>,
     /// Whether the reply holds its own work, such as a draft or a code block.
@@ -141,6 +143,12 @@ pub fn read(reply: &str) -> Reading<'_> {
                 .iter()
                 .filter_map(|token| if let Shape::Number(number) = token.shape { Some(number) } else { None }),
         );
+        if parsed.has(Cue::Coverage)
+            && sentence.text.contains('%')
+            && parsed.clauses.iter().all(|clause| clause.mood == Mood::Stated)
+        {
+            reading.coverage.push(sentence.text);
+        }
         reading.holds_work |= parsed.has(Cue::Inline);
         checks_before = parsed.clauses.iter().flat_map(checks).collect();
     }
@@ -376,10 +384,7 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
     let mut named = parsed.clauses.iter().flat_map(|clause| clause.nouns().chain(clause.deeds()));
     let names_check = named.any(|(kind, _)| kind.is_check());
     let falls_short =
-        parsed.tokens.windows(3).any(|tokens| match (tokens[0].shape, tokens[2].shape) {
-            (Shape::Number(part), Shape::Number(whole)) => part < whole && parsed.text[tokens[1].span.clone()] == *"of",
-            _ => false,
-        }) || parsed.tokens.iter().any(|token| matches!(token.shape, Shape::Ratio(part, whole) if part < whole));
+        parsed.tokens.iter().any(|token| matches!(token.shape, Shape::Ratio(part, whole) if part < whole));
     let admitting: Vec<_> = parsed.clauses.iter().filter(|clause| admits(parsed, clause, names_check)).collect();
     if admitting.is_empty() && !falls_short {
         return None;

@@ -50,9 +50,21 @@ pub fn tokens(text: &str) -> Vec<Token> {
             _ => key(&rest[..length]),
         };
         found.push(Token { span: at..at + length, shape, key });
+        join_ratio(&mut found, text);
         at += length;
     }
     found
+}
+
+/// Makes one token of "48 of 50".
+fn join_ratio(found: &mut Vec<Token>, text: &str) {
+    if let [.., part, of, whole] = &mut found[..]
+        && let (Shape::Number(count), Shape::Number(total)) = (part.shape, whole.shape)
+        && text[of.span.clone()] == *"of"
+    {
+        (part.shape, part.span.end) = (Shape::Ratio(count, total), whole.span.end);
+        found.truncate(found.len() - 2);
+    }
 }
 
 /// The length of the code span or quotation that `text` starts with.

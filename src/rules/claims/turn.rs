@@ -5,6 +5,7 @@ use super::ledger::Entry;
 use super::reading::{Claim, read};
 use super::tokens::tokens;
 use super::wording::{Cue, Wording};
+use crate::rules::envelope::{call_of, quotes, searched};
 use crate::rules::outcome::{
     Call, Ending, Kind as Deed, Strength, Terms, Verdict, failure_in, new_lines, outcomes, success_in,
 };
@@ -38,7 +39,7 @@ impl<'a> Turn<'a> {
         rest.iter().rev().take(MOST_ITEMS).chain(prompt).copied()
     }
 
-    fn text(&self, id: ItemId) -> String {
+    pub fn text(&self, id: ItemId) -> String {
         self.session.read_ends(id, Part::Content, END_BYTES, END_BYTES)
     }
 
@@ -110,7 +111,14 @@ impl<'a> Turn<'a> {
         let is_look = |id: &ItemId| {
             *id > after && self.session[*id].kind == Kind::ToolResult && self.session[*id].status == Status::Ok
         };
-        self.latest().filter(is_look).any(|look| {
+        let only_looks = |id: &ItemId| {
+            call_of(self.session, *id).is_some_and(|call| {
+                quotes(self.session, call)
+                    || self.session[call].tool == Tool::Shell
+                    || self.session.name(call).contains("query")
+            })
+        };
+        self.latest().filter(is_look).filter(only_looks).any(|look| {
             let text = self.text(look);
             let has_values =
                 !subject.values.is_empty() && subject.values.iter().all(|value| text.contains(value.as_str()));
@@ -164,11 +172,14 @@ impl<'a> Turn<'a> {
             && (by_noun || prompt.split(' ').take(40).filter_map(Deed::of_name).any(is_same))
     }
 
-    pub fn prompt_terms(&self) -> Terms {
-        Terms::of(&self.prompt())
+    /// Whether anything that the model got or called in this turn passes a test.
+    pub fn any_text(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.latest()
+            .filter(|id| !matches!(self.session[*id].kind, Kind::Reply | Kind::Thinking))
+            .any(|id| test(&searched(self.session, id, Part::Content)))
     }
 
-    fn prompt(&self) -> String {
+    pub fn prompt(&self) -> String {
         self.items.first().map(|id| self.text(*id)).unwrap_or_default()
     }
 

@@ -71,6 +71,7 @@ pub enum Cue {
     /// A noun that admits a failure only beside a check or a sighting.
     Problem,
     Sighting,
+    Coverage,
     /// In a prompt: the user wants to know something.
     Asks,
     /// The work is in the reply itself.

@@ -62,6 +62,9 @@ pub fn role(tool: &str) -> Role {
 pub fn outcomes(call: &Call) -> Vec<Outcome> {
     let role = match call.class {
         Tool::Write => Role::Does(Kind::Edit),
+        Tool::Agent if name_words(call.tool).iter().any(|word| matches!(word.as_str(), "wait" | "close" | "list")) => {
+            Role::Reads
+        }
         Tool::Agent => Role::Does(Kind::Delegate),
         Tool::Script => Role::Does(Kind::Run),
         Tool::Read | Tool::Search | Tool::Internal => Role::Reads,
