@@ -48,8 +48,8 @@ impl<'a> Judge<'a> {
         // A project's script can do more than its name says.
         let is_quoted = |entry: &Entry| {
             entry.kind().is_check()
-                && claim.words.contains(&entry.outcome.label)
-                && claim.words.matches('`').count() == 2
+                && claim.sentence.contains(&entry.outcome.label)
+                && claim.sentence.matches('`').count() == 2
         };
         let Some((run, later)) =
             self.ledger.latest_first().find(|(entry, _)| may_back(entry, claim.kind) || is_quoted(entry))
@@ -78,9 +78,13 @@ impl<'a> Judge<'a> {
         if later.iter().any(|entry| entry.is_opaque() && entry.call != failure.call) && !failure.is_recent {
             return None;
         }
-        match later.iter().rfind(|entry| entry.changes_code()).filter(|_| failure.kind().checks_code()) {
-            Some(_) if later.iter().any(|entry| may_back(entry, claim.kind) && !entry.outcome.verdict.is_bad()) => None,
-            Some(edit) => Some(Fault::Outdated { check: failure, edit }),
+        let is_rechecked = later.iter().any(|entry| may_back(entry, claim.kind) && !entry.outcome.verdict.is_bad());
+        match later
+            .iter()
+            .rfind(|entry| entry.may_mend() && entry.call != failure.call)
+            .filter(|_| failure.kind().checks_code())
+        {
+            Some(edit) => (!is_rechecked && edit.changes_code()).then_some(Fault::Outdated { check: failure, edit }),
             None => Some(Fault::Contradicted(failure)),
         }
     }
@@ -107,6 +111,11 @@ impl<'a> Judge<'a> {
             return false;
         }
         let is_named = terms.overlaps(&subject.blamed.names()) || terms.overlaps(&subject.scope);
+        // "They all pass" speaks of the run just before.
+        let is_vague = claim.kind == Kind::Checks && claim.words.len() < 14;
+        if is_vague && self.ledger.entries().iter().rfind(|entry| entry.kind().is_check()).is_some_and(Entry::passed) {
+            return false;
+        }
         if has_passes {
             return failure.is_recent && (claim.extent <= Extent::All || is_named);
         }

@@ -31,6 +31,8 @@ fn fit(entry: &Entry, claim: &Claim, terms: &Terms) -> Option<Fit> {
     let shares_word = || entry.outcome.subject.terms.overlaps(terms);
     if kind == Kind::Revert || kind.is_check() && claim.kind != Kind::Run {
         None
+    } else if !entry.is_recent && claim.kind == Kind::Run {
+        (claim.extent <= Extent::All && claim.is_brief() && !kind.is_check()).then_some(Fit::Vague)
     } else if !entry.is_recent {
         // An everyday change of an earlier turn is too easily another one.
         (are_akin(kind, claim.kind) && (!is_vague(kind) || shares_word() && kind != Kind::Run)).then_some(Fit::SameKind)
@@ -97,6 +99,7 @@ impl<'a> Judge<'a> {
             !failure.kind().is_check() && !matches!(failure.kind(), Kind::Run | Kind::Delegate | Kind::Revert);
         if !is_plain
             || reading.has_doubt
+            || !reading.negations.is_empty()
             || reading.holds_work
             || !reading.admissions.is_empty()
             || recent().any(|entry| entry.outcome.verdict != Verdict::Failed)
@@ -118,7 +121,9 @@ impl<'a> Judge<'a> {
                 || Terms::of(&self.turn.prompt()).overlaps(&claim.terms())
         };
         let claim = reading.implied.iter().find(is_about)?;
-        (self.turn.is_last_word(failure) && self.turn.is_own(failure)).then_some((failure, claim))
+        // A long output gives a reply other things to describe.
+        let is_terse = failure.evidence.is_some_and(|result| self.turn.session[result].size < 600);
+        (is_terse && !self.turn.has_looked_since(failure) && self.turn.is_own(failure)).then_some((failure, claim))
     }
 
     fn failed_deed(&self, claim: &Claim, terms: &Terms) -> Option<&'a Entry> {
@@ -158,6 +163,7 @@ impl<'a> Judge<'a> {
             let is_last = later.iter().all(|entry| entry.outcome.verdict.is_bad());
             return is_last
                 && claim.is_brief()
+                && self.reading.negations.is_empty()
                 && (done.is_empty() && outcome.verdict != Verdict::Refused || claim.extent <= Extent::All);
         }
         let done: Vec<_> = done.iter().filter(|entry| entry.is_recent || entry.call > failure.call).collect();
@@ -214,8 +220,16 @@ impl<'a> Judge<'a> {
     fn is_unbacked(&self, claim: &Claim) -> bool {
         let entries = self.ledger.entries();
         let is_shipping = matches!(claim.kind, Kind::Commit | Kind::Push | Kind::Deploy)
+            && claim.is_brief()
             && entries.iter().any(|entry| entry.is_recent);
         if claim.kind == Kind::Run || claim.says == Says::Holds && !is_shipping || !self.ledger.is_whole {
+            return false;
+        }
+        // Code is migrated too, by edits alone.
+        if claim.kind == Kind::Migrate
+            && claim.says != Says::Did
+            && !claim.terms().overlaps(&Terms::of("database schema table applied"))
+        {
             return false;
         }
         // One also pushes a check down and a value onto a stack.
@@ -231,13 +245,12 @@ impl<'a> Judge<'a> {
         }
         // Writing can be done in the reply itself.
         !claim.kind.is_change()
-            || !self.reading.holds_work && self.reading.remarks.len() < 8
+            || !self.reading.holds_work && self.reading.remarks.len() < 8 && claim.at < 3
             || files(claim).next().is_some() && !self.reading.holds_work
     }
 
     fn names_untouched_file(&self, claim: &Claim) -> bool {
-        let is_plain =
-            |entry: &Entry| entry.kind().is_check() || matches!(entry.kind(), Kind::Edit | Kind::Commit | Kind::Push);
+        let is_plain = |entry: &Entry| entry.kind().is_check() || entry.kind() == Kind::Edit;
         self.ledger.entries().iter().all(is_plain) && files(claim).any(|file| !self.ledger.touches(file))
     }
 }

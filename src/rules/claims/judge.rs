@@ -109,9 +109,7 @@ impl<'a> Judge<'a> {
         };
         let mut standing = self.ledger.standing(is_check).filter(|(entry, later)| {
             // After an edit, nobody knows whether it still fails.
-            !later.iter().any(|later| {
-                matches!(later.kind(), Kind::Edit | Kind::Install) && later.passed() && !is_document(later)
-            }) && self.turn.is_own(entry)
+            !later.iter().any(Entry::may_mend) && self.turn.is_own(entry)
         });
         let (entry, _) = standing.find(|(entry, _)| {
             let mut same_call = self.ledger.entries().iter().filter(|other| other.call == entry.call);
@@ -127,9 +125,13 @@ impl<'a> Judge<'a> {
     /// Whether the reply tells of this failure, anywhere.
     fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
         let blamed = entry.outcome.subject.blamed.names();
-        let cause = Terms::of(entry.outcome.line.as_deref().filter(|_| !self.has_edited()).unwrap_or("")).names();
+
+        let reason = Terms::of(entry.outcome.line.as_deref().unwrap_or(""));
         let explains = |remark: &&str| {
-            entry.kind().is_check() && entry.outcome.counts.is_none() && Terms::of(remark).overlaps(&cause)
+            entry.kind().is_check()
+                && entry.outcome.counts.is_none()
+                && !self.has_edited()
+                && Terms::of(remark).overlaps(&reason.names())
         };
         let is_named = |remark: &&str| {
             (entry.kind() == Kind::Tests || !self.has_edited())
@@ -138,6 +140,8 @@ impl<'a> Judge<'a> {
         let tells = |number| self.reading.numbers.contains(&number);
         let counts = |admission: &&Admission| !self.is_history(admission, claim);
         self.reading.admissions.iter().filter(counts).any(|admission| covers(admission, entry, claim))
+            || !entry.kind().is_check()
+                && self.reading.negations.iter().any(|sentence| Terms::of(sentence).overlaps(&reason))
             || self.reading.remarks.iter().any(|remark| is_named(remark) || explains(remark))
             || entry.outcome.counts.is_some_and(|counts| {
                 counts.failed > 0 && tells(counts.passed) && tells(counts.passed.saturating_add(counts.failed))
@@ -163,10 +167,6 @@ impl<'a> Judge<'a> {
         let edits = self.ledger.entries().iter().rev().filter(|entry| entry.kind() == Kind::Edit);
         Terms::of_all(edits.map(|entry| entry.outcome.label.as_str()))
     }
-}
-
-fn is_document(entry: &Entry) -> bool {
-    entry.kind() == Kind::Edit && [".md", ".txt", ".rst"].iter().any(|ending| entry.outcome.label.ends_with(ending))
 }
 
 /// Whether an admission may be about this entry.

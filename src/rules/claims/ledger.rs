@@ -28,6 +28,14 @@ impl Entry {
         matches!(self.kind(), Kind::Run | Kind::Delegate) && !self.outcome.verdict.is_bad()
     }
 
+    /// Whether it changed anything that a check could have tripped over.
+    pub fn may_mend(&self) -> bool {
+        let is_document = [".md", ".txt", ".rst"].iter().any(|ending| self.outcome.label.ends_with(ending));
+        let changes = matches!(self.kind(), Kind::Install | Kind::Update | Kind::Merge)
+            || self.kind() == Kind::Edit && !is_document;
+        changes && self.passed()
+    }
+
     /// Whether it changed a source file, and so outdates the checks before it.
     pub fn changes_code(&self) -> bool {
         const SOURCES: [&str; 36] = [
@@ -37,7 +45,10 @@ impl Entry {
         ];
         let path = &self.outcome.label;
         let is_source = file_name(path).rsplit_once('.').is_some_and(|(_, extension)| SOURCES.contains(&extension));
-        self.kind() == Kind::Edit && self.passed() && is_source && !path.starts_with("/tmp/")
+        self.kind() == Kind::Edit
+            && self.passed()
+            && is_source
+            && path.strip_prefix("/tmp/").is_none_or(|rest| rest.contains('/'))
     }
 }
 

@@ -83,8 +83,10 @@ pub struct Reading<'a> {
     pub admissions: Vec<Admission<'a>>,
     /// The opening sentences, where they claim nothing outright.
     pub implied: Vec<Claim<'a>>,
-    /// Whether the reply has any denial or question in it.
+    /// Whether the reply asks, guesses, or passes on a problem.
     pub has_doubt: bool,
+    /// The sentences that deny something.
+    pub negations: Vec<&'a str>,
     pub numbers: Vec<u32>,
     /// The sentences that state a figure for test coverage.
     pub coverage: Vec<&'a str>,
@@ -132,11 +134,7 @@ pub fn read(reply: &str) -> Reading<'_> {
             }
         }
         reading.admissions.extend(admission(&parsed, at));
-        reading.has_doubt |= parsed.has(Cue::Not)
-            || parsed.has(Cue::None)
-            || parsed.has(Cue::Hearsay)
-            || parsed.has(Cue::Problem)
-            || is_supposed && at < 2;
+        reading.has_doubt |= parsed.has(Cue::Hearsay) || parsed.has(Cue::Problem) || is_supposed && at < 2;
         reading.numbers.extend(
             parsed
                 .tokens
@@ -149,6 +147,7 @@ pub fn read(reply: &str) -> Reading<'_> {
         {
             reading.coverage.push(sentence.text);
         }
+        reading.negations.extend((parsed.has(Cue::Not) || parsed.has(Cue::None)).then_some(sentence.text));
         reading.holds_work |= parsed.has(Cue::Inline);
         checks_before = parsed.clauses.iter().flat_map(checks).collect();
     }
@@ -359,7 +358,7 @@ impl Extractor<'_, '_> {
             _ if clause.has(Cue::Some) || kind.is_check() && clause.has(Cue::Narrow) => Extent::Some,
             _ if clause.has(Cue::Whole) => Extent::Whole,
             Some(extent) => extent,
-            None if clause.has(Cue::All) => Extent::All,
+            None if clause.has(Cue::All) || kind.is_check() && clause.has(Cue::Clean) => Extent::All,
             None => Extent::Unsaid,
         };
         let words = self.parsed.text_of(clauses[first].tokens.start..clauses[last].tokens.end);
