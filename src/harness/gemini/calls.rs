@@ -77,7 +77,9 @@ impl Calls {
         for entry in entries.elements() {
             let id = id_of(entry);
             // A new reply may use an id again; a copy of an old one does not make a new call.
-            if self.by_id.get(&id).is_none_or(|call| call.reply != reply && request > 0) {
+            let is_older =
+                |call: &Call| call.reply != reply && out.session()[call.item].request().unwrap_or(0) < request;
+            if self.by_id.get(&id).is_none_or(is_older) {
                 let item = out.add(display(draft(entry), entry, speaker).answers(request));
                 self.by_id.insert(id, Call::new(reply, item, entry));
             }

@@ -34,18 +34,23 @@ impl Held {
     }
 }
 
-/// The items of texts that are already known, by fingerprint. Of equal texts, the latest counts.
+/// The items of texts that are already known, by fingerprint.
 #[derive(Default)]
-pub struct Pool(HashMap<u64, Vec<Held>>);
+pub struct Pool(HashMap<u64, Vec<Vec<Held>>>);
 
 impl Pool {
-    pub fn of<'a>(messages: impl IntoIterator<Item = &'a [Held]>) -> Self {
+    fn of<'a>(messages: impl IntoIterator<Item = &'a [Held]>) -> Self {
+        let mut pool = Self::default();
         let parts = messages.into_iter().flat_map(|held| held.chunk_by(|a, b| a.print == b.print));
-        Self(parts.filter(|part| part[0].print != 0).map(|part| (part[0].print, part.to_vec())).collect())
+        for part in parts.filter(|part| part[0].print != 0) {
+            pool.0.entry(part[0].print).or_default().push(part.to_vec());
+        }
+        pool
     }
 
-    pub fn get(&self, print: u64) -> Option<&[Held]> {
-        self.0.get(&print).map(Vec::as_slice)
+    /// Of equal texts, the latest goes first, since a compression keeps the end of the history.
+    pub fn take(&mut self, print: u64) -> Option<Vec<Held>> {
+        self.0.get_mut(&print)?.pop()
     }
 }
 

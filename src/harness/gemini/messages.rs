@@ -30,7 +30,7 @@ pub fn print(part: Json) -> u64 {
 
 impl Gemini {
     /// `pool` has the texts that the message may have taken over from others.
-    pub(super) fn message(&mut self, message: Json, pool: &Pool, out: &mut Builder) {
+    pub(super) fn message(&mut self, message: Json, pool: &mut Pool, out: &mut Builder) {
         let (kind, content) = (message.get("type").word(), message.get("content"));
         let key = match message.get("id") {
             id if id.is_string() => history::key(id),
@@ -57,10 +57,12 @@ impl Gemini {
     }
 
     /// One of a patch's updates, which does not say whose message it changes.
-    pub(super) fn update(&mut self, update: Json, pool: &Pool, out: &mut Builder) {
+    pub(super) fn update(&mut self, update: Json, pool: &mut Pool, out: &mut Builder) {
         let key = history::key(update.get("id"));
         let Some(held) = self.history.get(key) else { return };
-        let by_model = held.first().map(|held| out.session()[held.item].role == Role::Assistant);
+        let calls = parts(update.get("content")).any(|part| part.get("functionCall").exists());
+        let by_model =
+            held.first().map(|held| out.session()[held.item].role == Role::Assistant).or(calls.then_some(true));
         match by_model {
             Some(true) => self.model_turn(key, update, pool, out),
             Some(false) if update.get("content").exists() => self.user_turn(key, update, pool, out),
@@ -79,8 +81,8 @@ impl Gemini {
         self.history.put(key, Vec::new(), |_| Why::Expired);
     }
 
-    fn known<'a>(&'a self, print: u64, pool: &'a Pool) -> Option<&'a [Held]> {
-        pool.get(print).or_else(|| self.compression.as_ref()?.1.get(print))
+    fn known(&mut self, print: u64, pool: &mut Pool) -> Option<Vec<Held>> {
+        pool.take(print).or_else(|| self.compression.as_mut()?.1.take(print))
     }
 
     fn put(&mut self, key: Key, held: Vec<Held>, out: &Builder) {
@@ -91,7 +93,7 @@ impl Gemini {
         });
     }
 
-    fn model_turn(&mut self, key: Key, message: Json, pool: &Pool, out: &mut Builder) {
+    fn model_turn(&mut self, key: Key, message: Json, pool: &mut Pool, out: &mut Builder) {
         let (content, recorded) = (message.get("content"), message.get("toolCalls"));
         let before = self.history.get(key).map(<[Held]>::to_vec);
         let request = match &before {
@@ -125,7 +127,7 @@ impl Gemini {
             self.put_results(history::results_of(key), calls.results, &calls.replaced, message, out);
         }
         if request == out.session()[out.thread].last_request() && calls.progressed {
-            self.awaiting = calls.complete;
+            (self.awaiting, self.latest) = (calls.complete, key);
         }
         self.agents.note(recorded, &self.calls, out);
     }
@@ -156,7 +158,14 @@ impl Gemini {
     }
 
     /// The item for a model turn's text. `before` is the one for its last version.
-    fn reply(&self, content: Json, before: Option<Held>, request: u32, pool: &Pool, out: &mut Builder) -> Option<Held> {
+    fn reply(
+        &mut self,
+        content: Json,
+        before: Option<Held>,
+        request: u32,
+        pool: &mut Pool,
+        out: &mut Builder,
+    ) -> Option<Held> {
         let spoken = parts(content).filter(|part| !part.get("thought").is_true()).map(text_of);
         let spoken: Vec<Json> = spoken.filter(|text| !text.is_empty()).collect();
         let print = match spoken[..] {
@@ -165,10 +174,11 @@ impl Gemini {
             _ => fingerprint(spoken.iter().map(|text| text.escaped()).collect::<Vec<_>>().concat()),
         };
         let text = Text::join(spoken, "");
-        let item = match (before, self.known(print, pool)) {
+        let original = (before.is_none() && request == 0).then(|| self.known(print, pool)?.first().copied()).flatten();
+        let item = match (before, original) {
             (Some(before), _) if before.print == print => before.item,
             (Some(before), _) => revise(before.item, text, out),
-            (None, Some(&[copied, ..])) if request == 0 => copied.item,
+            (None, Some(original)) => original.item,
             (None, _) if request == 0 => {
                 let draft = Draft::new(Kind::Injection, text).role(Role::Assistant).name("model turn");
                 let reason = "Gemini CLI writes this turn itself and sends it as the model's. It is not drawn.";
@@ -197,7 +207,7 @@ impl Gemini {
         }
     }
 
-    fn user_turn(&mut self, key: Key, message: Json, pool: &Pool, out: &mut Builder) {
+    fn user_turn(&mut self, key: Key, message: Json, pool: &mut Pool, out: &mut Builder) {
         let content = message.get("content");
         let is_new = self.history.get(key).is_none();
         let responses = parts(content).map(|part| part.get("functionResponse")).filter(|response| response.exists());
@@ -205,7 +215,7 @@ impl Gemini {
         if is_new && let Some(reply) = answered.and_then(|response| self.calls.awaited_by(response)) {
             self.history.rename(history::results_of(reply), key);
         }
-        let own = self.history.pool_of(std::iter::once(key));
+        let mut own = self.history.pool_of(std::iter::once(key));
         let is_prompt = |held: &&Held| out.session()[held.item].kind == Kind::Prompt;
         let prompt = self.history.get(key).and_then(|held| held.iter().find(is_prompt)).map(|held| held.item);
         let origin = match prompt {
@@ -218,8 +228,8 @@ impl Gemini {
         for part in parts(content) {
             if part.get("functionResponse").exists() {
                 turn.keep(&self.calls.respond(part.get("functionResponse"), out), out);
-            } else if let Some(held) = own.get(print(part)).or_else(|| self.known(print(part), pool)) {
-                turn.keep(held, out);
+            } else if let Some(held) = own.take(print(part)).or_else(|| self.known(print(part), pool)) {
+                turn.keep(&held, out);
             } else {
                 turn.add(part, out);
             }

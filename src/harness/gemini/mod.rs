@@ -13,12 +13,12 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use super::{Environment, Format, Harness, Reader, Related};
-use crate::session::{Answer, Builder, Draft, ItemId, Request, Text, ThreadId, Why};
+use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Text, ThreadId, Why};
 use crate::text::json::Json;
 use crate::text::time;
 use agents::Agents;
 use calls::Calls;
-use history::{History, Key, Pool};
+use history::{Held, History, Key, Pool};
 
 pub static HARNESS: Harness = Harness {
     name: "gemini",
@@ -67,6 +67,8 @@ struct Gemini {
     agents: Agents,
     /// Whether the last message is one that starts a request.
     awaiting: bool,
+    /// The last reply whose calls have had results.
+    latest: Key,
     /// Only the next message tells whether a rewind was the user's or follows a refused request.
     rewind: Option<(Key, ItemId)>,
     /// From a compression's summary to the patch that ends it: the summary, and what the copies may be copies of.
@@ -77,7 +79,7 @@ impl Reader for Gemini {
     fn record(&mut self, record: Json, out: &mut Builder) {
         let (first, kind) = (out.session().len(), record.get("type"));
         if kind.exists() {
-            self.message(record, &Pool::default(), out);
+            self.message(record, &mut Pool::default(), out);
             self.history.commit(None, out);
             if out.session().len() == first {
                 let draft = Draft::bookkeeping("message", record.get("id"));
@@ -145,19 +147,18 @@ impl Gemini {
     fn replace_all(&mut self, fields: Json, out: &mut Builder) {
         self.settle(out);
         let (messages, by) = (fields.get("messages"), out.session().ids().next_back());
-        let (place, pool, mut counted) = (out.place.clone(), self.history.pool(), 0);
+        let (place, mut pool, mut counted) = (out.place.clone(), self.history.pool(), 0);
         for message in messages.elements() {
             let offset = message.address().zip(fields.address()).map_or(counted, |(at, start)| (at - start) as usize);
             let passed = fields.raw().get(counted..offset).unwrap_or_default();
             out.place.line = out.place.line.saturating_add(memchr::memchr_iter(b'\n', passed).count() as u32);
             (out.place.raw, out.place.time) = (Text::raw(message), time::millis(message.get("timestamp")));
             counted = offset;
-            self.message(message, &pool, out);
+            self.message(message, &mut pool, out);
         }
         out.place = place;
-        let (why, by) = self.end_edit(by);
-        self.history.keep_only(messages.elements().map(|message| history::key(message.get("id"))), why);
-        self.history.commit(by, out);
+        let keys = messages.elements().map(|message| history::key(message.get("id")));
+        self.end_edit(by, out, |history, why| history.keep_only(keys, why));
     }
 
     fn patch(&mut self, patch: Json, out: &mut Builder) {
@@ -167,20 +168,31 @@ impl Gemini {
         let draft = Draft::bookkeeping("patch", "an edit of earlier messages");
         let note = out.add(draft.because("A patch changes what later requests hold. The screen stays as it was."));
         let touched = updates.clone().map(|update| history::key(update.get("id"))).chain(keys("removeIds"));
-        let pool = self.history.pool_of(touched);
-        updates.for_each(|update| self.update(update, &pool, out));
-        let (why, by) = self.end_edit(Some(note));
-        keys("removeIds").for_each(|key| self.history.remove(key, why));
-        keys("orderIds").for_each(|key| self.history.move_last(key));
-        self.history.commit(by, out);
+        let mut pool = self.history.pool_of(touched);
+        updates.for_each(|update| self.update(update, &mut pool, out));
+        self.end_edit(Some(note), out, |history, why| {
+            keys("removeIds").for_each(|key| history.remove(key, why));
+            keys("orderIds").for_each(|key| history.move_last(key));
+        });
         self.awaiting &= patch.get("removeIds").is_empty();
     }
 
-    /// Why the messages that an edit removes leave, and the item that records it.
-    fn end_edit(&mut self, edit: Option<ItemId>) -> (Why, Option<ItemId>) {
-        let Some((summary, _)) = self.compression.take() else { return (Why::Removed, edit) };
+    /// Has `remove` take out what an edit drops. `edit` is the item that records it.
+    fn end_edit(&mut self, edit: Option<ItemId>, out: &mut Builder, remove: impl FnOnce(&mut History, Why)) {
+        let Some((summary, _)) = self.compression.take() else {
+            remove(&mut self.history, Why::Removed);
+            return self.history.commit(edit, out);
+        };
+        // In the middle of a turn, the latest results are not yet history, and are sent after the copies.
+        let results = history::results_of(self.latest);
+        let is_due = |held: &&[Held]| held.iter().all(|held| out.session().fate(held.item) == Fate::Pending);
+        let due = self.history.get(results).filter(is_due).map(<[Held]>::to_vec);
+        remove(&mut self.history, Why::Compacted);
+        if let Some(due) = due {
+            self.history.put(results, due, |_| Why::Compacted);
+        }
         self.history.reorder();
-        (Why::Compacted, Some(summary))
+        self.history.commit(Some(summary), out);
     }
 
     fn apply_rewind(&mut self, why: Why, out: &mut Builder) {
