@@ -5,6 +5,7 @@
 
 mod agents;
 mod block;
+mod bookmark;
 mod chrome;
 mod context_bar;
 mod draw;
@@ -39,6 +40,7 @@ use crate::rules::Levels;
 use crate::session::{ItemId, Session, ThreadId};
 use crate::source::Unreadable;
 use block::Columns;
+use bookmark::Bookmark;
 use chrome::Chrome;
 use context_bar::Shares;
 use draw::Areas;
@@ -55,8 +57,10 @@ pub struct Inspector {
     /// The state of the log that everything below was made for.
     seen: Seen,
     findings: Rc<Findings>,
-    /// The id, or its beginning, of a sub-agent to open as soon as it has been read.
-    awaited_agent: Option<String>,
+    /// Where the user was in the last frame.
+    bookmark: Bookmark,
+    /// Where to go as soon as the log has been read.
+    awaited: Option<Bookmark>,
     lens: Lens,
     transcript: Transcript,
     panel: Option<Panel>,
@@ -118,7 +122,8 @@ impl Inspector {
             waker,
             seen: Seen::default(),
             findings: Rc::default(),
-            awaited_agent: None,
+            bookmark: Bookmark::default(),
+            awaited: None,
             lens: Lens::default(),
             transcript: Transcript::default(),
             panel: None,
@@ -134,7 +139,7 @@ impl Inspector {
     }
 
     pub fn start_in(&mut self, agent: String) {
-        self.awaited_agent = Some(agent);
+        self.awaited = Some(Bookmark::at_agent(agent));
     }
 
     /// Holds the log still, catches up with it, and does something with it. Item ids are only good inside.
@@ -176,9 +181,11 @@ impl Inspector {
     fn start_over(&mut self, log: &Log) {
         let filter = self.transcript.rows().filter();
         self.lens = Lens { view: Viewpoint { masked: self.lens.view.masked, ..Viewpoint::default() }, search: None };
-        (self.panel, self.prompt, self.replay, self.shares) = (None, None, None, None);
+        (self.prompt, self.replay, self.shares) = (None, None, None);
+        self.panel = self.panel.take().and_then(Panel::renewed);
+        self.awaited = self.awaited.take().or(Some(std::mem::take(&mut self.bookmark)));
         self.trail.clear();
-        self.seen = Seen { generation: log.state.generation, ..Seen::default() };
+        self.seen = Seen { generation: log.state.generation, has_grown: true, ..Seen::default() };
         self.transcript = Transcript::default();
         self.transcript.show(log, ThreadId::MAIN, filter);
     }
@@ -201,7 +208,7 @@ impl Inspector {
     }
 
     fn lay_out(&mut self, area: Rect, context: Context) {
-        self.enter_awaited_agent(context);
+        self.go_to_awaited(context);
         if self.replay.as_mut().is_some_and(Replay::tick) {
             self.step_replay(context, 1);
         }
@@ -219,6 +226,8 @@ impl Inspector {
         {
             self.shares = Some((shown, Shares::of(scene.session, shown.0, shown.1)));
         }
+        let cursor = self.transcript.unseen(&scene).and(self.transcript.current());
+        self.bookmark = Bookmark::of(&scene, cursor.map(|row| row.first));
         self.chrome = Chrome::of(self, &scene);
     }
 }

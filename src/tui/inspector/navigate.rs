@@ -54,11 +54,17 @@ impl Inspector {
         }
     }
 
-    pub(super) fn enter_awaited_agent(&mut self, context: Context) {
-        let Some(wanted) = self.awaited_agent.take_if(|_| context.log.is_settled()) else { return };
-        match context.log.session().find_thread(&wanted) {
-            Ok(thread) => self.enter(context, thread),
-            Err(problem) => self.message = Some(format!("--agent: {problem}")),
+    pub(super) fn go_to_awaited(&mut self, context: Context) {
+        let session = context.log.session();
+        let awaited = self.awaited.take_if(|_| context.log.is_settled());
+        let Some(place) = awaited.filter(|place| place.is_for(session)) else { return };
+        match place.thread(session) {
+            Ok(thread) => {
+                self.enter(context, thread);
+                self.lens.view.request = place.request.filter(|&number| session[thread].request(number).is_some());
+                place.item(session, thread).into_iter().for_each(|id| self.reveal(context, id));
+            }
+            Err(problem) => self.message = Some(format!("Showing the main thread: {problem}")),
         }
     }
 

@@ -47,6 +47,13 @@ struct Progress {
     is_over: AtomicBool,
 }
 
+/// Where a search stands. It can stop inside an item, since one alone may take longer than a slice.
+#[derive(Default)]
+struct Cursor {
+    item: usize,
+    piece: usize,
+}
+
 enum Matcher {
     Text(Regex),
     Titles(Box<SkimMatcherV2>, String),
@@ -113,14 +120,13 @@ impl Progress {
 }
 
 fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, waker: &Waker) {
-    let (mut next, mut woken) = (0, Instant::now());
+    let (mut cursor, mut woken) = (Cursor::default(), Instant::now());
     while !progress.is_over.load(Ordering::Acquire) {
         let (state, started) = (live.read(), Instant::now());
         let (session, mut found) = (&state.session, Vec::new());
         let end = if state.generation == generation { session.len() } else { 0 };
-        while next < end && started.elapsed() < SLICE {
-            found.extend(matcher.find(session, ItemId::at(next)));
-            next += 1;
+        while cursor.item < end && started.elapsed() < SLICE {
+            found.extend(matcher.step(session, &mut cursor));
         }
         drop(state);
         let mut hits = progress.hits();
@@ -128,8 +134,8 @@ fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, wak
         hits.sort_by_key(|hit| -hit.score);
         let is_full = hits.len() >= MOST_HITS && matches!(matcher, Matcher::Text(_));
         hits.truncate(MOST_HITS);
-        progress.searched.store(next, Ordering::Relaxed);
-        if next >= end || is_full {
+        progress.searched.store(cursor.item, Ordering::Relaxed);
+        if cursor.item >= end || is_full {
             progress.is_over.store(true, Ordering::Release);
             waker.wake();
         } else if woken.elapsed() > WAKE_EVERY {
@@ -140,28 +146,44 @@ fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, wak
 }
 
 impl Matcher {
-    fn find(&self, session: &Session, item: ItemId) -> Option<Hit> {
-        match self {
-            Self::Text(pattern) => {
-                let parts = [Part::Content, Part::Screen, Part::Model, Part::Details].into_iter();
-                let texts = parts.filter(|&part| session.has(item, part)).map(|part| session.text(item, part));
-                let stretches = texts.flat_map(|text| {
-                    (0..stretch::count(&text)).map(move |number| (number, stretch::read(session, &text, number)))
-                });
-                stretches.chain([(0, session.name(item).to_owned())]).find_map(|(stretch, text)| {
-                    let part = excerpt(&text, pattern.find(&text)?.start(), 240);
-                    let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
-                    let snippet =
-                        format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200));
-                    Some(Hit { item, snippet, stretch, score: 0 })
-                })
-            }
+    /// Does a bounded piece of work at the cursor, and moves it on.
+    fn step(&self, session: &Session, cursor: &mut Cursor) -> Option<Hit> {
+        let item = ItemId::at(cursor.item);
+        let hit = match self {
             Self::Titles(matcher, query) => {
                 let title = wording::title(session, item);
-                Some(Hit { item, score: matcher.fuzzy_match(&title, query)?, snippet: title, stretch: 0 })
+                matcher.fuzzy_match(&title, query).map(|score| Hit { item, snippet: title, stretch: 0, score })
             }
+            Self::Text(pattern) => match nth_stretch(session, item, cursor.piece) {
+                Some((stretch, text)) => {
+                    cursor.piece += 1;
+                    Some(Hit { item, snippet: snippet(pattern, &text)?, stretch, score: 0 })
+                }
+                None => snippet(pattern, session.name(item)).map(|snippet| Hit { item, snippet, stretch: 0, score: 0 }),
+            },
+        };
+        *cursor = Cursor { item: cursor.item + 1, piece: 0 };
+        hit
+    }
+}
+
+/// Counts through the stretches of all of an item's texts. Returns one with its number in its own text.
+fn nth_stretch(session: &Session, item: ItemId, mut nth: usize) -> Option<(usize, String)> {
+    let parts = [Part::Content, Part::Screen, Part::Model, Part::Details].into_iter();
+    for text in parts.filter(|&part| session.has(item, part)).map(|part| session.text(item, part)) {
+        match nth.checked_sub(stretch::count(&text)) {
+            Some(rest) => nth = rest,
+            None => return Some((nth, stretch::read(session, &text, nth))),
         }
     }
+    None
+}
+
+/// The text around the first match, on one line.
+fn snippet(pattern: &Regex, text: &str) -> Option<String> {
+    let part = excerpt(text, pattern.find(text)?.start(), 240);
+    let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
+    Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200)))
 }
 
 /// The byte ranges of a title that a fuzzy query matches.

@@ -72,6 +72,11 @@ impl Rig {
         file.write_all(text.as_bytes()).unwrap();
     }
 
+    fn replace(&self, log: &str) {
+        std::fs::write(self.folder.path().join("new"), log).unwrap();
+        std::fs::rename(self.folder.path().join("new"), self.folder.path().join("session.jsonl")).unwrap();
+    }
+
     fn frame(&mut self) -> Buffer {
         render(&mut self.inspector, self.area, &self.settings).unwrap()
     }
@@ -329,10 +334,18 @@ fn following_pauses_counts_and_resumes() {
 fn a_replaced_log_drops_what_pointed_into_the_old_one() {
     let mut rig = Rig::new(STORY, 100, 24);
     rig.press("n n n enter");
-    std::fs::write(rig.folder.path().join("new"), talk(["Kiwi"])).unwrap();
-    std::fs::rename(rig.folder.path().join("new"), rig.folder.path().join("session.jsonl")).unwrap();
+    rig.replace(&talk(["Kiwi"]));
     rig.wait_for("Kiwi");
     assert!(!rig.press("esc enter").contains("create_deal"));
+}
+
+#[test]
+fn the_same_session_written_anew_keeps_the_place() {
+    let mut rig = Rig::new(STORY, 100, 24);
+    rig.press("n n n");
+    rig.replace(&STORY.replace("/crm-sync", "/renamed"));
+    rig.wait(|rig| rig.text().contains("renamed") && rig.inspector.is_ready());
+    assert!(rig.chosen().contains("FALSE SUCCESS"), "{}", rig.text());
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub fn render(text: &str, base: Style, theme: &Theme) -> Rich {
         writer.want_breaks(1);
         writer.write(&text[span], theme[Role::Muted]);
     }
-    writer.out
+    if writer.out.is_empty() { Rich::new(text, base) } else { writer.out }
 }
 
 /// An element that has started and not ended.
@@ -196,6 +196,7 @@ mod tests {
 
     #[test]
     fn markup_hides_nothing() {
+        assert_eq!(rendered("> >").text(), "> >");
         let text = "[see](http://x \"t\") <!-- psst --> &#27;\n\n[//]: # (quietly)";
         assert_eq!(rendered(text).text(), "see (http://x t) <!-- psst --> ␛\n\n[//]: # (quietly)");
     }

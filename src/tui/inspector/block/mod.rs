@@ -108,8 +108,14 @@ impl Layout<'_> {
         if self.row.count > 1 {
             badges.push(&format!("×{}", self.row.count), scene[if self.is_loud { Role::Title } else { Role::Muted }]);
         }
-        if scene.session[self.id].is(Marks::ABORTED) {
-            badges.append_apart(&scene.styled("aborted", Role::Muted));
+        let item = &scene.session[self.id];
+        let origins = [
+            ("aborted", item.is(Marks::ABORTED)),
+            ("inherited", item.is(Marks::INHERITED) && item.kind == Kind::Prompt),
+            ("not in the log", item.is(Marks::CAPTURED) && !scene.view.masked),
+        ];
+        for (word, _) in origins.into_iter().filter(|(_, applies)| *applies) {
+            badges.append_apart(&scene.styled(word, Role::Muted));
         }
         let mut rules = Vec::new();
         for finding in scene.alarms(self.id) {

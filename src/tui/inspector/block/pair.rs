@@ -27,8 +27,7 @@ impl Layout<'_> {
             Cell::compare(scene, left, right);
         }
         let (badges, is_stacked) = (self.badges(), self.columns.split.is_none());
-        let is_one =
-            is_stacked && !scene.view.masked && matches!(self.sides, Sides::Same | Sides::Rendered) && !is_compared;
+        let is_one = is_stacked && !scene.view.masked && !self.is_loud && !self.sides.differ() && !is_compared;
         match (&mut left, &mut right) {
             (Side::Text(left), Side::Text(right)) if is_one => {
                 left.tags.append_apart(&right.tags);

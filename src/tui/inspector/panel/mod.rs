@@ -74,6 +74,15 @@ impl Panel {
         }
     }
 
+    /// The same panel for a log that is read anew, unless it was about an item or a search of the old one.
+    pub fn renewed(self) -> Option<Self> {
+        match self {
+            Self::Sheet(Sheet { item: Some(_), .. }) | Self::List(List { listing: Listing::Matches(_), .. }) => None,
+            Self::Sheet(sheet) => Some(Self::Sheet(Sheet::new(None, sheet.tab))),
+            Self::List(list) => Some(Self::List(List::new(list.listing, None))),
+        }
+    }
+
     pub fn invalidate(&mut self) {
         match self {
             Self::Sheet(sheet) => sheet.invalidate(),

@@ -86,7 +86,7 @@ impl Entry {
 
     pub fn describe(&self, page: &mut Page, scene: &Scene) {
         match self {
-            Self::Tool(tool, was_offered) => describe_tool(page, scene, tool, *was_offered),
+            Self::Tool(tool, was_offered) => describe_tool(page, tool, *was_offered),
             Self::Server(Server { instructions: Some(id), .. }) => {
                 page.link("instructions", &Rich::new(&wording::fates(scene, *id), Style::new()), *id);
             }
@@ -97,7 +97,7 @@ impl Entry {
     }
 }
 
-fn describe_tool(page: &mut Page, scene: &Scene, tool: &ToolUse, was_offered: Option<bool>) {
+fn describe_tool(page: &mut Page, tool: &ToolUse, was_offered: Option<bool>) {
     let plain = |text: &str| Rich::new(text, Style::new());
     page.heading(&tool.name);
     let removed = tool.removed.map(|number| format!("; removed before request {number}")).unwrap_or_default();
