@@ -37,9 +37,9 @@ pub static HARNESSES: &[&Harness] = &[
     &opencode::HARNESS,
     &gemini::HARNESS,
     &copilot::HARNESS,
+    &antigravity::HARNESS,
     // Last, since other logs hold copies of requests.
     &requests::HARNESS,
-    &antigravity::HARNESS,
 ];
 
 pub struct Harness {
