@@ -70,7 +70,7 @@ impl Live {
     pub fn start(inputs: Inputs, levels: Levels, changed: impl Fn() + Send + 'static) -> Result<Self, Unreadable> {
         let mut state = State::default();
         let mut loader = Loader::open(&inputs, &mut state.session, true)?;
-        while !loader.log.is_recognised() && loader.advance(&mut state.session, true)? == Step::More {}
+        while !loader.is_recognised() && loader.advance(&mut state.session, true)? == Step::More {}
         let (name, watch) = (inputs.log.path.display().to_string(), Watch::new());
         let live = Self { state: Arc::new(RwLock::new(state)), stop: Arc::default(), waker: watch.waker() };
         let (state, stop) = (live.state.clone(), live.stop.clone());
@@ -120,7 +120,12 @@ impl Follower {
         while !self.stop.load(Ordering::Relaxed) {
             let streaming = loader.is_streaming();
             let mut state = self.state.write();
-            match loader.advance(&mut state.session, true)? {
+            let step = loader.advance(&mut state.session, true)?;
+            if loader.take_renumbered() {
+                (state.generation, state.findings) = (state.generation + 1, Arc::default());
+                (state.phase, checker) = (Phase::Reading(loader.progress()), Checker::new(self.levels.clone()));
+            }
+            match step {
                 Step::Stale => break,
                 Step::More => {
                     if let Phase::Reading(progress) = &mut state.phase {

@@ -1,6 +1,7 @@
 //! Puts the parts together: reads a log and its evidence into a session, once or for as long as they grow.
 
 mod live;
+mod loader;
 #[cfg(test)]
 mod properties;
 
@@ -8,15 +9,16 @@ use std::path::PathBuf;
 
 pub use live::{Live, Phase, State};
 
-use crate::harness::{Feed, Log, Step, Target};
+use crate::harness::{Feed, Step, Target};
 use crate::session::Session;
-use crate::source::{Progress, Unreadable};
+use crate::source::Unreadable;
+use loader::Loader;
 
 /// What the user named.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
     pub log: Target,
-    /// Captured requests.
+    /// Captured requests. Without them, the session's captures are looked for in the capture folder.
     pub wire: Option<PathBuf>,
     /// A server's log.
     pub app_log: Option<PathBuf>,
@@ -34,29 +36,4 @@ pub fn load(inputs: &Inputs) -> Result<Session, Unreadable> {
     let mut loader = Loader::open(inputs, &mut session, false)?;
     while loader.advance(&mut session, false)? == Step::More {}
     Ok(session)
-}
-
-/// All the inputs of one session, as one feed.
-struct Loader {
-    log: Log,
-}
-
-impl Loader {
-    fn open(inputs: &Inputs, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
-        Ok(Self { log: Log::open(&inputs.log, session, follow)? })
-    }
-}
-
-impl Feed for Loader {
-    fn advance(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
-        self.log.advance(session, follow)
-    }
-
-    fn progress(&self) -> Progress {
-        self.log.progress()
-    }
-
-    fn is_streaming(&self) -> bool {
-        self.log.is_streaming()
-    }
 }

@@ -142,6 +142,12 @@ impl Failure {
             }
             Status::Ok | Status::None if call.is_none() => return None,
             Status::Ok | Status::None if code().is_some() => Sign::ExitCode,
+            Status::None
+                if item.kind == Kind::ToolResult
+                    && let Some(what) = unlabelled(session, id) =>
+            {
+                return Some(Self::new(session, id, Sign::Payload, what));
+            }
             Status::Ok | Status::None => {
                 return hidden_sign(session, id).map(|(sign, what)| Self::new(session, id, sign, what));
             }
@@ -269,6 +275,12 @@ pub fn tells(session: &Session, id: ItemId) -> bool {
 /// Whether what the model got of an item gives an exit code other than 0.
 pub fn tells_exit_code(session: &Session, id: ItemId) -> bool {
     exit_code_in(&searched(session, id, Part::Model)).is_some_and(|code| code != 0)
+}
+
+/// Where a result has no label at all, as in a file of requests, its text is all that says how the call went.
+fn unlabelled(session: &Session, id: ItemId) -> Option<String> {
+    call_of(session, id).filter(|&call| !quotes(session, call))?;
+    Some(excerpt(failure_in(&searched(session, id, Part::Model), Strength::Strict)?, QUOTE))
 }
 
 /// A failure under a label of success, in text that the model does not get.

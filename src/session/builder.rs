@@ -137,6 +137,12 @@ impl<'a> Builder<'a> {
         self.changed(id);
     }
 
+    pub(super) fn set_link(&mut self, id: ItemId, link: Option<ItemId>) {
+        if std::mem::replace(&mut self.session.items[id.index()].link, link) != link {
+            self.session.touch(id.index());
+        }
+    }
+
     fn changed(&mut self, id: ItemId) {
         self.session.touch(id.index());
         let item = self.session[id];

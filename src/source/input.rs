@@ -143,6 +143,11 @@ impl Input {
         self.spool.as_ref()?.end()
     }
 
+    /// Whether another file has taken this one's place since it was last looked at.
+    pub fn is_replaced(&mut self) -> bool {
+        self.change() == Change::Replaced
+    }
+
     /// A file that is gone counts as unchanged: what was read stays open, and a successor may yet appear.
     pub(super) fn change(&mut self) -> Change {
         let (Some(old), Ok(metadata)) = (self.stamp, std::fs::metadata(&self.path)) else { return Change::None };

@@ -11,6 +11,7 @@ mod skills;
 mod system;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +28,7 @@ pub static HARNESS: Harness = Harness {
     formats: &[Format::Records { detect, reader: |target| Box::new(Copilot::at(&target.path)) }],
     folders: |environment| vec![environment.path_or("COPILOT_HOME", ".copilot").join("session-state")],
     is_session,
-    dialect: &super::Dialect::PLAIN,
+    dialect: &wire::DIALECT,
 };
 
 const NOT_LOGGED: &str = "Copilot CLI logs neither the tools on offer, nor a preToolUse hook's context, nor nested \

@@ -13,8 +13,7 @@ pub static DIALECT: Dialect = Dialect {
         Insert::stock("prompt update", "Removed system prompt section \"", "\"."),
         Insert::stock("tool update", "{\"type\":\"tool_", ""),
     ],
-    // With a subscription's login, a line of identity comes before the prompt.
-    own_prompts: 2,
+    own_prompts: 1,
     is_reencoding,
     answered: &[NO_PROMPT],
     answered_by_events: &[NO_NOTIFICATIONS],

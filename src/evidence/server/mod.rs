@@ -1,0 +1,182 @@
+//! A server's own log, in which a failure may be the only trace of what a call did.
+
+mod calls;
+mod line;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::harness::Step;
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Mirror, Part, Place, Session, Status, Text, ThreadId};
+use crate::source::{FileId, Input, Store, Unreadable};
+use crate::text::time::Millis;
+use calls::Calls;
+use line::{Line, Report};
+
+const BATCH: usize = 4 << 20;
+/// How much of a line is searched. The rest is kept.
+const MOST_SEARCHED: usize = 16 << 10;
+
+/// The lines of the file, as far as it has been read.
+pub struct ServerLog {
+    input: Input,
+    file: FileId,
+    /// Each line that is not blank: its number, offset and length.
+    lines: Vec<(u32, u64, usize)>,
+    /// Where the next line starts, its number, and how far the file has been searched for its end.
+    next: (u64, u32, u64),
+}
+
+impl ServerLog {
+    pub fn open(path: &Path, store: &mut Store) -> Result<Self, Unreadable> {
+        let input = Input::open(path)?;
+        Ok(Self { file: store.add(&input), input, lines: Vec::new(), next: (0, 1, 0) })
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.input.is_streaming()
+    }
+
+    /// Reads some more. While following, a last line with no end waits for it.
+    pub fn advance(&mut self, follow: bool) -> Result<Step, Unreadable> {
+        let is_streaming = self.input.is_streaming();
+        if follow && (self.input.is_replaced() || self.input.length() < self.next.2) {
+            return Ok(Step::Stale);
+        }
+        let from = self.next.2;
+        let bytes = self.input.read(from, self.input.length().saturating_sub(from).min(BATCH as u64) as usize);
+        if from == 0 && bytes.iter().take(512).any(|&byte| byte == 0) && bytes.first() != Some(&0) {
+            return Err(Unreadable::new(self.input.name(), "not a server's log: it is not text"));
+        }
+        self.next.2 += bytes.len() as u64;
+        memchr::memchr_iter(b'\n', &bytes).for_each(|at| self.end_line(from + at as u64));
+        match (bytes.is_empty(), follow, is_streaming) {
+            (false, ..) => {}
+            (true, false, true) => std::thread::sleep(Duration::from_millis(1)),
+            (true, false, false) if self.next.0 < from => self.end_line(from),
+            (true, ..) => return Ok(Step::CaughtUp),
+        }
+        Ok(Step::More)
+    }
+
+    fn end_line(&mut self, end: u64) {
+        let (start, number, searched) = self.next;
+        self.lines.extend((end > start).then_some((number, start, (end - start) as usize)));
+        self.next = (end + 1, number.saturating_add(1), searched);
+    }
+}
+
+/// A line that waits for its place.
+struct Entry {
+    place: Place,
+    content: Text,
+    /// A JSON line, of which the content is only the message.
+    details: Text,
+    report: Report,
+}
+
+/// The server's lines in one joined session.
+#[derive(Default)]
+pub(super) struct Entries {
+    taken: usize,
+    calls: Calls,
+    /// The time and the call of the last line with a time. A stack trace goes with the line before it.
+    previous: (Option<Millis>, Option<ItemId>),
+    /// By the log's call, while that has no copy.
+    waiting: HashMap<ItemId, Vec<Entry>>,
+    due: Vec<(ItemId, Entry)>,
+    /// Lines about no call.
+    loose: VecDeque<Entry>,
+    /// By call, the line that says it failed.
+    failures: HashMap<ItemId, ItemId>,
+}
+
+impl Entries {
+    /// Takes up new calls and lines. Returns whether a call has turned up that an earlier line may have been about.
+    pub fn update(&mut self, server: &ServerLog, log: &Session, mirror: &Mirror, store: &Store) -> bool {
+        let is_outdated = self.calls.update(log, store);
+        for &(number, offset, length) in &server.lines[std::mem::replace(&mut self.taken, server.lines.len())..] {
+            let address = server.file.address(offset);
+            let whole = Text::stored(address, length.min(MOST_SEARCHED)).read(store);
+            let text = whole.trim_start_matches('\u{FEFF}').trim_end();
+            let (mut line, raw) = (Line::parse(text), Text::stored(address, length));
+            let continues = line.time.is_none()
+                && line.tool.is_none()
+                && (self.previous.0.is_some() || text.starts_with([' ', '\t']));
+            let call = if continues { self.previous.1 } else { self.calls.find(&mut line, text, log) };
+            self.previous = (line.time.or(self.previous.0), call);
+            let place = Place { file: server.file, line: number, raw: raw.clone(), time: self.previous.0 };
+            let (content, details) = match line.message {
+                Some(message) => (message.into(), raw),
+                // Positions in the decoded text are those in the file unless it has invalid bytes or was cut.
+                None if whole.len() == length && whole.starts_with(text) => {
+                    (Text::stored(address + line.start as u64, text.len() - line.start), Text::default())
+                }
+                None => (raw, Text::default()),
+            };
+            let entry = Entry { place, content, details, report: if continues { Report::Other } else { line.report } };
+            match call {
+                _ if text.is_empty() => {}
+                Some(call) if mirror.copy_of(call).is_some() => self.due.push((call, entry)),
+                Some(call) => self.waiting.entry(call).or_default().push(entry),
+                None => self.loose.push_back(entry),
+            }
+        }
+        is_outdated
+    }
+
+    /// An item of the log has been copied, so the lines about it can follow.
+    pub fn copied(&mut self, id: ItemId) {
+        self.due.extend(self.waiting.remove(&id).into_iter().flatten().map(|entry| (id, entry)));
+    }
+
+    /// Adds the lines about calls that have been copied.
+    pub fn add_due(&mut self, mirror: &Mirror, out: &mut Builder) {
+        self.due.sort_by_key(|(_, entry)| entry.place.line);
+        for (call, entry) in std::mem::take(&mut self.due) {
+            let Some(call) = mirror.copy_of(call) else { continue };
+            let (report, is_approved) = (entry.report, out.session()[call].is(Marks::APPROVED));
+            let status = match report {
+                Report::Failed if !self.failures.contains_key(&call) => Status::Failed,
+                Report::Refused => Status::Refused,
+                _ => Status::None,
+            };
+            out.thread = out.session()[call].thread;
+            let draft = entry.draft(out).about(call).status(status);
+            let id =
+                out.add(draft.because("A line of the server's log about this call. Neither user nor model gets it."));
+            if status == Status::Failed {
+                self.failures.insert(call, id);
+            }
+            // The server tried again by itself, and that worked.
+            if let Some(failure) = (report == Report::Worked).then(|| self.failures.remove(&call)).flatten() {
+                out.amend(failure, |draft| draft.status(Status::None).mark(Marks::ROUTINE));
+            }
+            match report {
+                Report::Approved => out.amend(call, |draft| draft.mark(Marks::APPROVED).unmark(Marks::UNGATED)),
+                Report::Ungated | Report::Started | Report::Worked if !is_approved => out.mark(call, Marks::UNGATED),
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds the lines about no call that are from before a time.
+    pub fn add_loose(&mut self, until: Millis, out: &mut Builder) {
+        while let Some(entry) = self.loose.pop_front_if(|entry| entry.place.time < Some(until)) {
+            out.thread = ThreadId::MAIN;
+            let is_routine = entry.report != Report::Failed;
+            let draft = entry.draft(out).mark_if(is_routine, Marks::ROUTINE);
+            out.add(draft.because("A line of the server's log that names no call of this session."));
+        }
+    }
+}
+
+impl Entry {
+    fn draft(self, out: &mut Builder) -> Draft<'static> {
+        out.place = self.place;
+        Draft::new(Kind::Note, self.content).name("server log").with(Part::Details, self.details)
+    }
+}

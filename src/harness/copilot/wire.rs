@@ -1,0 +1,20 @@
+//! How Copilot CLI's requests differ from its events.
+
+use super::NOT_LOGGED;
+use crate::harness::{Dialect, Insert};
+
+const OPENING: &str = "<system_reminder>";
+const CLOSING: &str = "</system_reminder>";
+
+pub static DIALECT: Dialect = Dialect {
+    side_requests: &["Please create a detailed summary"],
+    inserts: &[
+        Insert::routine("instructions", OPENING, CLOSING).holding("Custom instructions from "),
+        Insert::new("reminder", OPENING, CLOSING),
+        Insert::new("preToolUse hook", "Additional context from preToolUse hook:", ""),
+        Insert::routine("instructions", "<custom_instruction>", "</custom_instruction>"),
+        Insert::skills("<available_skills>", "</available_skills>"),
+    ],
+    answered: &[NOT_LOGGED],
+    ..Dialect::PLAIN
+};
