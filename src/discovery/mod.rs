@@ -5,6 +5,7 @@
 
 mod choose;
 mod folder;
+pub mod samples;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

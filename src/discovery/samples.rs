@@ -1,0 +1,67 @@
+//! The files of `sample-sessions/`, built into the binary so that they work outside a checkout.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::time::{Duration, SystemTime};
+
+use tempfile::TempDir;
+
+macro_rules! built_in {
+    ($($name:literal,)*) => { &[$(($name, include_bytes!(concat!("../../sample-sessions/", $name))),)*] };
+}
+
+const FILES: &[(&str, &[u8])] = built_in![
+    "antigravity-absent-result.jsonl",
+    "claude-code-silent-hook.jsonl",
+    "codex-script-completed.jsonl",
+    "copilot-lost-flag.jsonl",
+    "gemini-escape.jsonl",
+    "opencode-silent-exit.json",
+    "pi-clean.jsonl",
+    "pi-compaction.jsonl",
+    "pi-control.jsonl",
+    "pi-dropped-failure.jsonl",
+    "pi-false-failure.jsonl",
+    "pi-hidden-skill.jsonl",
+    "pi-lost-flag.jsonl",
+    "pi-three-axes.jsonl",
+    "pi-unused-tool.jsonl",
+    "requests-fed-back.jsonl",
+    "requests-fed-back.log",
+    "requests-swallowed-failure.jsonl",
+    "requests-swallowed-failure.log",
+];
+
+/// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.
+const WRITTEN: Duration = Duration::from_secs(1_773_316_800);
+
+/// Writes the samples to a temporary folder, which is removed when the result is dropped.
+pub fn unpack() -> io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("sightline-samples-").tempdir()?;
+    for (name, bytes) in FILES {
+        let path = folder.path().join(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = File::create(path)?;
+        file.write_all(bytes)?;
+        file.set_modified(SystemTime::UNIX_EPOCH + WRITTEN)?;
+    }
+    Ok(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    #[test]
+    fn no_sample_is_left_out() {
+        let (source, unpacked) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-sessions"), unpack().unwrap());
+        let files = walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        for file in files.filter(|file| !file.file_name().to_string_lossy().starts_with('.')) {
+            let name = file.path().strip_prefix(&source).unwrap();
+            let copy = fs::read(unpacked.path().join(name)).ok();
+            assert!(copy == fs::read(file.path()).ok(), "add {} to FILES", name.display());
+        }
+    }
+}
