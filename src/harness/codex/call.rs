@@ -1,7 +1,5 @@
 //! The calls that the model makes, and the books that tie later records to them.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 use memchr::memmem;
 
