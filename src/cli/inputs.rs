@@ -24,6 +24,10 @@ pub struct Extras {
 }
 
 impl Extras {
+    pub fn of_session(session: Option<String>) -> Self {
+        Self { session, ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         self.wire.is_some() || self.app_log.is_some() || self.session.is_some()
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::complain;
 use super::output::Output;
-use crate::discovery::{Found, Search};
+use crate::discovery::Found;
 use crate::text::brief;
 
 const LEAST_ID: usize = 8;
@@ -20,7 +20,7 @@ const LEAST_ID: usize = 8;
     after_help = "Examples:\n  sightline ls\n  sightline ls ./saved-logs --json\n\nAny command takes a listed id in place of a log."
 )]
 pub struct Ls {
-    /// List the logs in this folder instead
+    /// List only the logs in this folder, and the sessions that ran in it
     pub folder: Option<PathBuf>,
     /// Print one JSON object for each session
     #[arg(long)]
@@ -30,7 +30,7 @@ pub struct Ls {
 impl Ls {
     pub fn run(self) -> Result<ExitCode> {
         let search = match &self.folder {
-            Some(folder) if folder.exists() => Search::folder(folder),
+            Some(folder) if folder.exists() => super::inputs::search()?.of_project(folder),
             Some(folder) => bail!("{}: no such folder", folder.display()),
             None => super::inputs::search()?,
         };

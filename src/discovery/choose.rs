@@ -1,7 +1,5 @@
 //! Picks one session without asking.
 
-use std::time::SystemTime;
-
 use rayon::prelude::*;
 
 use super::{Candidate, Found, Search};
@@ -9,7 +7,7 @@ use super::{Candidate, Found, Search};
 /// The sessions whose id is or opens with this text. An exact match stands alone.
 pub fn by_id(search: &Search, prefix: &str) -> Vec<Found> {
     let matching = |candidates: Vec<Candidate>| -> Vec<Found> {
-        let sessions = candidates.into_par_iter().filter_map(Candidate::identify);
+        let sessions = candidates.into_par_iter().filter_map(|file| search.identify(file));
         sessions.filter(|session| session.about.id.as_deref().is_some_and(|id| id.starts_with(prefix))).collect()
     };
     // Nearly every harness puts the id, or its first eight characters, into the path, which spares reading the rest.
@@ -30,8 +28,7 @@ pub fn by_id(search: &Search, prefix: &str) -> Vec<Found> {
     }
 }
 
-/// The newest session of the project in this folder, of those written to since that time.
-pub fn latest(search: &Search, since: SystemTime) -> Option<Found> {
-    let recent = search.candidates().into_iter().take_while(|candidate| candidate.modified >= since);
-    recent.filter_map(Candidate::identify).find(|session| session.is_in(&search.here))
+/// The newest session of the project in this folder.
+pub fn latest(search: &Search) -> Option<Found> {
+    search.candidates().into_iter().filter_map(|file| search.identify(file)).find(|session| session.is_in(&search.here))
 }

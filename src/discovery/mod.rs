@@ -3,6 +3,7 @@
 //! Finding takes a walk and a `stat` for each file. What a session is about takes a [`glance`] at its ends, which
 //! callers ask for when they need it, newest first.
 
+mod catalogue;
 mod choose;
 mod folder;
 pub mod samples;
@@ -13,6 +14,7 @@ use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 
+pub use catalogue::{Catalogue, Listing, Verdict};
 pub use choose::{by_id, latest};
 pub use folder::logs_in;
 
@@ -28,6 +30,8 @@ pub struct Search {
     places: Vec<(PathBuf, Option<&'static Harness>)>,
     /// The sessions of the project in this folder come first.
     pub here: PathBuf,
+    /// Whether to leave out other projects' sessions, unless their logs lie in that folder.
+    only_here: bool,
 }
 
 /// A file, or a session in a database, that may be a session.
@@ -63,7 +67,22 @@ impl Search {
     }
 
     fn of(places: Vec<(PathBuf, Option<&'static Harness>)>) -> Self {
-        Self { places, here: std::env::current_dir().unwrap_or_default() }
+        Self { places, here: std::env::current_dir().unwrap_or_default(), only_here: false }
+    }
+
+    /// Narrows the search to the logs in a folder and the sessions that ran in it.
+    pub fn of_project(mut self, folder: &Path) -> Self {
+        self.places.insert(0, (folder.to_owned(), None));
+        // Resolving links gives the path that a harness logs, except on Windows, where it gives a verbatim one.
+        let here = if cfg!(windows) { std::path::absolute(folder) } else { folder.canonicalize() };
+        Self { here: here.unwrap_or_else(|_| folder.to_owned()), only_here: true, ..self }
+    }
+
+    /// `None` if it is no session, nobody has said anything in it yet, or the search leaves it out.
+    pub fn identify(&self, file: Candidate) -> Option<Found> {
+        let about = file.listed.clone().or_else(|| harness::glance(&file.target.path))?;
+        let is_saved_here = self.places.first().is_some_and(|(folder, _)| file.target.path.starts_with(folder));
+        Some(Found { file, about }).filter(|found| !self.only_here || is_saved_here || found.is_in(&self.here))
     }
 
     /// The folders and databases that are searched, whether or not they exist.
@@ -86,7 +105,8 @@ impl Search {
 
     /// This project's sessions first, and newest first.
     pub fn sessions(&self) -> Vec<Found> {
-        let mut sessions: Vec<Found> = self.candidates().into_par_iter().filter_map(Candidate::identify).collect();
+        let mut sessions: Vec<Found> =
+            self.candidates().into_par_iter().filter_map(|file| self.identify(file)).collect();
         sessions.sort_by_key(|session| !session.is_in(&self.here));
         sessions
     }
@@ -109,12 +129,6 @@ impl Candidate {
                 vec![Self { target: Target::file(path), modified, size: file.len(), listed: None }]
             }
         }
-    }
-
-    /// `None` if it is no session, or nobody has said anything in it yet.
-    pub fn identify(self) -> Option<Found> {
-        let about = self.listed.clone().or_else(|| harness::glance(&self.target.path))?;
-        Some(Found { file: self, about })
     }
 
     pub fn age(&self) -> Duration {

@@ -17,6 +17,7 @@ use crate::text::json::Json;
 const HEADS: [u64; 2] = [64 << 10, 2 << 20];
 /// Titles are written again as a session goes on, so the latest is near the end.
 const TAIL: u64 = 24 << 10;
+const MOST_DOCUMENT: u64 = 64 << 20;
 const TITLE: usize = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,7 +38,7 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let (length, opens_document) =
             (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
         // A log that is one document can only be read whole.
-        let head = if opens_document { u64::MAX } else { head };
+        let head = if opens_document { MOST_DOCUMENT } else { head };
         read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);
         let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
         let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE));

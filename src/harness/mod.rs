@@ -78,7 +78,7 @@ pub struct Listed {
 }
 
 /// Which session to read.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Target {
     pub path: PathBuf,
     /// For a file that holds several sessions: an id or its prefix. The default is the newest.

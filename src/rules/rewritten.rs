@@ -38,12 +38,19 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     };
     let routine = item.is(Marks::ROUTINE);
     if matches!(session.fate(id), Fate::Sent(_)) && (!routine || report.takes_notes()) {
-        let message = || {
-            format!(
+        let message = || match item.kind {
+            Kind::ToolCall if !session.has(id, Part::Model) => {
+                format!(
+                    "{} ran with other arguments than the model knows of: {}",
+                    session.name(id),
+                    quote(session, id, Part::Details)
+                )
+            }
+            _ => format!(
                 "In place of {} the model got other text: {}",
                 label(session, original),
                 quote(session, id, Part::Model)
-            )
+            ),
         };
         let finding = report.add(original, message).citing([id]).citing(session[original].link).note_if(routine);
         finding.evidence = session.evidence(id);

@@ -4,10 +4,12 @@
 //! visible, and `draw` paints it without I/O.
 
 pub mod app;
+mod fuzzy;
 pub mod inspector;
 pub mod keys;
 mod lines;
 mod page;
+pub mod picker;
 mod rich;
 pub mod settings;
 mod terminal;

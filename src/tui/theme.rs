@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::config::document::{Document, Error, unknown};
+use crate::rules::Level;
 
 /// The first is the default.
 const BUILT_IN: &[(&str, &str)] = &[
@@ -36,6 +37,15 @@ roles! {
     Error "error", Warning "warning", Note "note", Ok "ok",
     DiffScreen "diff-screen", DiffModel "diff-model", Match "match", Invisible "invisible",
     BarSystem "bar-system", BarTools "bar-tools", BarTalk "bar-talk", BarResults "bar-results", BarHidden "bar-hidden",
+}
+
+/// A level's mark and colour.
+pub fn look_of(level: Level) -> (&'static str, Role) {
+    match level {
+        Level::Error => ("✗", Role::Error),
+        Level::Warning => ("!", Role::Warning),
+        Level::Note => ("·", Role::Note),
+    }
 }
 
 const EFFECTS: &[(&str, Modifier)] = &[

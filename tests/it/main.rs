@@ -10,6 +10,8 @@ mod hook;
 mod inspector;
 mod opencode;
 #[cfg(unix)]
+mod picker;
+#[cfg(unix)]
 mod pty;
 mod record;
 mod saved_forms;

@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::scene::{Scene, look_of};
+use super::scene::Scene;
 use super::wording;
 use crate::rules::envelope::Failure;
 use crate::rules::{Finding, Level};
@@ -10,7 +10,7 @@ use crate::session::{ItemId, Kind, Part, Session, Status, Thread, ThreadId};
 use crate::text::brief::{self, counted};
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
 
 const MOST_LISTED: usize = 30;
 const REPORT_BYTES: usize = 8 << 10;

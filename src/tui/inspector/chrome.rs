@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::rows::Filter;
-use super::scene::{Scene, look_of};
+use super::scene::Scene;
 use super::search::Scope;
 use super::{Inspector, Prompt, agents, wording};
 use crate::engine::Phase;
@@ -15,7 +15,7 @@ use crate::text::brief::{self, counted};
 use crate::tui::keys::Action;
 use crate::tui::lines::{self, banner, join, spread};
 use crate::tui::rich::Rich;
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
 
 #[derive(Default)]
 pub struct Chrome {

@@ -118,12 +118,3 @@ impl<'a> Scene<'a> {
         self.session[id].line().map_or_else(|| format!("{arrow}item {id}"), |line| format!("{arrow}line {line}"))
     }
 }
-
-/// A level's mark and colour.
-pub fn look_of(level: Level) -> (&'static str, Role) {
-    match level {
-        Level::Error => ("✗", Role::Error),
-        Level::Warning => ("!", Role::Warning),
-        Level::Note => ("·", Role::Note),
-    }
-}

@@ -5,8 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fuzzy_matcher::FuzzyMatcher;
-use fuzzy_matcher::skim::SkimMatcherV2;
 use regex::{Regex, RegexBuilder};
 
 use super::{stretch, wording};
@@ -14,6 +12,7 @@ use crate::engine::Live;
 use crate::session::{ItemId, Part, Session};
 use crate::text::brief;
 use crate::tui::app::Waker;
+use crate::tui::fuzzy::Fuzzy;
 use crate::tui::rich::excerpt::excerpt;
 
 /// With more matches than this, the query needs narrowing, not more scrolling.
@@ -56,7 +55,7 @@ struct Cursor {
 
 enum Matcher {
     Text(Regex),
-    Titles(Box<SkimMatcherV2>, String),
+    Titles(Fuzzy),
 }
 
 pub struct Search {
@@ -75,7 +74,7 @@ impl Search {
                 let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(is_lower).build().ok()?;
                 (Matcher::Text(pattern.clone()), Some(pattern))
             }
-            Scope::Titles => (Matcher::Titles(Box::default(), query.to_owned()), None),
+            Scope::Titles => (Matcher::Titles(Fuzzy::new(query)), None),
         };
         let progress = Arc::new(Progress::default());
         let search = Self { query: query.to_owned(), pattern, progress: progress.clone() };
@@ -150,9 +149,9 @@ impl Matcher {
     fn step(&self, session: &Session, cursor: &mut Cursor) -> Option<Hit> {
         let item = ItemId::at(cursor.item);
         let hit = match self {
-            Self::Titles(matcher, query) => {
+            Self::Titles(fuzzy) => {
                 let title = wording::title(session, item);
-                matcher.fuzzy_match(&title, query).map(|score| Hit { item, snippet: title, stretch: 0, score })
+                fuzzy.score(&title).map(|score| Hit { item, snippet: title, stretch: 0, score })
             }
             Self::Text(pattern) => match nth_stretch(session, item, cursor.piece) {
                 Some((stretch, text)) => {
@@ -184,11 +183,4 @@ fn snippet(pattern: &Regex, text: &str) -> Option<String> {
     let part = excerpt(text, pattern.find(text)?.start(), 240);
     let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
     Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200)))
-}
-
-/// The byte ranges of a title that a fuzzy query matches.
-pub fn fuzzy_ranges(title: &str, query: &str) -> Vec<std::ops::Range<usize>> {
-    let (_, matched) = SkimMatcherV2::default().fuzzy_indices(title, query).unwrap_or_default();
-    let characters = title.char_indices().enumerate().filter(|(number, _)| matched.contains(number));
-    characters.map(|(_, (at, c))| at..at + c.len_utf8()).collect()
 }

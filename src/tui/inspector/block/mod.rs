@@ -9,12 +9,12 @@ mod wide;
 use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
-use super::scene::{Scene, look_of};
+use super::scene::Scene;
 use super::sides::{Sides, is_routine};
 use crate::session::{ItemId, Kind, Marks, Presence};
 use crate::tui::lines::banner;
 use crate::tui::rich::Rich;
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
 use cell::Room;
 pub use columns::Columns;
 

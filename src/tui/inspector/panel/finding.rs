@@ -8,11 +8,11 @@ use ratatui::style::Style;
 use crate::rules::{Cause, Finding, Level};
 use crate::session::ItemId;
 use crate::text::brief;
-use crate::tui::inspector::scene::{Scene, look_of};
+use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
 
 const MOST_CITED: usize = 9;
 

@@ -3,12 +3,12 @@
 use ratatui::style::Style;
 
 use crate::rules::Level;
-use crate::tui::inspector::scene::{Scene, look_of};
+use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::sides::Sides;
 use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
 
 pub fn describe(page: &mut Page, scene: &Scene) {
     page.note("The left side is what the harness showed you. The right side is what went to the model.");

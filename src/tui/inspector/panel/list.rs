@@ -12,6 +12,7 @@ use super::{Target, distance, finding, inside, tools};
 use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
+use crate::tui::fuzzy::Fuzzy;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::search::{self, Hit, MOST_HITS, Scope};
 use crate::tui::inspector::{agents, wording};
@@ -231,7 +232,7 @@ fn match_line(scene: &Scene, hit: &Hit) -> Rich {
     let mut text = Rich::new(&hit.snippet, Style::new());
     scene.highlight(&mut text);
     if let Some(search) = scene.search.filter(|search| search.pattern().is_none()) {
-        text.overlay(&search::fuzzy_ranges(text.text(), &search.query), scene[Role::Match]);
+        text.overlay(&Fuzzy::new(&search.query).ranges(text.text()), scene[Role::Match]);
     }
     let kind = wording::kind(scene.session[hit.item].kind);
     let mut line = scene.styled(&format!("{:11} {kind:9} ", scene.place(hit.item)), Role::Muted);
