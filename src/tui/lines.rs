@@ -57,7 +57,7 @@ pub fn banner(caption: Line<'static>, glyph: &str, style: Style, width: usize) -
     fit(join([run(rest / 2), caption, run(rest - rest / 2)]), width)
 }
 
-/// Keys and what they do: as many as fit, and always the last.
+/// Keys and what they do: as many as fit, and always the last. Given some room, the way to quit stays too.
 pub fn hints(hints: &[(&[Action], &str)], keymap: &Keymap, theme: &Theme, width: usize) -> Line<'static> {
     let hint = |(actions, does): &(&[Action], &str)| {
         let keys: Vec<String> = actions.iter().map(|&action| keymap.label(action)).collect();
@@ -65,9 +65,10 @@ pub fn hints(hints: &[(&[Action], &str)], keymap: &Keymap, theme: &Theme, width:
         let hint = Rich::new(&keys, theme[Role::Accent]).with(&format!(" {does}   "), theme[Role::Muted]);
         (!keys.trim().is_empty()).then_some(hint)
     };
+    let kept = if width >= 90 && hints.iter().any(|(actions, _)| *actions == [Action::Quit]) { 2 } else { 1 };
     let mut hints: Vec<Rich> = hints.iter().filter_map(hint).collect();
-    while hints.len() > 1 && hints.iter().map(Rich::width).sum::<usize>() > width + 3 {
-        hints.remove(hints.len() - 2);
+    while hints.len() > kept && hints.iter().map(Rich::width).sum::<usize>() > width + 3 {
+        hints.remove(hints.len() - kept - 1);
     }
     hints.iter().flat_map(|hint| hint.line(usize::from(u16::MAX)).spans).collect()
 }

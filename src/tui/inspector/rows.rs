@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::log::Log;
 use super::sides::{Sides, is_bookkeeping};
-use crate::session::{Axis, ItemId, Kind, Marks, Part, Role, Session, ThreadId};
+use crate::session::{Axis, ItemId, Kind, Marks, Part, Session, ThreadId};
 
 /// Longer texts are not compared to find repeats.
 const LONGEST_REPEAT: usize = 16 << 10;
@@ -42,7 +42,8 @@ pub struct Row {
 /// Why several items share a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Run {
-    Definitions,
+    /// Tool definitions, or the named sections of the base prompt.
+    Setup,
     Bookkeeping,
     Repeats,
 }
@@ -50,7 +51,7 @@ pub enum Run {
 impl Run {
     pub fn of(session: &Session, id: ItemId) -> Self {
         match &session[id] {
-            item if item.role == Role::Definition => Self::Definitions,
+            item if item.kind == Kind::System && !session.name(id).is_empty() => Self::Setup,
             item if item.is(Marks::ROUTINE) && Sides::of(session, id) == Sides::Neither => Self::Bookkeeping,
             _ => Self::Repeats,
         }
@@ -136,7 +137,7 @@ fn joins(log: &Log, previous: ItemId, id: ItemId) -> bool {
     let rule = |id| log.alarm(id).map(|finding| finding.rule.name);
     let is_alike = || run == Run::of(session, previous) && Sides::of(session, previous) == Sides::of(session, id);
     match run {
-        Run::Definitions => {
+        Run::Setup => {
             let stays = |id| session.timeline().requests(a.thread, id);
             is_alike() && rule(previous) == rule(id) && stays(previous).eq(stays(id))
         }

@@ -435,7 +435,7 @@ proptest! {
         for happening in happenings {
             match happening {
                 Happening::Input(input) => _ = rig.inspector.update(input, &mut rig.settings),
-                Happening::Resize(width, height) => rig.area = Rect::new(0, 0, width, height),
+                Happening::Resize(width, height) => rig.area = Rect::new(width % 3, height % 3, width, height),
             }
             let frame = rig.frame();
             prop_assert!(!frame.content.iter().any(|cell| cell.symbol().starts_with(|c: char| c.is_control() || is_unseen(c))));

@@ -97,7 +97,7 @@ impl Layout<'_> {
             passage.text = passage.text.split_whitespace().collect::<Vec<_>>().join(" ");
         }
         let mut cell = Cell::model(scene, id, passage, style);
-        if self.row.count > 1 && Run::of(scene.session, id) == Run::Definitions {
+        if self.row.count > 1 && Run::of(scene.session, id) == Run::Setup {
             cell = Cell::new(cell.label, Rich::default(), Rich::new(&self.names(), style), Passage::none());
         } else if is_routine(scene.session, id) && !scene.session.name(id).is_empty() && cell.head.is_empty() {
             cell.head = Rich::new(&format!("{} · ", scene.session.name(id)), scene[Role::Muted]);
