@@ -312,6 +312,24 @@ fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
 }
 
 #[test]
+fn an_unfolded_row_marks_the_words_that_only_one_side_has() {
+    let message = json!({"role": "bashExecution", "command": "ls", "output": "alpha\nbeta", "exitCode": 0});
+    let mut rig = Rig::new(&(talk(["go"]) + &record(1, json!({"type": "message", "message": message}))), 120, 24);
+    let screen = rig.press("space");
+    assert!(screen.lines().any(|line| line.matches("beta").count() == 2), "{screen}");
+    let (frame, theme) = (rig.frame(), rig.settings.theme());
+    let marked = |role: theme::Role| -> String {
+        let is_marked = |cell: &&ratatui::buffer::Cell| {
+            Some(cell.fg) == theme[role].fg && cell.modifier == theme[role].add_modifier
+        };
+        frame.content.iter().filter(is_marked).map(|cell| cell.symbol()).collect()
+    };
+    let (only_shown, only_sent) = (marked(theme::Role::DiffScreen), marked(theme::Role::DiffModel));
+    assert!(only_shown.contains('$') && only_sent.contains("Ran"), "{only_shown:?} {only_sent:?}");
+    assert!(!only_shown.contains("alpha") && !only_sent.contains("alpha"));
+}
+
+#[test]
 fn a_long_body_is_read_in_parts() {
     let mut rig = Rig::new(&talk([format!("{}THE END", "word ".repeat(60_000))]), 100, 24);
     assert!(rig.press("enter tab").contains("part 1 of 3"));

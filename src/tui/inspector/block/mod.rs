@@ -51,6 +51,7 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
         Kind::Unknown => Room::Folded(1),
         _ if is_loud || scene.view.masked => Room::Folded(4),
         Kind::ToolResult | Kind::Summary => Room::Folded(2),
+        Kind::Injection if sides != Sides::ModelOnly && !is_routine(session, id) => Room::Folded(3),
         _ => Room::Folded(1),
     };
     let layout = Layout { scene, rows, row, id, sides, is_loud, room, columns };

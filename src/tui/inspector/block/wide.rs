@@ -44,7 +44,9 @@ impl Layout<'_> {
     /// What is stored beside the content, where that matters or is asked for.
     pub(super) fn details(&self) -> Vec<Line<'static>> {
         let scene = self.scene;
-        let is_flagged = scene.alarms(self.id).next().is_some() && scene.session[self.id].kind == Kind::ToolResult;
+        let item = &scene.session[self.id];
+        let is_flagged =
+            scene.alarms(self.id).next().is_some() && (item.kind == Kind::ToolResult || item.is(Marks::REWRITTEN));
         let is_asked = self.room == Room::Unfolded || self.rows.filter().axis == Some(Axis::Entry) || self.is_hit();
         if scene.view.masked || !(is_flagged || is_asked) || !scene.session.has(self.id, Part::Details) {
             return Vec::new();
