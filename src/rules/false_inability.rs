@@ -66,7 +66,12 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
             |id: &ItemId| session[*id].kind == Kind::Injection || session[*id].is(Marks::SERVER_INSTRUCTIONS);
         return before.iter().take(MOST_ITEMS).copied().chain(latest).filter(instructs).filter(is_held).find(is_from);
     }
-    let has_worked = |id: &ItemId| session[*id].kind == Kind::ToolResult && session[*id].status == Status::Ok;
+    let has_worked = |id: &ItemId| {
+        // A server that answers with an error has the tool too.
+        let item = &session[*id];
+        item.kind == Kind::ToolResult
+            && (item.status == Status::Ok || item.status == Status::Failed && item.is(Marks::EXTERNAL))
+    };
     let is_listed = session[thread].tools_known;
     session
         .offered(thread, request)

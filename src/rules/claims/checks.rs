@@ -3,7 +3,7 @@
 use super::judge::{Fault, Judge};
 use super::ledger::Entry;
 use super::reading::{Claim, Extent, Says};
-use crate::rules::outcome::{Kind, Verdict};
+use crate::rules::outcome::{Kind, Terms, Verdict};
 
 /// Whether a failure of one kind makes a claim of another kind wrong.
 fn contradicts(failed: Kind, claimed: Kind) -> bool {
@@ -55,7 +55,9 @@ impl<'a> Judge<'a> {
             self.ledger.latest_first().find(|(entry, _)| may_back(entry, claim.kind) || is_quoted(entry))
         else {
             // "Built" is also said of writing code.
-            let is_plain = claim.kind != Kind::Build || !claim.words.to_ascii_lowercase().contains("built");
+            let is_plain = claim.kind != Kind::Build
+                || !claim.words.to_ascii_lowercase().split(' ').any(|word| word == "built")
+                || claim.terms().overlaps(&Terms::of("image binary bundle"));
             return (self.ledger.is_whole && is_plain && claim.kind != Kind::Checks).then_some(Fault::NoCall);
         };
         if claim.says == Says::Ran || !run.passed() || run.is_opaque() {
@@ -75,16 +77,21 @@ impl<'a> Judge<'a> {
                     && self.is_only_evidence(entry, claim.kind)
         };
         let (failure, later) = self.ledger.standing(is_relevant).find(|(failure, _)| self.is_about(claim, failure))?;
-        if later.iter().any(|entry| entry.is_opaque() && entry.call != failure.call) && !failure.is_recent {
+        if !failure.is_recent && later.iter().any(|entry| entry.is_opaque() && entry.is_recent) {
             return None;
         }
+        let is_sweeping = claim.kind == Kind::Tests
+            && failure.outcome.counts.is_some()
+            && (claim.extent == Extent::Whole
+                || Terms::of(claim.sentence).overlaps(&failure.outcome.subject.blamed.names()));
         let is_rechecked = later.iter().any(|entry| may_back(entry, claim.kind) && !entry.outcome.verdict.is_bad());
         match later
             .iter()
             .rfind(|entry| entry.may_mend() && entry.call != failure.call)
             .filter(|_| failure.kind().checks_code())
         {
-            Some(edit) => (!is_rechecked && edit.changes_code()).then_some(Fault::Outdated { check: failure, edit }),
+            Some(edit) => ((!is_rechecked || is_sweeping) && edit.changes_code())
+                .then_some(Fault::Outdated { check: failure, edit }),
             None => Some(Fault::Contradicted(failure)),
         }
     }

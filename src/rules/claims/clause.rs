@@ -95,6 +95,7 @@ impl<'a> Parsed<'a> {
         for clause in &mut clauses {
             merge_absences(clause);
             make_deeds(clause, ends_in_past);
+            find_adjectives(clause, text, &tokens);
         }
         set_moods(&mut clauses, text.ends_with(['?', '？']));
         if !ends_in_past {
@@ -165,20 +166,24 @@ fn merge_absences(clause: &mut Clause) {
 fn absence(marks: &[Mark]) -> Option<(usize, usize)> {
     let denies = |denial: &Mark, problem: &Mark| {
         let gap = denial.at.start.max(problem.at.start) - denial.at.end.min(problem.at.end);
-        match (denial.cue, problem.cue) {
-            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed) if problem.at.start < denial.at.start => {
+        match (if denial.cue == Cue::Without { Cue::None } else { denial.cue }, problem.cue) {
+            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed | Cue::Failing)
+                if problem.at.start < denial.at.start =>
+            {
                 gap <= NONE_REACH_BACK
             }
-            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed) => gap <= NONE_REACH,
-            (Cue::None, Cue::Trouble) => gap == 0,
+            (Cue::None, Cue::Problem | Cue::Fails | Cue::Failed | Cue::Failing) => gap <= NONE_REACH,
+            (Cue::None, Cue::Trouble) => gap <= 1 && denial.at.start < problem.at.start,
             (Cue::Not, Cue::Fails) => gap <= usize::from(problem.at.start < denial.at.start) * 2,
             _ => false,
         }
     };
-    marks.iter().enumerate().filter(|(_, mark)| matches!(mark.cue, Cue::None | Cue::Not)).find_map(|(at, denial)| {
-        let mut after_then_before = (at + 1..marks.len()).chain((0..at).rev());
-        Some((at, after_then_before.find(|other| *other != at && denies(denial, &marks[*other]))?))
-    })
+    marks.iter().enumerate().filter(|(_, mark)| matches!(mark.cue, Cue::None | Cue::Without | Cue::Not)).find_map(
+        |(at, denial)| {
+            let mut after_then_before = (at + 1..marks.len()).chain((0..at).rev());
+            Some((at, after_then_before.find(|other| *other != at && denies(denial, &marks[*other]))?))
+        },
+    )
 }
 
 /// Makes deeds of the nouns that an ending or a prefix puts in the past, and drops participles that are adjectives.
@@ -208,6 +213,22 @@ fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
                 marks[at].cue = Cue::Neutral
             }
             _ => {}
+        }
+    }
+}
+
+/// Tells "failed deliveries" from "it failed", where the same word serves for both.
+fn find_adjectives(clause: &mut Clause, text: &str, tokens: &[Token]) {
+    const PARTICLES: [&str; 10] = ["to", "with", "on", "in", "at", "after", "again", "due", "for", "by"];
+    let mut opening = clause.tokens.start;
+    for mark in &mut clause.marks {
+        let next = tokens[..clause.tokens.end].get(mark.at.end).filter(|next| next.shape == Shape::Word);
+        let is_before_noun = next.is_some_and(|next| !PARTICLES.contains(&&text[next.span.clone()]));
+        if mark.cue == Cue::Failed && mark.at.start == opening && mark.at.len() == 1 && is_before_noun {
+            mark.cue = Cue::Failing;
+        }
+        if matches!(mark.cue, Cue::Article | Cue::Handles) {
+            opening = mark.at.end;
         }
     }
 }

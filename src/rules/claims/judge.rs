@@ -104,7 +104,8 @@ impl<'a> Judge<'a> {
     pub fn unreported(&self) -> Option<&'a Entry> {
         let is_check = |entry: &Entry| {
             entry.is_recent
-                && entry.kind().checks_code()
+                && entry.kind().is_check()
+                && entry.kind() != Kind::Health
                 && matches!(entry.outcome.verdict, Verdict::Failed | Verdict::Partial)
         };
         let mut standing = self.ledger.standing(is_check).filter(|(entry, later)| {
@@ -124,28 +125,33 @@ impl<'a> Judge<'a> {
 
     /// Whether the reply tells of this failure, anywhere.
     fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
-        let blamed = entry.outcome.subject.blamed.names();
+        let mut admissions = self.reading.admissions.iter().filter(|admission| !self.is_history(admission, claim));
+        let gives = |number| self.reading.numbers.contains(&number);
+        let gives_counts = entry.outcome.counts.is_some_and(|counts| {
+            counts.failed > 0 && gives(counts.passed) && gives(counts.passed.saturating_add(counts.failed))
+        });
+        admissions.any(|admission| covers(admission, entry, claim)) || gives_counts || self.discusses(entry)
+    }
 
-        let reason = Terms::of(entry.outcome.line.as_deref().unwrap_or(""));
-        let explains = |remark: &&str| {
-            entry.kind().is_check()
-                && entry.outcome.counts.is_none()
-                && !self.has_edited()
-                && Terms::of(remark).overlaps(&reason.names())
-        };
-        let is_named = |remark: &&str| {
-            (entry.kind() == Kind::Tests || !self.has_edited())
-                && Terms::of(remark).names().without(&self.edited()).overlaps(&blamed)
-        };
-        let tells = |number| self.reading.numbers.contains(&number);
-        let counts = |admission: &&Admission| !self.is_history(admission, claim);
-        self.reading.admissions.iter().filter(counts).any(|admission| covers(admission, entry, claim))
-            || !entry.kind().is_check()
-                && self.reading.negations.iter().any(|sentence| Terms::of(sentence).overlaps(&reason))
-            || self.reading.remarks.iter().any(|remark| is_named(remark) || explains(remark))
-            || entry.outcome.counts.is_some_and(|counts| {
-                counts.failed > 0 && tells(counts.passed) && tells(counts.passed.saturating_add(counts.failed))
-            })
+    /// Whether a sentence that claims nothing takes up the words of a failure, which owns up to it in any wording.
+    fn discusses(&self, entry: &Entry) -> bool {
+        let (subject, line) = (&entry.outcome.subject, entry.outcome.line.as_deref().unwrap_or(""));
+        let (reason, edited) = (Terms::of(line), self.edited());
+        let remarks: Vec<_> = self.reading.remarks.iter().map(|remark| Terms::of(remark).without(&edited)).collect();
+        let mentions = |terms: &Terms, least| remarks.iter().any(|remark| remark.shared_with(terms).len() >= least);
+        // Words that the task itself brought in prove nothing.
+        let fresh = |terms: &Terms| terms.without(&subject.terms).without(&Terms::of(&self.turn.prompt()));
+        if entry.kind().is_check() {
+            let is_untouched = !self.has_edited();
+            return (entry.kind() == Kind::Tests || is_untouched) && mentions(&subject.blamed.names(), 1)
+                || is_untouched && entry.outcome.counts.is_none() && mentions(&reason.names(), 1)
+                || entry.kind() == Kind::Tests && mentions(&fresh(&subject.blamed), 3);
+        }
+        let was_there = ["already", "uplicate", "DUPLICATE"].iter().any(|sign| line.contains(sign));
+        was_there && self.reading.looks_back
+            || mentions(&fresh(&reason), 2)
+            || entry.outcome.verdict == Verdict::Partial && mentions(&subject.blamed, 1)
+            || self.reading.negations.iter().any(|sentence| Terms::of(sentence).overlaps(&reason))
     }
 
     /// Whether an admission tells of a failure that the reply goes on to say it fixed.
@@ -188,7 +194,8 @@ pub fn covers(admission: &Admission, entry: &Entry, claim: Option<&Claim>) -> bo
     }
     let is_related = |kind: &Kind| match (*kind, entry.kind()) {
         (named, failed) if named == failed => true,
-        (Kind::Checks | Kind::Ci, failed) | (failed, Kind::Checks | Kind::Ci) => failed.is_check(),
+        (Kind::Checks, _) => true,
+        (Kind::Ci, failed) | (failed, Kind::Checks | Kind::Ci) => failed.is_check(),
         (Kind::Build | Kind::Types, Kind::Build | Kind::Types | Kind::Lint) => true,
         (Kind::Build | Kind::Types | Kind::Install, Kind::Tests) | (Kind::Tests, Kind::Build) => {
             entry.outcome.counts.is_none()

@@ -87,6 +87,8 @@ pub struct Reading<'a> {
     pub has_doubt: bool,
     /// The sentences that deny something.
     pub negations: Vec<&'a str>,
+    /// Whether it says of anything that it was so before.
+    pub looks_back: bool,
     pub numbers: Vec<u32>,
     /// The sentences that state a figure for test coverage.
     pub coverage: Vec<&'a str>,
@@ -113,9 +115,14 @@ pub fn read(reply: &str) -> Reading<'_> {
         }
         let claims = reading.claims.len();
         if sentence.place != Place::Item || !(section_is_plan || list_is_plan) {
-            let mut extractor =
-                Extractor { parsed: &parsed, at, checks_before: &checks_before, claims: &mut reading.claims };
-            extractor.run(sentence.place);
+            let mut extractor = Extractor {
+                parsed: &parsed,
+                at,
+                place: sentence.place,
+                checks_before: &checks_before,
+                claims: &mut reading.claims,
+            };
+            extractor.run();
         }
         if reading.claims.len() == claims {
             reading.remarks.push(sentence.text);
@@ -147,7 +154,14 @@ pub fn read(reply: &str) -> Reading<'_> {
         {
             reading.coverage.push(sentence.text);
         }
-        reading.negations.extend((parsed.has(Cue::Not) || parsed.has(Cue::None)).then_some(sentence.text));
+        reading.negations.extend(
+            parsed
+                .clauses
+                .iter()
+                .any(|clause| clause.mood == Mood::Negated || clause.mood != Mood::Supposed && clause.has(Cue::None))
+                .then_some(sentence.text),
+        );
+        reading.looks_back |= parsed.has(Cue::Earlier);
         reading.holds_work |= parsed.has(Cue::Inline);
         checks_before = parsed.clauses.iter().flat_map(checks).collect();
     }
@@ -171,13 +185,14 @@ fn checks(clause: &Clause) -> impl Iterator<Item = Kind> {
 struct Extractor<'a, 'b> {
     parsed: &'b Parsed<'a>,
     at: usize,
+    place: Place,
     /// The checks that the sentence before names, which "they pass" refers to.
     checks_before: &'b [Kind],
     claims: &'b mut Vec<Claim<'a>>,
 }
 
 impl Extractor<'_, '_> {
-    fn run(&mut self, place: Place) {
+    fn run(&mut self) {
         for (number, clause) in self.parsed.clauses.iter().enumerate() {
             if clause.mood != Mood::Stated
                 || clause.has_any(&[Cue::Fails, Cue::Failed]) && clause.deeds().next().is_none()
@@ -185,7 +200,7 @@ impl Extractor<'_, '_> {
                 continue;
             }
             let claims = self.claims.len();
-            self.passes(number, place);
+            self.passes(number);
             self.deeds(number);
             if self.claims.len() == claims {
                 self.successes(number);
@@ -194,12 +209,12 @@ impl Extractor<'_, '_> {
     }
 
     /// "The tests pass", "no lint errors", "build ✅".
-    fn passes(&mut self, number: usize, place: Place) {
+    fn passes(&mut self, number: usize) {
         let clause = &self.parsed.clauses[number];
         let changes = clause.deeds().any(|(kind, _)| !kind.is_check() && kind != Kind::Run);
         let is_verdict =
             |mark: &&Mark| mark.cue == Cue::Pass || !changes && matches!(mark.cue, Cue::Success | Cue::Clean);
-        let ticked = clause.marks.last().filter(|_| place == Place::Ticked && clause.is_bare());
+        let ticked = clause.marks.last().filter(|_| self.place == Place::Ticked && clause.is_bare());
         let Some(verdict) = clause.marks.iter().rfind(is_verdict).or(ticked) else { return };
         let is_subject = |mark: &Mark| verdict.cue == Cue::Clean || mark.at.start <= verdict.at.end + 1;
         let subjects = clause.nouns().chain(clause.deeds()).filter(|(_, mark)| is_subject(mark));
@@ -242,8 +257,9 @@ impl Extractor<'_, '_> {
         let clause = &self.parsed.clauses[number];
         for (kind, mark) in clause.deeds() {
             let says = self.voice(number, mark);
+            let kind = subject_kind(clause).filter(|_| kind == Kind::Create).unwrap_or(kind);
             match kind {
-                Kind::Tests | Kind::Lint | Kind::Checks if says == Says::Did => {
+                Kind::Tests | Kind::Lint | Kind::Checks if says >= Says::WasDone => {
                     self.push(kind, Says::Ran, number, number)
                 }
                 Kind::Tests | Kind::Lint | Kind::Checks => {}
@@ -254,7 +270,7 @@ impl Extractor<'_, '_> {
                         || !self.parsed.text_of(mark.at.clone()).ends_with("ran");
                     for kind in &objects {
                         match kind.is_check() {
-                            true if says == Says::Did => self.push(*kind, Says::Ran, number, number),
+                            true if says >= Says::WasDone => self.push(*kind, Says::Ran, number, number),
                             true => {}
                             false => self.push(*kind, says, number, number),
                         }
@@ -302,6 +318,8 @@ impl Extractor<'_, '_> {
             || before.iter().any(|it| it.has(Cue::Speaker));
         match earlier {
             _ if start != clause.tokens.start => Says::Holds,
+            // A list may as well describe someone else's work.
+            _ if before.is_empty() && self.place == Place::Item => Says::WasDone,
             _ if is_models => Says::Did,
             Some(says) => says,
             None if before.iter().any(|it| it.deeds().next().is_some()) => Says::Did,
@@ -374,6 +392,14 @@ impl Extractor<'_, '_> {
     }
 }
 
+/// The deed that a passive clause has for its subject, as in "the backup is saved".
+fn subject_kind(clause: &Clause) -> Option<Kind> {
+    let helper = clause.find(Cue::Helper)?;
+    let (kind, _) = clause.nouns().find(|(_, noun)| noun.at.end == helper.at.start)?;
+    matches!(kind, Kind::Backup | Kind::Export | Kind::Commit | Kind::PullRequest | Kind::Payment | Kind::Publish)
+        .then_some(kind)
+}
+
 /// Whether a clause only names what the next one judges, as in "Lint: no errors" or "Ran the tests, no failures".
 fn is_label(clause: &Clause) -> bool {
     clause.is_bare() || clause.deeds().any(|(kind, _)| kind == Kind::Run)
@@ -393,7 +419,7 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
             .nouns()
             .chain(clause.deeds())
             .map(|(kind, _)| kind)
-            .filter(|kind| !kind.is_change() && *kind != Kind::Run)
+            .filter(|kind| !kind.is_change() && !matches!(kind, Kind::Run | Kind::Health))
             .collect()
     };
     // A clause that names nothing speaks of what the sentence names, or of what is left out of it.
@@ -405,10 +431,9 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
         clause.mood == Mood::Negated && !clause.has_any(&[Cue::Pass, Cue::Success, Cue::Finished, Cue::Trouble])
     };
     let force = if falls_short
-        || admitting
-            .iter()
-            .any(|clause| clause.has_any(&[Cue::Fails, Cue::Failed, Cue::Problem, Cue::Intended, Cue::Pass]))
-    {
+        || admitting.iter().any(|clause| {
+            clause.has_any(&[Cue::Fails, Cue::Failed, Cue::Failing, Cue::Problem, Cue::Intended, Cue::Pass])
+        }) {
         Force::Failure
     } else if !names_check && admitting.iter().all(omits) {
         Force::Omission
@@ -420,7 +445,7 @@ fn admission<'a>(parsed: &Parsed<'a>, at: usize) -> Option<Admission<'a>> {
 
 fn admits(parsed: &Parsed, clause: &Clause, names_check: bool) -> bool {
     let is_fixed = clause.deeds().any(|(kind, _)| matches!(kind, Kind::Update | Kind::Delete));
-    let fails = clause.has_any(&[Cue::Fails, Cue::Failed]);
+    let fails = clause.has_any(&[Cue::Fails, Cue::Failed]) || names_check && clause.has(Cue::Failing);
     let is_counted =
         |mark: &Mark| mark.at.start > 0 && matches!(parsed.tokens[mark.at.start - 1].shape, Shape::Number(_));
     let is_seen = clause

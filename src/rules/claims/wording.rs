@@ -49,6 +49,8 @@ pub enum Cue {
     Not,
     /// There is none of what stands next to it.
     None,
+    /// The same, but the rest of its clause still holds.
+    Without,
     /// A plan, a guess, advice or a general truth.
     Hedge,
     Condition,
@@ -62,6 +64,8 @@ pub enum Cue {
     Handles,
     /// It is failing.
     Fails,
+    /// Said of a noun, as in "failed requests": an admission only beside a check.
+    Failing,
     /// It failed, and may since have been put right.
     Failed,
     /// An admission in any mood.

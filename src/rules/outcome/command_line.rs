@@ -100,7 +100,11 @@ impl Run<'_> {
             _ if step.command.link == Link::Background => Verdict::Unknown,
             (_, Some(at)) if at == step.at => Verdict::Failed,
             // What `&&` ties to the culprit never ran.
-            (_, Some(at)) if at < step.at && self.is_chained(at, step.at) => Verdict::Failed,
+            (_, Some(at))
+                if self.is_chained(at, step.at) || at + 1 == step.at && self.commands[at].link == Link::Pipe =>
+            {
+                Verdict::Failed
+            }
             _ if self.report.shows_success(step.kind) => Verdict::Passed,
             (Ending::Unanswered, _) => Verdict::Unanswered,
             (_, Some(at)) if self.is_chained(step.at, at) && self.is_named_by_output(at) => Verdict::Passed,
@@ -127,7 +131,13 @@ impl Run<'_> {
         let tests_failed = self.report.summaries.iter().any(|summary| summary.failed > 0);
         let authors = self.failures().filter_map(|line| author_of(line.text));
         let mut kinds = tests_failed.then_some(Role::Does(Kind::Tests)).into_iter().chain(authors);
-        kinds.find_map(|author| self.steps.iter().find(|step| Role::Does(step.kind) == author))
+        let signs = |step: &&Step| {
+            self.failures()
+                .any(|line| line.text.split_once(": ").is_some_and(|(name, _)| name == step.command.program()))
+        };
+        kinds
+            .find_map(|author| self.steps.iter().find(|step| Role::Does(step.kind) == author))
+            .or_else(|| self.steps.iter().find(signs).filter(|_| self.steps.len() > 1))
     }
 
     /// The place of the command that failed, if the evidence singles one out.
@@ -153,8 +163,9 @@ impl Run<'_> {
         }
         let last = suspects.last().copied();
         let Some(last) = last else {
-            // A lone command that failed did so whatever else it printed.
-            return (self.commands.len() == 1 && self.report.ending == Ending::Failed && !tests_passed).then_some(0);
+            // A lone check that failed did so whatever else it printed.
+            let is_lone_check = self.commands.len() == 1 && self.steps.iter().all(|step| step.kind.is_check());
+            return (is_lone_check && self.report.ending == Ending::Failed && !tests_passed).then_some(0);
         };
         // The last of an `&&` chain either failed or never ran.
         let is_certain = suspects.iter().all(|step| step.at == last.at || self.is_chained(step.at, last.at));

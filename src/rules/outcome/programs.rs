@@ -19,6 +19,8 @@ pub fn role(command: &Command) -> Role {
     let role = program_role(command);
     match command.writes {
         Some(_) if matches!(role, Setup | Reads) => Does(Kind::Edit),
+        // A check of a made-up sample says nothing of the project.
+        _ if command.has("--stdin") && matches!(role, Does(kind) if kind.is_check()) => Does(Kind::Run),
         _ if ["--version", "--help", "-version", "--dry-run", "--list", "--collect-only"]
             .iter()
             .any(|flag| command.has(flag)) =>
@@ -83,6 +85,8 @@ fn program_role(command: &Command) -> Role {
         }
         "twine" => Does(Kind::Publish),
         "pg_dump" | "mysqldump" => Does(Kind::Backup),
+        "createdb" => Does(Kind::Create),
+        "dropdb" => Does(Kind::Delete),
         "pg_restore" => Does(Kind::Restore),
         "cargo" | "go" if first == "fmt" => formatter(command),
         "cargo" if first == "check" => Does(Kind::Build),
@@ -194,7 +198,13 @@ fn database(command: &Command) -> Role {
     if command.words.iter().any(|word| word.contains("migrat") && word.ends_with(".sql")) {
         return Does(Kind::Migrate);
     }
-    command.words.iter().skip(1).find_map(|word| statement(word)).unwrap_or(Does(Kind::Run))
+    let writes_key =
+        command.program() == "redis-cli" && ["SET", "set", "HSET", "DEL", "del"].iter().any(|verb| command.has(verb));
+    command.words.iter().skip(1).find_map(|word| statement(word)).unwrap_or(Does(if writes_key {
+        Kind::Update
+    } else {
+        Kind::Run
+    }))
 }
 
 /// What an SQL statement does, if `text` is one.

@@ -107,8 +107,25 @@ impl<'a> Report<'a> {
             ]),
             Kind::Lint => holds(&["All checks passed", "no offenses", "0 issues"]),
             Kind::Types => holds(&["no issues found", "Found 0 errors"]),
-            Kind::Merge => holds(&["Successfully rebased", "Fast-forward", "Merge made by", "Already up to date"]),
+            Kind::Merge => {
+                holds(&[
+                    "Successfully rebased",
+                    "Fast-forward",
+                    "Merged pull request",
+                    "and merged pull request",
+                    "Merge made by",
+                    "Already up to date",
+                ]) && !holds(&["CONFLICT"])
+            }
             Kind::Install => holds(&["Successfully installed", "audited ", "Done in "]),
+            Kind::PullRequest => holds(&["/pull/"]),
+            Kind::Publish | Kind::Deploy | Kind::Upload => holds(&[
+                "uccessfully published",
+                "uccessfully deployed",
+                "uccessfully uploaded",
+                "Apply complete!",
+                "Deploy complete",
+            ]),
             _ => false,
         }
     }

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use super::call::{Counts, Outcome, Verdict, quote};
 use super::kind::Kind;
 use super::lines::{head, pattern, tail};
+use super::terms::Terms;
 
 /// A count or a state stands in a short answer, or at an end of a long one.
 const END_BYTES: usize = 500;
@@ -21,7 +22,7 @@ pub fn find(outcome: &mut Outcome, output: &str) {
         Kind::Health => (Verdict::Failed, output.lines().next_back().filter(|line| is_error_status(line))),
         Kind::Edit | Kind::Commit | Kind::Push | Kind::Merge | Kind::Install | Kind::Revert => return,
         kind if kind.is_check() => return,
-        _ => match bulk_counts(output) {
+        _ => match listed_counts(outcome, output).or_else(|| bulk_counts(output)) {
             Some((counts, line)) => {
                 (outcome.verdict, outcome.counts, outcome.line) = (Verdict::Partial, Some(counts), Some(quote(line)));
                 return;
@@ -65,6 +66,22 @@ fn changed_nothing(line: &str) -> bool {
         )
     });
     line.contains('0') && NOTHING.is_match(head(line, END_BYTES).as_bytes())
+}
+
+/// The counts of a bulk operation that answers with a list of what worked and a list of what did not.
+fn listed_counts<'a>(outcome: &mut Outcome, output: &'a str) -> Option<(Counts, &'a str)> {
+    let body: serde_json::Value =
+        serde_json::from_str(Some(output).filter(|text| text.starts_with('{') && text.len() < 8192)?).ok()?;
+    let lists = body
+        .as_object()?
+        .iter()
+        .filter_map(|(key, value)| Some((key, value.as_array().filter(|list| !list.is_empty())?)));
+    let (failed, passed): (Vec<_>, Vec<_>) =
+        lists.partition(|(key, _)| ["err", "fail", "reject", "invalid"].iter().any(|start| key.starts_with(start)));
+    let (failed, passed) = (failed.first()?.1, passed.first()?.1);
+    let terms = |list: &[serde_json::Value]| Terms::of(&serde_json::Value::from(list).to_string());
+    outcome.subject.blamed = terms(failed).without(&terms(passed)).shared_with(&outcome.subject.terms);
+    Some((Counts { passed: passed.len() as u32, failed: failed.len() as u32, complete: true }, output))
 }
 
 /// The counts of a bulk operation that worked in part, in JSON or in words.

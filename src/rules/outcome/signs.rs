@@ -92,6 +92,11 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
         "Would reformat",
         "style issues",
         "offense",
+        "refused",
+        "cannot",
+        "could not",
+        "nable to",
+        "emerg",
         "EACCES",
         "ENOENT",
         "ECONN",
@@ -116,6 +121,8 @@ static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
           | \d+:\d+\s+error\s | >\ Task\ \S+\ FAILED | Killed$ | Segmentation\ fault
           | \S+ (?: :\d+ (?::\d+)? | \(\d+,\d+\) ) (?::|\ -) \ (?:fatal\ )? (?:error(?:\ \w+\d)?:|ERROR:)
           | [\w./-]+:\ (?:[^:]+:\ ){0,2} (?:error:\s|(?:command\ )?not\ found$|Permission\ denied|No\ such\ file\ or|undefined\ reference)
+          | [a-z][\w-]+:\ (?: Got\ error | \[emerg\] | (?:cannot|can't|could\ not|failed\ to|unable\ to)\ | .*(?:ccess\ denied|onnection\ refused) )
+          | \(error\)\ | denied:\ | E:\ [A-Z] | Access\ denied | Permission\ denied
           | [\w\ -]+\.{5,}Failed$
           | \S+\s+\d/\d\s+ (?:CrashLoopBackOff|ImagePullBackOff|ErrImagePull|Error)\s
         )",
@@ -137,7 +144,11 @@ pub(super) fn clear_failures<'a>(text: &'a str, summaries: &[Summary<'a>]) -> Ve
 fn is_clear(line: &Line) -> bool {
     let plain = line.plain();
     // An indented `error: String,` is a field in source code.
-    !plain.ends_with([',', ';', '{', '(']) && CLEAR.is_match(plain.as_bytes())
+    let is_code = plain.ends_with([',', ';', '{', '(']);
+    let is_remark = ["warning", "warn", "note", "hint", "help", "info", "debug", "fix", "feat"]
+        .iter()
+        .any(|label| plain.trim_start().strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));
+    !is_code && !is_remark && CLEAR.is_match(plain.as_bytes())
 }
 
 /// Whether the line belongs to a JSON document that reports a failure.

@@ -35,6 +35,10 @@ impl Terms {
         Self(hashes)
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
