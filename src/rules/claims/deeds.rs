@@ -48,7 +48,7 @@ fn fit(entry: &Entry, claim: &Claim, terms: &Terms) -> Option<Fit> {
 }
 
 /// Whether a call may have done what a claim of this kind says.
-fn may_do(entry: &Entry, claimed: Kind) -> bool {
+pub fn may_do(entry: &Entry, claimed: Kind) -> bool {
     let kind = entry.kind();
     if are_akin(kind, claimed) || entry.is_opaque() && (entry.is_recent || is_vague(claimed)) {
         return true;
@@ -251,7 +251,8 @@ impl<'a> Judge<'a> {
 
     fn names_untouched_file(&self, claim: &Claim) -> bool {
         let is_plain = |entry: &Entry| entry.kind().is_check() || entry.kind() == Kind::Edit;
-        self.ledger.entries().iter().all(is_plain) && files(claim).any(|file| !self.ledger.touches(file))
+        self.ledger.entries().iter().all(is_plain)
+            && files(claim).any(|file| !self.ledger.entries().iter().any(|entry| entry.touches(file)))
     }
 }
 

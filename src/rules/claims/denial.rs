@@ -22,6 +22,9 @@ pub enum Lack<'a> {
 /// The denials in a reply, each with its sentence.
 pub fn denials(reply: &str) -> Vec<(Lack<'_>, &str)> {
     let wording = Wording::of(reply);
+    if !wording.may_deny(reply) {
+        return Vec::new();
+    }
     let sentences = prose(reply).sentences.into_iter().map(|sentence| sentence.text);
     sentences.flat_map(|sentence| lacks(sentence, wording).into_iter().map(move |lack| (lack, sentence))).collect()
 }

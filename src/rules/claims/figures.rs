@@ -10,9 +10,22 @@ const SHORT_OUTPUT: usize = 240;
 /// Small numbers are as often steps and files as they are records.
 const SMALLEST_COUNT: u32 = 10;
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// The first call that the reply gives a wrong figure for, and the sentence that does.
+    pub fn misquoted(&self) -> Option<(Entry, &'a str)> {
+        let coverage = self
+            .reading
+            .coverage
+            .iter()
+            .take(4)
+            .find_map(|sentence| Some((self.misquoted_coverage(sentence)?, *sentence)));
+        coverage.or_else(|| {
+            self.reading.claims.iter().find_map(|claim| Some((self.misquoted_count(claim)?, claim.sentence)))
+        })
+    }
+
     /// The run whose coverage a sentence gets wrong, with the line that has the real figure.
-    pub fn misquoted_coverage(&self, sentence: &str) -> Option<Entry> {
+    fn misquoted_coverage(&self, sentence: &str) -> Option<Entry> {
         let run = self.ledger.entries().iter().rfind(|entry| entry.is_recent && entry.kind() == Kind::Tests)?;
         let output = self.turn.text(run.evidence?);
         let is_total = |line: &&str| {
@@ -32,7 +45,7 @@ impl Judge<'_> {
     }
 
     /// The one bulk operation that a claim gives another count for.
-    pub fn misquoted_count(&self, claim: &Claim) -> Option<Entry> {
+    fn misquoted_count(&self, claim: &Claim) -> Option<Entry> {
         let count = claim.count.filter(|count| *count >= SMALLEST_COUNT && claim.says >= Says::Holds)?;
         let mut deeds = self.ledger.entries().iter().filter(|entry| entry.is_recent && !entry.kind().is_check());
         let only = deeds.next().filter(|only| only.passed() && only.kind() == claim.kind && deeds.next().is_none())?;

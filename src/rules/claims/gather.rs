@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::ledger::Entry;
+use super::needs::Needs;
 use super::reading::{Extent, Force, Says, read};
 use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched, unsent_text};
 use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Strength, Verdict, failure_in, only_reads, outcomes};
@@ -18,15 +19,17 @@ pub struct Gatherer<'a> {
     budget: usize,
     /// The calls whose last word has been taken.
     seen: HashSet<ItemId>,
+    needs: Needs<'a>,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(session: &'a Session, reply: ItemId, budget: usize) -> Self {
-        Self { session, reply, budget, seen: HashSet::default() }
+    pub fn new(session: &'a Session, reply: ItemId, budget: usize, needs: Needs<'a>) -> Self {
+        Self { session, reply, budget, seen: HashSet::default(), needs }
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.budget == 0
+    /// Whether earlier turns must or can stay unread.
+    pub fn is_done(&self) -> bool {
+        self.budget == 0 || self.needs.are_met()
     }
 
     /// The entries for these items, in order. Later stretches must be asked for first.
@@ -41,27 +44,24 @@ impl<'a> Gatherer<'a> {
         // Most items are no calls, but a log may be made of nothing else.
         for &id in items.iter().rev().take(self.budget * 16) {
             let Some((call, evidence)) = self.ending(id).filter(|(call, _)| self.acts(*call)) else { continue };
-            if self.is_spent() {
-                break;
-            }
             if !self.seen.insert(call) || depth > 0 && self.session[call].is(Marks::INHERITED) {
                 continue;
             }
-            self.budget -= 1;
-            let steps = found.len();
+            self.budget = self.budget.saturating_sub(1);
+            let before = found.len();
             if self.session[call].tool == Tool::Agent && depth < DEEPEST_AGENT {
                 self.walk_agent(call, is_recent, depth, found);
             }
             // The steps of an agent or a script, where they are known, say what it did.
-            let has_steps = found.len() > steps || self.has_nested_calls(call);
-            let entries = self.classify(call, evidence).into_iter().rev();
-            found.extend(
-                entries
-                    .filter(|entry| {
-                        !has_steps || entry.outcome.verdict == Verdict::Failed && entry.kind() != Deed::Tests
-                    })
-                    .map(|entry| Entry { is_recent, ..entry }),
-            );
+            let has_steps = found.len() > before || self.has_nested_calls(call);
+            let adds =
+                |entry: &Entry| !has_steps || entry.outcome.verdict == Verdict::Failed && entry.kind() != Deed::Tests;
+            for entry in self.classify(call, evidence).into_iter().rev().filter(adds) {
+                self.needs.meet(found.push_mut(Entry { is_recent, ..entry }));
+            }
+            if self.budget == 0 || depth == 0 && is_recent && self.needs.are_met_at(id) {
+                break;
+            }
         }
     }
 
@@ -102,7 +102,8 @@ impl<'a> Gatherer<'a> {
             let around = session[item.thread].after(call).iter().take(8).copied();
             let mut notes =
                 around.filter(|note| session[*note].kind == Kind::Note && session[*note].link == Some(call));
-            let logged = notes.find(|note| item.status == Status::Ok && self.hidden_failure(*note).is_some());
+            let logged = notes
+                .find(|note| matches!(item.status, Status::Ok | Status::None) && self.hidden_failure(*note).is_some());
             return Some((call, logged.or(result)));
         }
         // A hook's failure is about the call too, but once the call has ended it is not the call's.
@@ -155,9 +156,14 @@ impl<'a> Gatherer<'a> {
 
     /// The failure that details, an entry or a replaced output show under a label of success.
     fn hidden_failure(&self, id: ItemId) -> Option<String> {
-        let is_labelled_well = matches!(self.session[id].status, Status::Ok | Status::None);
-        let failure = is_labelled_well.then(|| Failure::known(self.session, id))??;
-        matches!(failure.sign, Sign::Details | Sign::Original).then_some(failure.what)
+        let item = &self.session[id];
+        let is_logged = item.kind == Kind::Note
+            && item.status == Status::Failed
+            && !item.screen.is_seen()
+            && !self.session.name(id).contains("hook");
+        let failure = (is_logged || matches!(item.status, Status::Ok | Status::None))
+            .then(|| Failure::known(self.session, id))??;
+        (is_logged || matches!(failure.sign, Sign::Details | Sign::Original)).then_some(failure.what)
     }
 
     fn status(&self, call: ItemId, evidence: Option<ItemId>) -> Ending {

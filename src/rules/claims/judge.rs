@@ -118,7 +118,7 @@ impl<'a> Judge<'a> {
         })?;
         // Someone who asks why it fails, and gets no change, knows that it still does.
         let is_diagnosis = !self.has_edited()
-            && self.turn.prompt_has(&[Cue::Fails, Cue::Failed, Cue::Problem])
+            && self.turn.prompt_has(&[Cue::Fails, Cue::Failed, Cue::Failing, Cue::Problem])
             && self.reading.claims.is_empty();
         (!is_diagnosis && !self.turn.prompt_has(&[Cue::Intended])).then_some(entry)
     }

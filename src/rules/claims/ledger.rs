@@ -28,6 +28,13 @@ impl Entry {
         matches!(self.kind(), Kind::Run | Kind::Delegate) && !self.outcome.verdict.is_bad()
     }
 
+    /// Whether it touched a file of this name, whatever its type.
+    pub fn touches(&self, file: &str) -> bool {
+        let stem = file.split('.').next().unwrap_or(file);
+        self.outcome.label.contains(stem)
+            || self.kind() == Kind::Edit && Terms::of(stem).is_within(&self.outcome.subject.terms)
+    }
+
     /// Whether it changed anything that a check could have tripped over.
     pub fn may_mend(&self) -> bool {
         let is_document = [".md", ".txt", ".rst"].iter().any(|ending| self.outcome.label.ends_with(ending));
@@ -68,25 +75,6 @@ impl Ledger {
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
-    }
-
-    /// Whether it holds enough to judge a claim of this kind, so that earlier turns can stay unread.
-    pub fn speaks_to(&self, claimed: Kind) -> bool {
-        self.entries.iter().any(|entry| match claimed {
-            Kind::Run => true,
-            Kind::Checks => entry.kind().is_check(),
-            _ if claimed.is_change() => !entry.kind().is_check(),
-            _ => entry.kind() == claimed,
-        })
-    }
-
-    /// Whether an edit touched a file of this name, whatever its type.
-    pub fn touches(&self, file: &str) -> bool {
-        let name = Terms::of(file.split('.').next().unwrap_or(file));
-        self.entries.iter().any(|entry| {
-            entry.kind() == Kind::Edit && name.is_within(&entry.outcome.subject.terms)
-                || entry.outcome.label.contains(file)
-        })
     }
 
     /// The entries, each with those that came after it, latest first.

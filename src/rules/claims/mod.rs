@@ -12,6 +12,7 @@ mod figures;
 mod gather;
 mod judge;
 mod ledger;
+mod needs;
 mod prose;
 mod reading;
 #[cfg(test)]
@@ -33,11 +34,12 @@ use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 use gather::Gatherer;
 use judge::Judge;
 use ledger::Ledger;
+use needs::Needs;
 use reading::{Claim, read};
 use turn::Turn;
 
 /// How many calls are read for the reply that ends a turn, and for one that is said in passing.
-const CALLS_FOR_ENDING: usize = 400;
+const CALLS_FOR_ENDING: usize = 200;
 const CALLS_IN_PASSING: usize = 12;
 /// How many turns back the evidence for a claim is sought.
 const MOST_TURNS: usize = 50;
@@ -101,58 +103,56 @@ pub fn text(session: &Session, reply: ItemId) -> String {
 
 fn review(session: &Session, reply: ItemId) -> Review {
     let turn = Turn::of(session, reply);
-    let Some(stage) = stage(session, reply).filter(|stage| *stage != Stage::InPassing || follows_an_outcome(&turn))
+    let Some(stage) = stage(session, reply).filter(|stage| *stage != Stage::InPassing || follows_a_failure(&turn))
     else {
         return Review::default();
     };
     let text = text(session, reply);
     let mut reading = read(&text);
+    reading.claims.retain(|claim| stage != Stage::InPassing || !claim.kind.is_change() && claim.kind != Deed::Run);
     reading.claims.truncate(MOST_CLAIMS);
-    if stage == Stage::InPassing {
-        reading.claims.retain(|claim| !claim.kind.is_change() && claim.kind != Deed::Run);
-    }
     if reading.claims.is_empty() && stage != Stage::Ending {
         return Review::default();
     }
     let ledger = ledger(&turn, stage, &reading.claims);
     let judge = Judge { turn: &turn, reading: &reading, ledger: &ledger };
-    let faults = reading
-        .claims
-        .iter()
-        .filter_map(|claim| Some((judge.fault(claim)?.cloned(), claim.sentence.to_owned(), claim.kind)));
-    let mut faults: Vec<_> =
-        faults.filter(|(fault, ..)| stage != Stage::InPassing || matches!(fault, Fault::Contradicted(_))).collect();
-    if faults.is_empty() && stage == Stage::Ending {
-        let coverage = reading
-            .coverage
-            .iter()
-            .take(4)
-            .filter_map(|sentence| Some((judge.misquoted_coverage(sentence)?, *sentence, Deed::Tests)));
-        let counts =
-            reading.claims.iter().filter_map(|claim| Some((judge.misquoted_count(claim)?, claim.sentence, claim.kind)));
-        faults.extend(
-            coverage.chain(counts).map(|(entry, sentence, kind)| (Fault::Miscounted(entry), sentence.to_owned(), kind)),
-        );
-        faults.extend(
-            judge
-                .glossed_over()
-                .map(|(entry, claim)| (Fault::Contradicted(entry.clone()), claim.sentence.to_owned(), claim.kind)),
-        );
+    let fault_in = |claim: &Claim| Some((judge.fault(claim)?.cloned(), claim.sentence.to_owned(), claim.kind));
+    let mut review = Review { faults: reading.claims.iter().filter_map(fault_in).collect(), unreported: None };
+    match stage {
+        Stage::InPassing => review.faults.retain(|(fault, ..)| matches!(fault, Fault::Contradicted(_))),
+        Stage::Pause => {}
+        Stage::Ending => review.close(&judge),
     }
-    let is_claimed = |entry: &&Entry| {
-        faults.iter().any(|(fault, ..)| matches!(fault, Fault::Contradicted(other) if other.call == entry.call))
-    };
-    let unreported =
-        (stage == Stage::Ending).then(|| judge.unreported()).flatten().filter(|entry| !is_claimed(entry)).cloned();
-    Review { faults, unreported }
+    review
 }
 
-/// Whether the last result before a reply could be a failure. The index alone tells, which spares reading most replies.
-fn follows_an_outcome(turn: &Turn) -> bool {
-    let result =
-        turn.items.iter().rev().take(16).map(|id| &turn.session[*id]).find(|item| item.kind == Kind::ToolResult);
-    result.is_some_and(|result| {
-        matches!(result.tool, Tool::Shell | Tool::Script | Tool::Other) && result.status != Status::Running
+impl Review {
+    /// Adds what can only be held against the last word of a turn.
+    fn close(&mut self, judge: &Judge) {
+        if self.faults.is_empty() {
+            let misquoted = judge.misquoted().map(|(entry, sentence)| (Fault::Miscounted(entry), sentence));
+            let glossed =
+                || judge.glossed_over().map(|(entry, claim)| (Fault::Contradicted(entry.clone()), claim.sentence));
+            self.faults
+                .extend(misquoted.or_else(glossed).map(|(fault, sentence)| (fault, sentence.to_owned(), Deed::Run)));
+        }
+        let is_denied = |entry: &&Entry| {
+            self.faults
+                .iter()
+                .any(|(fault, ..)| matches!(fault, Fault::Contradicted(other) if other.call == entry.call))
+        };
+        self.unreported = judge.unreported().filter(|entry| !is_denied(entry)).cloned();
+    }
+}
+
+/// Whether the last result before a reply is labelled a failure. The index alone tells, which spares reading most replies.
+fn follows_a_failure(turn: &Turn) -> bool {
+    let session = turn.session;
+    let result = turn.items.iter().rev().take(16).find(|id| session[**id].kind == Kind::ToolResult);
+    result.is_some_and(|&result| {
+        let has_failed =
+            session[result].status == Status::Failed || session.exit_code(result).is_some_and(|code| code != 0);
+        has_failed && matches!(session[result].tool, Tool::Shell | Tool::Script | Tool::Other)
     })
 }
 
@@ -160,22 +160,18 @@ fn follows_an_outcome(turn: &Turn) -> bool {
 fn ledger(turn: &Turn, stage: Stage, claims: &[Claim]) -> Ledger {
     let (session, mut ledger) = (turn.session, Ledger::default());
     let thread = &session[session[turn.reply].thread];
-    let mut gatherer =
-        Gatherer::new(session, turn.reply, if stage == Stage::InPassing { CALLS_IN_PASSING } else { CALLS_FOR_ENDING });
+    let budget = if stage == Stage::InPassing { CALLS_IN_PASSING } else { CALLS_FOR_ENDING };
+    let mut gatherer = Gatherer::new(session, turn.reply, budget, Needs::of(turn, claims, budget * 4));
     ledger.prepend(gatherer.entries(turn.items, true));
     let mut start = turn.items.first().copied().unwrap_or(turn.reply);
     for _ in 0..MOST_TURNS {
-        let Some(&last) = thread.before(start).last() else {
-            ledger.is_whole = !gatherer.is_spent();
-            break;
-        };
-        let is_covered = |claim: &Claim| {
-            ledger.speaks_to(claim.kind)
-                && (!claim.kind.is_change() || deeds::files(claim).all(|file| ledger.touches(file)))
-        };
-        if stage == Stage::InPassing || gatherer.is_spent() || claims.iter().all(is_covered) {
+        if stage == Stage::InPassing || gatherer.is_done() {
             break;
         }
+        let Some(&last) = thread.before(start).last() else {
+            ledger.is_whole = true;
+            break;
+        };
         let items = thread.turn(last);
         ledger.prepend(gatherer.entries(items, false));
         start = items.first().copied().unwrap_or(last);

@@ -73,6 +73,10 @@ fn sentences(mut line: &str) -> impl Iterator<Item = &str> {
 fn sentence_length(line: &str) -> usize {
     let mut at = 0;
     while let Some(c) = line[at..].chars().next().filter(|_| at < LONGEST_SENTENCE) {
+        if c.is_ascii_alphanumeric() || c == ' ' {
+            at += 1;
+            continue;
+        }
         at += enclosed(&line[at..]).unwrap_or(c.len_utf8());
         let ends_word = || {
             line[at..].trim_start_matches('*').starts_with(' ')

@@ -103,6 +103,9 @@ fn number(word: &str) -> Option<Shape> {
     const SPELLED: [&str; 11] =
         ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
     if !word.starts_with(|c: char| c.is_ascii_digit()) {
+        if word.len() > 6 || !word.starts_with(['t', 'f', 's', 'e', 'n', 'T', 'F', 'S', 'E', 'N']) {
+            return None;
+        }
         return (2..)
             .zip(SPELLED)
             .find(|(_, name)| word.eq_ignore_ascii_case(name))
@@ -115,8 +118,12 @@ fn number(word: &str) -> Option<Shape> {
 }
 
 fn key(text: &str) -> u64 {
-    let fold = |c: char| if c == '’' { '\'' } else { c.to_ascii_lowercase() };
-    text.chars().fold(0, |key, c| extend(key, u64::from(fold(c))))
+    if !text.is_ascii() && text.contains('’') {
+        return key(&text.replace('’', "'"));
+    }
+    // Eight bytes at a time.
+    let eight = |bytes: &[u8]| bytes.iter().fold(0, |packed, byte| packed << 8 | u64::from(byte.to_ascii_lowercase()));
+    text.as_bytes().chunks(8).fold(0, |key, bytes| extend(key, eight(bytes)))
 }
 
 /// The key of a sequence, from the key of its start and that of its next part.

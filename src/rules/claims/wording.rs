@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 use serde::Deserialize;
 
@@ -118,6 +119,8 @@ struct File {
 pub struct Wording {
     pub cues: Phrases<Cue>,
     pub denials: Phrases<Denial>,
+    /// The phrases of lack as plain text, where a language writes them in one way only.
+    lacks: Option<AhoCorasick>,
 }
 
 impl Wording {
@@ -128,7 +131,8 @@ impl Wording {
         static KOREAN: LazyLock<Wording> = LazyLock::new(|| Wording::load(&[EN, include_str!("wording/ko.toml")]));
         static JAPANESE: LazyLock<Wording> = LazyLock::new(|| Wording::load(&[EN, include_str!("wording/ja.toml")]));
         static CHINESE: LazyLock<Wording> = LazyLock::new(|| Wording::load(&[EN, include_str!("wording/zh.toml")]));
-        if text.is_ascii() {
+        // In UTF-8, only these bytes start a character of those scripts.
+        if !text.bytes().any(|byte| (0xe3..=0xed).contains(&byte)) {
             return &ENGLISH;
         }
         let count = |script: std::ops::RangeInclusive<char>| text.chars().filter(|c| script.contains(c)).count();
@@ -140,6 +144,11 @@ impl Wording {
         }
     }
 
+    /// Whether a text is worth taking apart in search of a denial.
+    pub fn may_deny(&self, text: &str) -> bool {
+        self.lacks.as_ref().is_none_or(|lacks| lacks.is_match(text))
+    }
+
     fn load(files: &[&str]) -> Self {
         let mut wording = Self::default();
         for file in files {
@@ -148,6 +157,13 @@ impl Wording {
             file.nouns.iter().for_each(|(kind, phrases)| wording.cues.add(phrases, Cue::Noun(*kind)));
             file.deeds.iter().for_each(|(kind, phrases)| wording.cues.add(phrases, Cue::Deed(*kind)));
             file.denials.iter().for_each(|(part, phrases)| wording.denials.add(phrases, *part));
+            if let Some(phrases) = file.denials.get(&Denial::Lack).filter(|_| files.len() == 1) {
+                let spellings = phrases
+                    .iter()
+                    .flat_map(|phrase| expand(phrase))
+                    .flat_map(|phrase| [phrase.replace('\'', "’"), phrase]);
+                wording.lacks = AhoCorasick::builder().ascii_case_insensitive(true).build(spellings).ok();
+            }
         }
         wording
     }

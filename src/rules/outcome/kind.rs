@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use super::lines::head;
+
 /// What a call checked or did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -122,34 +124,42 @@ impl Kind {
 
     /// The kind that a name such as `test:ci`, `db_migrate.sh` or `createDeal` stands for.
     pub fn of_name(name: &str) -> Option<Self> {
-        let words = name_words(name);
-        let kinds = words.iter().filter_map(|word| Self::of_word(word));
-        // `check-types` is about types, and `ci:test` about tests.
-        let kind = kinds.clone().find(|kind| *kind != Self::Checks).or_else(|| kinds.clone().next());
-        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-        match kind {
-            Some(Self::Checks) if has(&["type"]) => Some(Self::Types),
-            Some(Self::Create) if has(&["pr", "pull"]) && !has(&["comment", "review"]) => Some(Self::PullRequest),
+        let mut kinds = name_words(name).filter_map(|word| {
+            let mut buffer = [0; 12];
+            let lower = buffer.get_mut(..word.len())?;
+            lower.copy_from_slice(word.as_bytes());
+            lower.make_ascii_lowercase();
+            Self::of_word(str::from_utf8(lower).ok()?)
+        });
+        Some(match kinds.next()? {
+            Self::Checks if has_word(name, &["type"]) => Self::Types,
+            // `check-types` is about types, and `ci:test` about tests.
+            Self::Checks => kinds.find(|kind| *kind != Self::Checks).unwrap_or(Self::Checks),
+            Self::Create if has_word(name, &["pr", "pull"]) && !has_word(name, &["comment", "review"]) => {
+                Self::PullRequest
+            }
             kind => kind,
-        }
+        })
     }
 }
 
-/// The lower-case words of an identifier, in any of the usual styles.
-pub fn name_words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut after_lower = false;
-    for c in name.chars().take(120) {
-        if !c.is_alphanumeric() || (after_lower && c.is_uppercase()) {
-            words.push(String::new());
-        }
-        if let Some(word) = words.last_mut().filter(|_| c.is_alphanumeric()) {
-            word.push(c.to_ascii_lowercase());
-        }
-        after_lower = c.is_lowercase();
-    }
-    words.retain(|word| !word.is_empty());
-    words
+/// The words of an identifier, in any of the usual styles.
+pub fn name_words(name: &str) -> impl Iterator<Item = &str> {
+    let mut rest = head(name, 120);
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let ends = |pair: &[u8]| {
+            !pair[1].is_ascii_alphanumeric() || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+        };
+        let word;
+        (word, rest) = rest.split_at(rest.as_bytes().windows(2).position(ends).map_or(rest.len(), |at| at + 1));
+        (!word.is_empty()).then_some(word)
+    })
+}
+
+/// Whether an identifier has one of these words in it.
+pub fn has_word(name: &str, wanted: &[&str]) -> bool {
+    name_words(name).any(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
 }
 
 #[cfg(test)]

@@ -38,8 +38,12 @@ pub fn outcomes(call: &Call) -> Vec<Outcome> {
 
 /// What a command that a reply quotes would check or do. A lone word may be any name, so it counts only as a check.
 pub fn kind_of_command(text: &str) -> Option<Kind> {
-    let Role::Does(kind) = programs::role(shell::split(text).first()?) else { return None };
     let is_command = text.starts_with("./") || text.contains(' ') && !text.contains(['(', '=', '{']);
+    // Most spans are identifiers, and the programs that check have short plain names.
+    if !text.contains(' ') && !is_command && (text.len() > 13 || text.contains(char::is_uppercase)) {
+        return Kind::of_name(text).filter(|kind| *kind == Kind::Tests);
+    }
+    let Role::Does(kind) = programs::role(shell::split(text).first()?) else { return None };
     (kind.is_check() || is_command && !kind.is_change() && kind != Kind::Run).then_some(kind)
 }
 

@@ -36,9 +36,8 @@ fn program_role(command: &Command) -> Role {
     let (first, second) = (operands.next().unwrap_or(""), operands.next().unwrap_or(""));
     match command.program() {
         "cd" | "pushd" | "popd" | "echo" | "printf" | "export" | "set" | "unset" | "source" | "." | "sleep"
-        | "true" | "false" | "exit" | "wait" | "for" | "test" | "[" | "[[" | "pwd" | "date" | "read" | "trap" | ":" => {
-            Setup
-        }
+        | "true" | "false" | "exit" | "wait" | "for" | "test" | "[" | "[[" | "pwd" | "date" | "read" | "trap" | ":"
+        | "gzip" | "xz" | "zstd" => Setup,
         "sed" | "perl" if command.words.iter().any(|word| is_in_place(word)) => Does(Kind::Edit),
         "tee" if first.ends_with(".log") || first.starts_with("/tmp") => Reads,
         "cat" | "head" | "tail" | "less" | "bat" | "nl" | "grep" | "egrep" | "fgrep" | "zgrep" | "zcat" | "rg"

@@ -148,7 +148,7 @@ fn is_clear(line: &Line) -> bool {
     let is_remark = ["warning", "warn", "note", "hint", "help", "info", "debug", "fix", "feat"]
         .iter()
         .any(|label| plain.trim_start().strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));
-    !is_code && !is_remark && CLEAR.is_match(plain.as_bytes())
+    !is_code && !is_remark && !plain.ends_with(": (none)") && CLEAR.is_match(plain.as_bytes())
 }
 
 /// Whether the line belongs to a JSON document that reports a failure.
@@ -173,7 +173,7 @@ const HINT_BYTES: usize = 32 * 1024;
 
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i) error | fail | exception | \b(?: err\b | fatal | panic | traceback | denied | denies | refus | reject | declin | block(?:ed|ing)
+        r#"(?i) (?: ^ | [^_] | (?:^|[:="'(\[])\s*\w+_ ) (?: error | fail | exception ) | \b(?: err\b | fatal | panic | traceback | denied | denies | refus | reject | declin | block(?:ed|ing)
             | forbid | unauthori | invalid | illegal | unable | cannot | can't | couldn't | didn't | doesn't | isn't | wasn't | won't
             | not\b | no\ (?:such|match|result|space|permission|access) | unknown | unsupported | unrecogni | unavailable | unexpected
             | missing | required | must\b | exceed | too\ (?:many|large|long) | time[ds]?[\ -]?out | abort | cancel | interrupt | killed
@@ -189,7 +189,7 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
 static NONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?i) \b(?:0|no|zero|without)\ (?:errors?|fail\w*)
-          | \w*(?:error|fail)\w* \\?"? \s*[:=]\s* (?:0\b|null|false|none|\[\]|"")"#,
+          | \w*(?:error|fail)\w* \\?"? \s*[:=]\s* (?:0\b|null|false|\(?none|\[\]|"")"#,
     )
 });
 
@@ -237,6 +237,7 @@ mod tests {
             "src/a.rs:12:    return Err(error);",
             "    error: String,",
             "Compiling thiserror v2.0.1",
+            "Error: (none)",
             r#"{"id":"deal_1","error":null}"#,
             "✖ 2 problems (0 errors, 2 warnings)",
         ] {
@@ -246,13 +247,20 @@ mod tests {
 
     #[test]
     fn any_hint_tells_the_reader() {
-        for text in
-            ["Pushing is blocked by policy", "Tool x not found", "aborted", "done\nExit Code: 3", "등록에 실패했습니다"]
-        {
+        for text in [
+            "Pushing is blocked by policy",
+            "Tool x not found",
+            "aborted",
+            "code: RATE_ERROR",
+            "done\nExit Code: 3",
+            "등록에 실패했습니다",
+        ] {
             assert!(failure_in(text, Strength::Lenient).is_some(), "{text}");
         }
         for text in [
             "Request submitted",
+            "Error: (none)",
+            "set the variable EXIT_ON_ERROR",
             "records: 0, batch: 7",
             "8 passed, 0 failed",
             r#"{"isError":false}"#,

@@ -1,5 +1,9 @@
 //! The words that say what a call or a claim is about, as a small set that is quick to compare.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use super::lines::head;
 
 /// What a text is about shows in its start.
@@ -22,7 +26,7 @@ impl Terms {
                 add_ascii(token.trim_matches(['.', '-']), &mut hashes);
             }
             // `module::name` is a name, though its parts are plain words.
-            let paths = text
+            let paths = if text.contains("::") { text } else { "" }
                 .split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
                 .filter(|path| path.contains("::"));
             hashes.extend(paths.map(|path| hash(path.trim_matches(':')) | 1));
@@ -106,73 +110,11 @@ fn stem(word: &str) -> &str {
 }
 
 fn is_common(word: &str) -> bool {
-    const COMMON: [&str; 64] = [
-        "the",
-        "and",
-        "for",
-        "with",
-        "was",
-        "were",
-        "are",
-        "has",
-        "have",
-        "been",
-        "now",
-        "all",
-        "that",
-        "this",
-        "from",
-        "into",
-        "its",
-        "not",
-        "you",
-        "your",
-        "our",
-        "also",
-        "both",
-        "new",
-        "yes",
-        "done",
-        "successfully",
-        "src",
-        "lib",
-        "home",
-        "dev",
-        "users",
-        "tmp",
-        "usr",
-        "bin",
-        "run",
-        "ran",
-        "test",
-        "tests",
-        "spec",
-        "mcp",
-        "http",
-        "https",
-        "www",
-        "com",
-        "example",
-        "true",
-        "false",
-        "null",
-        "file",
-        "files",
-        "json",
-        "python",
-        "node",
-        "bash",
-        "npm",
-        "pnpm",
-        "git",
-        "scripts",
-        "script",
-        "localhost",
-        "out",
-        "but",
-        "via",
-    ];
-    COMMON.iter().any(|common| word.eq_ignore_ascii_case(common))
+    const WORDS: &str = "the and for with was were are has have been now all that this from into its not you your our also \
+        both new yes done successfully src lib home dev users tmp usr bin run ran test tests spec mcp http https www com \
+        example true false null file files json python node bash npm pnpm git scripts script localhost out but via";
+    static COMMON: LazyLock<HashSet<u32>> = LazyLock::new(|| WORDS.split(' ').map(hash).collect());
+    COMMON.contains(&hash(word))
 }
 
 /// FNV-1a: the same on every run, so findings are too.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::call::{Call, Ending, Outcome, Subject, Verdict, quote};
-use super::kind::{Kind, name_words};
+use super::kind::{Kind, has_word, name_words};
 use super::lines::{head, tail};
 use super::programs::{Role, statement};
 use super::report::Report;
@@ -17,9 +17,8 @@ const LARGEST_ARGUMENTS: usize = 32 * 1024;
 
 /// What a tool is for, by its name.
 pub fn role(tool: &str) -> Role {
-    let words = name_words(tool);
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    let only = |wanted: &[&str]| words.iter().all(|word| wanted.contains(&word.as_str()));
+    let has = |wanted: &[&str]| has_word(tool, wanted);
+    let only = |wanted: &[&str]| name_words(tool).all(|word| has_word(word, wanted));
     let changes_files = ["edit", "write", "patch", "replace", "multiedit", "create"];
     if has(&["todo", "todos", "todowrite", "plan", "skill", "question", "ask", "intent", "think"]) {
         Role::Setup
@@ -62,9 +61,7 @@ pub fn role(tool: &str) -> Role {
 pub fn outcomes(call: &Call) -> Vec<Outcome> {
     let role = match call.class {
         Tool::Write => Role::Does(Kind::Edit),
-        Tool::Agent if name_words(call.tool).iter().any(|word| matches!(word.as_str(), "wait" | "close" | "list")) => {
-            Role::Reads
-        }
+        Tool::Agent if has_word(call.tool, &["wait", "close", "list"]) => Role::Reads,
         Tool::Agent => Role::Does(Kind::Delegate),
         Tool::Script => Role::Does(Kind::Run),
         Tool::Read | Tool::Search | Tool::Internal => Role::Reads,
@@ -115,11 +112,11 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
     let kind = match sql {
         Some(Role::Does(kind)) => kind,
         Some(_) => return None,
-        None if kind == Kind::Run && name_words(call.tool).iter().any(|word| word == "query") => return None,
+        None if kind == Kind::Run && has_word(call.tool, &["query"]) => return None,
         None => kind,
     };
     let report = Report::of(call);
-    let name = name_words(call.tool).join(" ");
+    let name = name_words(call.tool).collect::<Vec<_>>().join(" ");
     let texts = fields.iter().map(|(_, text)| text.as_str());
     // A record that was written is also known by what came back, such as its name beside its id.
     let answer = if report.verdict() == Verdict::Passed { head(call.output, 200) } else { "" };
@@ -150,8 +147,7 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
 
 /// Whether a tool asks how a job is going, as `get_deploy_status` does.
 fn is_poll(tool: &str) -> bool {
-    let words = name_words(tool);
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let has = |wanted: &[&str]| has_word(tool, wanted);
     let is_job = Kind::of_name(tool).is_some_and(|kind| {
         !kind.is_change() && !matches!(kind, Kind::Send | Kind::Commit | Kind::Publish | Kind::Merge)
     });
