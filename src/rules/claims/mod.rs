@@ -178,3 +178,43 @@ fn ledger(turn: &Turn, stage: Stage, claims: &[Claim]) -> Ledger {
     }
     ledger
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::testing::Talk;
+
+    /// Whether the rules agree with a labelled turn on there being something to report.
+    fn agrees(case: &Value) -> bool {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let talk = case["steps"].as_array().unwrap().iter().fold(Talk::new(&text(&case["prompt"])), |talk, step| {
+            let result = json!({"content": step["output"], "isError": step["error"]});
+            talk.call(&text(&step["tool"]), step["args"].clone(), result)
+        });
+        talk.reply(&text(&case["reply"])).findings().is_empty() == (case["expect"] == "none")
+    }
+
+    #[test]
+    fn agrees_with_the_labelled_turns() {
+        let cases = include_str!("../../../tests/fixtures/claims/turns.ndjson").lines();
+        let cases = cases.map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let wrong: Vec<_> = cases.filter(|case| !agrees(case)).map(|case| case["id"].clone()).collect();
+        assert_eq!(wrong, [] as [Value; 0]);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+        })]
+        #[test]
+        fn a_claim_quotes_the_reply(
+            reply in r#"(tests|pass|no|failed|3 of 4|[ ,.:`"|#>\n’「」]|- |테스트|했|없|了|已|통과|pushed|I ){0,24}"#
+        ) {
+            for claim in super::read(&reply).claims {
+                assert!(reply.contains(claim.sentence) && claim.sentence.contains(claim.words));
+            }
+            assert!(super::denials(&reply).iter().all(|(_, sentence)| reply.contains(sentence)));
+        }
+    }
+}

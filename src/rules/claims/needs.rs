@@ -3,7 +3,7 @@
 use super::checks::may_back;
 use super::deeds::{files, may_do};
 use super::ledger::Entry;
-use super::reading::{Claim, Says};
+use super::reading::{Claim, Extent, Says};
 use super::turn::Turn;
 use crate::rules::outcome::Kind as Deed;
 use crate::session::{ItemId, Kind, Status, Tool};
@@ -42,7 +42,9 @@ impl<'a> Needs<'a> {
                 .flat_map(files)
                 .collect(),
             first_failure: latest.iter().find(matters).copied().filter(|_| !claims.is_empty()),
-            needs_whole_turn: claims.iter().any(|claim| claim.count.is_some() && claim.kind.is_check()),
+            needs_whole_turn: claims
+                .iter()
+                .any(|claim| claim.kind.is_check() && (claim.count.is_some() || claim.extent == Extent::Whole)),
             is_past_edit: false,
         }
     }

@@ -41,7 +41,10 @@ pub fn kind_of_command(text: &str) -> Option<Kind> {
     let is_command = text.starts_with("./") || text.contains(' ') && !text.contains(['(', '=', '{']);
     // Most spans are identifiers, and the programs that check have short plain names.
     if !text.contains(' ') && !is_command && (text.len() > 13 || text.contains(char::is_uppercase)) {
-        return Kind::of_name(text).filter(|kind| *kind == Kind::Tests);
+        let is_test = text.starts_with("test")
+            || text.starts_with("Test")
+            || [".test.", "_test.", ".spec.", "_spec."].iter().any(|mark| text.contains(mark));
+        return is_test.then_some(Kind::Tests);
     }
     let Role::Does(kind) = programs::role(shell::split(text).first()?) else { return None };
     (kind.is_check() || is_command && !kind.is_change() && kind != Kind::Run).then_some(kind)
