@@ -18,6 +18,14 @@ impl Level {
             Self::Error => "error",
         }
     }
+
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Note => "·",
+            Self::Warning => "!",
+            Self::Error => "✗",
+        }
+    }
 }
 
 /// Who is to blame for a false claim.

@@ -160,6 +160,28 @@ worded! {
     }
 }
 
+worded! {
+    /// What an item's text counts as in the make-up of a context.
+    Share {
+        System = "system",
+        Tools = "tools",
+        Talk = "talk",
+        Results = "results",
+        Hidden = "hidden",
+    }
+}
+
+impl Kind {
+    /// The word for a label.
+    pub fn short(self) -> &'static str {
+        match self {
+            Self::ToolCall => "call",
+            Self::ToolResult => "result",
+            other => other.word(),
+        }
+    }
+}
+
 impl Screen {
     /// Whether the user could see it in some way.
     pub fn is_seen(self) -> bool {
@@ -260,6 +282,17 @@ impl Item {
     /// Whether it has any of these marks.
     pub fn is(&self, marks: Marks) -> bool {
         self.marks.intersects(marks)
+    }
+
+    pub fn share(&self) -> Share {
+        match (self.kind, self.role) {
+            (_, Role::Definition) => Share::Tools,
+            (Kind::System, _) => Share::System,
+            (Kind::ToolResult, _) => Share::Results,
+            _ if self.screen == Screen::Hidden => Share::Hidden,
+            (_, Role::Instructions) => Share::System,
+            _ => Share::Talk,
+        }
     }
 
     /// `None` in a database.

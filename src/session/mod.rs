@@ -7,6 +7,7 @@ mod builder;
 mod draft;
 mod item;
 mod mirror;
+mod sides;
 mod text;
 mod thread;
 mod timeline;
@@ -14,20 +15,23 @@ mod trace;
 
 use std::collections::BTreeSet;
 use std::ops::Index;
+use std::path::Path;
 
 use foldhash::HashMap;
 
 pub use body::Part;
 pub use builder::{Builder, Place};
 pub use draft::Draft;
+pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Share, Status, Tool};
 pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Status, Tool};
 pub use mirror::Mirror;
+pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};
 pub use text::{Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
 pub use timeline::{Exit, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Trace, trace};
 
-use crate::source::Store;
+use crate::source::{FileId, Store};
 
 /// What a log says about the session as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -158,6 +162,13 @@ impl Session {
                 Err(format!("{problem} matches \"{wanted}\" (it has: {})", names.join(", ")))
             }
         }
+    }
+
+    /// Its own title, else its project's folder, else its file.
+    pub fn title(&self) -> &str {
+        let folder = self.about.cwd.as_deref().and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()));
+        let file = || Path::new(self.store.name(FileId::default())).file_name()?.to_str();
+        self.about.title.as_deref().or(folder).or_else(file).unwrap_or_default()
     }
 
     /// A tool's name, or what the harness calls this kind of record.

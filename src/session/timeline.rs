@@ -4,6 +4,7 @@
 //! of requests that an item spends in it is recorded once, as a stay. That keeps memory linear, and answers both "what
 //! did request N hold" and "which requests held this".
 
+use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -42,6 +43,25 @@ pub struct Exit {
     pub by: Option<ItemId>,
     /// The first request without them.
     pub request: u32,
+}
+
+impl Why {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Compacted => "compacted",
+            Self::Edited => "edited",
+            Self::Removed => "removed",
+            Self::Branch => "other branch",
+            Self::Expired => "expired",
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let what = if self.why == Why::Branch { "left on another branch" } else { self.why.word() };
+        write!(f, "{what} before request {}", self.request)
+    }
 }
 
 /// Where an item stands in one request.

@@ -1,5 +1,7 @@
 //! Short forms of text and numbers, for titles and messages.
 
+use std::ops::Range;
+
 /// The text on one line with runs of white space folded, cut to `most` characters with an ellipsis.
 pub fn excerpt(text: &str, most: usize) -> String {
     let mut out = String::new();
@@ -54,6 +56,26 @@ pub fn ranges(numbers: &[u32]) -> String {
         _ => run.iter().map(u32::to_string).collect(),
     });
     runs.collect::<Vec<_>>().join(", ")
+}
+
+/// Stretches of requests, as `1-3, 7`.
+pub fn spans(stays: &[Range<u32>]) -> String {
+    const MOST: usize = 6;
+    let span = |stay: &Range<u32>| match stay.len() {
+        0 | 1 => stay.start.to_string(),
+        _ => format!("{}-{}", stay.start, stay.end - 1),
+    };
+    let more = (stays.len() > MOST).then(|| "…".to_owned());
+    stays.iter().take(MOST).map(span).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+/// A count of tokens: `912`, `12.4k`, `1.05M`.
+pub fn thousands(count: u32) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        1_000..1_000_000 => format!("{:.1}k", f64::from(count) / 1e3),
+        _ => format!("{:.2}M", f64::from(count) / 1e6),
+    }
 }
 
 #[cfg(test)]

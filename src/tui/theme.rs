@@ -41,11 +41,12 @@ roles! {
 
 /// A level's mark and colour.
 pub fn look_of(level: Level) -> (&'static str, Role) {
-    match level {
-        Level::Error => ("✗", Role::Error),
-        Level::Warning => ("!", Role::Warning),
-        Level::Note => ("·", Role::Note),
-    }
+    let role = match level {
+        Level::Error => Role::Error,
+        Level::Warning => Role::Warning,
+        Level::Note => Role::Note,
+    };
+    (level.mark(), role)
 }
 
 const EFFECTS: &[(&str, Modifier)] = &[

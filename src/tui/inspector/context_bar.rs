@@ -3,18 +3,19 @@
 use ratatui::text::{Line, Span};
 
 use super::scene::Scene;
-use crate::session::{Kind, Role as Speaker, Screen, Session, ThreadId};
+use crate::session::{Session, Share, ThreadId};
+use crate::text::brief::thousands;
 use crate::tui::lines::spread;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
 /// Each has its own glyph, so that the bar reads without colour.
-const PARTS: [(&str, &str, Role); 5] = [
-    ("system", "█", Role::BarSystem),
-    ("tools", "▓", Role::BarTools),
-    ("talk", "▒", Role::BarTalk),
-    ("results", "░", Role::BarResults),
-    ("hidden", "▚", Role::BarHidden),
+const PARTS: [(Share, &str, Role); 5] = [
+    (Share::System, "█", Role::BarSystem),
+    (Share::Tools, "▓", Role::BarTools),
+    (Share::Talk, "▒", Role::BarTalk),
+    (Share::Results, "░", Role::BarResults),
+    (Share::Hidden, "▚", Role::BarHidden),
 ];
 
 #[derive(Default)]
@@ -29,15 +30,7 @@ impl Shares {
     pub fn of(session: &Session, thread: ThreadId, request: u32) -> Self {
         let mut bytes = [0; PARTS.len()];
         for item in session.timeline().context(thread, request).into_iter().map(|id| &session[id]) {
-            let part = match (item.kind, item.role) {
-                (_, Speaker::Definition) => 1,
-                (Kind::System, _) => 0,
-                (Kind::ToolResult, _) => 3,
-                _ if item.screen == Screen::Hidden => 4,
-                (_, Speaker::Instructions) => 0,
-                _ => 2,
-            };
-            bytes[part] += u64::from(item.size);
+            bytes[item.share() as usize] += u64::from(item.size);
         }
         let requests = session[thread].requests();
         let peak = requests.iter().map(|request| request.input_tokens).max().unwrap_or(0);
@@ -90,10 +83,10 @@ impl Shares {
         loop {
             let mut legend = scene.styled(if room >= 80 { "estimated" } else { "est." }, Role::Muted);
             for &part in &parts {
-                let ((name, glyph, role), share) = (PARTS[part], (self.bytes[part] * 100 + total / 2) / total);
+                let ((kind, glyph, role), share) = (PARTS[part], (self.bytes[part] * 100 + total / 2) / total);
                 let share = if share == 0 { "<1".to_owned() } else { share.to_string() };
                 legend.push(&format!("  {glyph}"), scene[role]);
-                legend.push(&format!(" {name} {share}%"), scene[Role::Muted]);
+                legend.push(&format!(" {} {share}%", kind.word()), scene[Role::Muted]);
             }
             let least = parts.iter().copied().min_by_key(|&part| (PARTS[part].2 == Role::BarHidden, self.bytes[part]));
             match least {
@@ -102,13 +95,5 @@ impl Shares {
                 Some(least) => parts.retain(|&part| part != least),
             }
         }
-    }
-}
-
-fn thousands(count: u32) -> String {
-    match count {
-        0..1_000 => count.to_string(),
-        1_000..1_000_000 => format!("{:.1}k", f64::from(count) / 1e3),
-        _ => format!("{:.2}M", f64::from(count) / 1e6),
     }
 }

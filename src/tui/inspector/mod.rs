@@ -17,7 +17,6 @@ mod replay;
 mod rows;
 mod scene;
 mod search;
-mod sides;
 mod stretch;
 #[cfg(test)]
 mod tests;

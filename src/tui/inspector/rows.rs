@@ -3,11 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::log::Log;
-use super::sides::{Sides, is_bookkeeping};
-use crate::session::{Axis, ItemId, Kind, Marks, Part, Session, ThreadId};
-
-/// Longer texts are not compared to find repeats.
-const LONGEST_REPEAT: usize = 16 << 10;
+use crate::session::{Axis, ItemId, Part, Run, Sides, ThreadId, is_bookkeeping};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
@@ -37,25 +33,6 @@ pub struct Row {
     pub first: ItemId,
     pub last: ItemId,
     pub count: u32,
-}
-
-/// Why several items share a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Run {
-    /// Tool definitions, or the named sections of the base prompt.
-    Setup,
-    Bookkeeping,
-    Repeats,
-}
-
-impl Run {
-    pub fn of(session: &Session, id: ItemId) -> Self {
-        match &session[id] {
-            item if item.kind == Kind::System && !session.name(id).is_empty() => Self::Setup,
-            item if item.is(Marks::ROUTINE) && Sides::of(session, id) == Sides::Neither => Self::Bookkeeping,
-            _ => Self::Repeats,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -128,33 +105,6 @@ impl Rows {
 }
 
 fn joins(log: &Log, previous: ItemId, id: ItemId) -> bool {
-    let session = log.session();
-    let (a, b) = (&session[previous], &session[id]);
-    if (a.kind, a.role, a.screen) != (b.kind, b.role, b.screen) || a.kind == Kind::ToolCall {
-        return false;
-    }
-    let run = Run::of(session, id);
     let rule = |id| log.alarm(id).map(|finding| finding.rule.name);
-    let is_alike = || run == Run::of(session, previous) && Sides::of(session, previous) == Sides::of(session, id);
-    match run {
-        Run::Setup => {
-            let stays = |id| session.timeline().requests(a.thread, id);
-            is_alike() && rule(previous) == rule(id) && stays(previous).eq(stays(id))
-        }
-        Run::Bookkeeping if rule(previous).is_none() && rule(id).is_none() => is_alike(),
-        _ => {
-            (a.name, a.size, a.status, a.axis, a.marks) == (b.name, b.size, b.status, b.axis, b.marks)
-                && is_alike()
-                && rule(previous) == rule(id)
-                && [Part::Content, Part::Screen, Part::Model].iter().all(|&part| is_same(session, previous, id, part))
-        }
-    }
-}
-
-fn is_same(session: &Session, a: ItemId, b: ItemId, part: Part) -> bool {
-    if !session.has(a, part) && !session.has(b, part) {
-        return true;
-    }
-    let (a, b) = (session.text(a, part), session.text(b, part));
-    a.len() == b.len() && a.len() <= LONGEST_REPEAT && a.read(&session.store) == b.read(&session.store)
+    Run::joins(log.session(), previous, id, || [previous, id].map(rule))
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::log::Log;
 use super::search::Search;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Session, Thread, ThreadId};
+use crate::session::{Fate, ItemId, Session, Sides, Thread, ThreadId};
 use crate::tui::keys::Keymap;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
@@ -116,5 +116,16 @@ impl<'a> Scene<'a> {
     pub fn place(&self, id: ItemId) -> String {
         let arrow = if self.session[id].thread == self.view.thread { "" } else { "↳ " };
         self.session[id].line().map_or_else(|| format!("{arrow}item {id}"), |line| format!("{arrow}line {line}"))
+    }
+}
+
+impl Sides {
+    pub fn role(self) -> Role {
+        match self {
+            Self::Same | Self::Rendered | Self::Neither => Role::Muted,
+            Self::Changed | Self::Unknown => Role::Changed,
+            Self::ModelOnly => Role::ModelOnly,
+            Self::ScreenOnly => Role::ScreenOnly,
+        }
     }
 }

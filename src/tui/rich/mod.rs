@@ -1,7 +1,6 @@
 //! Styled text. It is the one way from log text to the screen, and it makes every character safe and visible.
 
 pub mod ansi;
-pub mod diff;
 pub mod excerpt;
 pub mod json;
 pub mod markdown;

@@ -5,11 +5,11 @@ use ratatui::text::Line;
 
 use super::passage::Passage;
 use crate::session::{ItemId, Kind, Marks, Part, Role as Speaker, Screen, Status};
-use crate::text::brief;
 use crate::text::json::Document;
+use crate::text::{brief, diff};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::{fit, join, spread};
-use crate::tui::rich::{Rich, ansi, diff, markdown};
+use crate::tui::rich::{Rich, ansi, markdown};
 use crate::tui::theme::Role;
 
 /// What stands before the text: a mark on the screen's side, a role on the model's.

@@ -4,10 +4,10 @@ use ratatui::text::{Line, Span};
 
 use super::Layout;
 use super::cell::{Cell, LABEL_WIDTH, MARK_WIDTH, Room};
-use crate::session::{Presence, Status};
-use crate::tui::inspector::sides::Sides;
+use crate::session::{Presence, Sides, Status};
+use crate::text::diff;
 use crate::tui::lines::{banner, fit, join};
-use crate::tui::rich::{Rich, diff};
+use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
 /// Below this width of the frame, the sides stack.

@@ -10,8 +10,7 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use super::sides::{Sides, is_routine};
-use crate::session::{ItemId, Kind, Marks, Presence};
+use crate::session::{ItemId, Kind, Marks, Presence, Sides, is_news};
 use crate::tui::lines::banner;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
@@ -40,11 +39,7 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
     let row = rows.all()[index];
     let (id, session) = (row.first, scene.session);
     let sides = Sides::on_reading(session, id);
-    // A rewind, an abort or a compaction came before the next request: nothing was kept from the model.
-    let is_overtaken = sides == Sides::ScreenOnly
-        && (session[id].request().is_some() || matches!(session.presence(id, scene.request()), Presence::Left(_)));
-    let is_news = sides.differ() && sides != Sides::Unknown && !is_overtaken && !is_routine(session, id);
-    let is_loud = !scene.view.masked && (is_news || scene.alarms(id).next().is_some());
+    let is_loud = !scene.view.masked && (is_news(session, id, scene.request()) || scene.alarms(id).next().is_some());
     let room = match session[id].kind {
         _ if unfolded => Room::Unfolded,
         Kind::Prompt | Kind::Reply => Room::Folded(6),

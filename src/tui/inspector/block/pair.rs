@@ -7,10 +7,7 @@ use super::Layout;
 use super::cell::{Cell, Room};
 use super::columns::Side;
 use super::passage::Passage;
-use crate::session::{Exit, Fate, Kind, Marks, Presence, Screen, Why};
-use crate::tui::inspector::rows::Run;
-use crate::tui::inspector::sides::{Sides, is_routine};
-use crate::tui::inspector::wording;
+use crate::session::{Exit, Fate, Kind, Marks, Presence, Run, Screen, Sides, Why, is_routine};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
@@ -65,13 +62,13 @@ impl Layout<'_> {
         let tag = match (scene.fate(id), scene.session.presence(id, request)) {
             _ if scene.view.masked => return Side::Covered,
             (Fate::Never, Presence::Left(exit)) => {
-                return Side::Gap(scene.styled(&format!("never sent: {}", wording::why(exit.why)), self.tone()));
+                return Side::Gap(scene.styled(&format!("never sent: {}", exit.why.word()), self.tone()));
             }
             (Fate::Never, _) => return Side::Gap(scene.styled("never sent", self.tone())),
             (Fate::Unknown, _) => return Side::Gap(scene.styled("not known if sent", Role::Muted)),
             (_, Presence::In) => None,
             (_, Presence::Left(exit)) if is_chosen => {
-                return Side::Gap(scene.styled(wording::why(exit.why), Role::Changed));
+                return Side::Gap(scene.styled(exit.why.word(), Role::Changed));
             }
             // Whole turns leave the context together, and once a turn is often enough to say so.
             (_, Presence::Left(Exit { why: Why::Compacted | Why::Branch, .. }))
@@ -79,7 +76,7 @@ impl Layout<'_> {
             {
                 None
             }
-            (_, Presence::Left(exit)) => Some(wording::why(exit.why)),
+            (_, Presence::Left(exit)) => Some(exit.why.word()),
             _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
             _ if is_chosen => return Side::Later,
             // The model wrote it, so it is no news that it has yet to be sent back.

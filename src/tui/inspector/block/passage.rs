@@ -2,10 +2,9 @@
 
 use super::Layout;
 use super::cell::Room;
-use crate::session::Part;
-use crate::tui::inspector::sides::Sides;
+use crate::session::{Part, Sides};
+use crate::text::diff;
 use crate::tui::inspector::stretch;
-use crate::tui::rich::diff;
 use crate::tui::rich::excerpt::{count_lines, excerpt};
 
 /// How much of a text is read for a folded row and for an unfolded one. The details page through the rest.

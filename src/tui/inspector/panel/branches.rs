@@ -100,7 +100,7 @@ impl Branch {
         let prompts = self.prompts(scene.thread());
         page.note(&format!("{origin}. {standing}. {}.", counted(prompts.len(), "prompt")));
         for exit in compactions.iter().rev().take(3) {
-            let text = scene.styled(&wording::departure(**exit), Role::Changed);
+            let text = scene.styled(&exit.to_string(), Role::Changed);
             match exit.by {
                 Some(by) => page.link(&scene.place(by), &text, by),
                 None => page.rich_field("", &text),

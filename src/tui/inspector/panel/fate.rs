@@ -3,10 +3,9 @@
 use ratatui::style::Style;
 
 use super::envelope;
-use crate::session::{Evidence, ItemId, Kind, Marks, Part};
+use crate::session::{Evidence, ItemId, Kind, Marks, Part, Sides};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::sides::Sides;
 use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
@@ -32,7 +31,7 @@ const REMARKS: &[(Marks, &str)] = &[
 pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     let (session, item) = (scene.session, &scene.session[id]);
     let sides = Sides::on_reading(session, id);
-    let mut what = scene.styled(format!("{} {}", wording::kind(item.kind), session.name(id)).trim_end(), Role::Title);
+    let mut what = scene.styled(format!("{} {}", item.kind.short(), session.name(id)).trim_end(), Role::Title);
     what.append_apart(&scene.styled(&format!("{} {}", sides.mark(), sides.meaning()), sides.role()));
     page.prose(&what);
     page.space();
@@ -45,7 +44,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     let time = time.map(|time| time.strftime(" · %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
     page.rich_field("record", &scene.styled(&format!("{}{time}", session.location(id)), Role::Muted));
     if let Some(other) = item.link.filter(|&other| scene.exists(other)) {
-        let label = if item.is(Marks::STAND_IN) { "original" } else { wording::kind(session[other].kind) };
+        let label = if item.is(Marks::STAND_IN) { "original" } else { session[other].kind.short() };
         page.link(label, &Rich::new(&wording::title(session, other), Style::new()), other);
     }
     let result = match item.kind {
@@ -65,7 +64,7 @@ fn requests(scene: &Scene, id: ItemId) -> String {
     let origin = item.request().map(|number| format!("written in answer to request {number}; ")).unwrap_or_default();
     match stays.iter().map(ExactSizeIterator::len).sum() {
         count @ 2.. if fate.sent() == Some(true) => {
-            format!("{origin}sent in {}: {}", brief::counted(count, "request"), wording::spans(&stays))
+            format!("{origin}sent in {}: {}", brief::counted(count, "request"), brief::spans(&stays))
         }
         _ => format!("{origin}{}", wording::fate(fate)),
     }
@@ -73,7 +72,7 @@ fn requests(scene: &Scene, id: ItemId) -> String {
 
 fn departures(page: &mut Page, scene: &Scene, id: ItemId) {
     for exit in scene.session.timeline().exits(scene.session[id].thread, id).take(MOST_LISTED) {
-        let text = scene.styled(&wording::departure(exit), Role::Changed);
+        let text = scene.styled(&exit.to_string(), Role::Changed);
         match exit.by {
             Some(by) => page.link("then", &text.with(&format!(", at {}", scene.place(by)), Style::new()), by),
             None => page.rich_field("then", &text),

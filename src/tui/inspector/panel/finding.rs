@@ -33,7 +33,7 @@ pub fn line(scene: &Scene, finding: &Finding) -> Rich {
 
 pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
     let (mark, role) = look_of(finding.level);
-    let basis = finding.evidence.map(|evidence| format!(" · {}", wording::evidence(evidence))).unwrap_or_default();
+    let basis = finding.evidence.map(|evidence| format!(" · {}", evidence.phrase())).unwrap_or_default();
     let facts = format!("  {} · {}{basis}", finding.level.word(), scene.place(finding.subject()));
     page.space();
     page.prose(
@@ -63,7 +63,7 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
 
 /// The chain of cause, or for want of one the records that the finding rests on.
 fn steps(page: &mut Page, scene: &Scene, finding: &Finding) {
-    let titled = |&id: &ItemId| (wording::kind(scene.session[id].kind), wording::title(scene.session, id), id);
+    let titled = |&id: &ItemId| (scene.session[id].kind.short(), wording::title(scene.session, id), id);
     let steps: Vec<_> = match finding.chain.is_empty() {
         true => finding.items.iter().take(MOST_CITED).map(titled).collect(),
         false => finding.chain.iter().map(|step| (step.label, step.text.clone(), step.item)).collect(),

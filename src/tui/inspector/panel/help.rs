@@ -3,8 +3,8 @@
 use ratatui::style::Style;
 
 use crate::rules::Level;
+use crate::session::Sides;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::sides::Sides;
 use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;

@@ -13,9 +13,9 @@ use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::tui::fuzzy::Fuzzy;
+use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::search::{self, Hit, MOST_HITS, Scope};
-use crate::tui::inspector::{agents, wording};
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
@@ -234,7 +234,7 @@ fn match_line(scene: &Scene, hit: &Hit) -> Rich {
     if let Some(search) = scene.search.filter(|search| search.pattern().is_none()) {
         text.overlay(&Fuzzy::new(&search.query).ranges(text.text()), scene[Role::Match]);
     }
-    let kind = wording::kind(scene.session[hit.item].kind);
+    let kind = scene.session[hit.item].kind.short();
     let mut line = scene.styled(&format!("{:11} {kind:9} ", scene.place(hit.item)), Role::Muted);
     line.append(&text);
     line

@@ -44,7 +44,7 @@ pub fn heading(scene: &Scene, width: usize) -> Rich {
 
 fn offer(tool: &ToolUse, was_offered: Option<bool>) -> (String, Role) {
     match (tool.offered.is_empty(), was_offered) {
-        (false, _) => (format!("in {}", wording::spans(&tool.offered)), Role::Muted),
+        (false, _) => (format!("in {}", brief::spans(&tool.offered)), Role::Muted),
         (true, Some(false)) => ("never".into(), Role::Warning),
         (true, _) => ("not logged".into(), Role::Muted),
     }

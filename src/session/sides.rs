@@ -1,0 +1,156 @@
+//! How an item's two sides relate. This decides a row's mark, its colour, and whether it counts as a difference,
+//! and which items share a row.
+
+use super::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Session};
+
+/// Longer texts are not compared to find repeats.
+const LONGEST_REPEAT: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sides {
+    Same,
+    /// The same content, drawn or wrapped in another way.
+    Rendered,
+    Changed,
+    ModelOnly,
+    ScreenOnly,
+    Neither,
+    Unknown,
+}
+
+impl Sides {
+    /// From the index alone, since filtering asks this of every item. A rendering counts as the same.
+    pub fn of(session: &Session, id: ItemId) -> Self {
+        let item = &session[id];
+        match (item.screen, session.fate(id)) {
+            (Screen::Unknown, _) | (_, Fate::Unknown) => Self::Unknown,
+            (Screen::Hidden, Fate::Never) => Self::Neither,
+            (Screen::Hidden, _) => Self::ModelOnly,
+            (_, Fate::Never) => Self::ScreenOnly,
+            _ if item.is(Marks::REWRITTEN | Marks::CUT | Marks::SHOWS_MORE) => Self::Changed,
+            _ => Self::Same,
+        }
+    }
+
+    /// Like [`of`](Self::of), but reads the start of both texts to tell a rendering from the very same text.
+    pub fn on_reading(session: &Session, id: ItemId) -> Self {
+        let side = |part| (session.text(id, part).len(), session.read_start(id, part, 1 << 10));
+        match Self::of(session, id) {
+            Self::Same
+                if session.text(id, Part::Screen) != session.text(id, Part::Model)
+                    && side(Part::Screen) != side(Part::Model) =>
+            {
+                Self::Rendered
+            }
+            sides => sides,
+        }
+    }
+
+    /// Whether one side has something that the other lacks, or may have.
+    pub fn differ(self) -> bool {
+        matches!(self, Self::Changed | Self::ModelOnly | Self::ScreenOnly | Self::Unknown)
+    }
+
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Same => "=",
+            Self::Rendered => "≈",
+            Self::Changed => "≠",
+            Self::ModelOnly => "▶",
+            Self::ScreenOnly => "◀",
+            Self::Neither => "·",
+            Self::Unknown => "?",
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Same => "you and the model got the same",
+            Self::Rendered => "the same thing, in another form",
+            Self::Changed => "the two sides differ",
+            Self::ModelOnly => "for the model, and not shown",
+            Self::ScreenOnly => "shown, and never sent",
+            Self::Neither => "stored, and seen by neither",
+            Self::Unknown => "the inputs cannot tell",
+        }
+    }
+}
+
+/// Whether every session has the like, so that a difference in it is no news.
+pub fn is_routine(session: &Session, id: ItemId) -> bool {
+    matches!(session[id].kind, Kind::System | Kind::Thinking) || session[id].is(Marks::ROUTINE)
+}
+
+/// Whether there is nothing in it for either side: a routine record, or hidden reasoning with no text.
+pub fn is_bookkeeping(session: &Session, id: ItemId) -> bool {
+    let item = &session[id];
+    let is_blank = item.kind == Kind::Thinking && item.size == 0;
+    item.screen == Screen::Hidden && (is_blank || (item.is(Marks::ROUTINE) && session.fate(id) == Fate::Never))
+}
+
+/// Whether its sides differ in a way that calls for attention, as of a request.
+pub fn is_news(session: &Session, id: ItemId, request: u32) -> bool {
+    let sides = Sides::of(session, id);
+    // A rewind, an abort or a compaction came before the next request: nothing was kept from the model.
+    let is_overtaken = sides == Sides::ScreenOnly
+        && (session[id].request().is_some() || matches!(session.presence(id, request), Presence::Left(_)));
+    sides.differ() && sides != Sides::Unknown && !is_overtaken && !is_routine(session, id)
+}
+
+/// Why several items share a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    /// Tool definitions, or the named sections of the base prompt.
+    Setup,
+    Bookkeeping,
+    Repeats,
+}
+
+impl Run {
+    pub fn of(session: &Session, id: ItemId) -> Self {
+        match &session[id] {
+            item if item.kind == Kind::System && !session.name(id).is_empty() => Self::Setup,
+            item if item.is(Marks::ROUTINE) && Sides::of(session, id) == Sides::Neither => Self::Bookkeeping,
+            _ => Self::Repeats,
+        }
+    }
+
+    /// Whether an item can share a row with the one before it. `alarms` names the gravest rule that each sets off.
+    pub fn joins<'a>(
+        session: &Session,
+        previous: ItemId,
+        id: ItemId,
+        alarms: impl Fn() -> [Option<&'a str>; 2],
+    ) -> bool {
+        let (a, b) = (&session[previous], &session[id]);
+        if (a.kind, a.role, a.screen) != (b.kind, b.role, b.screen) || a.kind == Kind::ToolCall {
+            return false;
+        }
+        let (run, [one, other]) = (Self::of(session, id), alarms());
+        let is_alike = || {
+            one == other && run == Self::of(session, previous) && Sides::of(session, previous) == Sides::of(session, id)
+        };
+        match run {
+            Self::Setup => {
+                let stays = |id| session.timeline().requests(a.thread, id);
+                is_alike() && stays(previous).eq(stays(id))
+            }
+            Self::Bookkeeping if one.is_none() && other.is_none() => is_alike(),
+            _ => {
+                (a.name, a.size, a.status, a.axis, a.marks) == (b.name, b.size, b.status, b.axis, b.marks)
+                    && is_alike()
+                    && [Part::Content, Part::Screen, Part::Model]
+                        .iter()
+                        .all(|&part| is_same(session, previous, id, part))
+            }
+        }
+    }
+}
+
+fn is_same(session: &Session, a: ItemId, b: ItemId, part: Part) -> bool {
+    if !session.has(a, part) && !session.has(b, part) {
+        return true;
+    }
+    let (a, b) = (session.text(a, part), session.text(b, part));
+    a.len() == b.len() && a.len() <= LONGEST_REPEAT && a.read(&session.store) == b.read(&session.store)
+}
