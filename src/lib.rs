@@ -10,6 +10,7 @@ mod engine;
 mod evidence;
 mod harness;
 mod record;
+mod report;
 mod rules;
 mod session;
 mod source;

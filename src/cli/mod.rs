@@ -12,6 +12,7 @@ mod ls;
 mod output;
 mod preferences;
 mod record;
+mod report;
 mod show;
 mod tools;
 mod trace;
@@ -45,6 +46,7 @@ enum Command {
     Check(check::Check),
     Tools(tools::Tools),
     Explain(explain::Explain),
+    Report(report::Report),
     Record(record::Record),
     Hook(hook::Hook),
     Completions(generate::Completions),
@@ -90,6 +92,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Tools(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Hook(command) => Ok(command.run()),
+        Command::Report(command) => command.run(),
         Command::Record(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),

@@ -1,5 +1,6 @@
 //! The rules: each reads the session model and reports findings. None knows a harness, and none prints.
 
+pub mod audit;
 mod broken_chain;
 mod checker;
 mod claims;

@@ -3,5 +3,6 @@
 pub mod brief;
 pub mod diff;
 pub mod json;
+pub mod redact;
 pub mod time;
 pub mod visible;

@@ -14,5 +14,6 @@ mod picker;
 #[cfg(unix)]
 mod pty;
 mod record;
+mod report;
 mod saved_forms;
 mod scratch;

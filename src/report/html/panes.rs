@@ -1,0 +1,313 @@
+//! What the user saw beside what the model got, row by row.
+
+use maud::{Markup, html};
+
+use super::text::{Excerpt, marked};
+use super::{family_anchor, link};
+use crate::report::Postmortem;
+use crate::report::outline::{Row, Weight};
+use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Role, Run, Screen, Sides, Status, ThreadId, Why};
+use crate::text::brief::counted;
+use crate::text::diff;
+
+/// The bytes of text that all rows share, and the most that one side of one row takes of them.
+const ALL_TEXT: usize = 1 << 20;
+const ONE_TEXT: usize = 6_000;
+/// How far into two texts their first difference is looked for.
+const COMPARED: usize = 64 << 10;
+/// So many quiet rows running are folded away.
+const LEAST_FOLDED: usize = 5;
+const MOST_NAMES: usize = 60;
+
+/// The first thread, with the key to the marks.
+pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
+    let key = [
+        Sides::Same,
+        Sides::Rendered,
+        Sides::Changed,
+        Sides::ModelOnly,
+        Sides::ScreenOnly,
+        Sides::Neither,
+        Sides::Unknown,
+    ];
+    html! {
+        p.key {
+            @for sides in key { span { b.toned.(tone(sides)) { (glyph(sides)) } " " (sides.meaning()) } }
+            label { input #differences type="checkbox"; " Differences only" }
+        }
+        @if report.outline.left_out > 0 {
+            p.muted {
+                "This session is long. Left out: " (counted(report.outline.left_out, "item"))
+                ". Kept first: what the findings cite, the end, and the latest differences and prompts."
+            }
+        }
+        (table(report, thread))
+    }
+}
+
+pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
+    let (session, rows) = (report.session, report.outline.rows_of(thread));
+    let items = session[thread].items();
+    let index = |id| session[thread].before(id).len();
+    let is_minor = |row: &Row| {
+        let item = &session[row.first];
+        row.weight == Weight::Quiet
+            && !matches!(item.kind, Kind::Prompt | Kind::Reply)
+            && started(report, row.first).is_none()
+    };
+    let runs = rows.chunk_by(|a, b| is_minor(a) && is_minor(b) && index(a.last) + 1 == index(b.first));
+    let mut shown = 0;
+    html! {
+        div.card.panes {
+            div.row.heads { span {} b { "You saw" } span {} b { "The model got" } }
+            @for run in runs {
+                @let end = run.last().map_or(0, |row| index(row.last) + 1);
+                (omission(report, &items[std::mem::replace(&mut shown, end)..index(run[0].first)]))
+                @let body = html! { @for &row in run { (Pair::new(report, row).render()) } };
+                @if run.len() < LEAST_FOLDED { (body) } @else {
+                    details.run { summary { (digest(report, run)) } (body) }
+                }
+            }
+            (omission(report, &items[shown..]))
+        }
+    }
+}
+
+fn omission(report: &Postmortem, items: &[ItemId]) -> Markup {
+    html! {
+        @if let Some(&first) = items.first() { p.omitted { (counted(items.len(), "item")) " left out, from " (report.line(first)) } }
+    }
+}
+
+/// What a folded run holds.
+fn digest(report: &Postmortem, run: &[Row]) -> String {
+    let calls = run.iter().filter(|row| report.session[row.first].kind == Kind::ToolCall).count();
+    let failed = run.iter().filter(|row| report.session[row.first].status == Status::Failed).count();
+    let parts = [
+        Some(counted(run.len(), "quiet row")),
+        (calls > 0).then(|| counted(calls, "call")),
+        (failed > 0).then(|| format!("{failed} failed")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// The sub-agent that a call started, if the page has it.
+fn started(report: &Postmortem, call: ItemId) -> Option<ThreadId> {
+    let mut threads = (report.session[call].kind == Kind::ToolCall).then(|| report.threads())?;
+    threads.find(|&thread| report.session[thread].call == Some(call) && !report.outline.rows_of(thread).is_empty())
+}
+
+fn tone(sides: Sides) -> &'static str {
+    match sides {
+        Sides::Same | Sides::Rendered | Sides::Neither => "quiet",
+        Sides::Changed | Sides::Unknown => "changed",
+        Sides::ModelOnly => "model-only",
+        Sides::ScreenOnly => "screen-only",
+    }
+}
+
+/// The selector keeps a phone from drawing the triangles as emoji.
+fn glyph(sides: Sides) -> Markup {
+    html! { (sides.mark()) @if matches!(sides, Sides::ModelOnly | Sides::ScreenOnly) { (maud::PreEscaped("&#xFE0E;")) } }
+}
+
+struct Pair<'a> {
+    report: &'a Postmortem<'a>,
+    row: Row,
+    id: ItemId,
+    sides: Sides,
+    /// The bytes that one of its texts may take.
+    budget: usize,
+    /// The lines of a text that show without being opened.
+    lines: usize,
+}
+
+impl<'a> Pair<'a> {
+    fn new(report: &'a Postmortem, row: Row) -> Self {
+        let id = row.first;
+        let lines = match (row.weight, report.session[id].kind) {
+            (Weight::Cited, _) | (_, Kind::Prompt | Kind::Reply) => 6,
+            (Weight::Differs, _) => 4,
+            (Weight::Quiet, _) => 2,
+        };
+        let share = ALL_TEXT / report.outline.rows().len().max(1);
+        let budget = (if row.weight == Weight::Cited { 2 * share } else { share }).min(ONE_TEXT);
+        Self { report, row, id, sides: Sides::on_reading(report.session, id), budget, lines }
+    }
+
+    fn render(&self) -> Markup {
+        let (report, item) = (self.report, &self.report.session[self.id]);
+        let findings = report.findings.about(self.id);
+        let is_quiet = self.row.weight == Weight::Quiet;
+        let level = findings.first().map(|finding| finding.level);
+        let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
+        html! {
+            div.row.(class).routine[is_quiet].turn[item.kind == Kind::Prompt] id={ "item-" (self.id) } {
+                a.line href={ "#item-" (self.id) } title=[report.other_file(self.id)] {
+                    @match item.line() { Some(line) => (line), None => { "#" (self.id) } }
+                }
+                @if self.sides == Sides::Neither || item.kind == Kind::Unknown { (self.entry()) } @else {
+                    @let [shown, sent] = self.excerpts();
+                    (self.screen_side(&shown))
+                    b.sign title=(self.sides.meaning()) {
+                        @match level.filter(|_| !self.sides.differ()) { Some(level) => (level.mark()), None => (glyph(self.sides)) }
+                    }
+                    (self.model_side(&sent))
+                    (self.details())
+                }
+                @let agent = started(report, self.id);
+                @if !findings.is_empty() || agent.is_some() {
+                    div.below {
+                        @if let Some(agent) = agent {
+                            a href={ "#agent-" (agent.index()) } { "↳ sub-agent " bdi { (report.agent(agent).unwrap_or_default()) } }
+                        }
+                        @for finding in findings {
+                            a.badge.(finding.level.word()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
+                                (finding.level.mark()) " " (finding.rule.name.replace('-', " "))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn excerpt(&self, part: Part) -> Excerpt {
+        let passage = self.report.passage(self.id, part, self.budget);
+        Excerpt::new(&passage.text, passage.unread, 0, self.budget)
+    }
+
+    /// Texts that differ open where they part, or the row could show two equal beginnings.
+    fn excerpts(&self) -> [Excerpt; 2] {
+        let session = self.report.session;
+        if self.sides != Sides::Changed {
+            let is_brief = session[self.id].kind == Kind::ToolCall
+                && session.has(self.id, Part::Subject)
+                && !session.has(self.id, Part::Screen);
+            return [if is_brief { Part::Subject } else { Part::Screen }, Part::Model].map(|part| self.excerpt(part));
+        }
+        let [shown, sent] = [Part::Screen, Part::Model].map(|part| self.report.passage(self.id, part, COMPARED));
+        let parting = if shown.text == sent.text { 0 } else { diff::first_difference(&shown.text, &sent.text) };
+        let [mut shown, mut sent] =
+            [shown, sent].map(|side| Excerpt::new(&side.text, side.unread, parting, self.budget));
+        [shown.changes, sent.changes] = diff::words(&shown.text, &sent.text);
+        [shown, sent]
+    }
+
+    /// The label above a text, with the facts that belong to it.
+    fn label(&self, words: &str, facts: Markup) -> Markup {
+        let (session, item) = (self.report.session, &self.report.session[self.id]);
+        let is_named =
+            !matches!(item.kind, Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::ToolResult) && !self.is_mixed();
+        html! {
+            span.label {
+                b { (words) }
+                @if is_named && !session.name(self.id).is_empty() { bdi { (marked(&self.report.name(session.name(self.id)))) } }
+                @if self.row.count > 1 { b { "×" (self.row.count) } }
+                @if item.is(Marks::ABORTED) { i { "aborted" } }
+                (facts)
+            }
+        }
+    }
+
+    fn status(&self) -> Markup {
+        html! {
+            @match self.report.session[self.id].status {
+                Status::None | Status::Ok => {},
+                status @ (Status::Failed | Status::NoSuchTool) => b.toned.error { "✗ " (status.word()) },
+                status => b.toned.warning { (status.word()) },
+            }
+        }
+    }
+
+    /// Whether the row stands for items that differ from each other.
+    fn is_mixed(&self) -> bool {
+        self.row.count > 1 && Run::of(self.report.session, self.id) != Run::Repeats
+    }
+
+    /// The text, or for a mixed run the names of its items.
+    fn body(&self, excerpt: &Excerpt) -> Markup {
+        let session = self.report.session;
+        if !self.is_mixed() {
+            return html! { @if excerpt.text.is_empty() { i.muted { "no text" } } @else { (excerpt.folded(self.lines)) } };
+        }
+        let thread = &session[session[self.id].thread];
+        let members = thread.items()[thread.before(self.id).len()..].iter().take(self.row.count);
+        let mut names: Vec<&str> = members.map(|&id| session.name(id)).filter(|name| !name.is_empty()).collect();
+        names.sort_unstable();
+        names.dedup();
+        Excerpt::new(&self.report.listed(&names, MOST_NAMES), 0, 0, self.budget).folded(self.lines)
+    }
+
+    fn screen_side(&self, excerpt: &Excerpt) -> Markup {
+        let item = &self.report.session[self.id];
+        let manner = match item.screen {
+            Screen::Hidden => return html! { div.saw.gap { span { "not shown" } } },
+            Screen::Unknown => return html! { div.saw.gap { span { "not known if shown" } } },
+            Screen::Collapsed => Some("only when opened"),
+            Screen::Transient => Some("for a moment"),
+            Screen::Shown => None,
+        };
+        let words = if item.kind == Kind::Note { item.axis.word() } else { item.kind.short() };
+        let facts = html! { (self.status()) @if let Some(manner) = manner { i { (manner) } } };
+        html! { div.saw { (self.label(words, facts)) div.text { (self.body(excerpt)) } } }
+    }
+
+    fn model_side(&self, excerpt: &Excerpt) -> Markup {
+        let item = &self.report.session[self.id];
+        match self.report.session.fate(self.id) {
+            Fate::Never => return html! { div.got.gap { span { "never sent" } } },
+            Fate::Unknown => return html! { div.got.gap { span { "not known if sent" } } },
+            Fate::Sent(_) | Fate::Pending => {}
+        }
+        let words =
+            if matches!(item.role, Role::Assistant | Role::Tool) { item.kind.short() } else { item.role.word() };
+        let is_echo = self.sides == Sides::Same && item.kind != Kind::ToolCall && !excerpt.text.is_empty();
+        html! {
+            div.got.echo[self.row.weight == Weight::Quiet && matches!(self.sides, Sides::Same | Sides::Rendered)] {
+                (self.label(words, self.delivery()))
+                div.text { @if is_echo { (excerpt.echo(self.lines)) } @else { (self.body(excerpt)) } }
+            }
+        }
+    }
+
+    /// What became of the error flag, and of the item's place in the context.
+    fn delivery(&self) -> Markup {
+        let (session, item) = (self.report.session, &self.report.session[self.id]);
+        let flag =
+            session.delivery(self.id).and_then(|request| request.carries_flag).filter(|_| item.is(Marks::ERROR_FLAG));
+        html! {
+            @match flag {
+                Some(true) => b.toned.error { "error flag" },
+                Some(false) => b.toned.changed { "no error flag" },
+                None => {},
+            }
+            @if let Some(request) = item.request() { i { "answers request " (request) } }
+            @else if session.fate(self.id) == Fate::Pending { i { "waits for the next request" } }
+            // Whole turns leave the context together, and once a turn is often enough to say so.
+            @if let Presence::Left(exit) = session.presence(self.id, session[item.thread].last_request()) {
+                @if item.kind == Kind::Prompt || self.row.weight == Weight::Cited || !matches!(exit.why, Why::Compacted | Why::Branch) {
+                    i { @match exit.by { Some(by) => (link(self.report, by, html! { (exit) })), None => (exit) } }
+                }
+            }
+        }
+    }
+
+    /// An item that neither side has runs across both.
+    fn entry(&self) -> Markup {
+        let is_unknown = self.report.session[self.id].kind == Kind::Unknown;
+        let label = self.label(if is_unknown { "unknown record" } else { "seen by neither" }, self.status());
+        let part = if self.report.session[self.id].size == 0 { Part::Details } else { Part::Content };
+        html! { div.across { (label) div.text { (self.body(&self.excerpt(part))) } } }
+    }
+
+    /// What is stored beside a message matters where a finding or the audit rests on that message.
+    fn details(&self) -> Markup {
+        let excerpt = (self.row.weight == Weight::Cited).then(|| self.excerpt(Part::Details));
+        html! {
+            @if let Some(excerpt) = excerpt.filter(|excerpt| !matches!(excerpt.text.as_str(), "" | "{}")) {
+                div.across.stored { span.label { b { "stored beside it" } } div.text { (excerpt.folded(2)) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The post-mortem of one session, as a page or as Markdown.
+//!
+//! This module decides what a report holds, within bounds that do not grow with the session. Text from the log leaves
+//! it only through [`Postmortem::clean`] and [`Postmortem::passage`], which redact.
+
+mod findings;
+mod growth;
+pub mod html;
+pub mod markdown;
+mod outline;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use findings::Findings;
+use outline::Outline;
+
+use crate::rules::Levels;
+use crate::rules::audit::{Point, audit};
+use crate::rules::envelope::searched;
+use crate::session::{ItemId, Part, Session, ThreadId};
+use crate::source::FileId;
+use crate::text::brief::excerpt;
+use crate::text::redact::{Known, Redactor};
+use crate::text::visible::visible;
+
+/// How many lines are named for one point of the audit, or for one finding's repeats.
+const MOST_PLACES: usize = 6;
+/// How far past a cut a text is read, to recognise a secret that the cut goes through.
+const MARGIN: usize = 4 << 10;
+const TEXTS: [Part; 5] = [Part::Content, Part::Screen, Part::Model, Part::Details, Part::Subject];
+
+pub struct Options {
+    /// The one thread to report on.
+    pub only: Option<ThreadId>,
+    pub levels: Levels,
+    pub redact: bool,
+}
+
+pub struct Postmortem<'a> {
+    session: &'a Session,
+    options: Options,
+    findings: Findings,
+    audit: [Point; 5],
+    outline: Outline,
+    redactor: Option<Redactor>,
+}
+
+/// The start of one of an item's texts, redacted.
+struct Passage {
+    text: String,
+    /// How many bytes follow it.
+    unread: usize,
+}
+
+impl<'a> Postmortem<'a> {
+    pub fn new(session: &'a Session, options: Options) -> Self {
+        let (findings, audit) = (Findings::of(session, &options), audit(session, options.only));
+        let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MOST_PLACES));
+        let cited: Vec<ItemId> = findings.cited().chain(audited).collect();
+        let outline = Outline::new(session, options.only, &findings, &cited);
+        let redactor = options.redact.then(|| Redactor::new(learn(session, &outline, &cited)));
+        Self { session, options, findings, audit, outline, redactor }
+    }
+
+    fn threads(&self) -> impl Iterator<Item = ThreadId> {
+        self.session.threads().map(|(id, _)| id).filter(|&id| self.options.only.is_none_or(|only| only == id))
+    }
+
+    /// Text from the log on one line: redacted, then cut to `most` characters, with invisible ones drawn.
+    fn clean(&self, text: &str, most: usize) -> String {
+        let redacted = self.redactor.as_ref().map(|redactor| redactor.redact(text));
+        excerpt(&visible(redacted.as_deref().unwrap_or(text)), most)
+    }
+
+    fn name(&self, text: &str) -> String {
+        self.clean(text, 120)
+    }
+
+    fn passage(&self, id: ItemId, part: Part, most: usize) -> Passage {
+        let (stored, mut text) = (self.session.text(id, part).len(), self.session.read_start(id, part, most + MARGIN));
+        let end = if stored <= most + MARGIN {
+            text.len()
+        } else {
+            text.floor_char_boundary(text.len().saturating_sub(MARGIN))
+        };
+        let unread = text.len() - end + stored.saturating_sub(most + MARGIN);
+        match &self.redactor {
+            Some(redactor) => text = redactor.redact_start(&text, end),
+            None => text.truncate(end),
+        }
+        Passage { text, unread }
+    }
+
+    /// `line 8`, or `item 8` in a database.
+    fn line(&self, id: ItemId) -> String {
+        self.session[id].line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"))
+    }
+
+    /// The name of the file that holds an item, unless that is the log itself.
+    fn other_file(&self, id: ItemId) -> Option<String> {
+        let name =
+            (self.session[id].file != FileId::default()).then(|| self.session.store.name(self.session[id].file))?;
+        Some(self.name(Path::new(name).file_name().and_then(|name| name.to_str()).unwrap_or(name)))
+    }
+
+    /// A sub-agent's purpose or id; `None` for the main thread.
+    fn agent(&self, thread: ThreadId) -> Option<String> {
+        let thread = &self.session[thread];
+        thread.agent.as_ref().map(|id| self.name(thread.title.as_ref().unwrap_or(id)))
+    }
+}
+
+/// Findings quote their items in excerpts, where a secret may be cut beyond recognition, so those are read in depth.
+fn learn(session: &Session, outline: &Outline, cited: &[ItemId]) -> Known {
+    let mut known = Known::default();
+    known.learn(session.about.cwd.as_deref().unwrap_or_default());
+    session.store.files().for_each(|file| known.learn(session.store.name(file)));
+    let parts = |id| TEXTS.into_iter().filter(move |&part| session.has(id, part));
+    for id in cited.iter().copied().collect::<BTreeSet<_>>() {
+        parts(id).for_each(|part| known.learn(&searched(session, id, part)));
+    }
+    // A title is cut from the first prompt.
+    let titles = session.threads().filter_map(|(_, thread)| thread.prompts().first().copied());
+    for id in outline.rows().map(|row| row.first).chain(titles) {
+        parts(id).for_each(|part| known.learn(&session.read_start(id, part, 2 * MARGIN)));
+    }
+    known
+}

@@ -1,0 +1,141 @@
+//! `report`.
+
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::scratch::{Scratch, project};
+
+const FORMATS: [&str; 2] = ["html", "markdown"];
+
+fn sample() -> String {
+    std::fs::read_to_string(project("sample-sessions/pi-dropped-failure.jsonl")).unwrap()
+}
+
+/// The sample with other text in place of some of its own.
+fn sample_with(changes: &[(&str, &str)]) -> String {
+    changes.iter().fold(sample(), |log, (old, new)| {
+        let quoted = Value::from(*new).to_string();
+        assert!(log.contains(old), "{old}");
+        log.replace(old, &quoted[1..quoted.len() - 1])
+    })
+}
+
+fn report(log: &str, flags: &[&str]) -> String {
+    let scratch = Scratch::new();
+    let path = "--home-marlowe-crm--/log.jsonl";
+    scratch.write(path, log);
+    let run = scratch.run(["report", &format!("./{path}")].iter().chain(flags));
+    assert_eq!((run.code, run.stderr.as_str()), (Some(0), ""));
+    run.stdout
+}
+
+fn assert_links_resolve(page: &str) {
+    let links = Regex::new(r##"(?:href|src)="([^"]*)""##).unwrap();
+    assert!(links.is_match(page));
+    for (_, [target]) in links.captures_iter(page).map(|link| link.extract()) {
+        assert!(page.contains(&format!(r#"id="{}""#, target.strip_prefix('#').unwrap())), "{target}");
+    }
+}
+
+#[test]
+fn the_page_goes_from_the_verdict_to_the_audit() {
+    let page = report(&sample(), &[]);
+    let parts =
+        ["The harness is to blame", "lost here", "not shown", "never sent", "<svg", "<table", "Are retries bounded?"];
+    let places = parts.map(|part| page.rfind(part).unwrap_or_else(|| panic!("{part}")));
+    assert!(places.is_sorted(), "{places:?}");
+    assert!(!page.contains("<script") && !page.contains("url("));
+    assert_links_resolve(&page);
+}
+
+#[test]
+fn the_ending_chooses_the_format_unless_a_flag_does() {
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", sample());
+    for (flags, start) in
+        [(&["a.html"][..], "<!DOCTYPE"), (&["a.MD"], "## "), (&["a.md", "--format", "html"], "<!DOCTYPE")]
+    {
+        let run = scratch.run(["report", "log.jsonl", "-o"].iter().chain(flags));
+        assert_eq!((run.code, run.stdout.as_str()), (Some(0), ""));
+        assert!(std::fs::read_to_string(scratch.home().join(flags[0])).unwrap().starts_with(start), "{flags:?}");
+    }
+}
+
+#[test]
+fn an_input_is_never_overwritten() {
+    let scratch = Scratch::new();
+    let log = scratch.write("log.jsonl", sample());
+    let server = scratch.write("server.log", "INFO started\n");
+    std::fs::hard_link(&log, scratch.home().join("link.html")).unwrap();
+    for output in ["./log.jsonl", "link.html", "server.log"] {
+        let run = scratch.run(["report", "log.jsonl", "--app-log", "server.log", "-o", output]);
+        assert!(run.code == Some(2) && run.stderr.contains("will not be overwritten"), "{output}: {}", run.stderr);
+    }
+    let piped =
+        scratch.command().args(["report", "-", "-o", "log.jsonl"]).stdin(std::fs::File::open(&log).unwrap()).output();
+    assert_eq!(piped.unwrap().status.code(), Some(2));
+    assert_eq!([log, server].map(|path| std::fs::read_to_string(path).unwrap()), [sample(), "INFO started\n".into()]);
+}
+
+#[test]
+fn a_rule_that_is_off_leaves_the_findings_and_stays_in_the_audit() {
+    let text = report(&sample(), &["--format", "markdown", "--off", "false-success,dropped-failure"]);
+    assert!(text.starts_with("## No errors") && text.contains("dropped-failure is off"), "{text}");
+    assert!(text.contains("Does every result reach the model? **No.**") && text.contains("See line 9."), "{text}");
+}
+
+#[test]
+fn log_text_never_becomes_markup() {
+    let text = "</style><img src=x> `` ![a](http://example.org) | @team\n\n# \"head\u{202E}\x1b[2J";
+    let places = ["Use the staging CRM.", "owner_id is required", "example-large", "search_accounts", "crm-sync"];
+    let log = sample_with(&places.map(|place| (place, text)));
+    let [page, markdown] = FORMATS.map(|format| report(&log, &["--format", format]));
+    assert!(page.contains("&lt;img src=x&gt;") && !page.contains("<img") && page.matches("</style>").count() == 1);
+    for output in [&page, &markdown] {
+        assert!(output.contains("⟨U+202E⟩␛") && !output.contains(['\u{202E}', '\x1b']));
+    }
+    for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES) {
+        match event {
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
+                panic!("{event:?}")
+            }
+            Event::Text(text) => assert!(!text.contains("@team") && !text.contains("example.org"), "{text}"),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn what_is_private_is_redacted_even_where_a_finding_cuts_it() {
+    // The padding puts the end of the finding's quotation inside the login, before the sign that shows what it is.
+    let hidden = format!("{} https://deploy:zq9xw7zq9xw7zq9xw7@db.internal", "x".repeat(95));
+    let log = sample_with(&[
+        ("Use the staging CRM.", &hidden),
+        ("owner_id is required", "bad PASSWORD=zq9hunter for zq9@example.org"),
+        ("/home/dev", "/Users/marlowe"),
+    ]);
+    for format in FORMATS {
+        let text = report(&log, &["--format", format]);
+        assert!(!text.contains("zq9") && !text.contains("marlowe") && text.contains("[secret]"), "{text}");
+        let text = report(&log, &["--format", format, "--no-redact"]);
+        assert!(text.contains("deploy:zq9") && text.contains("/Users/marlowe") && text.contains("Nothing is redacted"));
+    }
+}
+
+#[test]
+fn a_long_session_keeps_its_evidence_and_says_what_is_left_out() {
+    let (mut log, mut parent) = (sample(), "0593b159".to_owned());
+    for turn in 0..1_500 {
+        let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "word ".repeat(600)}], "stopReason": "stop"});
+        for message in [json!({"role": "user", "content": format!("Question {turn}")}), reply] {
+            let id = format!("{}{turn}", message["role"].as_str().unwrap());
+            log += &format!("{}\n", json!({"type": "message", "id": id, "parentId": parent, "message": message}));
+            parent = id;
+        }
+    }
+    let page = report(&log, &[]);
+    assert!(page.len() < 2 << 20, "{}", page.len());
+    assert!(["This session is long", "stored beside it", "Question 1499"].iter().all(|part| page.contains(part)));
+    assert_links_resolve(&page);
+}
