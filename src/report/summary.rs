@@ -62,7 +62,7 @@ impl Postmortem<'_> {
             }
             None => (
                 "No errors or warnings.".into(),
-                "No rule fired. The audit at the end says what the session did not put to the test.",
+                "The audit at the end says what this session put to the test, and what it did not.",
             ),
         };
         Verdict { level, headline, reason }
@@ -112,7 +112,7 @@ impl Postmortem<'_> {
     /// What the report rests on and cannot tell, in sentences that hold no text from the log.
     pub(super) fn caveats(&self) -> Vec<String> {
         let seen = self.requests().filter(|request| request.evidence == Evidence::Wire).count();
-        let derived = "worked out from the log by the harness's known rules. An extension can change a request and leave no trace; a capture by sightline record is proof.";
+        let derived = "worked out from the log by the harness's known rules. An extension can change a request and leave no trace; a capture by `sightline record` is proof.";
         let mut caveats = vec![match self.requests().count() {
             _ if seen == 0 => format!("What the model got is {derived}"),
             all if all == seen => "Every request was seen as it was sent, so what the model got is exact.".into(),

@@ -11,12 +11,12 @@ use super::{Checker, Finding, Level, Levels, RULES};
 use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Session, Status, ThreadId};
 use crate::text::brief::counted;
 
-/// The rules that show a result not arriving, each with what it counts.
-const LOSSES: [(&str, &str); 4] = [
-    ("dropped-failure", "failure that the model was never told of"),
-    ("flag-lost", "error flag that was lost"),
-    ("missing-result", "call with no real result"),
-    ("truncated", "output that was cut unannounced or lost a failure"),
+/// The rules that show a result not arriving, each with what it counts and what became of that.
+const LOSSES: [(&str, &str, &str); 4] = [
+    ("dropped-failure", "failure", "never reached the model"),
+    ("flag-lost", "error flag", "got lost"),
+    ("missing-result", "call", "got no real result"),
+    ("truncated", "output", "lost a part unannounced, or a part with a failure"),
 ];
 const UNKNOWN_TOOL: &str = "unknown-tool";
 const UNGATED_CALL: &str = "ungated-call";
@@ -119,19 +119,15 @@ impl<'a> Audit<'a> {
 
     fn delivery(&self) -> Answer {
         let (mut losses, mut items) = (Vec::new(), Vec::new());
-        for (found, what) in LOSSES.map(|(rule, what)| (self.found(rule), what)) {
-            match found.len() {
-                0 => {}
-                1 => losses.push(format!("one {what}")),
-                count => losses
-                    .push(format!("{count} cases of a{} {what}", if what.starts_with(['e', 'o']) { "n" } else { "" })),
-            }
+        for (rule, noun, what) in LOSSES {
+            let found = self.found(rule);
+            losses.extend((!found.is_empty()).then(|| format!("{} {what}", counted(found.len(), noun))));
             items.extend(found);
         }
         if items.is_empty() {
             return self.arrivals();
         }
-        Answer(Standing::Faulty, format!("The session has {}.", losses.join(", and ")), items)
+        Answer(Standing::Faulty, format!("{}.", losses.join(", and ")), items)
     }
 
     /// No rule saw a loss. Was everything seen to arrive, a failure among it?

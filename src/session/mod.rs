@@ -23,7 +23,6 @@ pub use body::Part;
 pub use builder::{Builder, Place};
 pub use draft::Draft;
 pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Share, Status, Tool};
-pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Status, Tool};
 pub use mirror::Mirror;
 pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};
 pub use text::{Text, fingerprint};

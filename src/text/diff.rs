@@ -11,10 +11,15 @@ const PATIENCE: Duration = Duration::from_millis(8);
 
 /// The byte ranges that only the first text has, and those that only the second has.
 pub fn words(first: &str, second: &str) -> [Vec<Range<usize>>; 2] {
+    words_within(first, second, PATIENCE)
+}
+
+/// The same, for a view that has more time than a frame.
+pub fn words_within(first: &str, second: &str, patience: Duration) -> [Vec<Range<usize>>; 2] {
     let texts = [first, second];
     let (starts, tokens): (Vec<Vec<usize>>, Vec<Vec<&str>>) =
         texts.iter().map(|text| text.split_word_bound_indices().unzip()).unzip();
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + patience);
     let mut changed = [Vec::new(), Vec::new()];
     for op in capture_diff_slices_deadline(Algorithm::Myers, &tokens[0], &tokens[1], deadline) {
         if op.tag() == DiffTag::Equal {

@@ -109,13 +109,15 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
 
 /// Whether it is the secret itself, and not a type, a variable or a blank that stands for one.
 fn is_value(value: &str) -> bool {
-    const WORDS: [&str; 11] =
-        ["", "true", "false", "null", "none", "nil", "undefined", "str", "string", "bearer", "basic"];
+    const WORDS: [&str; 13] =
+        ["", "true", "false", "null", "none", "nil", "undefined", "str", "string", "await", "new", "bearer", "basic"];
     const OPENINGS: [&str; 7] = ["${", "$(", "{{", "process.env", "os.environ", "os.getenv", "[secret]"];
     let word = value.trim_matches(|c: char| c.is_ascii_punctuation() || c.is_whitespace());
     let is_variable =
         value.strip_prefix('$').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
+    let is_format = value.starts_with('%') && word.len() == 1;
     !is_variable
+        && !is_format
         && !WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
         && !OPENINGS.iter().any(|opening| value.starts_with(opening))
 }
@@ -334,7 +336,7 @@ mod tests {
     fn ordinary_text_stays() {
         let texts = [
             "max_tokens=4096, input_tokens: 12, Unexpected token: }",
-            "password: string; token=$TOKEN; API_KEY=${KEY}; secret = process.env.SECRET",
+            "token=%s, apiKey = await load(), password: string; token=$TOKEN; API_KEY=${KEY}; secret = process.env.SECRET",
             "src/app/home/page.tsx --home-dir my-home-page https://host:8080/users/7",
             "git@github.com:a/b.git react@18.2.0 logo@2x.png task-runner-with-a-long-name",
             "commit 3f786850e387550fdab836ed7e6dc881de23001b; 3 passed: ok; the password is wrong",

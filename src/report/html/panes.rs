@@ -1,12 +1,16 @@
 //! What the user saw beside what the model got, row by row.
 
+use std::time::Duration;
+
 use maud::{Markup, html};
 
 use super::text::{Excerpt, marked};
 use super::{family_anchor, link};
 use crate::report::Postmortem;
 use crate::report::outline::{Row, Weight};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Role, Run, Screen, Sides, Status, ThreadId, Why};
+use crate::session::{
+    Fate, ItemId, Kind, Marks, Part, Presence, Role, Run, Screen, Sides, Status, ThreadId, Why, is_bookkeeping,
+};
 use crate::text::brief::counted;
 use crate::text::diff;
 
@@ -15,8 +19,9 @@ const ALL_TEXT: usize = 1 << 20;
 const ONE_TEXT: usize = 6_000;
 /// How far into two texts their first difference is looked for.
 const COMPARED: usize = 64 << 10;
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 /// So many quiet rows running are folded away.
-const LEAST_FOLDED: usize = 5;
+const LEAST_FOLDED: usize = 3;
 const MOST_NAMES: usize = 60;
 
 /// The first thread, with the key to the marks.
@@ -33,6 +38,7 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
     html! {
         p.key {
             @for sides in key { span { b.toned.(tone(sides)) { (glyph(sides)) } " " (sides.meaning()) } }
+            label { input #books type="checkbox"; " Bookkeeping" }
             label { input #differences type="checkbox"; " Differences only" }
         }
         @if report.outline.left_out > 0 {
@@ -64,7 +70,7 @@ pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
                 @let end = run.last().map_or(0, |row| index(row.last) + 1);
                 (omission(report, &items[std::mem::replace(&mut shown, end)..index(run[0].first)]))
                 @let body = html! { @for &row in run { (Pair::new(report, row).render()) } };
-                @if run.len() < LEAST_FOLDED { (body) } @else {
+                @if run.iter().filter(|row| !is_bookkeeping(session, row.first)).count() < LEAST_FOLDED { (body) } @else {
                     details.run { summary { (digest(report, run)) } (body) }
                 }
             }
@@ -84,7 +90,7 @@ fn digest(report: &Postmortem, run: &[Row]) -> String {
     let calls = run.iter().filter(|row| report.session[row.first].kind == Kind::ToolCall).count();
     let failed = run.iter().filter(|row| report.session[row.first].status == Status::Failed).count();
     let parts = [
-        Some(counted(run.len(), "quiet row")),
+        Some(counted(run.iter().filter(|row| !is_bookkeeping(report.session, row.first)).count(), "quiet row")),
         (calls > 0).then(|| counted(calls, "call")),
         (failed > 0).then(|| format!("{failed} failed")),
     ];
@@ -128,6 +134,7 @@ impl<'a> Pair<'a> {
         let lines = match (row.weight, report.session[id].kind) {
             (Weight::Cited, _) | (_, Kind::Prompt | Kind::Reply) => 6,
             (Weight::Differs, _) => 4,
+            (Weight::Quiet, Kind::Note | Kind::Unknown) => 1,
             (Weight::Quiet, _) => 2,
         };
         let share = ALL_TEXT / report.outline.rows().len().max(1);
@@ -142,7 +149,7 @@ impl<'a> Pair<'a> {
         let level = findings.first().map(|finding| finding.level);
         let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
         html! {
-            div.row.(class).routine[is_quiet].turn[item.kind == Kind::Prompt] id={ "item-" (self.id) } {
+            div.row.(class).routine[is_quiet].books[is_quiet && is_bookkeeping(report.session, self.id)].turn[item.kind == Kind::Prompt] id={ "item-" (self.id) } {
                 a.line href={ "#item-" (self.id) } title=[report.other_file(self.id)] {
                     @match item.line() { Some(line) => (line), None => { "#" (self.id) } }
                 }
@@ -190,7 +197,7 @@ impl<'a> Pair<'a> {
         let parting = if shown.text == sent.text { 0 } else { diff::first_difference(&shown.text, &sent.text) };
         let [mut shown, mut sent] =
             [shown, sent].map(|side| Excerpt::new(&side.text, side.unread, parting, self.budget));
-        [shown.changes, sent.changes] = diff::words(&shown.text, &sent.text);
+        [shown.changes, sent.changes] = diff::words_within(&shown.text, &sent.text, DIFF_PATIENCE);
         [shown, sent]
     }
 

@@ -56,7 +56,7 @@ impl Excerpt {
             if focus < 2 * LEAD { 0 } else { text[near..focus].find(['\n', ' ']).map_or(near, |at| near + at + 1) };
         let end = text.floor_char_boundary(start + budget);
         Self {
-            text: text[start..end].trim_end().to_owned(),
+            text: text[start..end].trim_start_matches(['\r', '\n']).trim_end().to_owned(),
             around: [start, text.len() - end + unread],
             changes: Vec::new(),
         }

@@ -10,7 +10,7 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{ItemId, Kind, Marks, Presence, Sides, is_news};
+use crate::session::{ItemId, Kind, Marks, Presence, Sides, is_news, is_routine};
 use crate::tui::lines::banner;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};

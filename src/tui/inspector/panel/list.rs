@@ -15,7 +15,7 @@ use crate::text::brief::counted;
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::search::{self, Hit, MOST_HITS, Scope};
+use crate::tui::inspector::search::{Hit, MOST_HITS, Scope};
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
