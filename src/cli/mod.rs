@@ -28,6 +28,12 @@ use crate::text::visible::visible;
 /// See what the user saw against what reached the model, in a coding agent's session.
 #[derive(Parser)]
 #[command(name = "sightline", version, max_term_width = 100)]
+#[command(after_help = "Examples:\n  \
+    sightline                       choose a session\n  \
+    sightline session.jsonl         open a log, and follow it\n  \
+    sightline --latest              follow this folder's newest session\n  \
+    sightline check session.jsonl   find dropped failures and false reports of success\n  \
+    sightline tour                  learn it in ten short lessons")]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

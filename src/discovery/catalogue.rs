@@ -156,7 +156,7 @@ impl Shared {
     /// Returns whether anyone is still there to see it.
     fn publish(&self, search: &Search, sessions: &[Arc<Found>], listing: Listing) -> bool {
         let mut sessions = sessions.to_vec();
-        sessions.sort_by_cached_key(|session| !session.is_in(&search.here));
+        search.arrange(&mut sessions);
         let mut state = self.state.lock();
         state.listing = Listing { sessions: sessions.into(), ..listing };
         (self.changed)();

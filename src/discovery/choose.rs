@@ -19,9 +19,7 @@ pub fn by_id(search: &Search, prefix: &str) -> Vec<Found> {
     if found.is_empty() {
         found = matching(others);
     }
-    // Several files can continue one session, and the newest is current.
-    let mut ids = std::collections::HashSet::new();
-    found.retain(|session| ids.insert(session.about.id.clone()));
+    search.arrange(&mut found);
     match found.iter().position(|session| session.about.id.as_deref() == Some(prefix)) {
         Some(exact) => vec![found.swap_remove(exact)],
         None => found,

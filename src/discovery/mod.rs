@@ -8,6 +8,7 @@ mod choose;
 mod folder;
 pub mod samples;
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -107,8 +108,17 @@ impl Search {
     pub fn sessions(&self) -> Vec<Found> {
         let mut sessions: Vec<Found> =
             self.candidates().into_par_iter().filter_map(|file| self.identify(file)).collect();
-        sessions.sort_by_key(|session| !session.is_in(&self.here));
+        self.arrange(&mut sessions);
         sessions
+    }
+
+    /// Puts this project's sessions before the others, which are newest first. Several files can continue one session,
+    /// and the newest stands for it; but in a folder that the user named, every file is listed.
+    fn arrange(&self, sessions: &mut Vec<impl Borrow<Found>>) {
+        let mut ids = HashSet::new();
+        let mut is_first = |about: &Glance| about.id.clone().is_none_or(|id| ids.insert((about.harness, id)));
+        sessions.retain(|session| self.only_here || is_first(&session.borrow().about));
+        sessions.sort_by_cached_key(|session| !session.borrow().is_in(&self.here));
     }
 }
 

@@ -1,6 +1,6 @@
 //! `dropped-failure`
 
-use super::envelope::{Failure, Hop, Sign, Told, quotes};
+use super::envelope::{Failure, Hop, Sign, Told, flag_arrived, quotes};
 use super::recovery::{is_put_right, soon_after};
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Tool};
@@ -22,7 +22,10 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
-    let Some(failure) = Failure::known(session, id).filter(|_| !item.is(Marks::BY_USER)) else { return };
+    if item.is(Marks::BY_USER) || flag_arrived(session, id) {
+        return;
+    }
+    let Some(failure) = Failure::known(session, id) else { return };
     // A listing that exits non-zero has still shown the model all that there was to see.
     let only_looked = |call| {
         item.kind == Kind::ToolResult

@@ -263,6 +263,11 @@ fn without_cd(line: &str) -> &str {
     rest.map(|(_, rest)| rest.trim_start_matches([' ', '&', '\n'])).filter(|rest| !rest.is_empty()).unwrap_or(line)
 }
 
+/// Whether a result reached the model with its error flag. The index alone tells, which spares reading most failures.
+pub fn flag_arrived(session: &Session, id: ItemId) -> bool {
+    session[id].is(Marks::ERROR_FLAG) && session.delivery(id).is_some_and(|request| request.carries_flag == Some(true))
+}
+
 /// Whether what the model got of an item says in any way that something went wrong.
 pub fn tells(session: &Session, id: ItemId) -> bool {
     if session[id].is(Marks::TOLD) {

@@ -1,6 +1,6 @@
 //! `flag-lost`
 
-use super::envelope::{Failure, Hop, Told};
+use super::envelope::{Failure, Hop, Told, flag_arrived};
 use super::recovery::{is_put_right, soon_after};
 use super::wording::quote;
 use super::{Level, Report, Rule, Scope};
@@ -24,7 +24,7 @@ const MOST_BEHIND: usize = 2_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
-    if item.is(Marks::ERROR_FLAG) {
+    if item.is(Marks::ERROR_FLAG) && !flag_arrived(session, id) {
         judge(session, id, Told::Lost(Hop::Provider), report);
     } else if let Some((number, request, before)) = session.opened_request(id)
         && (before.carries_flag, request.carries_flag) == (Some(true), Some(false))

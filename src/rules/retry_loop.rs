@@ -21,12 +21,19 @@ const TIMES: usize = 3;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
-    let Some(failure) = Failure::known(session, id) else { return };
     let earlier = session[item.thread].before(id).iter().rev().take(200).copied();
     let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);
     let results = in_turn.filter(|&other| {
         session[other].kind == Kind::ToolResult && session[other].is(Marks::NESTED) == item.is(Marks::NESTED)
     });
+    // Most results are ruled out by the index, and nearly all the rest by their calls' lengths.
+    let is_alike = |other: ItemId| (session[other].name, session[other].status) == (item.name, item.status);
+    if results.clone().take(TIMES - 1).take_while(|&other| is_alike(other) && is_retry(session, id, other)).count()
+        < TIMES - 1
+    {
+        return;
+    }
+    let Some(failure) = Failure::known(session, id) else { return };
     let run: Vec<ItemId> = results.take(TIMES).take_while(|&other| repeats(session, &failure, other)).collect();
     // A longer run was reported at its third failure.
     if run.len() == TIMES - 1 {
@@ -37,15 +44,18 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     }
 }
 
-fn repeats(session: &Session, failure: &Failure, earlier: ItemId) -> bool {
-    let (Some(call), Some(earlier_call)) = (failure.call, call_of(session, earlier)) else { return false };
+/// Whether two results answer the same call, made again.
+fn is_retry(session: &Session, result: ItemId, earlier: ItemId) -> bool {
+    let (Some(call), Some(earlier_call)) = (call_of(session, result), call_of(session, earlier)) else { return false };
     let (one, other) = (&session[call], &session[earlier_call]);
     // Calls made side by side are no retries, and an unknown tool fails alike whatever its arguments.
     let side_by_side = one.request().is_some() && one.request() == other.request() && !one.is(Marks::NESTED);
-    let same = (session[earlier].status == Status::NoSuchTool && one.name == other.name)
-        || same_call(session, call, earlier_call);
+    let is_unknown = session[earlier].status == Status::NoSuchTool && one.name == other.name;
+    !side_by_side && (is_unknown || same_call(session, call, earlier_call))
+}
+
+fn repeats(session: &Session, failure: &Failure, earlier: ItemId) -> bool {
     let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    same && !side_by_side
-        && Failure::known(session, earlier)
-            .is_some_and(|other| without_numbers(&other.what) == without_numbers(&failure.what))
+    let is_same = |other: Failure| without_numbers(&other.what) == without_numbers(&failure.what);
+    is_retry(session, failure.witness, earlier) && Failure::known(session, earlier).is_some_and(is_same)
 }

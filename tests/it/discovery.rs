@@ -19,6 +19,7 @@ fn three_sessions() -> Scratch {
     session(&scratch, ".pi/agent/sessions/a/1.jsonl", "aaaa-1111", here.to_str().unwrap(), 9);
     session(&scratch, ".pi/agent/sessions/b/2.jsonl", "aaaa-2222", "/work/shop", 5);
     session(&scratch, ".pi/agent/sessions/b/3.jsonl", "bbbb-3333", "/work/shop", 0);
+    session(&scratch, ".pi/agent/sessions/b/superseded.jsonl", "bbbb-3333", "/work/shop", 7);
     scratch.write(".pi/agent/sessions/b/empty.jsonl", "");
     scratch
 }
