@@ -15,6 +15,7 @@ mod record;
 mod report;
 mod show;
 mod tools;
+mod tour;
 mod trace;
 
 use std::io;
@@ -45,6 +46,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Tour(tour::Tour),
     Ls(ls::Ls),
     Show(show::Show),
     Context(context::Context),
@@ -77,7 +79,7 @@ pub fn run() -> ExitCode {
         Some(_) if arguments.inspect != Default::default() => {
             Err(anyhow!("a log and its options go after the command"))
         }
-        Some(command) => dispatch(command),
+        Some(command) => dispatch(command, &arguments.appearance),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
@@ -88,8 +90,9 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Tour(command) => command.run(appearance),
         Command::Show(command) => command.run(),
         Command::Context(command) => command.run(),
         Command::Trace(command) => command.run(),

@@ -1,4 +1,4 @@
-//! TOML whose every name and value remembers its line, for the configuration file and for themes.
+//! TOML whose every name and value remembers its line, for the configuration file, themes and lessons.
 
 use std::path::Path;
 use std::{fs, io};
@@ -77,6 +77,16 @@ impl<'d> Value<'d> {
         Ok(entries)
     }
 
+    pub fn elements(&self) -> Result<Vec<Value<'d>>, Error> {
+        let values = self.value.as_array().ok_or_else(|| self.expected("a list"))?;
+        Ok(values.iter().map(|value| self.document.value(value)).collect())
+    }
+
+    pub fn number(&self) -> Result<u32, Error> {
+        let integer = self.value.as_integer().ok_or_else(|| self.expected("a whole number"))?;
+        u32::from_str_radix(integer.as_str(), integer.radix()).map_err(|_| self.error("the number is out of range"))
+    }
+
     pub fn boolean(&self) -> Result<bool, Error> {
         self.value.as_bool().ok_or_else(|| self.expected("true or false"))
     }
@@ -94,8 +104,12 @@ impl<'d> Value<'d> {
         }
     }
 
+    pub fn error(&self, cause: &str) -> Error {
+        self.document.error(self.offset, cause)
+    }
+
     fn expected(&self, what: &str) -> Error {
-        self.document.error(self.offset, &format!("expected {what}, found {}", self.value.type_str()))
+        self.error(&format!("expected {what}, found {}", self.value.type_str()))
     }
 }
 

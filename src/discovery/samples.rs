@@ -24,12 +24,23 @@ const FILES: &[(&str, &[u8])] = built_in![
     "pi-false-failure.jsonl",
     "pi-hidden-skill.jsonl",
     "pi-lost-flag.jsonl",
+    "pi-notification.jsonl",
     "pi-three-axes.jsonl",
     "pi-unused-tool.jsonl",
     "requests-fed-back.jsonl",
     "requests-fed-back.log",
     "requests-swallowed-failure.jsonl",
     "requests-swallowed-failure.log",
+    "tour/01-three-axes.toml",
+    "tour/02-hidden-is-not-excluded.toml",
+    "tour/03-the-envelope.toml",
+    "tour/04-the-swallowed-400.toml",
+    "tour/05-a-label-that-lies.toml",
+    "tour/06-the-dropped-flag.toml",
+    "tour/07-compaction.toml",
+    "tour/08-offered-delivered-obeyed.toml",
+    "tour/09-soft-hook-hard.toml",
+    "tour/10-the-hidden-skill.toml",
 ];
 
 /// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.

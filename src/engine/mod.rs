@@ -15,7 +15,7 @@ use crate::source::Unreadable;
 use loader::Loader;
 
 /// What the user named.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
     pub log: Target,
     /// Captured requests. Without them, the session's captures are looked for in the capture folder.

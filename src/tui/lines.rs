@@ -59,14 +59,18 @@ pub fn banner(caption: Line<'static>, glyph: &str, style: Style, width: usize) -
 
 /// Keys and what they do: as many as fit, and always the last. Given some room, the way to quit stays too.
 pub fn hints(hints: &[(&[Action], &str)], keymap: &Keymap, theme: &Theme, width: usize) -> Line<'static> {
-    let hint = |(actions, does): &(&[Action], &str)| {
-        let keys: Vec<String> = actions.iter().map(|&action| keymap.label(action)).collect();
-        let keys = keys.join(" ");
+    let keys = |actions: &[Action]| actions.iter().map(|&action| keymap.label(action)).collect::<Vec<_>>().join(" ");
+    let kept = if width >= 90 && hints.iter().any(|(actions, _)| *actions == [Action::Quit]) { 2 } else { 1 };
+    key_hints(hints.iter().map(|&(actions, does)| (keys(actions), does)).collect(), kept, theme, width)
+}
+
+/// The same, for keys that are given by name. The last `kept` of them always stay.
+pub fn key_hints(hints: Vec<(String, &str)>, kept: usize, theme: &Theme, width: usize) -> Line<'static> {
+    let hint = |(keys, does): (String, &str)| {
         let hint = Rich::new(&keys, theme[Role::Accent]).with(&format!(" {does}   "), theme[Role::Muted]);
         (!keys.trim().is_empty()).then_some(hint)
     };
-    let kept = if width >= 90 && hints.iter().any(|(actions, _)| *actions == [Action::Quit]) { 2 } else { 1 };
-    let mut hints: Vec<Rich> = hints.iter().filter_map(hint).collect();
+    let mut hints: Vec<Rich> = hints.into_iter().filter_map(hint).collect();
     while hints.len() > kept && hints.iter().map(Rich::width).sum::<usize>() > width + 3 {
         hints.remove(hints.len() - kept - 1);
     }

@@ -15,3 +15,4 @@ pub mod settings;
 mod terminal;
 mod text_input;
 pub mod theme;
+pub mod tour;

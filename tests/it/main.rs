@@ -17,3 +17,4 @@ mod record;
 mod report;
 mod saved_forms;
 mod scratch;
+mod tour;

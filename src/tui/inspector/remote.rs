@@ -1,8 +1,10 @@
 //! What another screen needs to hold an inspector and drive it, as the tour does.
 
-use super::Inspector;
-use super::panel::Target;
-use crate::session::{ItemId, Session};
+use super::panel::{Panel, Sheet, Tab, Target};
+use super::rows::Filter;
+use super::transcript::Transcript;
+use super::{Inspector, Viewpoint};
+use crate::session::{ItemId, Session, ThreadId};
 use crate::tui::keys::Action;
 use crate::tui::settings::Settings;
 
@@ -17,9 +19,31 @@ impl Inspector {
         self.panel.is_some() || self.prompt.is_some()
     }
 
-    /// Covers the model's side and all that would give it away, or reveals it.
+    /// Covers the model's side and all that would give it away, or reveals it and the rows that were held back.
     pub fn set_masked(&mut self, masked: bool) {
         self.lens.view.masked = masked;
+        self.lens.view.horizon.take_if(|_| !masked && self.replay.is_none());
+    }
+
+    /// Holds back the rows after the cursor's, as if the session had only come that far.
+    pub fn stop_at_cursor(&mut self) {
+        self.lens.view.horizon = self.transcript.current().map(|row| row.last.index() + 1);
+    }
+
+    /// Undoes all that the user or the holder has done, apart from the mask.
+    pub fn reset(&mut self, settings: &Settings) {
+        self.with_log(settings, |inspector, context| {
+            inspector.lens.view = Viewpoint { masked: inspector.lens.view.masked, ..Viewpoint::default() };
+            (inspector.panel, inspector.prompt, inspector.replay, inspector.lens.search) = (None, None, None, None);
+            inspector.trail.clear();
+            inspector.transcript = Transcript::default();
+            inspector.transcript.show(context.log, ThreadId::MAIN, Filter::default());
+        });
+    }
+
+    /// Opens the fate of the row under the cursor.
+    pub fn show_fate(&mut self) {
+        self.panel = self.transcript.current().map(|row| Panel::Sheet(Sheet::new(Some(row.first), Tab::Fate)));
     }
 
     /// Closes any panel and puts the cursor on the item that `find` picks. Returns whether it picked one.

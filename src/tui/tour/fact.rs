@@ -1,0 +1,147 @@
+//! What a question asks of a session, and the answer that the session gives.
+
+use super::language::{Words, fill};
+use crate::rules::tools::inventory;
+use crate::rules::{Checker, Levels, Rule};
+use crate::session::{Evidence, ItemId, Kind, Marks, Screen, Session, ThreadId, trace};
+use crate::text::brief;
+
+pub enum Fact {
+    /// Did this text reach the model?
+    Sent(String),
+    /// Could the user see this text?
+    Shown(String),
+    /// Did the model get an error flag with the result that holds this text?
+    Flag(String),
+    Offered(String),
+    Called(String),
+    /// Does this rule fire?
+    Finding(&'static Rule),
+    /// A judgement that no log holds.
+    Given(bool),
+}
+
+#[derive(Debug)]
+pub struct Truth {
+    /// `None` if the inputs cannot tell.
+    pub answer: Option<bool>,
+    grounds: Grounds,
+    line: Option<u32>,
+    evidence: Option<Evidence>,
+}
+
+#[derive(Debug)]
+enum Grounds {
+    Requests(Vec<u32>),
+    Screen(Screen),
+    Api(String),
+    Calls(usize),
+    Rule(&'static str),
+    Author,
+}
+
+/// The first item that holds a text.
+pub fn row_of(session: &Session, text: &str) -> Option<ItemId> {
+    trace(session, text, None).hits.first().map(|hit| hit.item)
+}
+
+impl Fact {
+    /// The text that it is about, which also names a row.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Sent(text) | Self::Shown(text) | Self::Flag(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// `row` is where the question is asked, and `request` narrows it to one request of that row's thread.
+    pub fn judge(&self, session: &Session, row: ItemId, request: Option<u32>) -> Truth {
+        let thread = session[row].thread;
+        match self {
+            Self::Sent(text) => sent(session, text, thread, request),
+            Self::Shown(text) => {
+                let screen = trace(session, text, None).screen;
+                let answer = (screen != Screen::Unknown).then(|| screen.is_seen());
+                Truth::new(answer, Grounds::Screen(screen)).at(session, row_of(session, text))
+            }
+            Self::Flag(text) => flag(session, text),
+            Self::Offered(name) => offered(session, name, thread, request),
+            Self::Called(name) => {
+                let tool = inventory(session, thread).tools.into_iter().find(|tool| tool.name == *name);
+                let calls = tool.map_or(0, |tool| tool.called);
+                Truth::new(Some(calls > 0), Grounds::Calls(calls))
+            }
+            Self::Finding(rule) => {
+                let mut checker = Checker::new(Levels::default());
+                checker.update(session);
+                let found = checker.findings().into_iter().find(|finding| finding.rule == *rule);
+                let subject = found.map(|finding| finding.subject());
+                Truth::new(Some(subject.is_some()), Grounds::Rule(rule.name)).at(session, subject)
+            }
+            Self::Given(answer) => Truth::new(Some(*answer), Grounds::Author),
+        }
+    }
+}
+
+fn sent(session: &Session, text: &str, thread: ThreadId, request: Option<u32>) -> Truth {
+    let trace = trace(session, text, Some(thread));
+    let requests: Vec<u32> = trace.requests.into_iter().flat_map(|(_, numbers)| numbers).collect();
+    let answer = trace.sent.map(|sent| sent && request.is_none_or(|number| requests.contains(&number)));
+    let truth = Truth { evidence: trace.evidence, ..Truth::new(answer, Grounds::Requests(requests)) };
+    truth.at(session, trace.hits.first().map(|hit| hit.item))
+}
+
+fn flag(session: &Session, text: &str) -> Truth {
+    let result =
+        trace(session, text, None).hits.iter().map(|hit| hit.item).find(|&id| session[id].kind == Kind::ToolResult);
+    let Some((id, request)) = result.and_then(|id| Some((id, session.delivery(id)?))) else {
+        return Truth::new(None, Grounds::Requests(Vec::new()));
+    };
+    let answer = if session[id].is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) };
+    let truth = Truth::new(answer, Grounds::Api(session[request.api].to_owned()));
+    Truth { evidence: Some(request.evidence), ..truth }.at(session, result)
+}
+
+fn offered(session: &Session, name: &str, thread: ThreadId, request: Option<u32>) -> Truth {
+    let inventory = inventory(session, thread);
+    let ranges = inventory.tools.iter().filter(|tool| tool.name == name).flat_map(|tool| &tool.offered);
+    let requests: Vec<u32> = ranges.cloned().flatten().collect();
+    let answer = match request {
+        Some(number) if requests.contains(&number) => Some(true),
+        Some(_) => inventory.complete.then_some(false),
+        None => inventory.offers(name),
+    };
+    let witness = session[thread].request(request.unwrap_or(session[thread].last_request()));
+    Truth { evidence: witness.map(|request| request.evidence), ..Truth::new(answer, Grounds::Requests(requests)) }
+}
+
+impl Truth {
+    fn new(answer: Option<bool>, grounds: Grounds) -> Self {
+        Self { answer, grounds, line: None, evidence: None }
+    }
+
+    fn at(self, session: &Session, id: Option<ItemId>) -> Self {
+        Self { line: id.and_then(|id| session[id].line()), ..self }
+    }
+
+    /// What the answer rests on, in a few words. Empty if there is no answer.
+    pub fn proof(&self, words: &Words) -> String {
+        let Some(answer) = self.answer else { return String::new() };
+        let grounds = match &self.grounds {
+            Grounds::Requests(numbers) if numbers.is_empty() => words.in_no_request.to_owned(),
+            Grounds::Requests(numbers) if numbers.len() == 1 => fill(words.in_request, numbers[0]),
+            Grounds::Requests(numbers) => fill(words.in_requests, brief::ranges(numbers)),
+            Grounds::Screen(screen) => fill(words.screen, screen.word()),
+            Grounds::Api(name) => name.clone(),
+            Grounds::Calls(count) => fill(words.calls, count),
+            Grounds::Rule(name) => fill(if answer { words.finding } else { words.no_finding }, name),
+            Grounds::Author => words.by_author.to_owned(),
+        };
+        let evidence = self.evidence.map(|evidence| match evidence {
+            Evidence::Log => words.by_log.to_owned(),
+            Evidence::Wire => words.by_wire.to_owned(),
+        });
+        let parts = [self.line.map(|line| fill(words.line, line)), Some(grounds), evidence];
+        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
+}
