@@ -250,7 +250,8 @@ impl<'a> Audit<'a> {
             let reason = format!("In this session: every tool on offer ran ({tools}), and no other was called.");
             return Answer(Standing::Sound, reason, firsts);
         }
-        let reason = format!("No call missed the list, but only {} of the {tools} on offer ran.", firsts.len());
+        let reason =
+            format!("No call missed the list, but calls succeeded for {} of the {tools} on offer.", firsts.len());
         Answer(Standing::Unknown, reason, firsts)
     }
 

@@ -74,7 +74,9 @@ const LOGIN_OPTION: &str = r#"<edge>curl\ [^\n]*?(?:-u|--user)[\ =]?\\*["']?([^\
 /// Names that are as often something else, so the value must look the part.
 const LIKELY: &str = r#"(?i)<edge>(?:(?:token|key|auth|sig|signature|credentials?)\\*["']?\ *[:=]\ *|bearer\ +)\\*["']?([\w+/=.%~-]{16,})
     | (?:password|passphrase|api\ key|token)\ (?:is\ )?["'`]?([^\s"'`\\]*[^\s"'`\\.,;)])"#;
-const EMAIL: &str = r"(?:\\[nrt])?([\w.+-]+(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})";
+/// A URL's password and host look like an address, and are passed over.
+const EMAIL: &str =
+    r#"://[^\s/:"'<>\\]*:[^\s/"<>\\]+@ | (?:\\[nrt])?([\w.+-]+(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})"#;
 const HOME: &str = r#"(?: (?:^|[^\w.\]-]|<edge>[a-zA-Z]|/(?:var|usr|export|data|mnt|nfs)|\\[nrt])\\*/home | /Users )\\*/([\pL\pN_][\pL\pN_.@-]*)
     | (?i: (?:<edge>[a-z]:|\\)[\\/]+(?:users|home|documents\ and\ settings) | \\users )[\\/]+
       (?: ([\pL\pN_.-]+(?:\ [\pL\pN_.-]+){1,2})[\\/] | ([\pL\pN_][\pL\pN_.~-]*) )
@@ -113,8 +115,7 @@ fn is_value(value: &str) -> bool {
         ["", "true", "false", "null", "none", "nil", "undefined", "str", "string", "await", "new", "bearer", "basic"];
     const OPENINGS: [&str; 7] = ["${", "$(", "{{", "process.env", "os.environ", "os.getenv", "[secret]"];
     let word = value.trim_matches(|c: char| c.is_ascii_punctuation() || c.is_whitespace());
-    let is_variable =
-        value.strip_prefix('$').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
+    let is_variable = value.starts_with('$') && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     let is_format = value.starts_with('%') && word.len() == 1;
     !is_variable
         && !is_format
