@@ -37,6 +37,7 @@ mod wording;
 
 pub use checker::{Checker, Levels, Report, Scope};
 pub use finding::{Cause, Finding, Level, Step};
+pub use outcome::{Strength, exit_code_in, failure_in};
 
 use crate::session::{ItemId, Kind};
 
