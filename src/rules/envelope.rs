@@ -214,8 +214,10 @@ impl Failure {
         }
         let unsure = |id: ItemId| !is_sent(id) && (session[id].axis == Axis::Message || session[id].is(Marks::UNSURE));
         let has_left = |id: ItemId| session.timeline().exits(item.thread, id).next().is_some();
-        let awaited =
-            self.call.is_some_and(|call| session[call].request() == Some(session[item.thread].last_request()));
+        let asked = self
+            .call
+            .and_then(|call| if session[call].is(Marks::NESTED) { script_of(session, call) } else { Some(call) });
+        let awaited = asked.is_some_and(|call| session[call].request() == Some(session[item.thread].last_request()));
         if carriers.iter().any(|&id| unsure(id) && (session.fate(id) != Fate::Never || has_left(id)))
             || (self.result.is_none() && awaited)
         {
