@@ -6,7 +6,7 @@ use super::scene::Scene;
 use super::wording;
 use crate::rules::envelope::Failure;
 use crate::rules::{Finding, Level};
-use crate::session::{ItemId, Kind, Part, Session, Status, Thread, ThreadId};
+use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId};
 use crate::text::brief::{self, counted};
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
@@ -85,11 +85,15 @@ fn met(page: &mut Page, scene: &Scene, thread: ThreadId) {
     }
 }
 
+/// A child may start with a copy of its parent's replies, which are not its own.
+fn last_reply(session: &Session, thread: &Thread) -> Option<ItemId> {
+    thread.items().iter().copied().rfind(|&id| session[id].kind == Kind::Reply && !session[id].is(Marks::INHERITED))
+}
+
 fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
     let (session, thread) = (scene.session, &scene.session[thread]);
-    let last_reply = || thread.items().iter().copied().rfind(|&id| session[id].kind == Kind::Reply);
     page.heading(if thread.report.is_some() { "What it reported" } else { "Its last reply" });
-    let Some(id) = thread.report.or_else(last_reply).filter(|&id| scene.exists(id)) else {
+    let Some(id) = thread.report.or_else(|| last_reply(session, thread)).filter(|&id| scene.exists(id)) else {
         return page.note("Nothing so far.");
     };
     let label = match session[id].status {
@@ -103,4 +107,20 @@ fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
     }
     scene.highlight(&mut text);
     page.prose(&text);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::{Builder, Draft};
+
+    #[test]
+    fn an_inherited_reply_is_not_the_agents_own() {
+        let mut session = Session::default();
+        let reply = || Draft::new(Kind::Reply, "Hello.".to_owned());
+        Builder::new(&mut session, ThreadId::MAIN).push(reply().mark(Marks::INHERITED));
+        assert_eq!(last_reply(&session, &session[ThreadId::MAIN]), None);
+        let own = Builder::new(&mut session, ThreadId::MAIN).push(reply());
+        assert_eq!(last_reply(&session, &session[ThreadId::MAIN]), Some(own));
+    }
 }
