@@ -186,11 +186,14 @@ impl Session {
         line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
     }
 
-    /// Where an item is, for a message about another: `line 8`, with the file only if that differs.
+    /// Where an item is, for a message about another: `line 8`, with the file's name only if that differs.
     pub fn place(&self, id: ItemId, from: ItemId) -> String {
         match self[id].line() {
             Some(line) if self[id].file == self[from].file => format!("line {line}"),
-            Some(_) => self.location(id),
+            Some(line) => {
+                let path = self.store.name(self[id].file);
+                format!("{}:{line}", path.rsplit(std::path::is_separator).next().unwrap_or(path))
+            }
             None => format!("item {id}"),
         }
     }

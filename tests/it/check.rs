@@ -59,6 +59,26 @@ fn a_folder_reports_each_finding_once_and_goes_on_past_a_bad_file() {
 }
 
 #[test]
+fn a_failed_step_is_not_dropped_while_its_script_still_runs() {
+    let log: String = sample_text("codex-script-completed").split_inclusive('\n').take(18).collect();
+    assert!(log.contains("contains null values"));
+    assert_eq!(Scratch::new().run_with_stdin(&["check", "-", "--json"], log).column("rule"), ["hidden-but-sent"]);
+}
+
+#[test]
+fn a_message_names_a_sub_agents_file_without_its_folders() {
+    let (scratch, log) = (Scratch::new(), include_str!("../fixtures/inspector/delegation.jsonl"));
+    let (child, parent): (Vec<_>, Vec<_>) =
+        log.split_inclusive('\n').partition(|line| line.contains(r#""isSidechain":true"#));
+    scratch.write("logs/9b2e41c0/subagents/agent-a7.jsonl", child.concat());
+    scratch.write("logs/9b2e41c0.jsonl", parent.concat());
+    let run = scratch.run(["check", "logs/9b2e41c0.jsonl", "--json"]);
+    assert!(run.stdout.contains("failed at agent-a7.jsonl:3."), "{}", run.stdout);
+    let text = scratch.run(["check", "logs/9b2e41c0.jsonl"]).stdout;
+    assert!(text.contains("agent-a7.jsonl:\n    line 2  the call"), "{text}");
+}
+
+#[test]
 fn following_prints_a_finding_before_the_input_ends() {
     let (scratch, log) = (Scratch::new(), sample_text("pi-dropped-failure"));
     let mut command = scratch.command();

@@ -105,14 +105,15 @@ impl Reported {
         let notes: Vec<String> = notes.into_iter().flatten().collect();
         out.line(DIM, if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) })?;
         out.paragraph(PLAIN, 2, &self.message)?;
-        let near = |step: &Step| match step.place.line {
-            Some(line) if step.place.file == self.place.file => format!("line {line}"),
-            Some(_) => step.place.to_string(),
-            None => format!("item {}", step.item),
-        };
-        let place_width = self.chain.iter().map(|step| near(step).len()).filter(|&width| width < 16).max().unwrap_or(0);
+        let near =
+            |step: &Step| step.place.line.map_or_else(|| format!("item {}", step.item), |line| format!("line {line}"));
+        let place_width = self.chain.iter().map(|step| near(step).len()).max().unwrap_or(0);
         let label_width = self.chain.iter().map(|step| step.label.len()).max().unwrap_or(0);
+        let mut file = &self.place.file;
         for step in &self.chain {
+            if std::mem::replace(&mut file, &step.place.file) != file {
+                out.line(DIM, format_args!("    in {file}:"))?;
+            }
             out.put(DIM, format_args!("    {:place_width$}  {:label_width$}  ", near(step), step.label))?
                 .line(PLAIN, &step.text)?;
         }
