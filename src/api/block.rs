@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::{block_text, content_text};
-use crate::session::{Draft, Kind, Part, Role, Text};
+use crate::session::{Draft, Kind, Part, Role, Text, Tool};
 use crate::text::json::{Document, Json};
 
 /// One piece of a request or a response.
@@ -55,7 +55,23 @@ impl Block {
     /// An item of the same kind, role, name, text and call id.
     pub fn draft(&self) -> Draft<'_> {
         let draft = Draft::new(self.kind, self.text.clone()).role(self.role).name(&*self.name);
+        let draft = if self.role == Role::Definition { draft.tool(self.tool(), "") } else { draft };
         draft.with(Part::CallId, self.call_id.to_string())
+    }
+
+    /// What the tool does, if its name is nothing but the usual words for a shell or for work on files.
+    pub fn tool(&self) -> Tool {
+        let name = self.name.to_lowercase();
+        let is_filler = |word: &&str| ["file", "files", "text", "run", "tool", "apply", "local", "str"].contains(word);
+        let mut kinds = name.split(['_', '-']).filter(|word| !is_filler(word)).map(|word| match word {
+            "bash" | "shell" | "sh" | "powershell" | "terminal" | "exec" | "execute" | "command" => Tool::Shell,
+            "read" | "view" | "cat" => Tool::Read,
+            "write" | "edit" | "editor" | "replace" | "patch" => Tool::Write,
+            "grep" | "glob" | "rg" | "search" => Tool::Search,
+            _ => Tool::Other,
+        });
+        let first = kinds.next().unwrap_or(Tool::Other);
+        if kinds.all(|kind| kind == first) { first } else { Tool::Other }
     }
 }
 
@@ -96,7 +112,8 @@ pub fn message(message: Json, role: Role, out: &mut Vec<Block>) {
             out.push(Block { name: qualified_name(message.get("namespace").word(), name).into(), ..call });
         }
         kind if kind.ends_with("_output") => {
-            out.push(Block::result(name, id, content_text(message.get("output").or(message.get("tools"))), false));
+            let text = content_text(message.get("output")) + message.get("tools");
+            out.push(Block::result(name, id, text, false));
         }
         _ if role == Role::Tool => out.push(Block::result(name, id, content_text(body), false)),
         _ if !body.exists() && !message.get("role").exists() => block(message, role, out),

@@ -80,7 +80,8 @@ impl Capture {
     }
 
     fn request(&mut self, id: i64, record: Json, place: Place, traffic: &mut Traffic, store: &Store) -> usize {
-        let session = Some(record.get("session").text().into_owned()).filter(|session| !session.is_empty());
+        let session = Some(record.get("thread").or(record.get("session")).text().into_owned())
+            .filter(|session| !session.is_empty());
         let mut exchange = Exchange { place, session, ..Exchange::default() };
         for (pointer, recipe) in record.get("parts").members().chain(record.get("lists").members()) {
             let Some(element) = pointer.rsplit('/').next().and_then(element) else { continue };

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lists::Element;
 use super::{Api, BlockId, List, Lists, assemble};
 use crate::session::Evidence;
-use crate::session::{Answer, Builder, Kind, Place, Request, Role, Text, fingerprint};
+use crate::session::{Answer, Builder, Place, Request, Role, Text, fingerprint};
 use crate::source::Store;
 use crate::text::json::{Document, Json};
 
@@ -19,7 +19,7 @@ pub struct Exchange {
     pub instructions: List,
     pub tools: List,
     pub messages: List,
-    /// The id of the session or conversation, if the record has one.
+    /// The id of the session, the sub-agent or the conversation, if the record has one.
     pub session: Option<String>,
     /// Some of what the model got is not in the file: a history that the provider keeps, or a damaged part.
     pub partial: bool,
@@ -120,11 +120,9 @@ impl Traffic {
         self.lists.backwards(exchange.messages).take_while(|&block| self.lists[block].role != Role::Assistant)
     }
 
-    /// Whether a request offers any tool, in its list of tools or at the head of its messages.
+    /// Whether a request offers any tool, in its list of tools or among its messages.
     pub fn offers_tools(&self, exchange: &Exchange) -> bool {
-        let shows_tools = |block| matches!(self.lists[block].role, Role::Definition | Role::Tool);
-        let continued = self.latest_input(exchange).any(|block| self.lists[block].kind == Kind::ToolResult);
-        exchange.tools != List::default() || continued || self.lists.backwards(exchange.messages).any(shows_tools)
+        exchange.lists().into_iter().any(|list| self.lists.has_tools(list))
     }
 
     /// Adds a request and returns its index. The lists that `exchange` has stay, unless the body has others.

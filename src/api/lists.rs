@@ -36,6 +36,7 @@ struct Node {
     message: MessageId,
     messages: u32,
     blocks: u32,
+    has_tools: bool,
 }
 
 pub struct Lists {
@@ -57,7 +58,13 @@ impl Default for Lists {
             messages: vec![Box::default()],
             message_ids: HashMap::default(),
             decoded: HashMap::default(),
-            nodes: vec![Node { parent: List::default(), message: MessageId(0), messages: 0, blocks: 0 }],
+            nodes: vec![Node {
+                parent: List::default(),
+                message: MessageId(0),
+                messages: 0,
+                blocks: 0,
+                has_tools: false,
+            }],
             children: HashMap::default(),
         }
     }
@@ -114,10 +121,12 @@ impl Lists {
     }
 
     pub(super) fn push(&mut self, parent: List, message: MessageId) -> List {
-        let (node, added) = (self.node(parent), self.messages[message.0 as usize].len() as u32);
+        let (node, added) = (self.node(parent), &self.messages[message.0 as usize]);
         *self.children.entry((parent, message)).or_insert_with(|| {
-            let blocks = node.blocks.saturating_add(added);
-            self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks });
+            let blocks = node.blocks.saturating_add(added.len() as u32);
+            let has_tools =
+                node.has_tools || added.iter().any(|block| self.blocks[block.0 as usize].role == Role::Definition);
+            self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks, has_tools });
             List(self.nodes.len() as u32 - 1)
         })
     }
@@ -150,6 +159,10 @@ impl Lists {
     /// From the last block to the first.
     pub fn backwards(&self, list: List) -> impl Iterator<Item = BlockId> {
         self.beginnings(list).flat_map(|start| self.messages[self.node(start).message.0 as usize].iter().rev().copied())
+    }
+
+    pub(super) fn has_tools(&self, list: List) -> bool {
+        self.node(list).has_tools
     }
 
     /// How many blocks the list has.

@@ -74,6 +74,9 @@ fn describe<'a>(draft: Draft<'a>, side: &Side, insert: Option<&'static Insert>, 
         },
         (Kind::System, _) if setting.is_base_prompt => draft.because("The system prompt, which the log does not have."),
         (Kind::Prompt, _) if setting.is_unlogged => draft.screen(Screen::Unknown).because(UNLOGGED),
+        (Kind::System, _) if setting.is_unlogged => {
+            draft.kind(Kind::Injection).screen(Screen::Unknown).because(UNLOGGED)
+        }
         (Kind::System | Kind::Prompt, _) => draft.kind(Kind::Injection),
         // Nothing says that the model wrote it, or that a call's result would be on record.
         _ => draft.screen(Screen::Unknown).mark(Marks::SYNTHETIC | Marks::RESULT_UNLOGGED).because(UNLOGGED),

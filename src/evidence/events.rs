@@ -72,7 +72,9 @@ impl Events {
         }
         if was != is || is_cleared {
             let draft = Draft::new(Kind::Note, original).name("original result").about(call).mark(Marks::CAPTURED);
-            let draft = draft.status(if is_cleared { Status::Failed } else { Status::None }).mark(Marks::REWRITTEN);
+            let draft = draft
+                .status(if is_cleared { Status::Failed } else { Status::None })
+                .mark(Marks::REWRITTEN | Marks::OUTCOME);
             let draft = draft.exit_code(event.get("structured").get("exit_code").int().filter(|_| is_cleared));
             out.add(
                 draft.because("What the tool returned, before an extension changed it. Log and model have the change."),

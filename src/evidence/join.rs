@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::events::Events;
-use super::lane::{Frame, Lane};
+use super::lane::Lane;
 use super::pairing::{Owner, Pairing, Turn};
+use super::resolver::Frame;
 use super::server::Entries;
 use super::{Logged, ServerLog, Wire};
 use crate::api::Exchange;
 use crate::harness::Dialect;
-use crate::session::{Builder, Evidence, ItemId, Kind, Mirror, Request, Role, Session, ThreadId};
+use crate::session::{Builder, Evidence, ItemId, Kind, Marks, Mirror, Request, Role, Session, ThreadId};
 use crate::text::time::Millis;
 
 /// How many items and requests are joined in one step.
@@ -192,7 +193,7 @@ impl Join {
                 let carries = if can_carry == Some(false) {
                     can_carry
                 } else {
-                    lane.carries_flag.or(request.carries_flag).or(can_carry)
+                    lane.resolver.carries_flag.or(request.carries_flag).or(can_carry)
                 };
                 request = Request { evidence: Evidence::Wire, carries_flag: carries, ..request };
                 know_tools(exchange, frame.out);
@@ -248,7 +249,7 @@ impl Join {
         for (place, cause) in &wire.damage[std::mem::replace(&mut self.damage, wire.damage.len())..] {
             (out.thread, out.place) = (ThreadId::MAIN, place.clone());
             let id = out.damaged(cause.clone());
-            out.mark(id, crate::session::Marks::CAPTURED);
+            out.mark(id, Marks::CAPTURED);
         }
     }
 

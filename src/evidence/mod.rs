@@ -10,6 +10,7 @@ pub mod folder;
 mod join;
 mod lane;
 mod pairing;
+mod resolver;
 mod server;
 #[cfg(test)]
 mod tests;

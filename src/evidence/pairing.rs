@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Logged, Wire, call_ids, squashed};
 use crate::api::{BlockId, Exchange};
 use crate::harness::Dialect;
-use crate::session::{Answer, Axis, ItemId, Kind, Part, Request, Role, ThreadId, fingerprint};
+use crate::session::{Answer, Axis, ItemId, Kind, Part, Request, Role, ThreadId, Zone, fingerprint};
 use crate::text::time::Millis;
 
 /// How far a search goes through items or exchanges, so that pairing stays linear.
@@ -160,7 +160,8 @@ impl Pairing {
         let by_time = || {
             fitting.iter().copied().filter(is_near).filter(is_own).min_by_key(|&at| inputs.lag(turn, at).map(i64::abs))
         };
-        by_content.or_else(by_time)
+        let is_next = |&at: &usize| range.start > 0 && inputs.is_ours(at) && inputs.lag(turn, at).is_none();
+        by_content.or_else(by_time).or_else(|| fitting.first().copied().filter(is_next).filter(is_own))
     }
 
     fn is_side(&self, wire: &Wire, exchange: usize) -> bool {
@@ -242,12 +243,14 @@ impl Inputs<'_> {
         later.filter(move |&id| session[id].request() == Some(number) && session[id].role == Role::Assistant)
     }
 
+    /// The last prompt or result since the model wrote, or else the last other text.
     fn latest_input(&self, turn: &Turn) -> Option<ItemId> {
-        let is_input = |&id: &ItemId| {
-            let item = &self.log.session[id];
-            matches!(item.kind, Kind::Prompt | Kind::ToolResult) && item.axis == Axis::Message
-        };
-        self.around(turn).0.iter().rev().copied().take(4 * REACH).find(is_input)
+        let session = self.log.session;
+        let messages =
+            self.around(turn).0.iter().rev().copied().take(4 * REACH).filter(|&id| session[id].axis == Axis::Message);
+        let mut added = messages.take_while(|&id| session[id].role != Role::Assistant);
+        let own = added.clone().find(|&id| matches!(session[id].kind, Kind::Prompt | Kind::ToolResult));
+        own.or_else(|| added.find(|&id| session[id].role.zone() == Zone::Messages))
     }
 
     /// Whether a prompt or a result is among what an exchange added since the model last wrote.

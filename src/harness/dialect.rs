@@ -60,6 +60,15 @@ impl Insert {
     pub const fn holding(self, holding: &'static str) -> Self {
         Self { holding, ..self }
     }
+
+    /// Where it ends in the text after its opening. It may quote another of its kind.
+    fn end(&self, rest: &str) -> Option<usize> {
+        let mut openings = rest.match_indices(self.opening).map(|(at, _)| at);
+        let mut closings = rest.match_indices(self.closing).map(|(at, _)| at).peekable();
+        let first = closings.peek().copied();
+        let own = closings.find(|&at| openings.next().is_none_or(|opening| opening > at));
+        own.or(first).map(|at| at + self.closing.len())
+    }
 }
 
 impl Dialect {
@@ -104,7 +113,7 @@ impl Dialect {
             let inside = start + insert.opening.len();
             let end = match insert.closing {
                 "" => starts[index..].iter().map(|&(next, _)| next).find(|&next| next >= inside).or(Some(text.len())),
-                closing => text[inside..].find(closing).map(|at| inside + at + closing.len()),
+                _ => insert.end(&text[inside..]).map(|length| inside + length),
             };
             found.extend(end.filter(|&end| text[start..end].contains(insert.holding)).map(|end| (start..end, insert)));
         }

@@ -34,7 +34,10 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
             && quotes(session, call)
     };
     let Told::Lost(hop) = failure.told(session) else { return };
+    let is_in_result =
+        item.is(Marks::OUTCOME) && failure.result.is_some_and(|id| Failure::known(session, id).is_some());
     if hop == Hop::Provider
+        || is_in_result
         || failure.call.is_some_and(only_looked)
         || is_put_right(session, &failure, soon_after(session, &failure))
     {

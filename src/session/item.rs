@@ -250,6 +250,8 @@ bitflags::bitflags! {
         const CAPTURED = 1 << 22;
         /// The tool is not the harness's own: an MCP server's or an extension's.
         const EXTERNAL = 1 << 23;
+        /// An entry that says how its call itself ended, whatever the result says: a line of a server's log.
+        const OUTCOME = 1 << 24;
     }
 }
 

@@ -33,7 +33,7 @@ impl Mirror {
 
     /// Makes the copy of a thread the builder's current one.
     pub fn enter(&mut self, from: &Session, thread: ThreadId, out: &mut Builder) {
-        for (_, new) in from.threads().take(thread.index() + 1).skip(self.threads.len()) {
+        for new in from.threads.get(self.threads.len()..=thread.index()).unwrap_or_default() {
             self.threads.push((new.agent.as_deref().map_or(ThreadId::MAIN, |agent| out.agent(agent)), Vec::new()));
         }
         out.thread = self.threads[thread.index()].0;

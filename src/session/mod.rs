@@ -27,7 +27,7 @@ pub use mirror::Mirror;
 pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};
 pub use text::{Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
-pub use timeline::{Exit, Presence, Replay, Timeline, Why, Zone};
+pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Trace, trace};
 
 use crate::source::{FileId, Store};

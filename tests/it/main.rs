@@ -4,6 +4,7 @@
 mod check;
 mod commands;
 mod discovery;
+mod evidence;
 mod generate;
 mod hook;
 #[cfg(unix)]

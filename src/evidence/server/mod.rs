@@ -145,7 +145,7 @@ impl Entries {
                 _ => Status::None,
             };
             out.thread = out.session()[call].thread;
-            let draft = entry.draft(out).about(call).status(status);
+            let draft = entry.draft(out).about(call).status(status).mark_if(status != Status::None, Marks::OUTCOME);
             let id =
                 out.add(draft.because("A line of the server's log about this call. Neither user nor model gets it."));
             if status == Status::Failed {

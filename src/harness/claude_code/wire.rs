@@ -22,6 +22,8 @@ pub static DIALECT: Dialect = Dialect {
         Insert::new("hook", OPENING, CLOSING).holding(" hook additional context: "),
         Insert::new("hook", OPENING, CLOSING).holding(" hook blocking error"),
         Insert::routine("reminder", OPENING, CLOSING),
+        Insert::routine("mention", "Called the ", "").holding(" tool with the following input: "),
+        Insert::routine("instructions", "Contents of ", ":\n"),
     ],
     is_reencoding: |logged, sent| logged.trim().is_empty() && sent.starts_with('(') && sent.ends_with(')'),
     answered: &[NO_JOURNAL],

@@ -32,22 +32,20 @@ fn is_tagged(text: &str) -> bool {
     name.is_some_and(|name| text.trim_end().ends_with(&format!("</{name}>")))
 }
 
-/// Tools of someone's own have any name, so only the usual words for a shell and for files are taken as such.
+/// A tool of someone's own counts as a shell or a file tool only if its arguments agree with its name.
 fn call<'a>(draft: Draft<'a>, block: &Block, store: &Store) -> Draft<'a> {
     let arguments = Document::parse(block.text.read(store));
     let argument = |keys: &[&str]| {
         let root = arguments.as_ref()?.root();
         keys.iter().map(|key| root.get(key)).find(|value| value.is_string()).map(|value| value.text().into_owned())
     };
-    let name = block.name.to_lowercase();
-    let says = |words: &[&str]| name.split(['_', '-', '.']).any(|word| words.contains(&word));
-    match (argument(&["command", "cmd"]), argument(&["path", "file_path", "filePath", "filename"])) {
-        (Some(line), None) if says(&["bash", "shell", "sh", "terminal", "exec", "command", "powershell", "run"]) => {
-            draft.tool(Tool::Shell, line)
-        }
-        (_, Some(path)) if says(&["write", "edit", "replace", "patch"]) => draft.tool(Tool::Write, path),
-        (_, Some(path)) if says(&["read", "view", "cat"]) => draft.tool(Tool::Read, path),
-        _ if says(&["grep", "glob"]) => draft.tool(Tool::Search, argument(&["pattern"]).unwrap_or_default()),
-        _ => draft.mark(Marks::EXTERNAL),
+    let subject = match block.tool() {
+        Tool::Shell => argument(&["command", "cmd"]),
+        Tool::Read | Tool::Write => argument(&["path", "file_path", "filePath", "filename"]),
+        _ => argument(&["pattern", "query"]),
+    };
+    match subject.filter(|_| block.tool() != Tool::Other) {
+        Some(subject) => draft.tool(block.tool(), subject),
+        None => draft.mark(Marks::EXTERNAL),
     }
 }

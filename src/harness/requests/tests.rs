@@ -1,1 +1,70 @@
+use serde_json::{Value, json};
 
+use crate::harness::testing::{context, find, read};
+use crate::session::{Fate, Presence, Session, ThreadId, Why};
+
+/// Messages that alternate from the user's, and the reply to them.
+fn exchange(texts: &[&str], reply: &str) -> Value {
+    let message =
+        |(at, text): (usize, _)| json!({"role": if at % 2 == 0 { "user" } else { "assistant" }, "content": text});
+    let messages: Vec<Value> = texts.iter().enumerate().map(message).collect();
+    json!({"request": {"messages": messages}, "response": {"choices": [{"message": {"role": "assistant", "content": reply}}]}})
+}
+
+fn open(lines: &[Value]) -> Session {
+    read(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())
+}
+
+fn why_left(session: &Session, text: &str, request: u32) -> Option<Why> {
+    match session.presence(find(session, text), request) {
+        Presence::Left(exit) => Some(exit.why),
+        _ => None,
+    }
+}
+
+#[test]
+fn conversations_that_open_alike_are_told_apart_by_their_replies() {
+    let session = open(&[
+        exchange(&["Hi"], "Hello"),
+        exchange(&["Hi"], "Hey"),
+        exchange(&["Hi", "Hello", "First"], "One"),
+        exchange(&["Hi", "Hey", "Second"], "Two"),
+    ]);
+    assert_eq!(context(&session, 2), ["Hi", "Hello", "First"]);
+    assert_eq!(session[session[find(&session, "Second")].thread].agent.as_deref(), Some("2"));
+    assert_eq!(session.threads().map(|(_, thread)| thread.last_request()).collect::<Vec<_>>(), [2, 2]);
+}
+
+#[test]
+fn a_sliding_window_removes_and_an_edited_prompt_branches() {
+    let (long, longer) = ("A reply that is long enough to tell", "Another that is long enough to tell");
+    let session = open(&[
+        exchange(&["Oldest"], long),
+        exchange(&["Oldest", long, "Middle"], longer),
+        exchange(&["Middle", longer, "Typo"], "What?"),
+        exchange(&["Middle", longer, "Fixed"], "Done"),
+    ]);
+    assert_eq!(context(&session, 4), ["Middle", longer, "Fixed"]);
+    assert_eq!(
+        [why_left(&session, "Oldest", 3), why_left(&session, "Typo", 4)],
+        [Some(Why::Removed), Some(Why::Branch)]
+    );
+    assert_eq!(session.fate(find(&session, "What?")), Fate::Never);
+}
+
+#[test]
+fn bare_bodies_give_each_reply_to_the_request_before() {
+    let session =
+        open(&[exchange(&["Hi"], "")["request"].clone(), exchange(&["Hi", "Hello", "Bye"], "")["request"].clone()]);
+    assert_eq!(session[find(&session, "Hello")].request(), Some(1));
+    assert_eq!(session[ThreadId::MAIN].last_request(), 2);
+}
+
+#[test]
+fn a_changed_prompt_and_a_pruned_result_keep_their_places() {
+    let session = read(include_str!("../../../tests/fixtures/requests/anthropic.jsonl"));
+    let last = context(&session, 4);
+    assert_eq!([&last[0], &last[4]], ["Today is Tuesday.", "[pruned]"]);
+    assert_eq!(why_left(&session, "disk is full", 4), Some(Why::Edited));
+    assert_eq!(session[ThreadId::MAIN].requests()[1].carries_flag, Some(true));
+}

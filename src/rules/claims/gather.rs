@@ -99,11 +99,14 @@ impl<'a> Gatherer<'a> {
         let is_awaited = result.is_none_or(|result| session[result].status == Status::Running);
         if result == Some(id) {
             // A tool may have written its failure to the log, and returned as if all was well.
-            let around = session[item.thread].after(call).iter().take(8).copied();
+            let around = session[item.thread].after(call).iter().take(32).copied();
             let mut notes =
                 around.filter(|note| session[*note].kind == Kind::Note && session[*note].link == Some(call));
-            let logged = notes
-                .find(|note| matches!(item.status, Status::Ok | Status::None) && self.hidden_failure(*note).is_some());
+            let says_failed = |note: &ItemId| match session[*note].status {
+                Status::Failed => session[*note].is(Marks::OUTCOME) && self.hidden_failure(id).is_none(),
+                _ => self.hidden_failure(*note).is_some(),
+            };
+            let logged = notes.find(|note| matches!(item.status, Status::Ok | Status::None) && says_failed(note));
             return Some((call, logged.or(result)));
         }
         // A hook's failure is about the call too, but once the call has ended it is not the call's.

@@ -4,10 +4,14 @@
 //! of requests that an item spends in it is recorded once, as a stay. That keeps memory linear, and answers both "what
 //! did request N hold" and "which requests held this".
 
+mod replay;
+
 use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
+
+pub use replay::{Moves, Replay};
 
 use super::{Fate, ItemId, ThreadId};
 
@@ -303,54 +307,6 @@ impl Timeline {
         let item = stay.item;
         lower(&mut lane.first_moved, item);
         lower(&mut self.changed, item);
-    }
-}
-
-/// Walks through one thread's requests in order, in time proportional to what changes while the context only grows.
-#[derive(Default)]
-pub struct Replay {
-    held: Vec<u32>,
-    begun: usize,
-    /// Every departure up to this request has been seen.
-    settled: u32,
-}
-
-impl Replay {
-    /// Moves on to a request, which may be the same as before if that was still to come, and appends the items that
-    /// entered and left on the way. Returns whether the order changed by more than those entering at the end.
-    pub fn advance(
-        &mut self,
-        timeline: &Timeline,
-        thread: ThreadId,
-        request: u32,
-        entered: &mut Vec<ItemId>,
-        left: &mut Vec<ItemId>,
-    ) -> bool {
-        let Some(lane) = timeline.lanes.get(thread.index()) else { return false };
-        let (stay, mut is_reordered) = (|index: u32| &lane.stays[index as usize], false);
-        let unseen = lane.exits.partition_point(|exit| exit.request <= self.settled);
-        if lane.exits.get(unseen).is_some_and(|exit| exit.request <= request) {
-            for gone in self.held.extract_if(.., |index| !lane.holds(stay(*index), request)) {
-                is_reordered |= timeline.presence(thread, stay(gone).item, request) == Presence::In;
-                left.push(stay(gone).item);
-            }
-        }
-        let begun = lane.stays.partition_point(|stay| stay.from <= request);
-        for index in (self.begun as u32..begun as u32).filter(|&index| lane.holds(stay(index), request)) {
-            is_reordered |= stay(index).key != index + 1;
-            self.held.push(index);
-            entered.push(stay(index).item);
-        }
-        if is_reordered {
-            self.held.sort_by_key(|&index| (stay(index).key, index));
-        }
-        (self.begun, self.settled) = (begun, request.min(lane.requests));
-        is_reordered
-    }
-
-    /// The items of the request that it has come to. Those of one zone are in order.
-    pub fn items(&self, timeline: &Timeline, thread: ThreadId) -> impl Iterator<Item = ItemId> {
-        self.held.iter().map(move |&index| timeline.lanes[thread.index()].stays[index as usize].item)
     }
 }
 

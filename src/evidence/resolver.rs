@@ -1,0 +1,176 @@
+//! Gives each new block of a request its items: the log's, in the version that was sent, or captured ones.
+
+use foldhash::{HashMap, HashSet};
+
+use super::align::{Alignment, Fit, Holder, Side};
+use super::captured::{Captured, Setting};
+use super::{Logged, squashed};
+use crate::api::{BlockId, Lists};
+use crate::harness::Dialect;
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Mirror, Part, Role, Session, Text, Why, fingerprint};
+
+/// What joining a request works with.
+pub struct Frame<'a, 'b> {
+    pub log: &'a Session,
+    pub mirror: &'a mut Mirror,
+    pub out: &'a mut Builder<'b>,
+    pub lists: &'a Lists,
+    pub dialect: &'a Dialect,
+}
+
+/// An item of the joined session, and the log's item that it is a copy or a version of.
+pub type Held = (ItemId, Option<ItemId>);
+
+/// A block that is new in a request: the index of its list, itself, and its place in the system prompt.
+pub type Fresh = (usize, BlockId, Option<usize>);
+
+/// What one thread's earlier requests have settled.
+#[derive(Default)]
+pub struct Resolver {
+    captured: Captured,
+    /// By the log's item and the fingerprint of a text: the stand-in with that text.
+    versions: HashMap<(ItemId, u64), ItemId>,
+    /// Whether the log has the system prompt, so that any other text there was added.
+    pub has_logged_prompt: bool,
+    /// Whether the last result with an error flag in the log had one on the wire.
+    pub carries_flag: Option<bool>,
+}
+
+impl Resolver {
+    /// The items in each new block.
+    pub fn resolve(
+        &mut self,
+        fresh: &[Fresh],
+        (candidates, expected): (&[ItemId], usize),
+        is_unlogged: bool,
+        mut taken: HashSet<ItemId>,
+        frame: &mut Frame,
+    ) -> Vec<Vec<Held>> {
+        let (log, lists) = (Logged { session: frame.log, store: &frame.out.session().store }, frame.lists);
+        let blocks: Vec<Side> =
+            fresh.iter().map(|&(_, block, prompt)| block_side(block, prompt.is_some(), lists, log)).collect();
+        let items: Vec<Side> = candidates.iter().filter(|_| !fresh.is_empty()).map(|&id| item_side(id, log)).collect();
+        let alignment = Alignment::new(&blocks, &items, expected.min(items.len()), frame.dialect);
+        let (mut texts, mut placed) = (alignment.changed_texts(), HashMap::<usize, ItemId>::default());
+        let mut flags = Vec::new();
+        let mut slot = |(index, &(_, block, prompt)): (usize, &Fresh)| {
+            let (side, mut held) = (&blocks[index], Vec::new());
+            for (range, holder) in &alignment.stretches[index] {
+                let entry = match *holder {
+                    Holder::Item(item) => {
+                        let id = *placed.entry(item).or_insert_with(|| {
+                            let sent = texts.remove(&item).map(|text| (text, alignment.fits[item]));
+                            self.version(candidates[item], &items[item], side, sent, frame)
+                        });
+                        flags.extend((alignment.owners[index] == Some(item)).then_some((id, block)));
+                        (id, Some(candidates[item]))
+                    }
+                    Holder::Extra(insert) => {
+                        let is_base_prompt =
+                            !self.has_logged_prompt && prompt.is_some_and(|at| at < frame.dialect.own_prompts);
+                        let (setting, text) = (Setting { is_unlogged, is_base_prompt }, &side.text[range.clone()]);
+                        (self.captured.item((&lists[block], side), (text, insert), setting, &taken, frame.out), None)
+                    }
+                };
+                taken.insert(entry.0);
+                held.push(entry);
+            }
+            held
+        };
+        let slots = fresh.iter().enumerate().map(&mut slot).collect();
+        self.compare_flags(&flags, frame);
+        slots
+    }
+
+    /// The item that has the text which was sent for one of the log's: its copy, or else a stand-in.
+    fn version(
+        &mut self,
+        id: ItemId,
+        item: &Side,
+        block: &Side,
+        sent: Option<(String, Fit)>,
+        frame: &mut Frame,
+    ) -> ItemId {
+        let (logged, copy) = (frame.log[id], frame.mirror.copy_of(id).unwrap_or(id));
+        let is_first = frame.out.session().delivery(copy).is_none();
+        let is_moved = logged.kind == Kind::Injection || logged.role == Role::Instructions;
+        if is_first
+            && is_moved
+            && logged.role != block.role
+            && matches!(block.role, Role::System | Role::User)
+            && !frame.out.holds(copy)
+        {
+            frame.out.amend(copy, |draft| draft.role(block.role));
+        }
+        if sent.is_none() && !frame.mirror.is_overridden(copy) {
+            return copy;
+        }
+        let (text, fit) = sent.unwrap_or_else(|| (item.text.clone(), Fit::Same));
+        let key = fingerprint(squashed(&text));
+        if key == fingerprint(squashed(&frame.out.session().read(copy, Part::Model))) {
+            return copy;
+        }
+        let is_read = matches!(logged.kind, Kind::Prompt | Kind::Reply | Kind::ToolCall | Kind::ToolResult);
+        let is_rewritten = fit == Fit::Changed
+            && (is_read || (logged.screen.is_seen() && logged.kind != Kind::Thinking))
+            && !logged.is(Marks::SYNTHETIC)
+            && !(frame.dialect.is_reencoding)(&item.text, &text);
+        if is_first {
+            frame.mirror.override_model(copy, text.into(), frame.out);
+            frame.out.mark(copy, if is_rewritten { Marks::REWRITTEN } else { Marks::empty() });
+            return copy;
+        }
+        let stand_in = *self.versions.entry((id, key)).or_insert_with(|| {
+            let kind = if logged.kind == Kind::System { Kind::System } else { Kind::Injection };
+            let name = if logged.kind == Kind::ToolCall { frame.log.name(id).to_owned() } else { String::new() };
+            let draft = Draft::new(kind, Text::join([name, text], " ")).role(logged.role).name(frame.log.name(id));
+            let draft =
+                draft.about(copy).mark(Marks::STAND_IN | Marks::CAPTURED).mark_if(!is_rewritten, Marks::ROUTINE);
+            frame.out.add(draft.because("A later request has this text in place of what was first sent."))
+        });
+        frame.out.exclude(copy, if is_rewritten { Why::Edited } else { Why::Expired }, Some(stand_in));
+        stand_in
+    }
+
+    /// The wire says whether results had their error flag. A request has one answer for all, so where it kept some
+    /// flags and lost others, the results that lost theirs count as never flagged.
+    fn compare_flags(&mut self, results: &[(ItemId, BlockId)], frame: &mut Frame) {
+        let session = frame.out.session();
+        let new =
+            results.iter().filter(|&&(id, _)| session[id].kind == Kind::ToolResult && session.delivery(id).is_none());
+        let (sent, unsent): (Vec<_>, Vec<_>) = new.partition(|&&(_, block)| frame.lists[block].error);
+        let lost: Vec<ItemId> = unsent
+            .iter()
+            .map(|&(id, _): &(ItemId, BlockId)| id)
+            .filter(|&id| session[id].is(Marks::ERROR_FLAG))
+            .collect();
+        if !sent.is_empty() || !lost.is_empty() {
+            self.carries_flag = Some(!sent.is_empty());
+        }
+        for &id in lost.iter().filter(|_| !sent.is_empty()) {
+            frame.out.amend(id, |draft| draft.unmark(Marks::ERROR_FLAG));
+        }
+        sent.iter().for_each(|&(id, _)| frame.out.mark(id, Marks::ERROR_FLAG));
+    }
+}
+
+fn block_side(id: BlockId, is_prompt: bool, lists: &Lists, log: Logged) -> Side {
+    let block = &lists[id];
+    let role = if is_prompt { Role::Instructions } else { block.role };
+    Side {
+        kind: block.kind,
+        role,
+        name: block.name.to_string(),
+        call_id: block.call_id.to_string(),
+        text: block.text.read(log.store),
+    }
+}
+
+/// A stand-in for a result is that result, as far as a request goes.
+fn item_side(id: ItemId, log: Logged) -> Side {
+    let (item, name) = (&log.session[id], log.session.name(id).to_owned());
+    let is_result = |&original: &ItemId| item.is(Marks::STAND_IN) && log.session[original].kind == Kind::ToolResult;
+    let original = item.link.filter(is_result).unwrap_or(id);
+    let (kind, call_id) = (log.session[original].kind, log.read(original, Part::CallId));
+    Side { kind, role: item.role, name, call_id, text: log.read(id, Part::Model) }
+}

@@ -1,0 +1,76 @@
+//! `--wire`, `--app-log`, and captures that are found without being named.
+
+use serde_json::{Value, json};
+
+use crate::scratch::{Scratch, project};
+
+fn rules(scratch: &Scratch, sample: &str) -> (Option<i32>, Vec<String>) {
+    let [requests, server] = ["jsonl", "log"].map(|ending| project(&format!("sample-sessions/{sample}.{ending}")));
+    let run = scratch.run(["check", &requests, "--app-log", &server, "--json"]);
+    let mut rules: Vec<String> = run.rows().iter().map(|row| row["rule"].as_str().unwrap().to_owned()).collect();
+    rules.sort();
+    (run.code, rules)
+}
+
+fn lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// A pi log of one turn, and a capture in which a hook has added to its request.
+fn session_and_capture(scratch: &Scratch) -> String {
+    let (prompt, time) = (json!({"role": "user", "content": "Hi"}), "2026-03-02T10:00:00Z");
+    let reply = json!({"role": "assistant", "responseId": "m1", "content": [{"type": "text", "text": "Hello"}]});
+    let log = [
+        json!({"type": "session", "version": 3, "id": "s1", "cwd": "/demo"}),
+        json!({"type": "message", "id": "a", "parentId": null, "timestamp": time, "message": prompt}),
+        json!({"type": "message", "id": "b", "parentId": "a", "timestamp": time, "message": reply}),
+    ];
+    scratch.write("session.jsonl", lines(&log));
+    let capture = [
+        json!({"type": "capture", "version": 1, "time": time, "source": "companion", "harness": "pi", "cwd": "/demo"}),
+        json!({"type": "notification", "time": time, "session": "s1", "text": "Index is stale", "ui": true}),
+        json!({"type": "part", "id": 1, "value": prompt}),
+        json!({"type": "part", "id": 2, "value": {"role": "user", "content": "Use staging"}}),
+        json!({"type": "request", "id": 1, "time": time, "session": "s1", "body": {}, "lists": {"/messages": {"add": [1, 2]}}}),
+        json!({"type": "response", "request": 1, "status": 200, "end": "complete", "id": "m1"}),
+    ];
+    scratch.write("capture.jsonl", lines(&capture)).display().to_string()
+}
+
+#[test]
+fn a_swallowed_failure_is_found_and_its_fix_is_clean() {
+    let scratch = Scratch::new();
+    let all = ["dropped-failure", "false-success", "missing-result", "ungated-call", "unknown-tool"];
+    assert_eq!(rules(&scratch, "requests-swallowed-failure"), (Some(1), all.map(String::from).to_vec()));
+    assert_eq!(rules(&scratch, "requests-fed-back"), (Some(0), vec!["unknown-tool".to_owned()]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_capture_is_found_by_the_sessions_id() {
+    let scratch = Scratch::new();
+    let capture = session_and_capture(&scratch);
+    let trace = |text| scratch.run(["trace", "session.jsonl", text, "--json"]).rows().remove(0);
+    assert_eq!(trace("Use staging")["sent"], Value::Null);
+    scratch.write(".local/state/sightline/captures/sessions/s1", format!("/gone.jsonl\n{capture}\n"));
+    let (added, notice) = (trace("Use staging"), trace("Index is stale"));
+    assert_eq!([&added["stored"], &added["sent"], &added["evidence"]], [&json!(false), &json!(true), &json!("wire")]);
+    assert_eq!([&notice["screen"], &notice["sent"]], [&json!("transient"), &json!(false)]);
+}
+
+#[test]
+fn evidence_that_cannot_be_used_is_named() {
+    let scratch = Scratch::new();
+    session_and_capture(&scratch);
+    scratch.write("later.jsonl", "{\"type\":\"capture\",\"version\":2}\n");
+    for (arguments, message) in [
+        (["session.jsonl", "--wire", "absent.jsonl"], "absent.jsonl: no such file"),
+        (["session.jsonl", "--wire", "session.jsonl"], "session.jsonl: not a file of requests"),
+        (["session.jsonl", "--wire", "later.jsonl"], "later.jsonl: it is a capture in a newer format"),
+        (["session.jsonl", "--app-log", "absent.log"], "absent.log: no such file"),
+        (["capture.jsonl", "--session", "other"], "capture.jsonl: no session matches \"other\""),
+    ] {
+        let run = scratch.run(["show"].into_iter().chain(arguments));
+        assert!(run.code == Some(2) && run.stderr.contains(message), "{}", run.stderr);
+    }
+}
