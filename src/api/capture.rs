@@ -118,7 +118,8 @@ impl Capture {
             if copied > messages.len() || lists.len(list) > MOST_MESSAGES {
                 return None;
             }
-            list = run.iter().fold(list, |list, &message| lists.push(list, message));
+            let push = if element == Element::Input { Lists::push_unshared } else { Lists::push };
+            list = run.iter().fold(list, |list, &message| push(lists, list, message));
         }
         Some(list)
     }

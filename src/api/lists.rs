@@ -121,14 +121,21 @@ impl Lists {
     }
 
     pub(super) fn push(&mut self, parent: List, message: MessageId) -> List {
-        let (node, added) = (self.node(parent), &self.messages[message.0 as usize]);
-        *self.children.entry((parent, message)).or_insert_with(|| {
-            let blocks = node.blocks.saturating_add(added.len() as u32);
-            let has_tools =
-                node.has_tools || added.iter().any(|block| self.blocks[block.0 as usize].role == Role::Definition);
-            self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks, has_tools });
-            List(self.nodes.len() as u32 - 1)
+        self.children.get(&(parent, message)).copied().unwrap_or_else(|| {
+            let list = self.push_unshared(parent, message);
+            self.children.insert((parent, message), list);
+            list
         })
+    }
+
+    /// Takes less memory than [`push`](Self::push), and gives a list that no other is found to begin with.
+    pub(super) fn push_unshared(&mut self, parent: List, message: MessageId) -> List {
+        let (node, added) = (self.node(parent), &self.messages[message.0 as usize]);
+        let blocks = node.blocks.saturating_add(added.len() as u32);
+        let is_tool = |block: &BlockId| self[*block].role == Role::Definition;
+        let has_tools = node.has_tools || added.iter().any(is_tool);
+        self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks, has_tools });
+        List(self.nodes.len() as u32 - 1)
     }
 
     pub(super) fn join(&mut self, first: List, second: List) -> List {
