@@ -149,7 +149,7 @@ impl<'a> Alignment<'a> {
             |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(comparable(side))));
         let by_order = |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(&side.name)));
         let (blocks, items) = (self.blocks, self.items);
-        let passes: [&dyn Fn(&Side) -> Vec<u64>; 3] = [&by_label, &by_text, &by_order];
+        let passes: [Keys; 3] = [by_label, by_text, by_order];
         let mut paired = vec![false; items.len()];
         for (pass, keys) in passes.into_iter().enumerate() {
             let is_open = |&block: &usize| blocks[block].is_labelled() && self.owners[block].is_none();
@@ -298,6 +298,9 @@ impl<'a> Alignment<'a> {
             .collect()
     }
 }
+
+/// What a block and an item must have one of in common.
+type Keys = fn(&Side) -> Vec<u64>;
 
 /// An insert, and where it stands in its block.
 type Marked = (Range<usize>, &'static Insert);
