@@ -184,7 +184,9 @@ impl Inspector {
         self.panel = self.panel.take().and_then(Panel::renewed);
         self.awaited = self.awaited.take().or(Some(std::mem::take(&mut self.bookmark)));
         self.trail.clear();
-        self.seen = Seen { generation: log.state.generation, has_grown: true, ..Seen::default() };
+        // Joining evidence also makes a session anew, and that shows no writer.
+        let has_grown = self.seen.has_settled && is_being_written(log.session());
+        self.seen = Seen { generation: log.state.generation, has_grown, ..Seen::default() };
         self.transcript = Transcript::default();
         self.transcript.show(log, ThreadId::MAIN, filter);
     }
