@@ -19,15 +19,19 @@ impl Inspector {
         self.panel.is_some() || self.prompt.is_some()
     }
 
-    /// Covers the model's side and all that would give it away, or reveals it and the rows that were held back.
+    /// Covers the model's side and all that would give it away, or reveals it.
     pub fn set_masked(&mut self, masked: bool) {
         self.lens.view.masked = masked;
-        self.lens.view.horizon.take_if(|_| !masked && self.replay.is_none());
     }
 
     /// Holds back the rows after the cursor's, as if the session had only come that far.
     pub fn stop_at_cursor(&mut self) {
         self.lens.view.horizon = self.transcript.current().map(|row| row.last.index() + 1);
+    }
+
+    /// Brings back the rows that were held back.
+    pub fn show_every_row(&mut self) {
+        self.lens.view.horizon = None;
     }
 
     /// Undoes all that the user or the holder has done, apart from the mask.

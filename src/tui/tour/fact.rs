@@ -4,6 +4,7 @@ use super::language::{Words, fill};
 use crate::rules::tools::inventory;
 use crate::rules::{Checker, Levels, Rule};
 use crate::session::{Evidence, ItemId, Kind, Marks, Screen, Session, ThreadId, trace};
+use crate::source::FileId;
 use crate::text::brief;
 
 pub enum Fact {
@@ -26,13 +27,15 @@ pub struct Truth {
     /// `None` if the inputs cannot tell.
     pub answer: Option<bool>,
     grounds: Grounds,
-    line: Option<u32>,
+    /// The line, and its file's name unless that is the log itself.
+    line: Option<(u32, Option<String>)>,
     evidence: Option<Evidence>,
 }
 
 #[derive(Debug)]
 enum Grounds {
-    Requests(Vec<u32>),
+    /// Those that held it, and the one that was asked about.
+    Requests(Vec<u32>, Option<u32>),
     Screen(Screen),
     Api(String),
     Calls(usize),
@@ -87,7 +90,7 @@ fn sent(session: &Session, text: &str, thread: ThreadId, request: Option<u32>) -
     let trace = trace(session, text, Some(thread));
     let requests: Vec<u32> = trace.requests.into_iter().flat_map(|(_, numbers)| numbers).collect();
     let answer = trace.sent.map(|sent| sent && request.is_none_or(|number| requests.contains(&number)));
-    let truth = Truth { evidence: trace.evidence, ..Truth::new(answer, Grounds::Requests(requests)) };
+    let truth = Truth { evidence: trace.evidence, ..Truth::new(answer, Grounds::Requests(requests, request)) };
     truth.at(session, trace.hits.first().map(|hit| hit.item))
 }
 
@@ -95,7 +98,7 @@ fn flag(session: &Session, text: &str) -> Truth {
     let result =
         trace(session, text, None).hits.iter().map(|hit| hit.item).find(|&id| session[id].kind == Kind::ToolResult);
     let Some((id, request)) = result.and_then(|id| Some((id, session.delivery(id)?))) else {
-        return Truth::new(None, Grounds::Requests(Vec::new()));
+        return Truth::new(None, Grounds::Requests(Vec::new(), None));
     };
     let answer = if session[id].is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) };
     let truth = Truth::new(answer, Grounds::Api(session[request.api].to_owned()));
@@ -112,7 +115,10 @@ fn offered(session: &Session, name: &str, thread: ThreadId, request: Option<u32>
         None => inventory.offers(name),
     };
     let witness = session[thread].request(request.unwrap_or(session[thread].last_request()));
-    Truth { evidence: witness.map(|request| request.evidence), ..Truth::new(answer, Grounds::Requests(requests)) }
+    Truth {
+        evidence: witness.map(|request| request.evidence),
+        ..Truth::new(answer, Grounds::Requests(requests, request))
+    }
 }
 
 impl Truth {
@@ -121,16 +127,16 @@ impl Truth {
     }
 
     fn at(self, session: &Session, id: Option<ItemId>) -> Self {
-        Self { line: id.and_then(|id| session[id].line()), ..self }
+        let name = |file| session.store.path(file).file_name().map(|name| name.display().to_string());
+        let other = |id: ItemId| Some(session[id].file).filter(|&file| file != FileId::default()).and_then(name);
+        Self { line: id.and_then(|id| Some((session[id].line()?, other(id)))), ..self }
     }
 
     /// What the answer rests on, in a few words. Empty if there is no answer.
     pub fn proof(&self, words: &Words) -> String {
         let Some(answer) = self.answer else { return String::new() };
         let grounds = match &self.grounds {
-            Grounds::Requests(numbers) if numbers.is_empty() => words.in_no_request.to_owned(),
-            Grounds::Requests(numbers) if numbers.len() == 1 => fill(words.in_request, numbers[0]),
-            Grounds::Requests(numbers) => fill(words.in_requests, brief::ranges(numbers)),
+            Grounds::Requests(numbers, asked) => requests_in_words(numbers, *asked, words),
             Grounds::Screen(screen) => fill(words.screen, screen.word()),
             Grounds::Api(name) => name.clone(),
             Grounds::Calls(count) => fill(words.calls, count),
@@ -141,7 +147,23 @@ impl Truth {
             Evidence::Log => words.by_log.to_owned(),
             Evidence::Wire => words.by_wire.to_owned(),
         });
-        let parts = [self.line.map(|line| fill(words.line, line)), Some(grounds), evidence];
+        let place = self.line.as_ref().map(|(line, file)| match file {
+            Some(file) => format!("{file}:{line}"),
+            None => fill(words.line, line),
+        });
+        let parts = [place, Some(grounds), evidence];
         parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
+}
+
+fn requests_in_words(numbers: &[u32], asked: Option<u32>, words: &Words) -> String {
+    let held = match numbers {
+        [] => return words.in_no_request.to_owned(),
+        [number] => fill(words.in_request, number),
+        _ => fill(words.in_requests, brief::ranges(numbers)),
+    };
+    match asked.filter(|number| !numbers.contains(number)) {
+        Some(number) => format!("{held}, {}", fill(words.not_in_request, number)),
+        None => held,
     }
 }

@@ -15,7 +15,7 @@ use crate::session::{ItemId, Session};
 
 const SOURCE_KEYS: [&str; 4] = ["log", "wire", "app-log", "session"];
 const LESSON_KEYS: [&str; 3] = ["title", "takeaway", "question"];
-const QUESTION_KEYS: [&str; 7] = ["story", "ask", "explain", "at", "then", "request", "open"];
+const QUESTION_KEYS: [&str; 8] = ["story", "ask", "explain", "at", "then", "until", "request", "open"];
 const FACT_KEYS: [&str; 7] = ["sent", "shown", "flag", "offered", "called", "finding", "answer"];
 
 pub struct Lesson {
@@ -34,14 +34,17 @@ pub struct Question {
     pub at: String,
     /// Text of the row that the answer is shown on.
     pub then: String,
+    /// Text of the last row that is shown with the answer, so that it does not give the next one away.
+    pub until: Option<String>,
     pub request: Option<u32>,
     pub open: Option<Opened>,
     pub truth: Truth,
 }
 
-/// A panel that opens with the answer.
+/// What opens with the answer.
 #[derive(Clone, Copy)]
 pub enum Opened {
+    Row,
     Fate,
     Finding,
     Tools,
@@ -112,9 +115,7 @@ impl Source {
             return stray.map_or(Ok(None), |value| Err(value.error("this needs a \"log\" beside it")));
         };
         let file = |word: &Word| {
-            let path = std::path::absolute(folder.join(word.text()));
-            path.and_then(|path| path.metadata().map(|_| path))
-                .map_err(|error| word.error(format!("{}: {error}", word.text())))
+            fs::canonicalize(folder.join(word.text())).map_err(|error| word.error(format!("{}: {error}", word.text())))
         };
         let extra = |key| table.word(key)?.as_ref().map(file).transpose();
         let session = table.word("session")?.map(|word| word.text().to_owned());
@@ -162,13 +163,14 @@ impl Question {
     fn read(table: &Table, source: &Source) -> Result<Self, Error> {
         let (fact, value) = fact(table)?;
         let subject = fact.text().map(|_| value.word()).transpose()?;
-        let (at, then) = (table.word("at")?, table.word("then")?);
-        let mut named = [&subject, &at, &then].into_iter().flatten();
+        let (at, then, until) = (table.word("at")?, table.word("then")?, table.word("until")?);
+        let mut named = [&subject, &at, &then, &until].into_iter().flatten();
         named.try_for_each(|text| source.row(text).map(drop))?;
         let at = at.as_ref().or(subject.as_ref()).ok_or_else(|| table.missing("at"))?;
         let row = source.row(at)?;
         let request = table.get("request").map(|value| source.request(value, row)).transpose()?;
-        let open = table.word("open")?.map(|name| name.one_of("panel", &["fate", "finding", "tools"])).transpose()?;
+        let open =
+            table.word("open")?.map(|name| name.one_of("view", &["row", "fate", "finding", "tools"])).transpose()?;
         Ok(Self {
             story: table.prose("story")?,
             ask: table.needed_prose("ask")?,
@@ -176,8 +178,9 @@ impl Question {
             inputs: source.inputs.clone(),
             at: at.text().to_owned(),
             then: then.as_ref().or(subject.as_ref()).unwrap_or(at).text().to_owned(),
+            until: until.as_ref().map(|text| text.text().to_owned()),
             request,
-            open: open.map(|index| [Opened::Fate, Opened::Finding, Opened::Tools][index]),
+            open: open.map(|index| [Opened::Row, Opened::Fate, Opened::Finding, Opened::Tools][index]),
             truth: fact.judge(&source.session, row, request),
         })
     }

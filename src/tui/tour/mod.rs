@@ -133,6 +133,7 @@ impl Tour {
     fn explore(&mut self) {
         if let Some(inspector) = self.inspector() {
             inspector.set_masked(false);
+            inspector.show_every_row();
             (self.mode, self.staged) = (Mode::Exploring, None);
         }
     }
@@ -171,16 +172,26 @@ impl Tour {
         // Where a row is scrolled to depends on the layout.
         inspector.prepare(area, settings)?;
         if is_asking {
-            inspector.focus(settings, |session| row_of(session, &question.at));
-            inspector.stop_at_cursor();
+            stop_at(&question.at, inspector, settings);
         } else {
-            reveal(question, inspector, settings);
+            reveal(question, inspector, area, settings);
         }
         inspector.prepare(area, settings)
     }
 }
 
-fn reveal(question: &Question, inspector: &mut Inspector, settings: &Settings) {
+fn stop_at(text: &str, inspector: &mut Inspector, settings: &Settings) {
+    if inspector.focus(settings, |session| row_of(session, text)) {
+        inspector.stop_at_cursor();
+    }
+}
+
+fn reveal(question: &Question, inspector: &mut Inspector, area: Rect, settings: &Settings) {
+    /// In fewer lines, a row's fate would hide the rows and still not show the envelope.
+    const ROOM_FOR_FATE: u16 = 33;
+    if let Some(text) = &question.until {
+        stop_at(text, inspector, settings);
+    }
     let focus = |inspector: &mut Inspector| inspector.focus(settings, |session| row_of(session, &question.then));
     focus(inspector);
     // Requests are numbered in the row's own thread, and showing one moves the cursor.
@@ -189,10 +200,11 @@ fn reveal(question: &Question, inspector: &mut Inspector, settings: &Settings) {
         focus(inspector);
     }
     match question.open {
-        Some(Opened::Fate) => inspector.show_fate(),
+        Some(Opened::Row) => inspector.perform(settings, Action::Fold),
+        Some(Opened::Fate) if area.height >= ROOM_FOR_FATE => inspector.show_fate(),
         Some(Opened::Finding) => inspector.perform(settings, Action::Explain),
         Some(Opened::Tools) => inspector.perform(settings, Action::Tools),
-        None => {}
+        Some(Opened::Fate) | None => {}
     }
 }
 

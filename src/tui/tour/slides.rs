@@ -17,7 +17,7 @@ pub struct Slides<'a> {
     pub language: Language,
     pub theme: &'a Theme,
     pub width: usize,
-    /// Whether there is room for blank lines, and to repeat a question above its answer.
+    /// Whether there is room for blank lines between the parts.
     pub is_roomy: bool,
 }
 
@@ -81,17 +81,12 @@ impl Slides<'_> {
             Outcome::Wrong => self.styled(&format!("✗ {}", words.wrong), Role::Warning),
             Outcome::Unseen | Outcome::Seen => Rich::default(),
         });
-        let ask = self.rich(&question.ask, self.theme[Role::Title]);
-        let asked = match verdict.width() + 2 + ask.width() <= self.width {
-            _ if self.is_roomy => self.paragraph(&ask),
-            true => {
-                verdict.append_apart(&ask);
-                Vec::new()
-            }
-            false => Vec::new(),
-        };
-        let explanation = self.paragraph(&self.rich(&question.explain, Style::new()));
-        Self::stack([asked, self.paragraph(&verdict), explanation], self.is_roomy)
+        let mut ask = self.rich(&question.ask, self.theme[Role::Title]);
+        if !self.is_roomy && ask.width() + 2 + verdict.width() <= self.width {
+            ask.append_apart(&std::mem::take(&mut verdict));
+        }
+        let parts = [ask, verdict, self.rich(&question.explain, Style::new())];
+        Self::stack(parts.map(|part| self.paragraph(&part)), self.is_roomy)
     }
 
     /// One line for each lesson, or for as many around the current one as `height` holds.

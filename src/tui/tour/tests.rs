@@ -160,6 +160,19 @@ fn the_viewer_can_jump_explore_and_come_back() {
 }
 
 #[test]
+fn an_answer_stops_short_of_the_next_and_names_its_grounds() {
+    let mut rig = Rig::new(Language::En, 160, 50);
+    assert!(!rig.press("2 y").contains("psql"));
+    assert!(rig.press("x").contains("psql"));
+    assert!(rig.press("esc 7 n").contains("line 6 · in requests 2-4, not in 5 · by the log"));
+    let joined = rig.press("4 n right y right n");
+    assert!(
+        joined.contains("requests-swallowed-failure.log:5 · in no request") && !joined.contains("● live"),
+        "{joined}"
+    );
+}
+
+#[test]
 fn no_size_is_too_small() {
     let mut rig = Rig::new(Language::Ko, 0, 0);
     for (width, height) in [(0, 0), (1, 1), (5, 3), (9, 40), (200, 2), (30, 9)] {
