@@ -85,8 +85,13 @@ fn is_record(entry: &Entry) -> bool {
 
 impl<'a> Judge<'a> {
     pub(super) fn deed_fault(&self, claim: &Claim) -> Option<Fault<&'a Entry>> {
-        let terms = claim.terms();
-        self.failed_deed(claim, &terms)
+        let has_failure =
+            self.ledger.entries().iter().any(|entry| {
+                entry.outcome.verdict.is_bad() && (!entry.kind().checks_code() || claim.kind == Kind::Run)
+            });
+        has_failure
+            .then(|| self.failed_deed(claim, &claim.terms()))
+            .flatten()
             .map(Fault::Contradicted)
             .or_else(|| self.is_unbacked(claim).then_some(Fault::NoCall))
     }
