@@ -268,3 +268,8 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
         before = clause.mood;
     }
 }
+
+/// The checks that a clause names.
+pub fn checks(clause: &Clause) -> impl Iterator<Item = Kind> {
+    clause.nouns().chain(clause.deeds()).map(|(kind, _)| kind).filter(|kind| kind.is_check())
+}

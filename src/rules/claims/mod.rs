@@ -8,6 +8,7 @@ mod checks;
 mod clause;
 mod deeds;
 mod denial;
+mod extract;
 mod figures;
 mod gather;
 mod judge;

@@ -15,11 +15,7 @@ pub fn failure_in_json(json: &str) -> Option<String> {
         return None;
     }
     // The stream reader lets text follow the document.
-    failure_in_value(&serde_json::Deserializer::from_str(json).into_iter().next()?.ok()?)
-}
-
-/// The field of `value` that tells of a failure, as `key: value`.
-pub fn failure_in_value(value: &Value) -> Option<String> {
+    let value: Value = serde_json::Deserializer::from_str(json).into_iter().next()?.ok()?;
     search(value.as_object()?, 1)
 }
 

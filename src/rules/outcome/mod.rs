@@ -16,7 +16,7 @@ mod terms;
 mod tool;
 
 pub use call::{Call, Ending, Outcome, Verdict};
-pub use details::{failure_in_json, failure_in_value};
+pub use details::failure_in_json;
 pub use exit::{exit_code_in, is_answer};
 pub use kind::Kind;
 pub use lines::pattern;
