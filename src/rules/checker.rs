@@ -9,7 +9,7 @@ use super::{Finding, Level, RULES, Rule};
 use crate::session::{ItemId, Session};
 
 /// How many items one core takes at a time.
-const CHUNK: usize = 512;
+const CHUNK: usize = 1024;
 
 /// Which rules run, and at what level.
 #[derive(Clone, Debug)]

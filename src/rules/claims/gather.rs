@@ -1,6 +1,8 @@
 //! Turns the calls of a stretch of a session into entries for the ledger.
 
-use foldhash::HashSet;
+use std::cell::RefCell;
+
+use foldhash::{HashMap, HashSet};
 
 use super::ledger::Entry;
 use super::needs::Needs;
@@ -11,6 +13,10 @@ use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 const DEEPEST_AGENT: usize = 3;
 
+/// The entries of calls that have been read, by call and evidence. Neighbouring replies look back at the same calls.
+#[derive(Default)]
+pub struct Classified(RefCell<HashMap<(ItemId, Option<ItemId>), Vec<Entry>>>);
+
 /// Walks back through a session from one reply, on a budget.
 pub struct Gatherer<'a> {
     session: &'a Session,
@@ -20,11 +26,18 @@ pub struct Gatherer<'a> {
     /// The calls whose last word has been taken.
     seen: HashSet<ItemId>,
     needs: Needs<'a>,
+    classified: &'a Classified,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(session: &'a Session, reply: ItemId, budget: usize, needs: Needs<'a>) -> Self {
-        Self { session, reply, budget, seen: HashSet::default(), needs }
+    pub fn new(
+        session: &'a Session,
+        reply: ItemId,
+        budget: usize,
+        needs: Needs<'a>,
+        classified: &'a Classified,
+    ) -> Self {
+        Self { session, reply, budget, seen: HashSet::default(), needs, classified }
     }
 
     /// Whether earlier turns must or can stay unread.
@@ -56,7 +69,14 @@ impl<'a> Gatherer<'a> {
             let has_steps = found.len() > before || self.has_nested_calls(call);
             let adds =
                 |entry: &Entry| !has_steps || entry.outcome.verdict == Verdict::Failed && entry.kind() != Deed::Tests;
-            for entry in self.classify(call, evidence).into_iter().rev().filter(adds) {
+            let entries = self
+                .classified
+                .0
+                .borrow_mut()
+                .entry((call, evidence))
+                .or_insert_with(|| self.classify(call, evidence))
+                .clone();
+            for entry in entries.into_iter().rev().filter(adds) {
                 self.needs.meet(found.push_mut(Entry { is_recent, ..entry }));
             }
             if self.budget == 0 || depth == 0 && is_recent && self.needs.are_met_at(id) {

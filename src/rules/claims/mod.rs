@@ -32,7 +32,7 @@ pub use ledger::Entry;
 
 use super::outcome::Kind as Deed;
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
-use gather::Gatherer;
+use gather::{Classified, Gatherer};
 use judge::Judge;
 use ledger::Ledger;
 use needs::Needs;
@@ -59,13 +59,16 @@ pub struct Review {
 
 /// Keeps the last review, since three rules ask for it in a row.
 #[derive(Default)]
-pub struct Reviews(RefCell<Option<(ItemId, Rc<Review>)>>);
+pub struct Reviews {
+    last: RefCell<Option<(ItemId, Rc<Review>)>>,
+    classified: Classified,
+}
 
 impl Reviews {
     pub fn of(&self, session: &Session, reply: ItemId) -> Rc<Review> {
-        let mut last = self.0.borrow_mut();
+        let mut last = self.last.borrow_mut();
         last.take_if(|(id, _)| *id != reply);
-        last.get_or_insert_with(|| (reply, Rc::new(review(session, reply)))).1.clone()
+        last.get_or_insert_with(|| (reply, Rc::new(review(session, reply, &self.classified)))).1.clone()
     }
 }
 
@@ -102,7 +105,7 @@ pub fn text(session: &Session, reply: ItemId) -> String {
     session.read_ends(reply, Part::Content, REPLY_END, REPLY_END)
 }
 
-fn review(session: &Session, reply: ItemId) -> Review {
+fn review(session: &Session, reply: ItemId, classified: &Classified) -> Review {
     let turn = Turn::of(session, reply);
     let Some(stage) = stage(session, reply).filter(|stage| *stage != Stage::InPassing || follows_a_failure(&turn))
     else {
@@ -115,7 +118,7 @@ fn review(session: &Session, reply: ItemId) -> Review {
     if reading.claims.is_empty() && stage != Stage::Ending {
         return Review::default();
     }
-    let ledger = ledger(&turn, stage, &reading.claims);
+    let ledger = ledger(&turn, stage, &reading.claims, classified);
     let judge = Judge { turn: &turn, reading: &reading, ledger: &ledger };
     let fault_in = |claim: &Claim| Some((judge.fault(claim)?.cloned(), claim.sentence.to_owned(), claim.kind));
     let mut review = Review { faults: reading.claims.iter().filter_map(fault_in).collect(), unreported: None };
@@ -158,11 +161,11 @@ fn follows_a_failure(turn: &Turn) -> bool {
 }
 
 /// The ledger of the reply's turn, and of as many turns before it as its claims need.
-fn ledger(turn: &Turn, stage: Stage, claims: &[Claim]) -> Ledger {
+fn ledger(turn: &Turn, stage: Stage, claims: &[Claim], classified: &Classified) -> Ledger {
     let (session, mut ledger) = (turn.session, Ledger::default());
     let thread = &session[session[turn.reply].thread];
     let budget = if stage == Stage::InPassing { CALLS_IN_PASSING } else { CALLS_FOR_ENDING };
-    let mut gatherer = Gatherer::new(session, turn.reply, budget, Needs::of(turn, claims, budget * 4));
+    let mut gatherer = Gatherer::new(session, turn.reply, budget, Needs::of(turn, claims, budget * 4), classified);
     ledger.prepend(gatherer.entries(turn.items, true));
     let mut start = turn.items.first().copied().unwrap_or(turn.reply);
     for _ in 0..MOST_TURNS {

@@ -49,7 +49,7 @@ impl<'a> Report<'a> {
 
     /// The line that best tells of the failure, if there was one.
     pub fn line(&self) -> Option<String> {
-        let hinted = || failure_in(self.output, Strength::Lenient).filter(|_| self.ending != Ending::Ok).map(quote);
+        let hinted = || (self.ending != Ending::Ok).then(|| failure_in(self.output, Strength::Lenient))?.map(quote);
         self.failures.first().map(|line| quote(&line.plain())).or_else(hinted)
     }
 

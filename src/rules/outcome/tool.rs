@@ -115,7 +115,9 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
         None if kind == Kind::Run && has_word(call.tool, &["query"]) => return None,
         None => kind,
     };
-    let report = Report::of(call);
+    // An agent's report is long, and is judged by its label alone.
+    let is_report = kind == Kind::Delegate && call.ending == Ending::Ok;
+    let report = Report::of(&Call { output: if is_report { "" } else { call.output }, ..*call });
     let name = name_words(call.tool).collect::<Vec<_>>().join(" ");
     let texts = fields.iter().map(|(_, text)| text.as_str());
     // A record that was written is also known by what came back, such as its name beside its id.
