@@ -28,7 +28,7 @@ impl Writer {
     pub fn create(path: &Path, harness: Harness) -> Result<Self> {
         let mut writer = Self { out: BufWriter::new(File::create(path)?), harness, records: 0, bytes: 0, requests: 0 };
         if let Harness::Pi = harness {
-            writeln!(writer.out, "{}", json!({"type": "session", "version": 3, "id": "bench", "cwd": "/work/shop"}))?;
+            writeln!(writer.out, "{}", json!({"type": "session", "version": 3, "id": "bench", "cwd": "/code/shop"}))?;
         }
         Ok(writer)
     }
@@ -39,7 +39,7 @@ impl Writer {
         let envelope = match self.harness {
             Harness::Pi => json!({"id": own[..8], "parentId": parent.map(|id| id[..8].to_owned())}),
             Harness::ClaudeCode => {
-                json!({"uuid": own, "parentUuid": parent, "sessionId": "bench", "cwd": "/work/shop", "version": "2.1.200", "isSidechain": false})
+                json!({"uuid": own, "parentUuid": parent, "sessionId": "bench", "cwd": "/code/shop", "version": "2.1.200", "isSidechain": false})
             }
         };
         record["timestamp"] = json!("2026-03-09T09:12:04.000Z");
@@ -114,7 +114,7 @@ impl Writer {
         let listing = "src/cart/total.ts:12:  const rounded = Math.round(cents / 100);\n".repeat(30);
         for turn in 1.. {
             self.prompt("The cart total is off by a cent when a discount applies. Find out why, and fix it.")?;
-            self.calls(&[("Bash", "cd /work/shop && grep -rn round src | head -40", &listing)])?;
+            self.calls(&[("Bash", "cd /code/shop && grep -rn round src | head -40", &listing)])?;
             self.calls(&[("Read", "src/cart/total.ts", &source), ("Read", "src/cart/discount.ts", &source)])?;
             self.calls(&[("Bash", "npm test", "FAIL src/cart/total.test.ts\nTests: 1 failed, 41 passed, 42 total")])?;
             self.calls(&[("Edit", "src/cart/total.ts", "Edited src/cart/total.ts.")])?;

@@ -138,9 +138,8 @@ impl Output {
 
     /// Says what the log cannot tell.
     pub fn caveats(&mut self, session: &Session) -> io::Result<()> {
-        if session.unknown() > 0 {
-            let count = counted(session.unknown(), "record");
-            self.line(DIM, format_args!("Unknown or damaged: {count}. Nothing is concluded from those."))?;
+        if let Some(caveat) = session.unknown_caveat() {
+            self.line(DIM, caveat)?;
         }
         session.about.caveats.iter().try_for_each(|caveat| self.paragraph(DIM, 0, caveat))
     }

@@ -13,6 +13,7 @@ use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::rules::tools::{self, Control, Inventory, ToolUse};
 use crate::session::{Evidence, Fate, ItemId, Session, ThreadId};
+use crate::text::brief::span;
 
 /// List each tool: when it was offered, and how often it was called, failed or blocked
 #[derive(Args)]
@@ -169,10 +170,6 @@ fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Resu
 }
 
 fn offer(tool: &ToolUse, inventory: &Inventory) -> String {
-    let span = |range: &std::ops::Range<u32>| match range.len() {
-        1 => range.start.to_string(),
-        _ => format!("{}-{}", range.start, range.end - 1),
-    };
     match (tool.offered.is_empty(), inventory.offers(&tool.name)) {
         (false, _) => format!("requests {}", tool.offered.iter().map(span).collect::<Vec<_>>().join(", ")),
         (true, Some(true)) => "yes".into(),

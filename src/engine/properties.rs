@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{RngSeed, TestRunner};
+use walkdir::WalkDir;
 
 use super::{Inputs, load};
 use crate::harness::{Target, testing};
@@ -21,7 +22,8 @@ static CASES: LazyLock<u32> =
 fn logs() -> Vec<(PathBuf, Vec<u8>)> {
     let folders =
         ["sample-sessions", "tests/fixtures"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    let paths = folders.iter().flat_map(|folder| crate::discovery::logs_in(folder));
+    let entries = folders.iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name());
+    let paths = entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
     let logs = paths.map(|path| (path.clone(), std::fs::read(path).unwrap()));
     let logs: Vec<_> = logs.filter(|(_, bytes)| bytes.starts_with(b"{") && try_read(bytes).is_some()).collect();
     assert!(logs.len() >= 3);

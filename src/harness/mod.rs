@@ -5,6 +5,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod dialect;
+mod escaped;
 mod feed;
 mod gemini;
 mod glance;

@@ -1,6 +1,6 @@
 //! How a thread's context grew from request to request.
 
-use crate::session::{Session, Share, ThreadId};
+use crate::session::{Request, Session, Share, ThreadId};
 
 pub const SHARES: [Share; 5] = [Share::System, Share::Tools, Share::Talk, Share::Results, Share::Hidden];
 /// A rule of thumb for English and code.
@@ -38,7 +38,7 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
         }
     }
     let mut bytes = [0; SHARES.len()];
-    let size = |(number, request): (u32, &crate::session::Request)| {
+    let size = |(number, request): (u32, &Request)| {
         bytes.iter_mut().zip(changes[number as usize]).for_each(|(sum, change)| *sum += change);
         let estimated =
             bytes.map(|bytes| u32::try_from((bytes + BYTES_A_TOKEN - 1) / BYTES_A_TOKEN).unwrap_or(u32::MAX));
@@ -50,7 +50,7 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::{Builder, Draft, Kind, Request, Why};
+    use crate::session::{Builder, Draft, Kind, Why};
 
     #[test]
     fn a_context_grows_by_what_enters_and_shrinks_by_what_leaves() {

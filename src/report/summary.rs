@@ -119,12 +119,7 @@ impl Postmortem<'_> {
             all => format!("Of {all} requests, the inputs show {seen} as sent. The rest are {derived}"),
         }];
         caveats.extend(self.session.about.caveats.iter().map(|&caveat| caveat.to_owned()));
-        if self.session.unknown() > 0 {
-            caveats.push(format!(
-                "Unknown or damaged: {}. Nothing is concluded from those.",
-                counted(self.session.unknown(), "record")
-            ));
-        }
+        caveats.extend(self.session.unknown_caveat());
         if self.threads().count() < self.session.threads().count() {
             caveats.push("This report covers one of the session's agents.".into());
         }

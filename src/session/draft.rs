@@ -147,6 +147,12 @@ impl<'a> Draft<'a> {
         self
     }
 
+    /// Makes it a step of a script, which is stored and not sent.
+    pub fn nested(self) -> Self {
+        let step = self.axis(Axis::Entry).mark(Marks::NESTED);
+        step.because("A step of a script: the model gets only what the script prints.")
+    }
+
     pub fn unmark(mut self, marks: Marks) -> Self {
         self.item.marks -= marks;
         self

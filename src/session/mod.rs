@@ -31,6 +31,7 @@ pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Trace, trace};
 
 use crate::source::{FileId, Store};
+use crate::text::brief::counted;
 
 /// What a log says about the session as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -201,6 +202,12 @@ impl Session {
     /// How many items are damaged, or of a kind that no reader knows.
     pub fn unknown(&self) -> usize {
         self.unknown
+    }
+
+    /// The caveat that those items call for, if there are any.
+    pub fn unknown_caveat(&self) -> Option<String> {
+        let records = (self.unknown > 0).then(|| counted(self.unknown, "record"))?;
+        Some(format!("Unknown or damaged: {records}. Nothing is concluded from those."))
     }
 
     pub fn timeline(&self) -> &Timeline {

@@ -19,6 +19,10 @@ pub enum Sides {
 }
 
 impl Sides {
+    /// In the order of a key to the marks.
+    pub const ALL: [Self; 7] =
+        [Self::Same, Self::Rendered, Self::Changed, Self::ModelOnly, Self::ScreenOnly, Self::Neither, Self::Unknown];
+
     /// From the index alone, since filtering asks this of every item. A rendering counts as the same.
     pub fn of(session: &Session, id: ItemId) -> Self {
         let item = &session[id];

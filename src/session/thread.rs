@@ -1,6 +1,7 @@
 //! A thread: one agent's conversation, and the requests that it made.
 
 use super::{ItemId, Name};
+use crate::text::json::Json;
 use crate::text::time::Millis;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,6 +94,13 @@ pub struct Request {
     pub parent: u32,
     /// How many items the session had when the request was made. Set by the builder.
     pub position: u32,
+}
+
+impl Request {
+    /// Adds up to three counts of input tokens. Each is bounded, so that a damaged one cannot overflow the sum.
+    pub fn tokens<'a>(counts: impl IntoIterator<Item = Json<'a>>) -> u32 {
+        counts.into_iter().filter_map(Json::int).map(|count| count.clamp(0, 1 << 30) as u32).sum()
+    }
 }
 
 impl Thread {

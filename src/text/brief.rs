@@ -58,13 +58,17 @@ pub fn ranges(numbers: &[u32]) -> String {
     runs.collect::<Vec<_>>().join(", ")
 }
 
-/// Stretches of requests, as `1-3, 7`.
-pub fn spans(stays: &[Range<u32>]) -> String {
-    const MOST: usize = 6;
-    let span = |stay: &Range<u32>| match stay.len() {
+/// A stretch of requests, as `1-3` or `7`.
+pub fn span(stay: &Range<u32>) -> String {
+    match stay.len() {
         0 | 1 => stay.start.to_string(),
         _ => format!("{}-{}", stay.start, stay.end - 1),
-    };
+    }
+}
+
+/// The first few stretches of requests, as `1-3, 7`.
+pub fn spans(stays: &[Range<u32>]) -> String {
+    const MOST: usize = 6;
     let more = (stays.len() > MOST).then(|| "…".to_owned());
     stays.iter().take(MOST).map(span).chain(more).collect::<Vec<_>>().join(", ")
 }

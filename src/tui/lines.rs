@@ -1,7 +1,7 @@
 //! Fits finished lines into columns, and paints lines and frames. Log text must come through `rich` first.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
@@ -96,6 +96,11 @@ pub fn put(frame: &mut Buffer, x: u16, y: u16, glyph: &str, style: Style) {
 
 pub fn paint_frame(frame: &mut Buffer, area: Rect, theme: &Theme) {
     Block::bordered().border_type(BorderType::Rounded).border_style(theme[Role::Border]).render(area, frame);
+}
+
+/// The part of an area that its frame and the padding leave.
+pub fn inside(area: Rect) -> Rect {
+    area.inner(Margin::new(2, 1))
 }
 
 /// Writes a caption over a frame's edge, which is one line high.

@@ -17,9 +17,9 @@ fn three_sessions() -> Scratch {
     let scratch = Scratch::new();
     let here = scratch.home().canonicalize().unwrap();
     session(&scratch, ".pi/agent/sessions/a/1.jsonl", "aaaa-1111", here.to_str().unwrap(), 9);
-    session(&scratch, ".pi/agent/sessions/b/2.jsonl", "aaaa-2222", "/work/shop", 5);
-    session(&scratch, ".pi/agent/sessions/b/3.jsonl", "bbbb-3333", "/work/shop", 0);
-    session(&scratch, ".pi/agent/sessions/b/superseded.jsonl", "bbbb-3333", "/work/shop", 7);
+    session(&scratch, ".pi/agent/sessions/b/2.jsonl", "aaaa-2222", "/code/shop", 5);
+    session(&scratch, ".pi/agent/sessions/b/3.jsonl", "bbbb-3333", "/code/shop", 0);
+    session(&scratch, ".pi/agent/sessions/b/superseded.jsonl", "bbbb-3333", "/code/shop", 7);
     scratch.write(".pi/agent/sessions/b/empty.jsonl", "");
     scratch
 }
@@ -44,8 +44,8 @@ fn an_id_or_its_start_opens_a_session() {
 #[test]
 fn variables_and_the_configuration_name_other_folders() {
     let scratch = three_sessions();
-    session(&scratch, "moved/sessions/4.jsonl", "moved", "/work", 1);
-    session(&scratch, "saved/5.jsonl", "saved", "/work", 2);
+    session(&scratch, "moved/sessions/4.jsonl", "moved", "/code", 1);
+    session(&scratch, "saved/5.jsonl", "saved", "/code", 2);
     scratch.write(".config/sightline/config.toml", "folders = [\"~/saved\"]\n");
     let run: Run =
         scratch.command().env("PI_CODING_AGENT_DIR", "~/moved").args(["ls", "--json"]).output().unwrap().into();
@@ -55,7 +55,7 @@ fn variables_and_the_configuration_name_other_folders() {
 #[test]
 fn a_title_at_the_end_of_a_long_log_is_found() {
     let scratch = Scratch::new();
-    session(&scratch, "logs/long.jsonl", "long", "/work", 0);
+    session(&scratch, "logs/long.jsonl", "long", "/code", 0);
     let filler = format!("{}\n", json!({"type": "custom", "data": "x".repeat(1000)})).repeat(3000);
     let start = std::fs::read_to_string(scratch.home().join("logs/long.jsonl")).unwrap();
     scratch

@@ -90,9 +90,7 @@ impl Steps {
         if step.get("model").is_string() {
             self.model = out.intern(&step.get("model").text());
         }
-        let tokens =
-            ["input_tokens", "cache_read_tokens"].map(|key| step.get(key).int().unwrap_or(0).clamp(0, 1 << 30));
-        let input_tokens = tokens.iter().sum::<i64>() as u32;
+        let input_tokens = Request::tokens(["input_tokens", "cache_read_tokens"].map(|key| step.get(key)));
         let number = out.request(Request { model: self.model, input_tokens, ..Request::default() });
         self.reminders.drain(..).for_each(|id| out.exclude(id, Why::Expired, None));
         let (first, reason) = (out.session().len(), "Inferred: what the model wrote is shown, and sent back later.");

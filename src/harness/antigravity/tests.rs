@@ -1,3 +1,5 @@
+//! The reader, on a transcript of our own writing.
+
 use std::path::{Path, PathBuf};
 
 use super::*;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use crate::harness::escaped::between;
 use crate::session::Text;
 use crate::text::json::Json;
 
@@ -13,9 +14,7 @@ const NEWLINE: &[u8] = b"\\n";
 
 /// Where the inside of the first `<name>` element lies in a string's escaped bytes.
 fn inside(string: Json, name: &str) -> Option<Range<usize>> {
-    let (bytes, open) = (string.escaped(), format!("<{name}>"));
-    let start = memmem::find(bytes, open.as_bytes())? + open.len();
-    Some(start..start + memmem::find(&bytes[start..], format!("</{name}>").as_bytes())?)
+    between(string, &format!("<{name}>"), &format!("</{name}>"))
 }
 
 /// The text of the first `<name>` element, or nothing.
@@ -50,15 +49,4 @@ pub fn split_reminder(string: Json) -> Option<(Text, Text)> {
     // An odd run of backslashes would make that a backslash and the letter n.
     let is_newline = before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
     is_newline.then(|| (Text::part(string, 0..before.len()), Text::part(string, start..bytes.len())))
-}
-
-/// The number that these bytes open with.
-pub fn leading_number(bytes: &[u8]) -> Option<i64> {
-    let length = bytes.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'-').count();
-    std::str::from_utf8(&bytes[..length]).ok()?.parse().ok()
-}
-
-/// The number that follows the first occurrence of a phrase.
-pub fn number_after(bytes: &[u8], phrase: &str) -> Option<i64> {
-    leading_number(&bytes[memmem::find(bytes, phrase.as_bytes())? + phrase.len()..])
 }

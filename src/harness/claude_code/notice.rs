@@ -1,7 +1,8 @@
 //! Records of type `system`. All but a local command's stay on the user's side of the screen.
 
 use super::conversation::Conversation;
-use super::{markup, user};
+use super::user;
+use crate::harness::escaped::number_after;
 use crate::session::{Builder, Draft, Kind, Marks, Screen, Status, Text};
 use crate::text::json::Json;
 
@@ -57,7 +58,7 @@ fn retry<'a>(record: Json) -> Draft<'a> {
 
 /// Version 1.0 has no subtypes, and reports on hooks in sentences.
 fn untyped_notice<'a>(content: Json) -> Draft<'a> {
-    let code = markup::number_after(content.escaped(), "failed with non-blocking status code ");
+    let code = number_after(content.escaped(), "failed with non-blocking status code ");
     if content.starts_with("Running ") || content.mentions("] completed successfully") {
         shown("hook", content).screen(Screen::Collapsed).mark(Marks::ROUTINE)
     } else if code.is_some() {

@@ -57,7 +57,7 @@ impl Conversation {
         }
         let usage = message.get("usage");
         let tokens = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-        let input_tokens = tokens.iter().map(|key| usage.get(key).int().unwrap_or(0).clamp(0, 1 << 30) as u32).sum();
+        let input_tokens = Request::tokens(tokens.map(|key| usage.get(key)));
         let number = match self.send_journalled(record.get("requestRef"), out) {
             Some(number) => {
                 if let Some(request) = out.request_mut(number) {

@@ -8,6 +8,7 @@ use super::conversation::Conversation;
 use super::view::View;
 use super::{markup, reply};
 use crate::api::{block_text, content_text};
+use crate::harness::escaped::leading_number;
 use crate::harness::feed::attach;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
@@ -174,7 +175,7 @@ impl Envelope<'_> {
 
     fn exit_code(self) -> Option<i64> {
         match self.tool {
-            Tool::Shell if self.is_flagged => markup::leading_number(self.text.escaped().strip_prefix(b"Exit code ")?),
+            Tool::Shell if self.is_flagged => leading_number(self.text.escaped().strip_prefix(b"Exit code ")?),
             // A look at a background command.
             Tool::Other if self.text.mentions("<exit_code>") => {
                 self.outcome.get("exitCode").or(self.outcome.get("task").get("exitCode")).int()
@@ -192,8 +193,7 @@ impl Envelope<'_> {
             let bytes = self.text.escaped();
             memmem::find_iter(bytes, " truncated] ...").any(|at| {
                 let before = &bytes[at.saturating_sub(40)..at];
-                memmem::rfind(before, b"... [")
-                    .is_some_and(|open| markup::leading_number(&before[open + 5..]).is_some())
+                memmem::rfind(before, b"... [").is_some_and(|open| leading_number(&before[open + 5..]).is_some())
             })
         };
         self.is_spilled()

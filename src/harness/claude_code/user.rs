@@ -4,6 +4,7 @@ use super::chain::OLD_CAVEAT;
 use super::conversation::Conversation;
 use super::markup::{self, element, element_bytes};
 use crate::api::{block_text, content_text};
+use crate::harness::escaped::number_after;
 use crate::session::{Answer, Builder, Draft, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
@@ -61,7 +62,7 @@ impl Conversation {
             .name("task-notification")
             .about(launch.as_ref().map(|launch| launch.call))
             .status(status)
-            .exit_code(markup::number_after(element_bytes(text, "summary"), "exit code "))
+            .exit_code(number_after(element_bytes(text, "summary"), "exit code "))
             .screen(Screen::Shown)
             .with(Part::Screen, element(text, "summary"))
             .mark(Marks::ROUTINE)

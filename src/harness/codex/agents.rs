@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use super::files::{Reach, Surroundings};
 use super::header::Origin;
-use super::injection::between;
 use super::{Rollout, owned, status_line};
 use crate::api::block_text;
 use crate::harness::Related;
+use crate::harness::escaped::between;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, ThreadId};
 use crate::source::FileId;
 use crate::text::json::{Document, Json};

@@ -151,9 +151,3 @@ pub fn servers(list: &str) -> impl Iterator<Item = (&str, bool)> {
     let entries = list.lines().filter_map(|line| line.strip_prefix("- mcp__"));
     entries.map(|entry| entry.split_once(':').map_or((entry, false), |(name, _)| (name, true)))
 }
-
-/// What stands between two phrases of a string, by position in its escaped bytes.
-pub fn between(text: Json, open: &str, close: &str) -> Option<std::ops::Range<usize>> {
-    let start = memchr::memmem::find(text.escaped(), open.as_bytes())? + open.len();
-    Some(start..start + memchr::memmem::find(&text.escaped()[start..], close.as_bytes())?)
-}

@@ -1,10 +1,10 @@
 //! Prompts, replies, reasoning and injected messages, each joined to the event that draws it.
 
-use super::injection::{Block, Source, between, blocks, servers};
-use super::output::number_after;
+use super::injection::{Block, Source, blocks, servers};
 use super::run::Run;
 use super::{Layout, Rollout, cut, history, shown};
 use crate::api::content_text;
+use crate::harness::escaped::{between, number_after};
 use crate::session::{
     Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Place, Screen, Status, Text, ThreadId, fingerprint,
 };

@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use crate::api::content_text;
+use crate::harness::escaped::number_after;
 use crate::session::{Status, Text};
 use crate::text::json::{Document, Json};
 
@@ -45,13 +46,6 @@ pub struct Output<'a> {
     pub unwrapped: Option<Text>,
     /// Where the header ends in the escaped bytes of the first text.
     start: usize,
-}
-
-/// The integer that follows the first occurrence of a phrase.
-pub fn number_after(bytes: &[u8], phrase: &str) -> Option<i64> {
-    let rest = &bytes[memmem::find(bytes, phrase.as_bytes())? + phrase.len()..];
-    let length = rest.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'-').count();
-    std::str::from_utf8(&rest[..length]).ok()?.parse().ok()
 }
 
 /// What one of Codex's own errors says of the call.

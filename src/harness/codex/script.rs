@@ -37,8 +37,7 @@ struct Failure {
 }
 
 fn inside(draft: Draft, screen: Screen) -> Draft {
-    let draft = draft.axis(Axis::Entry).mark(Marks::NESTED).unmark(Marks::SHOWS_MORE).screen(screen);
-    draft.because("A step of a script: the model gets only what the script prints.")
+    draft.nested().unmark(Marks::SHOWS_MORE).screen(screen)
 }
 
 impl Scripts {

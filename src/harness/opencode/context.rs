@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::conversation::Id;
+use super::header::Id;
 use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Role, Why, Zone};
 use crate::text::time::Millis;
 

@@ -6,69 +6,13 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 
 use super::context::{Author, Context, Ending, Message, Position, Slot};
-use super::{NO_PROMPT, parts, tool};
+use super::header::{Header, Id};
+use super::{parts, tool};
 use crate::session::{
     Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Text, ThreadId, fingerprint,
 };
 use crate::text::json::{Document, Json};
 use crate::text::time::Millis;
-
-/// The id of a message or a part.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Id(u64);
-
-impl Id {
-    pub fn new(id: &str) -> Self {
-        Self(fingerprint(id))
-    }
-
-    pub fn of(id: Json) -> Self {
-        Self::new(&id.text())
-    }
-}
-
-/// What is stored about a session as a whole.
-#[derive(Clone)]
-pub struct Header {
-    pub id: String,
-    pub title: String,
-    pub folder: String,
-    pub version: String,
-    pub created: Millis,
-    /// The first message that a pending undo has taken back.
-    pub revert: Option<Id>,
-}
-
-impl Header {
-    pub fn of(info: Json) -> Self {
-        let field = |key| info.get(key).text().into_owned();
-        Self {
-            id: field("id"),
-            title: field("title"),
-            folder: field("directory"),
-            version: field("version"),
-            created: info.get("time").get("created").int().unwrap_or(0),
-            revert: Self::undone(info.get("revert")),
-        }
-    }
-
-    /// An undo that names a part leaves the start of its message standing, so nothing is known to be gone yet.
-    pub fn undone(revert: Json) -> Option<Id> {
-        (revert.get("messageID").exists() && !revert.get("partID").exists()).then(|| Id::of(revert.get("messageID")))
-    }
-
-    pub fn describe(&self, out: &mut Builder) {
-        let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
-        if out.thread == ThreadId::MAIN {
-            let about = out.about();
-            (about.id, about.title) = (known(&self.id), known(&self.title));
-            (about.cwd, about.version) = (known(&self.folder), known(&self.version));
-            about.caveats.insert(NO_PROMPT);
-        } else if out.session()[out.thread].title != known(&self.title) {
-            out.thread_mut(out.thread).title = known(&self.title);
-        }
-    }
-}
 
 /// A call that started or resumed a sub-agent.
 pub struct Task {
@@ -372,8 +316,7 @@ fn own(known: Position, next: Position) -> Position {
 }
 
 fn input_tokens(tokens: Json) -> u32 {
-    let counts = [tokens.get("input"), tokens.get("cache").get("read"), tokens.get("cache").get("write")];
-    counts.iter().map(|count| count.int().unwrap_or(0).clamp(0, 1 << 30) as u32).sum()
+    Request::tokens([tokens.get("input"), tokens.get("cache").get("read"), tokens.get("cache").get("write")])
 }
 
 /// Makes a value the current record. A row has no address in a file, so it is copied to the session's store.

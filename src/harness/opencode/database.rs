@@ -7,7 +7,8 @@ use foldhash::HashSet;
 use rusqlite::Connection;
 
 use super::NO_HISTORY;
-use super::conversation::{Conversation, Header, Id, stored};
+use super::conversation::{Conversation, stored};
+use super::header::{Header, Id};
 use super::sqlite::Sqlite;
 use super::tables::{self, Batch, Change, Cursor};
 use crate::harness::{Feed, Listed, Step, Target};

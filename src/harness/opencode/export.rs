@@ -2,7 +2,8 @@
 
 use memchr::memchr_iter;
 
-use super::conversation::{Conversation, Header, Id};
+use super::conversation::Conversation;
+use super::header::{Header, Id};
 use super::{NO_AGENTS, NO_HISTORY};
 use crate::harness::Reader;
 use crate::session::{Builder, Draft, Part, Text};

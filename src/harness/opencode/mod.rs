@@ -4,6 +4,7 @@ mod context;
 mod conversation;
 mod database;
 mod export;
+mod header;
 mod parts;
 mod sqlite;
 mod tables;

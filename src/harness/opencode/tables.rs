@@ -5,7 +5,7 @@
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use super::conversation::{Header, Id};
+use super::header::{Header, Id};
 use crate::harness::Listed;
 use crate::text::json::Document;
 use crate::text::time::Millis;

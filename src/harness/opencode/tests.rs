@@ -1,3 +1,5 @@
+//! The reader, on exports and on databases that the tests build.
+
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 

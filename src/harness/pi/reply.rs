@@ -53,16 +53,12 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
 
 fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
     let (api, usage, id) = (message.get("api").word(), message.get("usage"), message.get("responseId"));
-    let tokens: i64 = ["input", "cacheRead", "cacheWrite"]
-        .map(|key| usage.get(key).int().unwrap_or(0).clamp(0, 1 << 30))
-        .iter()
-        .sum();
     Request {
         model: out.intern(&[message.get("provider").word(), message.get("model").word()].join("/")),
         api: out.intern(api),
         carries_flag: carries_flag(api),
         answer,
-        input_tokens: tokens as u32,
+        input_tokens: Request::tokens(["input", "cacheRead", "cacheWrite"].map(|key| usage.get(key))),
         response: if id.is_string() { fingerprint(id.escaped()) } else { 0 },
         time: message.get("timestamp").int().unwrap_or(0),
         ..Request::default()

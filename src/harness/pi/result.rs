@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::context::Context;
 use super::reply;
 use crate::api::content_text;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Tool};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Tool};
 use crate::text::json::{Document, Json};
 
 /// The fewest lines that pi previews of any tool's output.
@@ -82,7 +82,5 @@ fn nested_call(step: Json, script: Option<ItemId>, out: &mut Builder) {
 }
 
 fn inside<'a>(step: Json, draft: Draft<'a>) -> Draft<'a> {
-    let draft =
-        draft.axis(Axis::Entry).mark(Marks::NESTED).screen(Screen::Collapsed).with(Part::CallId, step.get("id"));
-    draft.because("A step of a script: the model gets only what the script prints.")
+    draft.nested().screen(Screen::Collapsed).with(Part::CallId, step.get("id"))
 }

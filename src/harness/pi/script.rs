@@ -15,7 +15,7 @@ pub struct Script {
 
 impl Script {
     pub fn new() -> Self {
-        let header = json!({"type": "session", "version": 3, "id": "test", "cwd": "/work"});
+        let header = json!({"type": "session", "version": 3, "id": "test", "cwd": "/code"});
         Self { lines: vec![header], leaf: Value::Null, api: "anthropic-messages", tokens: 0, calls: 0 }
     }
 

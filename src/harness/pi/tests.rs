@@ -130,7 +130,7 @@ fn format_1_is_a_straight_line_that_compacts_by_index() {
     let say =
         |role, text| json!({"type": "message", "message": {"role": role, "content": [{"type": "text", "text": text}]}});
     let lines = [
-        json!({"type": "session", "id": "old", "cwd": "/work"}),
+        json!({"type": "session", "id": "old", "cwd": "/code"}),
         say("user", "a"),
         say("assistant", "b"),
         say("hookMessage", "c"),

@@ -26,18 +26,9 @@ const MOST_NAMES: usize = 60;
 
 /// The first thread, with the key to the marks.
 pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
-    let key = [
-        Sides::Same,
-        Sides::Rendered,
-        Sides::Changed,
-        Sides::ModelOnly,
-        Sides::ScreenOnly,
-        Sides::Neither,
-        Sides::Unknown,
-    ];
     html! {
         p.key {
-            @for sides in key { span { b.toned.(tone(sides)) { (glyph(sides)) } " " (sides.meaning()) } }
+            @for sides in Sides::ALL { span { b.toned.(tone(sides)) { (glyph(sides)) } " " (sides.meaning()) } }
             label { input #books type="checkbox"; " Bookkeeping" }
             label { input #differences type="checkbox"; " Differences only" }
         }

@@ -1,12 +1,12 @@
 //! Divides the screen, and paints what `prepare` has laid out.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::Inspector;
 use super::panel::Extent;
-use crate::tui::lines::{caption, paint, paint_frame, paint_thumb, put};
+use crate::tui::lines::{caption, inside, paint, paint_frame, paint_thumb, put};
 use crate::tui::theme::{Role, Theme};
 
 /// With fewer lines than this between header and footer, a panel takes them all.
@@ -89,7 +89,7 @@ fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
 
 fn rows(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     let (area, transcript) = (inspector.areas.rows, &inspector.transcript);
-    let (inner, shown) = (area.inner(Margin::new(2, 1)), transcript.shown());
+    let (inner, shown) = (inside(area), transcript.shown());
     paint(frame, inner, &inspector.chrome.empty);
     for (y, shown) in (area.y + 1..).zip(shown) {
         if shown.row == transcript.cursor() && shown.line >= shown.block.lead {

@@ -14,7 +14,7 @@ use crate::rules::Level;
 use crate::text::brief::{self, counted};
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, fit, hints, join, paint, paint_frame, paint_thumb, put, spread};
+use crate::tui::lines::{caption, fit, hints, inside, join, paint, paint_frame, paint_thumb, put, spread};
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::settings::Settings;
@@ -110,10 +110,6 @@ impl View {
         self.texts.iter().for_each(|(area, lines)| paint(frame, *area, lines));
         paint_thumb(frame, self.list, self.shown.0.clone(), self.shown.1, theme);
     }
-}
-
-fn inside(frame: Rect) -> Rect {
-    frame.inner(Margin::new(2, 1))
 }
 
 fn heading(picker: &Picker, theme: &Theme, width: usize) -> Line<'static> {

@@ -1,3 +1,5 @@
+//! The tour, driven by keys without a terminal.
+
 use std::path::Path;
 use std::time::Duration;
 

@@ -19,16 +19,7 @@ pub fn describe(page: &mut Page, scene: &Scene) {
 
 fn marks(page: &mut Page, scene: &Scene) {
     page.heading("Marks");
-    let sides = [
-        Sides::Same,
-        Sides::Rendered,
-        Sides::Changed,
-        Sides::ModelOnly,
-        Sides::ScreenOnly,
-        Sides::Neither,
-        Sides::Unknown,
-    ];
-    let sides = sides.map(|sides| ((sides.mark(), sides.role()), sides.meaning()));
+    let sides = Sides::ALL.map(|sides| ((sides.mark(), sides.role()), sides.meaning()));
     let others = [
         (look_of(Level::Error), "an error was found"),
         (look_of(Level::Warning), "a warning was found"),

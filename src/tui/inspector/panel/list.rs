@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::branches::{self, Branch};
-use super::{Target, distance, finding, inside, tools};
+use super::{Target, distance, finding, tools};
 use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
@@ -17,7 +17,7 @@ use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::search::{Hit, MOST_HITS, Scope};
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, paint, paint_thumb, put};
+use crate::tui::lines::{caption, inside, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};

@@ -12,7 +12,7 @@ mod sheet;
 mod tools;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Position, Rect};
 
 use super::scene::Scene;
 use crate::session::{ItemId, Session, ThreadId};
@@ -42,11 +42,6 @@ pub enum Extent {
     /// It leaves the rows in view where there is room for both.
     Shared,
     Whole,
-}
-
-/// Inside the frame and its padding.
-fn inside(area: Rect) -> Rect {
-    area.inner(Margin::new(2, 1))
 }
 
 /// How far an action moves in a panel that shows `height` lines.

@@ -4,12 +4,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Target, about, body, distance, fate, finding, help, inside};
+use super::{Target, about, body, distance, fate, finding, help};
 use crate::session::{Fate, ItemId, Part, Screen};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::{agents, stretch};
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, paint, paint_thumb};
+use crate::tui::lines::{caption, inside, paint, paint_thumb};
 use crate::tui::page::{Content, Page};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
