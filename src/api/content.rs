@@ -9,6 +9,16 @@ pub fn content_text(content: Json) -> Text {
     if content.is_array() { Text::join(content.elements().map(block_text), "\n") } else { block_text(content) }
 }
 
+/// The blocks of a content, where a plain string counts as one.
+pub fn content_blocks(content: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    content.elements().chain(content.is_string().then_some(content))
+}
+
+/// A field's text, unless it is absent or empty: writers use both for "none".
+pub fn field_text(field: Json) -> Option<String> {
+    Some(field.text().into_owned()).filter(|text| !text.is_empty())
+}
+
 /// A block's text. Pictures and other media become a few words, and a block of no known shape stays JSON.
 pub fn block_text(block: Json) -> Text {
     let text = block.get("text");

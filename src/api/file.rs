@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::capture::Capture;
+use super::content::field_text;
 use super::exchange::output_of;
 use super::{Exchange, Header, Reply, Traffic};
 use crate::session::{Answer, Place, fingerprint};
@@ -114,7 +115,7 @@ fn first<'a>(object: Json<'a>, keys: &[&str]) -> Json<'a> {
 }
 
 fn label(id: Json) -> Option<String> {
-    id.int().map(|number| number.to_string()).or_else(|| Some(id.text().into_owned()).filter(|id| !id.is_empty()))
+    id.int().map(|number| number.to_string()).or_else(|| field_text(id))
 }
 
 /// A request's body: part of the record, or decoded from a string in it.

@@ -13,7 +13,7 @@ mod tests;
 
 pub use block::{Block, qualified_name};
 pub use capture::Header;
-pub use content::{block_text, canonical, content_text};
+pub use content::{block_text, canonical, content_blocks, content_text, field_text};
 pub use event::notice;
 pub use exchange::{Exchange, Reply, Traffic};
 pub use file::{ExchangeFile, Line, is_exchange};

@@ -8,7 +8,6 @@ use super::resolver::{Frame, Fresh, Held, Resolver};
 use crate::api::{BlockId, Exchange, List, Lists};
 use crate::session::{Axis, Builder, ItemId, Kind, Marks, Moves, Presence, Replay, Role, Session, ThreadId, Why, Zone};
 
-const ZONES: [Zone; 3] = [Zone::Instructions, Zone::Tools, Zone::Messages];
 /// How many items are looked for in a request although the log does not expect them there.
 const MOST_UNEXPECTED: usize = 128;
 /// A line of identity or billing before the system prompt is shorter than this.
@@ -230,7 +229,7 @@ impl Lane {
         }
         let out = &mut *frame.out;
         now.iter().for_each(|&(id, _)| out.include(id));
-        let is_in_order = ZONES.into_iter().all(|zone| {
+        let is_in_order = Zone::ALL.into_iter().all(|zone| {
             let mut seen = HashSet::default();
             let wanted: Vec<_> = now
                 .iter()
@@ -241,7 +240,7 @@ impl Lane {
         });
         if !is_in_order || self.slots[0].iter().flat_map(|slot| &slot.items).any(|(id, _)| present.contains(id)) {
             let listed = self.slots.iter().flatten().flat_map(|slot| &slot.items).map(|&(id, _)| id);
-            let all: Vec<ItemId> = listed.chain(ZONES.into_iter().flat_map(|zone| out.current(zone))).collect();
+            let all: Vec<ItemId> = listed.chain(Zone::ALL.into_iter().flat_map(|zone| out.current(zone))).collect();
             let mut seen = HashSet::default();
             arrange(&all.into_iter().filter(|&id| seen.insert(id)).collect::<Vec<_>>(), out);
         }
@@ -283,7 +282,7 @@ fn is_carried_by_others(log: &Session, id: ItemId) -> bool {
 }
 
 fn arrange(items: &[ItemId], out: &mut Builder) {
-    for zone in ZONES {
+    for zone in Zone::ALL {
         let own: Vec<ItemId> = items.iter().copied().filter(|&id| out.session()[id].role.zone() == zone).collect();
         out.set(zone, &own, Why::Expired, None);
     }

@@ -103,6 +103,11 @@ pub fn inside(area: Rect) -> Rect {
     area.inner(Margin::new(2, 1))
 }
 
+/// The rest of a frame's upper or lower edge, up to its corner.
+pub fn edge_from(area: Rect, x: u16, y: u16) -> Rect {
+    Rect { x, y, width: (area.right() - 1).saturating_sub(x), height: 1 }
+}
+
 /// Writes a caption over a frame's edge, which is one line high.
 pub fn caption(frame: &mut Buffer, edge: Rect, text: &Line<'static>, theme: &Theme) {
     if text.width() > 0 && edge.width > 2 {

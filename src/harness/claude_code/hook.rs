@@ -18,8 +18,7 @@ impl Conversation {
     pub fn hook<'a>(&mut self, kind: &str, hook: Json<'a>, out: &mut Builder) -> Option<Output<'a>> {
         let (name, event, content) = (hook.get("hookName"), hook.get("hookEvent").word(), hook.get("content"));
         let for_model = |lead: &'static str, text: Text, screen| {
-            let draft = Draft::new(Kind::Injection, text.clone()).role(Role::System).screen(screen);
-            (draft.mark(Marks::FOR_MODEL), Some(Text::from(name) + lead + text))
+            (injection(text.clone(), screen), Some(Text::from(name) + lead + text))
         };
         // Print mode can write the output of these hooks to its stream.
         let is_printed = self.view == View::Unknown && event == "SessionStart";
@@ -36,16 +35,7 @@ impl Conversation {
                 let (draft, sent) = for_model(" hook additional context: ", content_text(content), screen);
                 (draft.because("A hook's additional context is sent, and drawn only on Stop."), sent)
             }
-            "hook_blocking_error" => {
-                let error = hook.get("blockingError");
-                let reason = error.get("blockingError").or(error);
-                let sent = Text::from(name) + " hook blocking error from command: \"" + error.get("command") + "\": ";
-                let (draft, _) = for_model("", reason.into(), Screen::Shown);
-                // On Stop it is an order to go on, and no failure.
-                let draft =
-                    if event.ends_with("Stop") { draft } else { draft.status(Status::Failed).mark(Marks::TOLD) };
-                (draft.because("A hook's blocking error is shown, and sent."), Some(sent + reason))
-            }
+            "hook_blocking_error" => blocking_error(hook),
             "hook_stopped_continuation" => {
                 let (draft, sent) =
                     for_model(" hook stopped continuation: ", hook.get("message").into(), Screen::Shown);
@@ -81,6 +71,23 @@ impl Conversation {
             self.add(echo(text).name("Stop hook"), out);
         }
     }
+}
+
+fn injection<'a>(text: Text, screen: Screen) -> Draft<'a> {
+    Draft::new(Kind::Injection, text).role(Role::System).screen(screen).mark(Marks::FOR_MODEL)
+}
+
+/// The item, and the text that the model gets.
+fn blocking_error<'a>(hook: Json) -> (Draft<'a>, Option<Text>) {
+    let error = hook.get("blockingError");
+    let reason = error.get("blockingError").or(error);
+    let lead = Text::from(hook.get("hookName")) + " hook blocking error from command: \"" + error.get("command");
+    let mut draft = injection(reason.into(), Screen::Shown);
+    // On Stop it is an order to go on, and no failure.
+    if !hook.get("hookEvent").word().ends_with("Stop") {
+        draft = draft.status(Status::Failed).mark(Marks::TOLD);
+    }
+    (draft.because("A hook's blocking error is shown, and sent."), Some(lead + "\": " + reason))
 }
 
 pub fn failure<'a>(text: Json) -> Draft<'a> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::conversation::Conversation;
 use super::view::View;
-use crate::api::{block_text, content_text};
+use crate::api::{block_text, content_blocks, content_text};
 use crate::session::{
     Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Why, fingerprint,
 };
@@ -131,7 +131,7 @@ impl Conversation {
         }
         let stop = message.get("stop_reason");
         self.replies.is_unfinished = !stop.exists();
-        for block in content.elements().chain(content.is_string().then_some(content)) {
+        for block in content_blocks(content) {
             let Some(mut draft) = written(block) else { continue };
             // Of a sub-agent's words, only its last reply is known to be drawn.
             if self.view.is_foreground() && draft.item().kind == Kind::Reply && stop.word() == "tool_use" {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::conversation::{Conversation, Shared};
 use super::hook;
 use super::view::View;
+use crate::api::field_text;
 use crate::harness::{Reader, Related};
 use crate::session::{Builder, Draft, Kind, Marks, Part, Screen, Text, ThreadId};
 use crate::text::json::{Document, Json};
@@ -82,7 +83,7 @@ impl Reader for Stream {
 }
 
 fn field(record: Json, key: &str) -> Option<String> {
-    Some(record.get(key).text().into_owned()).filter(|text| !text.is_empty())
+    field_text(record.get(key))
 }
 
 fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {

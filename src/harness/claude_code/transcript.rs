@@ -7,7 +7,7 @@ use super::agents::{self, Agents};
 use super::backlog::{Backlog, Wait};
 use super::conversation::{Conversation, Shared};
 use super::view::View;
-use crate::api::content_text;
+use crate::api::{content_text, field_text};
 use crate::harness::{Reader, Related};
 use crate::session::{Builder, Draft, Marks, ThreadId};
 use crate::text::json::Json;
@@ -154,7 +154,7 @@ impl Transcript {
             own.view = if is_printed { View::Unknown } else { View::Main };
         }
         let Some(root) = &self.root else { return };
-        let field = |key| Some(record.get(key).text().into_owned()).filter(|text| !text.is_empty());
+        let field = |key| field_text(record.get(key));
         let id = field("agentId").filter(|_| self.is_sidechain).or_else(|| field("sessionId"));
         if id.is_some() {
             let is_name = |id: &&String| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
@@ -208,7 +208,7 @@ impl Transcript {
                 (root.title_rank, about.title) = (rank, Some(title.text().into_owned()));
             }
             if about.id.is_none() {
-                let named = Some(record.get("sessionId").text().into_owned()).filter(|id| !id.is_empty());
+                let named = field_text(record.get("sessionId"));
                 about.id = root.id.clone().or(named);
             }
         }

@@ -3,7 +3,7 @@
 use super::chain::OLD_CAVEAT;
 use super::conversation::Conversation;
 use super::markup::{self, element, element_bytes};
-use crate::api::{block_text, content_text};
+use crate::api::{block_text, content_blocks, content_text};
 use crate::harness::escaped::number_after;
 use crate::session::{Answer, Builder, Draft, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
@@ -21,7 +21,7 @@ impl Conversation {
             }
         }
         let mut typed = Vec::new();
-        for block in content.elements().chain(content.is_string().then_some(content)) {
+        for block in content_blocks(content) {
             let text = block.get("text").or(block);
             if block.get("type").word() == "tool_result" {
                 self.result(record, block, out);

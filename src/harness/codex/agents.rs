@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::files::{Reach, Surroundings};
 use super::header::Origin;
-use super::{Rollout, owned, status_line};
-use crate::api::block_text;
+use super::{Rollout, status_line};
+use crate::api::{block_text, field_text};
 use crate::harness::Related;
 use crate::harness::escaped::between;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, ThreadId};
@@ -114,7 +114,7 @@ impl Rollout {
     pub(super) fn spawned(&mut self, agent: Json, call_id: Json, path: Json, out: &mut Builder) {
         let call = self.calls.find(call_id).or(self.scripts.current());
         let thread = (!self.origin.is_copy()).then(|| self.agents.start(agent.word(), call, out)).flatten();
-        if let Some((thread, path)) = thread.zip(owned(path)) {
+        if let Some((thread, path)) = thread.zip(field_text(path)) {
             out.thread_mut(thread).title = Some(path.clone());
             self.agents.threads.insert(path, thread);
         }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use memchr::memmem;
 
+use super::header::BRIEFED;
 use super::{Layout, Rollout};
 use crate::api::qualified_name;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
@@ -145,7 +146,7 @@ impl Rollout {
         let hidden = |draft: Draft<'a>, reason| draft.screen(Screen::Hidden).because(reason);
         let drawn = |draft: Draft<'a>| draft.screen(self.folded(out)).because("Codex draws a call, and sends it back.");
         match draft.item().tool {
-            _ if self.origin.is_briefing() => hidden(draft, "Copied from the parent into a sub-agent's context."),
+            _ if self.origin.is_briefing() => hidden(draft, BRIEFED),
             Tool::Script => hidden(draft, "Codex draws the calls that a script makes, and never the script."),
             Tool::Agent if self.layout == Layout::Legacy && !arguments.get("task_name").exists() => {
                 drawn(draft).with(Part::Screen, arguments.get("message"))

@@ -1,7 +1,8 @@
 //! The screen's track: `item_completed` in paginated rollouts, and an event of its own for each thing in legacy ones.
 
 use super::run::Run;
-use super::{Layout, Rollout, keep, owned, status_line};
+use super::{Layout, Rollout, keep, status_line};
+use crate::api::field_text;
 use crate::session::{Answer, Builder, Kind, Marks, Part, Screen, ThreadId};
 use crate::text::json::Json;
 
@@ -53,7 +54,7 @@ impl Rollout {
             "token_count" => self.requests.count_tokens(event.get("info"), out),
             "thread_settings_applied" => self.requests.use_model(event.get("thread_settings").get("model"), out),
             "thread_name_updated" if out.thread == ThreadId::MAIN => {
-                out.about().title = owned(event.get("thread_name"))
+                out.about().title = field_text(event.get("thread_name"))
             }
             "collab_agent_spawn_end" => {
                 self.spawned(event.get("new_thread_id"), event.get("call_id"), Json::ABSENT, out)

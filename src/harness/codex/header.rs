@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::files::{Reach, Surroundings, birth, is_of_thread, rollout_id};
-use super::{Layout, Rollout, keep, owned};
+use super::{Layout, Rollout, keep};
+use crate::api::field_text;
 use crate::harness::{Reader, feed};
 use crate::session::{Builder, Draft, ItemId, Marks, ThreadId, Why, Zone};
 use crate::text::json::Json;
@@ -11,7 +12,8 @@ use crate::text::time::Millis;
 
 /// Bounds the stack for a chain of files that each continue another.
 const MOST_BASES: usize = 100;
-const ZONES: [Zone; 3] = [Zone::Instructions, Zone::Tools, Zone::Messages];
+
+pub const BRIEFED: &str = "Copied from the parent into a sub-agent's context.";
 
 const UNLOGGED: &str = "Codex logs no warnings, approval dialogs or unfinished replies.";
 pub const NO_TOOLS: &str = "Codex logs no retried requests, and in direct mode no tool definitions.";
@@ -37,7 +39,7 @@ pub struct Origin {
     branches: Vec<Branch>,
 }
 
-type Context = [Vec<ItemId>; ZONES.len()];
+type Context = [Vec<ItemId>; Zone::ALL.len()];
 
 struct Branch {
     rollout: String,
@@ -82,7 +84,7 @@ impl Origin {
     /// Notes the context for each branch that leaves a rollout just before this ordinal.
     fn pass(&mut self, rollout: &str, ordinal: i64, out: &Builder) {
         for branch in self.branches.iter_mut().filter(|branch| ordinal >= branch.end && branch.rollout == rollout) {
-            branch.context.get_or_insert_with(|| ZONES.map(|zone| out.current(zone).collect()));
+            branch.context.get_or_insert_with(|| Zone::ALL.map(|zone| out.current(zone).collect()));
         }
     }
 
@@ -118,7 +120,7 @@ impl Rollout {
         origin.thread = Some(id.text().into_owned());
         origin.is_headless = source.word() == "exec";
         origin.is_agent = source.get("subagent").exists() || out.thread != ThreadId::MAIN;
-        origin.agent_path = owned(header.get("agent_path"));
+        origin.agent_path = field_text(header.get("agent_path"));
         origin.copy = header.get("subagent_history_start_ordinal").int().map(CopyEnd::Ordinal);
         self.describe(header, out);
         out.add(Draft::bookkeeping("session_meta", header).mark_if(!is_whole, Marks::BROKEN_CHAIN));
@@ -129,12 +131,12 @@ impl Rollout {
         if out.thread != ThreadId::MAIN {
             let name = header.get("agent_path").or(header.get("agent_role")).or(header.get("agent_nickname"));
             let thread = out.thread_mut(out.thread);
-            thread.title = owned(name).or(thread.title.take());
+            thread.title = field_text(name).or(thread.title.take());
             return;
         }
         let about = out.about();
-        (about.id, about.cwd) = (owned(header.get("id")), owned(header.get("cwd")));
-        about.version = owned(header.get("cli_version"));
+        (about.id, about.cwd) = (field_text(header.get("id")), field_text(header.get("cwd")));
+        about.version = field_text(header.get("cli_version"));
         about.caveats.extend([UNLOGGED, NO_TOOLS]);
         if self.layout != Layout::Paginated {
             about.caveats.insert(NO_SCREEN);
@@ -197,7 +199,7 @@ impl Rollout {
     fn go_back(&mut self, context: Context, out: &mut Builder) {
         let note = Draft::bookkeeping("backtrack", "").because("The user went back to an earlier prompt.");
         let by = out.add(note);
-        ZONES.into_iter().zip(context).for_each(|(zone, items)| out.set(zone, &items, Why::Branch, Some(by)));
+        Zone::ALL.into_iter().zip(context).for_each(|(zone, items)| out.set(zone, &items, Why::Branch, Some(by)));
         self.forget_turn();
     }
 }

@@ -1,6 +1,6 @@
 //! Tells the texts of a user or developer message apart: by their logged kind, or in old rollouts by their wrapping.
 
-use crate::api::block_text;
+use crate::api::{block_text, content_blocks};
 use crate::session::{Draft, Kind, Marks, Part, Role, Text};
 use crate::text::json::Json;
 
@@ -77,7 +77,7 @@ pub fn blocks(message: Json<'_>) -> impl Iterator<Item = Block<'_>> {
     let (content, labels) = (message.get("content"), message.get("internal_chat_message_metadata_passthrough"));
     let mut kinds = labels.get("content_item_kinds").elements();
     let mut details = labels.get("content_item_metadata").elements();
-    content.elements().chain(content.is_string().then_some(content)).map(move |whole| {
+    content_blocks(content).map(move |whole| {
         let kind = kinds.next().map(Json::word).filter(|&kind| kind != "unknown").unwrap_or_default();
         let provenance = details.next().unwrap_or(Json::ABSENT).get("provenance");
         let text = if whole.is_string() { whole } else { whole.get("text") };

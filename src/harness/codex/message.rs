@@ -1,5 +1,6 @@
 //! Prompts, replies, reasoning and injected messages, each joined to the event that draws it.
 
+use super::header::BRIEFED;
 use super::injection::{Block, Source, blocks, servers};
 use super::run::Run;
 use super::{Layout, Rollout, cut, history, shown};
@@ -160,7 +161,7 @@ impl Rollout {
         let drawn = self.messages.take(kind, digest);
         let (screen, reason) = match (&drawn, self.layout) {
             _ if text.is_empty() => (Screen::Hidden, "Nothing of it can be read. Codex sends it back as it came."),
-            _ if self.origin.is_briefing() => (Screen::Hidden, "Copied from the parent into a sub-agent's context."),
+            _ if self.origin.is_briefing() => (Screen::Hidden, BRIEFED),
             (Some(_), _) | (_, Layout::Bare) => (screen, "Codex shows what the model wrote, and sends it back."),
             (None, Layout::Paginated) if out.session().unknown() == 0 => (Screen::Hidden, "Sent; no event draws it."),
             (None, _) => (Screen::Unknown, "Codex sends it back. The log does not say whether it was drawn."),

@@ -213,7 +213,3 @@ fn status_line<'a>(kind: &'a str, text: impl Into<Text>, out: &Builder) -> Draft
     let draft = Draft::new(Kind::Note, text).name(kind).screen(shown(out)).mark(Marks::ROUTINE);
     draft.because("An event: Codex draws it, and never sends it.")
 }
-
-fn owned(string: Json) -> Option<String> {
-    Some(string.text().into_owned()).filter(|text| !text.is_empty())
-}

@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::call::is_open;
+use super::header::BRIEFED;
 use super::output::Output;
 use super::run::Run;
 use super::{Layout, Rollout, cut};
@@ -149,7 +150,7 @@ impl Rollout {
         let is_poll = call.is_some_and(|call| self.calls.polls.contains_key(&call));
         let is_external = call.is_some_and(|call| out.session()[call].is(Marks::EXTERNAL));
         match (output.status, tool) {
-            _ if self.origin.is_briefing() => (Screen::Hidden, "Copied from the parent into a sub-agent's context."),
+            _ if self.origin.is_briefing() => (Screen::Hidden, BRIEFED),
             (Status::Blocked, _) if output.logged.mentions(" hook") => {
                 (super::shown(out), "A hook blocked the call. Its reason is shown, and sent.")
             }

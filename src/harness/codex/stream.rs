@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::requests::API;
 use super::run::Run;
-use super::{keep, owned, status_line};
+use super::{keep, status_line};
+use crate::api::field_text;
 use crate::harness::Reader;
 use crate::session::{
     Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Text, Tool, fingerprint,
@@ -35,7 +36,7 @@ impl Reader for Stream {
         out.about().caveats.insert(SCREEN_ONLY);
         match record.get("type").word() {
             "thread.started" => {
-                out.about().id = owned(record.get("thread_id"));
+                out.about().id = field_text(record.get("thread_id"));
                 keep("thread.started", record, out);
             }
             "turn.started" => {

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{Format, Harness, Reader};
+use crate::api::field_text;
 use crate::session::{Answer, Builder, Draft, ThreadId};
 use crate::text::json::Json;
 use agents::Agents;
@@ -72,7 +73,35 @@ impl Reader for Copilot {
     fn record(&mut self, record: Json, out: &mut Builder) {
         let (kind, data, first) = (record.get("type").word(), record.get("data"), out.session().len());
         out.thread = self.agents.thread_of(record, out);
-        match kind {
+        self.note_session(record, out);
+        self.converse(kind, data, out);
+        match notices::notice(kind, data, out) {
+            Some(draft) => _ = out.add(draft),
+            None if out.session().len() > first => {}
+            None if notices::is_known(kind) => _ = out.add(Draft::bookkeeping(kind, notices::digest(kind, data))),
+            None => _ = out.unknown(kind, record),
+        }
+    }
+
+    /// A request that has begun has been sent, though its reply may be long in coming.
+    fn settle(&mut self, out: &mut Builder) {
+        for (&thread, talk) in &mut self.conversations {
+            out.thread = thread;
+            talk.send_begun(out);
+        }
+    }
+}
+
+impl Copilot {
+    fn at(log: &Path) -> Self {
+        let workspace = log.with_file_name("workspace.yaml");
+        Self { workspace, version: Version::parse(""), agents: Agents::default(), conversations: HashMap::default() }
+    }
+
+    /// Takes what an event says of the session as a whole.
+    fn note_session(&mut self, record: Json, out: &mut Builder) {
+        let data = record.get("data");
+        match record.get("type").word() {
             "session.start" => self.start(data, out),
             "session.resume" => {
                 // The program may have been updated since the session began, and does not say.
@@ -82,6 +111,10 @@ impl Reader for Copilot {
             "subagent.started" => self.agents.start(record, out),
             _ => {}
         }
+    }
+
+    /// Takes what an event does to its thread's conversation.
+    fn converse(&mut self, kind: &str, data: Json, out: &mut Builder) {
         let talk = self.conversations.entry(out.thread).or_default();
         match kind {
             "system.message" => talk.system.read(data, out),
@@ -110,36 +143,14 @@ impl Reader for Copilot {
             "session.error" => talk.fail(Answer::Failed, out),
             _ => {}
         }
-        match notices::notice(kind, data, out) {
-            Some(draft) => _ = out.add(draft),
-            None if out.session().len() > first => {}
-            None if notices::is_known(kind) => _ = out.add(Draft::bookkeeping(kind, notices::digest(kind, data))),
-            None => _ = out.unknown(kind, record),
-        }
-    }
-
-    /// A request that has begun has been sent, though its reply may be long in coming.
-    fn settle(&mut self, out: &mut Builder) {
-        for (&thread, talk) in &mut self.conversations {
-            out.thread = thread;
-            talk.send_begun(out);
-        }
-    }
-}
-
-impl Copilot {
-    fn at(log: &Path) -> Self {
-        let workspace = log.with_file_name("workspace.yaml");
-        Self { workspace, version: Version::parse(""), agents: Agents::default(), conversations: HashMap::default() }
     }
 
     fn start(&mut self, data: Json, out: &mut Builder) {
-        let field = |value: Json| Some(value.text().into_owned()).filter(|text| !text.is_empty());
         self.version = Version::parse(data.get("copilotVersion").word());
         let about = out.about();
-        about.id = field(data.get("sessionId"));
-        about.cwd = field(data.get("context").get("cwd"));
-        about.version = field(data.get("copilotVersion"));
+        about.id = field_text(data.get("sessionId"));
+        about.cwd = field_text(data.get("context").get("cwd"));
+        about.version = field_text(data.get("copilotVersion"));
         about.title = about.id.as_deref().and_then(|id| title(&self.workspace, id));
         about.caveats.insert(NOT_LOGGED);
     }

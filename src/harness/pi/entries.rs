@@ -2,7 +2,7 @@
 
 use super::context::Effect;
 use super::{NO_PROMPT, Pi, reply, result, system};
-use crate::api::content_text;
+use crate::api::{content_text, field_text};
 use crate::harness::tree::NodeId;
 use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
@@ -28,7 +28,7 @@ impl Pi {
             }
             "context_edit" => self.edit(record, out),
             "session_info" => {
-                out.about().title = Some(record.get("name").text().into_owned()).filter(|name| !name.is_empty());
+                out.about().title = field_text(record.get("name"));
                 footer(kind, record.get("name"), out);
             }
             "model_change" => footer(kind, Text::join([record.get("provider"), record.get("modelId")], "/"), out),

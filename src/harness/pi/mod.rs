@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use super::tree::{NodeId, Tree};
 use super::{Environment, Format, Harness, Reader};
+use crate::api::field_text;
 use crate::session::{Builder, Draft, ItemId, Marks, Part};
 use crate::text::json::{Document, Json};
 use crate::text::time::{self, Millis};
@@ -100,7 +101,7 @@ impl Reader for Pi {
 
 impl Pi {
     fn header(&mut self, record: Json, out: &mut Builder) {
-        let field = |key| Some(record.get(key).text().into_owned()).filter(|text| !text.is_empty());
+        let field = |key| field_text(record.get(key));
         let about = out.about();
         (about.id, about.cwd) = (field("id"), field("cwd"));
         about.caveats.insert(NO_NOTIFICATIONS);

@@ -3,6 +3,7 @@
 use hyper::header::CONTENT_TYPE;
 use hyper::{HeaderMap, Method};
 
+use crate::api::field_text;
 use crate::text::json::{Document, Json};
 
 const ENDPOINTS: [&str; 4] = ["/messages", "/chat/completions", "/responses", "/responses/compact"];
@@ -45,26 +46,22 @@ pub fn endpoint(path: &str) -> Option<String> {
 
 pub fn session(headers: &HeaderMap, body: Json) -> Option<String> {
     let in_headers = || SESSION_HEADERS.iter().find_map(|name| Some(headers.get(*name)?.to_str().ok()?.to_owned()));
-    text(body.get("client_metadata").get("session_id"))
+    field_text(body.get("client_metadata").get("session_id"))
         .or_else(|| session_in_user_id(&body.get("metadata").get("user_id").text()))
-        .or_else(|| text(body.get("request").get("session_id")))
+        .or_else(|| field_text(body.get("request").get("session_id")))
         .or_else(in_headers)
 }
 
 pub fn thread(body: Json) -> Option<String> {
-    text(body.get("client_metadata").get("thread_id"))
+    field_text(body.get("client_metadata").get("thread_id"))
 }
 
 /// Claude Code packs several ids into this one field: as JSON, or in older versions with separators.
 fn session_in_user_id(user: &str) -> Option<String> {
     match Document::parse(user) {
-        Some(ids) => text(ids.root().get("session_id")),
+        Some(ids) => field_text(ids.root().get("session_id")),
         None => user.rsplit_once("_session_").map(|(_, id)| id.to_owned()),
     }
-}
-
-fn text(value: Json) -> Option<String> {
-    Some(value.text().into_owned()).filter(|text| !text.is_empty())
 }
 
 #[cfg(test)]

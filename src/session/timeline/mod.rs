@@ -25,6 +25,10 @@ pub enum Zone {
     Messages,
 }
 
+impl Zone {
+    pub const ALL: [Self; 3] = [Self::Instructions, Self::Tools, Self::Messages];
+}
+
 /// Why an item left the context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Why {

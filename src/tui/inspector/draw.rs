@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::Inspector;
 use super::panel::Extent;
-use crate::tui::lines::{caption, inside, paint, paint_frame, paint_thumb, put};
+use crate::tui::lines::{caption, edge_from, inside, paint, paint_frame, paint_thumb, put};
 use crate::tui::theme::{Role, Theme};
 
 /// With fewer lines than this between header and footer, a panel takes them all.
@@ -65,7 +65,7 @@ pub fn inspector(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
 fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     let (area, chrome) = (inspector.areas.rows, &inspector.chrome);
     paint_frame(frame, area, theme);
-    let edge = |x: u16, y: u16| Rect { x, y, width: (area.right() - 1).saturating_sub(x), height: 1 };
+    let edge = |x, y| edge_from(area, x, y);
     let title = |text| Line::from(Span::styled(text, theme[Role::Title]));
     let (top, bottom) = (area.y, area.bottom() - 1);
     match inspector.transcript.columns().split {

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use super::progress::{Slide, Spot};
 use super::slides::Slides;
-use crate::tui::lines::{caption, paint, paint_frame, paint_thumb};
+use crate::tui::lines::{caption, edge_from, paint, paint_frame, paint_thumb};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 
@@ -125,7 +125,7 @@ impl Card {
         paint_frame(frame, area, theme);
         paint(frame, inner, self.lines.iter().skip(self.skipped));
         paint_thumb(frame, area, self.skipped..self.skipped + usize::from(inner.height), self.lines.len(), theme);
-        let edge = |x: u16, y: u16| Rect { x, y, width: (area.right() - 1).saturating_sub(x), height: 1 };
+        let edge = |x, y| edge_from(area, x, y);
         let right = |text: &Line| area.right().saturating_sub(text.width() as u16 + 3).max(area.x + 1);
         caption(frame, edge(area.x + 1, area.y), &self.title, theme);
         caption(frame, edge(right(&self.marks), area.y), &self.marks, theme);

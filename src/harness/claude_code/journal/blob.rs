@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use super::super::markup::{REMINDER_CLOSE, REMINDER_OPEN};
-use crate::api::{block_text, content_text};
+use crate::api::{block_text, content_blocks, content_text};
 use crate::session::{Axis, Builder, Draft, Fate, ItemId, Kind, Marks, Part, Place, Role, Session, Why};
 use crate::text::json::{Document, Json};
 
@@ -99,7 +99,7 @@ impl Matcher {
             _ => Role::User,
         };
         let (content, mut pool, mut found) = (message.get("content"), Pool::default(), Vec::new());
-        for block in content.elements().chain(content.is_string().then_some(content)) {
+        for block in content_blocks(content) {
             let at = pool.text.len();
             let (id, text) = self.block(block, out);
             found.extend(id.map(|id| (at, id)));
