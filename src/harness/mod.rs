@@ -61,11 +61,13 @@ pub enum Format {
     /// A file that is not read from start to end. `detect` gets its first bytes.
     Database {
         detect: fn(&[u8]) -> bool,
-        open: fn(&Target, &mut Session) -> Result<Box<dyn Feed>, Unreadable>,
+        open: OpenDatabase,
         /// The sessions in the file that are no sub-agent's, newest first.
         list: fn(&Path) -> Result<Vec<Listed>, Unreadable>,
     },
 }
+
+type OpenDatabase = fn(&Target, &mut Session) -> Result<Box<dyn Feed>, Unreadable>;
 
 /// One session of a file that holds several.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -266,12 +266,6 @@ impl<'a> Builder<'a> {
         self.timeline().remove(thread, id, why, by);
     }
 
-    /// Puts `new`, which has been added and not pushed, where `old` stands in the context.
-    pub fn replace(&mut self, old: ItemId, new: ItemId, why: Why) {
-        let item = self.session[old];
-        self.timeline().replace(item.thread, item.role.zone(), old, new, why);
-    }
-
     /// Makes a zone of the context hold exactly these items of the current thread; the others leave for that reason.
     /// This takes time linear in the zone, so it is for compactions and rewinds, not for every request.
     pub fn set(&mut self, zone: Zone, items: &[ItemId], why: Why, by: Option<ItemId>) {

@@ -116,25 +116,24 @@ worded! {
     }
 }
 
-worded! {
-    /// What a tool does, whatever a harness calls it.
-    Tool {
-        Other = "other",
-        /// Runs a command line, which is the call's subject.
-        Shell = "shell",
-        /// Reads the file that is the call's subject.
-        Read = "read",
-        /// Writes or edits the files that are the call's subject, one a line.
-        Write = "write",
-        /// Lists or searches files or the web, so that its output quotes text from elsewhere.
-        Search = "search",
-        /// Starts or talks to a sub-agent.
-        Agent = "agent",
-        /// Runs a script that calls other tools.
-        Script = "script",
-        /// Keeps the harness's own books: plans, to-do lists, questions, loading tools and skills.
-        Internal = "internal",
-    }
+/// What a tool does, whatever a harness calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tool {
+    Other,
+    /// Runs a command line, which is the call's subject.
+    Shell,
+    /// Reads the file that is the call's subject.
+    Read,
+    /// Writes or edits the files that are the call's subject, one a line.
+    Write,
+    /// Lists or searches files or the web, so that its output quotes text from elsewhere.
+    Search,
+    /// Starts or talks to a sub-agent.
+    Agent,
+    /// Runs a script that calls other tools.
+    Script,
+    /// Keeps the harness's own books: plans, to-do lists, questions, loading tools and skills.
+    Internal,
 }
 
 worded! {

@@ -51,11 +51,12 @@ impl Reader for Stream {
         out.thread = conversation.thread;
         let (kind, subtype) = (record.get("type").word(), record.get("subtype").word());
         if out.about().id.is_none() {
-            out.about().id = field(record, "session_id");
+            out.about().id = field_text(record.get("session_id"));
         }
         let draft = match (kind, subtype) {
             ("system", "init") => {
-                (out.about().cwd, out.about().version) = (field(record, "cwd"), field(record, "claude_code_version"));
+                (out.about().cwd, out.about().version) =
+                    (field_text(record.get("cwd")), field_text(record.get("claude_code_version")));
                 conversation.journal.offer.name_tools(record.get("tools"), out);
                 Draft::bookkeeping(subtype, record)
             }
@@ -80,10 +81,6 @@ impl Reader for Stream {
         self.shared.launches.lock().tie_all(out);
         Vec::new()
     }
-}
-
-fn field(record: Json, key: &str) -> Option<String> {
-    field_text(record.get(key))
 }
 
 fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {

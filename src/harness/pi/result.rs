@@ -32,8 +32,8 @@ pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
         .mark_if(flagged, Marks::ERROR_FLAG)
         .mark_if(cut, Marks::CUT)
         .because("pi shows and sends a result's content. Its details are stored, and go to neither.");
-    // A script's details only repeat its nested calls.
-    if !details.is_empty() && !(nested.exists() && details.get("calls").exists()) {
+    let repeats_nested_calls = nested.exists() && details.get("calls").exists();
+    if !details.is_empty() && !repeats_nested_calls {
         draft = draft.with(Part::Details, details);
     }
     if tool == Tool::Write && !flagged && details.get("diff").is_string() {

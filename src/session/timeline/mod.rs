@@ -238,14 +238,6 @@ impl Timeline {
         }
     }
 
-    /// Puts `new` where `old` stands. Does nothing if `old` is not in the context.
-    pub fn replace(&mut self, thread: ThreadId, zone: Zone, old: ItemId, new: ItemId, why: Why) {
-        if self.holds(thread, old) {
-            let items: Vec<_> = self.current(thread, zone).map(|id| if id == old { new } else { id }).collect();
-            self.set(thread, zone, &items, why, Some(new));
-        }
-    }
-
     /// Makes a zone hold exactly these items. Takes time linear in the zone, and adds stays only for what changes.
     pub fn set(&mut self, thread: ThreadId, zone: Zone, items: &[ItemId], why: Why, by: Option<ItemId>) {
         let old = std::mem::take(&mut self.lane(thread).open[zone as usize]);
