@@ -1,3 +1,5 @@
+//! Requests and responses of each API, decoded.
+
 use serde_json::{Value, json};
 
 use super::*;

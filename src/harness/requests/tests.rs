@@ -1,3 +1,5 @@
+//! Files of requests, written here and read whole.
+
 use serde_json::{Value, json};
 
 use crate::harness::testing::{context, find, read};

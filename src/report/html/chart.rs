@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use crate::report::Postmortem;
 use crate::report::growth::{SHARES, Size, growth};
 use crate::rules::Level;
-use crate::session::{ItemId, ThreadId, Why};
+use crate::session::{ItemId, Share, ThreadId, Why};
 use crate::text::brief::thousands;
 
 const MOST_BARS: usize = 120;
@@ -77,7 +77,8 @@ impl Plot {
                 }
                 @for (share, tokens) in SHARES.into_iter().zip(size.estimated).filter(|&(_, tokens)| tokens > 0) {
                     @let (foot, top) = (self.y(sum), { sum = sum.saturating_add(tokens); self.y(sum) });
-                    rect.(share.word()) x=(self.x(at as f64 + 0.12)) width=(self.x(0.76)) y=(top) height=(format!("{:.1}", (foot - top).max(1.0))) {}
+                    @let height = format!("{:.1}", (foot - top).max(1.0));
+                    rect.(share.word()) x=(self.x(at as f64 + 0.12)) width=(self.x(0.76)) y=(top) height=(height) {}
                 }
             }
         }
@@ -87,7 +88,9 @@ impl Plot {
         let points = self.bars.iter().enumerate().filter(|(_, size)| size.reported > 0);
         let points: Vec<(String, f64)> = points.map(|(at, size)| (self.middle(at), self.y(size.reported))).collect();
         html! {
-            @for (from, to) in points.iter().zip(points.iter().skip(1)) { line.reported x1=(from.0) y1=(from.1) x2=(to.0) y2=(to.1) {} }
+            @for (from, to) in points.iter().zip(points.iter().skip(1)) {
+                line.reported x1=(from.0) y1=(from.1) x2=(to.0) y2=(to.1) {}
+            }
             @if points.len() <= MOST_BARS / 4 { @for (x, y) in &points { circle.reported cx=(x) cy=(y) r="3" {} } }
         }
     }
@@ -105,21 +108,17 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
             svg height=(FOOT + 26.0) role="img" aria-label="Tokens in the context of each request" {
                 (plot.axes())
                 @for (at, size) in plot.bars.iter().enumerate() { (plot.bar(at, size)) }
-                @for x in compactions.iter().map(|&bar| plot.x(bar as f64)) { line.compaction x1=(x) x2=(x) y1=(TOP) y2=(FOOT) {} }
+                @for x in compactions.iter().map(|&bar| plot.x(bar as f64)) {
+                    line.compaction x1=(x) x2=(x) y1=(TOP) y2=(FOOT) {}
+                }
                 (plot.reported())
                 @for (&bar, rule) in &errors {
-                    text.fault x=(plot.middle(bar)) y=(plot.y(plot.bars[bar].height()) - 9.0) text-anchor="middle" { title { (rule) } "✗" }
+                    @let y = plot.y(plot.bars[bar].height()) - 9.0;
+                    text.fault x=(plot.middle(bar)) y=(y) text-anchor="middle" { title { (rule) } "✗" }
                 }
             }
             figcaption {
-                p.key {
-                    @for share in SHARES.into_iter().filter(|&share| plot.bars.iter().any(|size| size.estimated[share as usize] > 0)) {
-                        span { i.swatch.(share.word()) {} (share.word()) }
-                    }
-                    @if plot.bars.iter().any(|size| size.reported > 0) { span { i.swatch.reported {} "the provider's count" } }
-                    @if !compactions.is_empty() { span { i.swatch.compaction {} "compaction" } }
-                    @if !errors.is_empty() { span { b.toned.error { "✗ " } "error" } }
-                }
+                (key(&plot, !compactions.is_empty(), !errors.is_empty()))
                 p.muted {
                     "Tokens by request. Bars are estimates from the size of the text that the inputs hold."
                     @if plot.stride > 1 { " Each stands for the largest of " (plot.stride) " requests." }
@@ -127,6 +126,20 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
             }
         }
     })
+}
+
+/// Names only what the chart holds.
+fn key(plot: &Plot, has_compactions: bool, has_errors: bool) -> Markup {
+    let is_drawn = |&share: &Share| plot.bars.iter().any(|size| size.estimated[share as usize] > 0);
+    let has_counts = plot.bars.iter().any(|size| size.reported > 0);
+    html! {
+        p.key {
+            @for share in SHARES.into_iter().filter(is_drawn) { span { i.swatch.(share.word()) {} (share.word()) } }
+            @if has_counts { span { i.swatch.reported {} "the provider's count" } }
+            @if has_compactions { span { i.swatch.compaction {} "compaction" } }
+            @if has_errors { span { b.toned.error { "✗ " } "error" } }
+        }
+    }
 }
 
 /// The bars of the requests that wrote an error's subject or came next after it, each with a rule's name.

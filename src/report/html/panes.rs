@@ -139,8 +139,9 @@ impl<'a> Pair<'a> {
         let is_quiet = self.row.weight == Weight::Quiet;
         let level = findings.first().map(|finding| finding.level);
         let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
+        let (is_books, is_turn) = (is_quiet && is_bookkeeping(report.session, self.id), item.kind == Kind::Prompt);
         html! {
-            div.row.(class).routine[is_quiet].books[is_quiet && is_bookkeeping(report.session, self.id)].turn[item.kind == Kind::Prompt] id={ "item-" (self.id) } {
+            div.row.(class).routine[is_quiet].books[is_books].turn[is_turn] id={ "item-" (self.id) } {
                 a.line href={ "#item-" (self.id) } title=[report.other_file(self.id)] {
                     @match item.line() { Some(line) => (line), None => { "#" (self.id) } }
                 }
@@ -148,21 +149,33 @@ impl<'a> Pair<'a> {
                     @let [shown, sent] = self.excerpts();
                     (self.screen_side(&shown))
                     b.sign title=(self.sides.meaning()) {
-                        @match level.filter(|_| !self.sides.differ()) { Some(level) => (level.mark()), None => (glyph(self.sides)) }
+                        @match level.filter(|_| !self.sides.differ()) {
+                            Some(level) => (level.mark()),
+                            None => (glyph(self.sides)),
+                        }
                     }
                     (self.model_side(&sent))
                     (self.details())
                 }
-                @let agent = started(report, self.id);
-                @if !findings.is_empty() || agent.is_some() {
-                    div.below {
-                        @if let Some(agent) = agent {
-                            a href={ "#agent-" (agent.index()) } { "↳ sub-agent " bdi { (report.agent(agent).unwrap_or_default()) } }
-                        }
-                        @for finding in findings {
-                            a.badge.(finding.level.word()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
-                                (finding.level.mark()) " " (finding.rule.name.replace('-', " "))
-                            }
+                (self.links())
+            }
+        }
+    }
+
+    /// The links under a row: to the sub-agent that it started, and to its findings.
+    fn links(&self) -> Markup {
+        let report = self.report;
+        let (agent, findings) = (started(report, self.id), report.findings.about(self.id));
+        html! {
+            @if !findings.is_empty() || agent.is_some() {
+                div.below {
+                    @if let Some(agent) = agent {
+                        @let name = report.agent(agent).unwrap_or_default();
+                        a href={ "#agent-" (agent.index()) } { "↳ sub-agent " bdi { (name) } }
+                    }
+                    @for finding in findings {
+                        a.badge.(finding.level.word()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
+                            (finding.level.mark()) " " (finding.rule.name.replace('-', " "))
                         }
                     }
                 }
