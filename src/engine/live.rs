@@ -57,6 +57,7 @@ pub struct Live {
 
 struct Follower {
     inputs: Inputs,
+    is_pipe: bool,
     levels: Levels,
     state: Arc<RwLock<State>>,
     stop: Arc<AtomicBool>,
@@ -74,7 +75,8 @@ impl Live {
         let (name, watch) = (inputs.log.path.display().to_string(), Watch::new());
         let live = Self { state: Arc::new(RwLock::new(state)), stop: Arc::default(), waker: watch.waker() };
         let (state, stop) = (live.state.clone(), live.stop.clone());
-        let follower = Follower { inputs, levels, state, stop, watch, changed: Box::new(changed) };
+        let is_pipe = !inputs.log.path.is_file();
+        let follower = Follower { inputs, is_pipe, levels, state, stop, watch, changed: Box::new(changed) };
         let thread = std::thread::Builder::new().name("follower".into());
         thread.spawn(move || follower.run(loader)).map_err(|error| Unreadable::io(name, &error))?;
         Ok(live)
@@ -141,13 +143,24 @@ impl Follower {
                         watched += 1;
                     }
                     drop(state);
-                    self.judge(&mut checker, if streaming || self.is_file() { Phase::Following } else { Phase::Ended });
+                    self.judge(&mut checker, self.phase_at_rest(streaming));
                     std::thread::sleep(REST);
                     self.watch.wait(if streaming { STREAM_POLL } else { POLL });
                 }
             }
         }
         Ok(())
+    }
+
+    fn phase_at_rest(&self, is_streaming: bool) -> Phase {
+        if is_streaming || self.is_file() {
+            Phase::Following
+        } else if self.is_pipe {
+            Phase::Ended
+        } else {
+            let name = self.inputs.log.path.file_name().unwrap_or_default().display();
+            Phase::Failed(format!("{name}: it was deleted or moved; waiting for a new one"))
+        }
     }
 
     fn judge(&self, checker: &mut Checker, then: Phase) {

@@ -148,9 +148,11 @@ impl Input {
         self.change() == Change::Replaced
     }
 
-    /// A file that is gone counts as unchanged: what was read stays open, and a successor may yet appear.
+    /// A file that is gone counts as unchanged: what was read stays open, and a successor may yet appear. Only a
+    /// regular file can be one, since a pipe in its place could block for ever.
     pub(super) fn change(&mut self) -> Change {
-        let (Some(old), Ok(metadata)) = (self.stamp, std::fs::metadata(&self.path)) else { return Change::None };
+        let metadata = std::fs::metadata(&self.path).ok().filter(Metadata::is_file);
+        let (Some(old), Some(metadata)) = (self.stamp, metadata) else { return Change::None };
         let new = Stamp::of(&metadata);
         self.stamp = Some(new);
         if new == old {

@@ -97,3 +97,22 @@ fn following_prints_a_finding_before_the_input_ends() {
     assert_eq!(lines.count(), 2);
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn following_outlasts_a_deleted_log() {
+    let scratch = scratch();
+    let mut command = scratch.command();
+    command.args(["check", "logs/pi-three-axes.jsonl", "--follow", "--json"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut findings = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    findings.next();
+    let path = scratch.home().join("logs/pi-three-axes.jsonl");
+    std::fs::remove_file(&path).unwrap();
+    let message = messages.next().unwrap_or_default();
+    std::fs::rename(scratch.home().join(FAILURE), path).unwrap();
+    let went_on = findings.any(|finding| finding.contains("false-success"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(message.contains("it was deleted or moved") && went_on, "{message}");
+}

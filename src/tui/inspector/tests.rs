@@ -367,6 +367,19 @@ fn the_same_session_written_anew_keeps_the_place() {
 }
 
 #[test]
+fn a_deleted_log_is_named_and_only_a_file_takes_its_place() {
+    let mut rig = Rig::new(STORY, 100, 24);
+    let path = rig.folder.path().join("session.jsonl");
+    std::fs::remove_file(&path).unwrap();
+    #[cfg(unix)]
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    rig.wait_for("session.jsonl: it was deleted or moved");
+    assert!(rig.text().contains("errors"), "{}", rig.text());
+    rig.replace(&talk(["Kiwi"]));
+    rig.wait_for("Kiwi");
+}
+
+#[test]
 fn repeats_fold_into_one_row_that_opens() {
     let memo = |number| {
         record(number, json!({"type": "custom_message", "customType": "m", "content": "Again", "display": true}))
