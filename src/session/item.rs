@@ -251,6 +251,8 @@ bitflags::bitflags! {
         const EXTERNAL = 1 << 23;
         /// An entry that says how its call itself ended, whatever the result says: a line of a server's log.
         const OUTCOME = 1 << 24;
+        /// A line of a server's log.
+        const SERVER_LOG = 1 << 25;
     }
 }
 

@@ -177,6 +177,9 @@ impl Entries {
 impl Entry {
     fn draft(self, out: &mut Builder) -> Draft<'static> {
         out.place = self.place;
-        Draft::new(Kind::Note, self.content).name("server log").with(Part::Details, self.details)
+        Draft::new(Kind::Note, self.content)
+            .name("server log")
+            .mark(Marks::SERVER_LOG)
+            .with(Part::Details, self.details)
     }
 }

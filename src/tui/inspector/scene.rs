@@ -8,7 +8,7 @@ use regex::Regex;
 use super::log::Log;
 use super::search::Search;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Session, Sides, Thread, ThreadId};
+use crate::session::{Fate, ItemId, Marks, Session, Sides, Thread, ThreadId};
 use crate::tui::keys::Keymap;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
@@ -115,7 +115,13 @@ impl<'a> Scene<'a> {
     /// `line 9`, or the item's number in a database. An arrow marks an item of another agent than the one in view.
     pub fn place(&self, id: ItemId) -> String {
         let arrow = if self.session[id].thread == self.view.thread { "" } else { "↳ " };
-        self.session[id].line().map_or_else(|| format!("{arrow}item {id}"), |line| format!("{arrow}line {line}"))
+        let item = &self.session[id];
+        match item.line() {
+            Some(line) if item.is(Marks::SERVER_LOG) => format!("{arrow}app-log:{line}"),
+            Some(line) if item.is(Marks::CAPTURED) => format!("{arrow}wire:{line}"),
+            Some(line) => format!("{arrow}line {line}"),
+            None => format!("{arrow}item {id}"),
+        }
     }
 }
 

@@ -45,8 +45,11 @@ impl Rig {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("session.jsonl");
         std::fs::write(&path, log).unwrap();
-        let inspector =
-            Inspector::open(Inputs::log(Target::file(&path)), Levels::default(), Waker::detached()).unwrap();
+        Self::open(Inputs::log(Target::file(&path)), folder, area, config)
+    }
+
+    fn open(inputs: Inputs, folder: TempDir, area: Rect, config: &Config) -> Self {
+        let inspector = Inspector::open(inputs, Levels::default(), Waker::detached()).unwrap();
         let mut rig = Self { inspector, settings: Settings::new(config, None, Colours::True).unwrap(), area, folder };
         rig.wait(|rig| rig.inspector.seen.has_settled);
         rig
@@ -377,6 +380,16 @@ fn a_deleted_log_is_named_and_only_a_file_takes_its_place() {
     assert!(rig.text().contains("errors"), "{}", rig.text());
     rig.replace(&talk(["Kiwi"]));
     rig.wait_for("Kiwi");
+}
+
+#[test]
+fn a_joined_server_log_has_its_own_line_numbers() {
+    let folder = crate::discovery::samples::unpack().unwrap();
+    let [log, server] = ["jsonl", "log"].map(|end| folder.path().join(format!("requests-swallowed-failure.{end}")));
+    let inputs = Inputs { app_log: Some(server), ..Inputs::log(Target::file(log)) };
+    let mut rig = Rig::open(inputs, folder, Rect::new(0, 0, 120, 30), &Config::default());
+    let screen = rig.press("f");
+    assert!(screen.contains("app-log:5") && screen.contains("line 4"), "{screen}");
 }
 
 #[test]
