@@ -107,6 +107,8 @@ pub enum Run {
     /// Tool definitions, or the named sections of the base prompt.
     Setup,
     Bookkeeping,
+    /// Each took the place of the one before on the screen, as a tool's progress does.
+    Updates,
     Repeats,
 }
 
@@ -115,6 +117,9 @@ impl Run {
         match &session[id] {
             item if item.kind == Kind::System && !session.name(id).is_empty() => Self::Setup,
             item if item.is(Marks::ROUTINE) && Sides::of(session, id) == Sides::Neither => Self::Bookkeeping,
+            item if item.kind == Kind::Note && item.screen == Screen::Transient && item.is(Marks::ROUTINE) => {
+                Self::Updates
+            }
             _ => Self::Repeats,
         }
     }
@@ -139,6 +144,7 @@ impl Run {
                 let stays = |id| session.timeline().requests(a.thread, id);
                 is_alike() && stays(previous).eq(stays(id))
             }
+            Self::Updates if one.is_none() => a.name == b.name && is_alike(),
             Self::Bookkeeping if one.is_none() && other.is_none() => is_alike(),
             _ => {
                 (a.name, a.size, a.status, a.axis, a.marks) == (b.name, b.size, b.status, b.axis, b.marks)

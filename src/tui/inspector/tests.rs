@@ -393,6 +393,16 @@ fn a_joined_server_log_has_its_own_line_numbers() {
 }
 
 #[test]
+fn passing_updates_fold_into_the_last() {
+    let level = |(number, level)| record(number, json!({"type": "thinking_level_change", "thinkingLevel": level}));
+    let updates: String = (1..).zip(["minimal", "medium", "xhigh"]).map(level).collect();
+    let mut rig = Rig::new(&(talk(["go"]) + &updates), 140, 24);
+    let row = rig.chosen();
+    assert!(row.contains("xhigh") && row.contains("×3") && !rig.text().contains("medium"), "{}", rig.text());
+    assert!(rig.press("space").contains("medium"));
+}
+
+#[test]
 fn repeats_fold_into_one_row_that_opens() {
     let memo = |number| {
         record(number, json!({"type": "custom_message", "customType": "m", "content": "Again", "display": true}))

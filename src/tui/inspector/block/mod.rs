@@ -10,7 +10,7 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{ItemId, Kind, Marks, Presence, Sides, is_news, is_routine};
+use crate::session::{ItemId, Kind, Marks, Presence, Run, Sides, is_news, is_routine};
 use crate::tui::lines::banner;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
@@ -37,7 +37,9 @@ struct Layout<'a> {
 
 pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns: Columns) -> Block {
     let row = rows.all()[index];
-    let (id, session) = (row.first, scene.session);
+    let session = scene.session;
+    let shows_last = Run::of(session, row.first) == Run::Updates && scene.exists(row.last);
+    let id = if shows_last { row.last } else { row.first };
     let sides = Sides::on_reading(session, id);
     let is_loud = !scene.view.masked && (is_news(session, id, scene.request()) || scene.alarms(id).next().is_some());
     let room = match session[id].kind {
