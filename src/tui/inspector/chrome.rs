@@ -223,7 +223,11 @@ fn hints(inspector: &Inspector, scene: &Scene) -> Vec<(&'static [Action], &'stat
         hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Open], "details"), (&[Help], "help")]);
         return hints;
     }
-    hints.push((&[Next], if scene.search.is_some() { "next match" } else { "next finding" }));
+    if scene.search.is_some() {
+        hints.push((&[Next], "next match"));
+    } else if scene.log.alarms().next().is_some() {
+        hints.push((&[Next], "next finding"));
+    }
     let has_alarm = inspector.transcript.current().is_some_and(|row| scene.alarms(row.first).next().is_some());
     hints.push((&[Open], if has_alarm { "why" } else { "details" }));
     if scene.search.is_some() {

@@ -403,6 +403,12 @@ fn passing_updates_fold_into_the_last() {
 }
 
 #[test]
+fn the_next_finding_is_offered_only_if_there_is_one() {
+    assert!(Rig::new(STORY, 80, 24).text().contains("n next finding"));
+    assert!(!Rig::new(&talk(["go"]), 80, 24).text().contains("next finding"));
+}
+
+#[test]
 fn repeats_fold_into_one_row_that_opens() {
     let memo = |number| {
         record(number, json!({"type": "custom_message", "customType": "m", "content": "Again", "display": true}))
