@@ -214,7 +214,10 @@ impl<'a> Builder<'a> {
         let departures = self.session.timeline.departures(self.thread).iter().rev();
         let rewound = departures.take_while(|exit| exit.request > previous).any(|exit| exit.why == Why::Branch);
         let parent = match rewound {
-            true => self.current(Zone::Messages).rev().find_map(|id| self.session[id].request()).unwrap_or(0),
+            true => {
+                let kept = self.current(Zone::Messages).rev().find_map(|id| self.session[id].request());
+                kept.or_else(|| self.last_compacted(previous)).unwrap_or(0)
+            }
             false => previous,
         };
         let time = if request.time == 0 { self.place.time.unwrap_or(0) } else { request.time };
@@ -223,6 +226,22 @@ impl<'a> Builder<'a> {
         self.session.timeline.request(self.thread);
         self.session.touch(self.session.len());
         previous + 1
+    }
+
+    /// The last request whose answer a compaction has taken out of the context since request `previous`.
+    fn last_compacted(&self, previous: u32) -> Option<u32> {
+        let (timeline, thread) = (&self.session.timeline, self.thread);
+        let mut recent = timeline.departures(thread).iter().rev().take_while(|exit| exit.request > previous);
+        recent.find(|exit| exit.why == Why::Compacted)?;
+        let was_compacted =
+            |&id: &ItemId| timeline.exits(thread, id).any(|exit| exit.request > previous && exit.why == Why::Compacted);
+        self.session[thread]
+            .items()
+            .iter()
+            .rev()
+            .copied()
+            .filter(was_compacted)
+            .find_map(|id| self.session[id].request())
     }
 
     /// For what is known only later, such as token counts.

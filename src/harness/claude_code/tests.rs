@@ -224,6 +224,23 @@ fn a_compaction_keeps_its_segment_after_the_summary() {
 }
 
 #[test]
+fn a_compaction_after_a_rewind_continues_the_talk() {
+    let session = session(vec![
+        user("first"),
+        say("kept"),
+        user("second"),
+        say("undone"),
+        under(2, user("instead")),
+        json!({"type": "system", "subtype": "compact_boundary", "parentUuid": null}),
+        with(user("summary"), json!({"isCompactSummary": true})),
+        say("end"),
+    ]);
+    let parents: Vec<u32> =
+        session[crate::session::ThreadId::MAIN].requests().iter().map(|request| request.parent).collect();
+    assert_eq!(parents, [0, 1, 1]);
+}
+
+#[test]
 fn a_call_without_a_result_is_left_out() {
     let session = session(vec![user("go"), bash("m", "a"), user("well?"), say("end")]);
     assert_eq!(last_context(&session), ["go", "well?"]);
