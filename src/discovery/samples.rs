@@ -46,6 +46,9 @@ const FILES: &[(&str, &[u8])] = built_in![
 /// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.
 const WRITTEN: Duration = Duration::from_secs(1_773_316_800);
 
+/// The best one to see first. It is made the newest, so that it heads a list.
+const FIRST: &str = "pi-dropped-failure.jsonl";
+
 /// Writes the samples to a temporary folder, which is removed when the result is dropped.
 pub fn unpack() -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("sightline-samples-").tempdir()?;
@@ -54,7 +57,7 @@ pub fn unpack() -> io::Result<TempDir> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut file = File::create(path)?;
         file.write_all(bytes)?;
-        file.set_modified(SystemTime::UNIX_EPOCH + WRITTEN)?;
+        file.set_modified(SystemTime::UNIX_EPOCH + WRITTEN + Duration::from_mins(u64::from(*name == FIRST)))?;
     }
     Ok(folder)
 }

@@ -30,7 +30,11 @@ fn with_no_sessions_the_samples_are_offered() {
     let scratch = Scratch::new();
     let mut pty = Pty::start(&scratch, "$SIGHTLINE", 80, 24);
     pty.wait_for("No sessions were found").wait_for("~/.pi/agent/sessions");
-    pty.send("trailing dashes").wait_for("Fix trailing dashes").send("\r").wait_for("You saw");
+    pty.wait_for("▌ pi           crm-sync")
+        .send("trailing dashes")
+        .wait_for("Fix trailing dashes")
+        .send("\r")
+        .wait_for("You saw");
 }
 
 #[test]
