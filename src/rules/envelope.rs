@@ -58,6 +58,7 @@ pub enum Hop {
     ExitCode,
     Rewrite,
     Script,
+    Screen,
     Entry,
     /// The harness had a flag, and the request had no place for it.
     Provider,
@@ -71,6 +72,7 @@ impl Hop {
             Self::ExitCode => "the harness kept the status to itself",
             Self::Rewrite => "the result was replaced before it was sent",
             Self::Script => "the script that made the call did not print it",
+            Self::Screen => "it was only shown to the user",
             Self::Entry => "it was only written to a log",
             Self::Provider => "the request carried no error flag",
         }
@@ -231,6 +233,7 @@ impl Failure {
             None if item.is(Marks::NESTED) && item.is(Marks::ERROR_FLAG) => Told::Lost(Hop::Provider),
             None if item.is(Marks::NESTED) => Told::Lost(Hop::Script),
             None if item.is(Marks::REWRITTEN) => Told::Lost(Hop::Rewrite),
+            None if Some(self.witness) != self.result && item.screen.is_seen() => Told::Lost(Hop::Screen),
             None if Some(self.witness) != self.result => Told::Lost(Hop::Entry),
             None if self.sign == Sign::Details => Told::Lost(Hop::Details),
             None => Told::Lost(Hop::ExitCode),

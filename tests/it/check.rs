@@ -116,3 +116,9 @@ fn following_outlasts_a_deleted_log() {
     child.wait().unwrap();
     assert!(message.contains("it was deleted or moved") && went_on, "{message}");
 }
+
+#[test]
+fn a_failure_on_the_screen_is_not_called_a_mere_log_line() {
+    let run = Scratch::new().run_with_stdin(&["check", "-", "--json"], sample_text("claude-code-silent-hook"));
+    assert!(run.stdout.contains("never told: it was only shown to the user."), "{}", run.stdout);
+}
