@@ -1,6 +1,8 @@
 //! `masked-failure`
 
-use super::envelope::{Failure, tells_exit_code};
+use super::envelope::{Failure, command, tells_exit_code};
+use super::outcome::{Ending, Kind as Aim, Outcome, Verdict};
+use super::recovery::aims;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Session, Tool};
 
@@ -23,10 +25,21 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if item.tool == Tool::Script && (tells_exit_code(session, id) || repeats_a_step(session, id)) {
         return;
     }
+    if failure.call.is_some_and(|call| only_passed_tests(session, call, id)) {
+        return;
+    }
     let message = || {
         format!("{} is labelled a success, and its output shows a failure: \"{}\"", failure.name(session), failure.what)
     };
     report.add(id, message).citing(failure.items());
+}
+
+/// A runner's stderr is often appended to its stdout, so what passing tests logged can come after their summary.
+fn only_passed_tests(session: &Session, call: ItemId, result: ItemId) -> bool {
+    let has_passed = |aim: &Outcome| (aim.kind, aim.verdict) == (Aim::Tests, Verdict::Passed) && aim.counts.is_some();
+    let is_piped = command(session, call).is_some_and(|line| line.contains(" | "));
+    let aims = aims(session, call, result, Ending::Ok);
+    !is_piped && !aims.is_empty() && aims.iter().all(has_passed)
 }
 
 /// A script that prints what a failed step printed has masked nothing itself.

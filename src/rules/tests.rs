@@ -111,6 +111,14 @@ fn a_pipe_masks_a_failure_and_a_listing_only_quotes_one() {
 }
 
 #[test]
+fn noise_after_passing_tests_masks_nothing_unless_the_status_could_be_lost() {
+    let output = "  14 passing (2s)\nERROR: could not load a font";
+    expect(turn().bash("npm test", output, 0), []);
+    expect(turn().bash("npm test | tail", output, 0), ["masked-failure@4?"]);
+    expect(turn().bash("npm test; ./upload.sh; true", output, 0), ["masked-failure@4?"]);
+}
+
+#[test]
 fn a_flag_on_a_plain_success_is_false_but_not_on_a_command_that_failed_later() {
     expect(turn().call("create_deal", json!({})).result("201 Created", json!({"isError": true})), ["false-failure@4"]);
     expect(turn().bash("./ship.sh", "Built successfully", 3), []);
