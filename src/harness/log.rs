@@ -3,7 +3,7 @@
 use super::feed::Files;
 use super::{Feed, Format, HARNESSES, Harness, Reader, Step, Target};
 use crate::session::Session;
-use crate::source::{Input, Progress, Records, Unreadable};
+use crate::source::{Entry, Input, Progress, Records, Unreadable};
 use crate::text::json::{Document, Json};
 
 /// How much of a file may go by without a format accepting it.
@@ -23,6 +23,36 @@ struct Probe {
     records: Records,
     head: Vec<Document>,
     has_content: bool,
+    /// The first line that could not be read, and why.
+    damage: Option<(u32, String)>,
+}
+
+impl Probe {
+    fn take(&mut self) -> Result<bool, Unreadable> {
+        let room = MOST_HEAD_RECORDS - self.head.len();
+        let read = self.records.advance(|batch| {
+            self.head.extend(batch.records().take(room).map(Json::to_document));
+            let damaged =
+                |(line, entry)| if let Entry::Damaged { cause, .. } = entry { Some((line, cause)) } else { None };
+            self.damage = self.damage.take().or_else(|| batch.entries().find_map(damaged));
+        })?;
+        self.has_content |= read;
+        Ok(read)
+    }
+
+    /// Why no format accepted the file. A log that is one document is lost to a single fault, so that is named.
+    fn refusal(&self) -> String {
+        let known = HARNESSES.iter().map(|harness| harness.name).collect::<Vec<_>>().join(", ");
+        match &self.damage {
+            _ if !self.head.is_empty() => {
+                format!("not a session log: its records are of no known format (known: {known})")
+            }
+            Some((line, cause)) if self.records.input().read(0, 64).trim_ascii_start().starts_with(b"{") => {
+                format!("the JSON that starts at line {line} is damaged: {cause}")
+            }
+            _ => format!("not a session log: it holds no JSON records (known: {known})"),
+        }
+    }
 }
 
 pub(super) fn formats() -> impl Iterator<Item = (&'static Harness, &'static Format)> {
@@ -53,7 +83,7 @@ impl Log {
         let records = Records::new(input, &mut session.store, follow);
         Ok(Self {
             target: target.clone(),
-            probe: Some(Probe { records, head: Vec::new(), has_content: false }),
+            probe: Some(Probe { records, head: Vec::new(), has_content: false, damage: None }),
             feed: None,
         })
     }
@@ -67,10 +97,7 @@ impl Log {
         if follow && probe.records.is_stale() {
             return Ok(Step::Stale);
         }
-        let room = MOST_HEAD_RECORDS - probe.head.len();
-        let read =
-            probe.records.advance(|batch| probe.head.extend(batch.records().take(room).map(Json::to_document)))?;
-        probe.has_content |= read;
+        let read = probe.take()?;
         let head: Vec<Json> = probe.head.iter().map(Document::root).collect();
         if let Some((harness, reader)) = read.then(|| recognise(&head, &self.target)).flatten() {
             session.about.harness = harness.name;
@@ -83,12 +110,7 @@ impl Log {
         let no_json = !input.read(0, 64).iter().all(u8::is_ascii_whitespace) && !input.read(0, 64).contains(&b'{');
         let at_rest = !read && !input.is_streaming() && (probe.has_content || no_json);
         if enough || at_rest {
-            let known: Vec<&str> = HARNESSES.iter().map(|harness| harness.name).collect();
-            let what = if head.is_empty() { "it holds no JSON records" } else { "its records are of no known format" };
-            return Err(Unreadable::foreign(
-                input.name(),
-                format!("not a session log: {what} (known: {})", known.join(", ")),
-            ));
+            return Err(Unreadable::foreign(input.name(), probe.refusal()));
         }
         if !read && probe.records.has_ended() {
             return Err(Unreadable::foreign(input.name(), "it is empty"));

@@ -76,3 +76,13 @@ fn log_text_never_reaches_the_terminal_as_a_control_sequence() {
         }
     }
 }
+
+#[test]
+fn a_document_that_is_cut_short_is_called_damaged() {
+    let export = include_str!("../../sample-sessions/opencode-silent-exit.json");
+    let run = Scratch::new().run_with_stdin(&["check", "-"], export.split_inclusive('\n').take(60).collect::<String>());
+    assert_eq!(
+        run.stderr,
+        "sightline: stdin: the JSON that starts at line 1 is damaged: the record stops in the middle\n"
+    );
+}
