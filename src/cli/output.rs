@@ -50,8 +50,25 @@ pub fn fate_words(fate: Fate) -> String {
     }
 }
 
+/// Drops what is written once the reader has gone.
+struct Unheard(Stdout);
+
+fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })
+}
+
+impl Write for Unheard {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(self.0.flush(), ())
+    }
+}
+
 pub struct Output {
-    stdout: BufWriter<Stdout>,
+    stdout: BufWriter<Box<dyn Write>>,
     colour: bool,
     is_terminal: bool,
     width: usize,
@@ -59,10 +76,19 @@ pub struct Output {
 
 impl Output {
     pub fn new() -> Self {
+        Self::to(Box::new(io::stdout()))
+    }
+
+    /// For a command whose exit status is its answer, which a closed pipe must not turn into success.
+    pub fn outlasting_its_reader() -> Self {
+        Self::to(Box::new(Unheard(io::stdout())))
+    }
+
+    fn to(stdout: Box<dyn Write>) -> Self {
         let is_terminal = io::stdout().is_terminal();
         let size = is_terminal.then(crossterm::terminal::size).and_then(Result::ok);
         let width = size.map_or(DEFAULT_WIDTH, |(columns, _)| usize::from(columns).max(40));
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), colour: wants_colour(), is_terminal, width }
+        Self { stdout: BufWriter::with_capacity(1 << 16, stdout), colour: wants_colour(), is_terminal, width }
     }
 
     /// Writes part of a line.

@@ -122,3 +122,11 @@ fn a_failure_on_the_screen_is_not_called_a_mere_log_line() {
     let run = Scratch::new().run_with_stdin(&["check", "-", "--json"], sample_text("claude-code-silent-hook"));
     assert!(run.stdout.contains("never told: it was only shown to the user."), "{}", run.stdout);
 }
+
+#[test]
+fn a_closed_pipe_does_not_hide_an_error() {
+    let (scratch, (reader, writer)) = (scratch(), std::io::pipe().unwrap());
+    drop(reader);
+    let run = scratch.command().args(["check", FAILURE]).stdout(writer).output().unwrap();
+    assert_eq!((run.status.code(), run.stderr), (Some(1), Vec::new()));
+}

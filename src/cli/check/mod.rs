@@ -57,7 +57,8 @@ struct FailOn(Option<Level>);
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
         let least = if self.all || self.fail_on.0 == Some(Level::Note) { Level::Note } else { Level::Warning };
-        let (levels, mut out) = (Levels { least, ..self.levels.levels()? }, Output::new());
+        let levels = Levels { least, ..self.levels.levels()? };
+        let mut out = if self.follow { Output::new() } else { Output::outlasting_its_reader() };
         let (findings, unreadable) = match &self.logs[..] {
             [log] if !log.is_dir() => {
                 let inputs = self.extras.inputs(log.clone())?;
