@@ -22,8 +22,9 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::config::document::unknown;
 use crate::text::visible::visible;
 
 /// See what the user saw against what reached the model, in a coding agent's session.
@@ -68,7 +69,13 @@ const TROUBLE: u8 = 2;
 
 /// Runs the `sightline` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            complain(misread(&error).unwrap_or_else(|| error.exit()));
+            return ExitCode::from(TROUBLE);
+        }
+    };
     // A recorded program would inherit the changed limit.
     if !matches!(arguments.command, Some(Command::Record(_))) {
         allow_many_files();
@@ -88,6 +95,22 @@ pub fn run() -> ExitCode {
         complain(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })
+}
+
+/// A first word that is no command is taken for a log, and clap then finds fault with the second.
+fn misread(error: &clap::Error) -> Option<String> {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let [first, second, ..] = &words[..] else { return None };
+    let command = Arguments::command();
+    let names: Vec<&str> = command.get_subcommands().map(clap::Command::get_name).chain(["help"]).collect();
+    let is_name = |word: &String| word.starts_with('-') || names.contains(&word.as_str());
+    if !error.use_stderr() || is_name(first) || is_name(second) {
+        None
+    } else if std::path::Path::new(first).exists() {
+        Some("the inspector opens one log; give a folder to choose among several".into())
+    } else {
+        Some(unknown("command", first, &names))
+    }
 }
 
 fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::Result<ExitCode> {

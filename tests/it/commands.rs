@@ -100,3 +100,12 @@ fn explain_knows_the_nearest_rule() {
     let wrong = scratch.run(["explain", "flag-loss"]);
     assert!(wrong.code == Some(2) && wrong.stderr.contains("flag-lost"));
 }
+
+#[test]
+fn a_misspelt_command_is_blamed_and_not_the_log_after_it() {
+    let scratch = Scratch::new();
+    scratch.write("a.jsonl", "");
+    let run = scratch.run(["chekc", "a.jsonl"]);
+    assert_eq!((run.code, &*run.stderr), (Some(2), "sightline: unknown command \"chekc\"; did you mean \"check\"?\n"));
+    assert!(scratch.run(["a.jsonl", "b.jsonl"]).stderr.contains("opens one log"));
+}
