@@ -6,7 +6,7 @@ use super::scene::Scene;
 use super::wording;
 use crate::rules::envelope::Failure;
 use crate::rules::{Finding, Level};
-use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId};
+use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId, Tool};
 use crate::text::brief::{self, counted};
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
@@ -123,4 +123,9 @@ mod tests {
         let own = Builder::new(&mut session, ThreadId::MAIN).push(reply());
         assert_eq!(last_reply(&session, &session[ThreadId::MAIN]), Some(own));
     }
+}
+
+/// Whether any call asked for a sub-agent, whose log may be missing.
+pub fn were_called(session: &Session) -> bool {
+    session.ids().any(|id| (session[id].kind, session[id].tool) == (Kind::ToolCall, Tool::Agent))
 }

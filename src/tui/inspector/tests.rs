@@ -409,6 +409,14 @@ fn the_next_finding_is_offered_only_if_there_is_one() {
 }
 
 #[test]
+fn a_missing_sub_agent_is_not_denied() {
+    let parent: String =
+        DELEGATION.split_inclusive('\n').filter(|line| !line.contains(r#""isSidechain":true"#)).collect();
+    assert!(Rig::new(&parent, 80, 24).press("s").contains("their logs were not found"));
+    assert!(Rig::new(STORY, 80, 24).press("s").contains("has no sub-agents"));
+}
+
+#[test]
 fn repeats_fold_into_one_row_that_opens() {
     let memo = |number| {
         record(number, json!({"type": "custom_message", "customType": "m", "content": "Again", "display": true}))

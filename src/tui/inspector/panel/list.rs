@@ -160,6 +160,9 @@ impl List {
             (Listing::Findings, _) => "No findings.",
             (Listing::Branches, _) => "No request has been made yet.",
             (Listing::Tools, _) => "The log shows no tool being offered or called.",
+            (Listing::Agents, _) if agents::were_called(scene.session) => {
+                "It called on sub-agents, but their logs were not found beside this one."
+            }
             (Listing::Agents, _) => "This session has no sub-agents.",
             (Listing::Matches(Scope::Text), None) => {
                 "Finds exact text: shown, sent or only stored. A capital makes case matter."
