@@ -19,7 +19,9 @@ impl Filter {
         // What is stored beside a message is an entry in all but name.
         let on_axis = |axis| session[id].axis == axis || (axis == Axis::Entry && session.has(id, Part::Details));
         let is_wanted = || match self.differences {
-            true => Sides::of(session, id).differ() && !is_bookkeeping(session, id),
+            true => {
+                Sides::of(session, id).differ() && !is_bookkeeping(session, id) && Run::of(session, id) != Run::Updates
+            }
             false => {
                 self.bookkeeping || self.axis.is_some_and(|axis| axis != Axis::Message) || !is_bookkeeping(session, id)
             }

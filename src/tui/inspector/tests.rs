@@ -400,6 +400,7 @@ fn passing_updates_fold_into_the_last() {
     let row = rig.chosen();
     assert!(row.contains("xhigh") && row.contains("×3") && !rig.text().contains("medium"), "{}", rig.text());
     assert!(rig.press("space").contains("medium"));
+    assert!(!rig.press("d").contains("thinking_level"));
 }
 
 #[test]
