@@ -1,6 +1,6 @@
 //! What became of each tool: when it was offered, how it was used, and what held it back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -92,9 +92,12 @@ pub fn inventory(session: &Session, id: ThreadId) -> Inventory {
     for &definition in thread.definitions() {
         tools.entry(session[definition].name).or_default().offered.extend(session.timeline().requests(id, definition));
     }
+    let is_logged_failure = |&&id: &&ItemId| session[id].is(Marks::OUTCOME) && session[id].status == Status::Failed;
+    let failed: BTreeSet<ItemId> =
+        thread.items().iter().filter(is_logged_failure).filter_map(|&id| session[id].link).collect();
     for &call in thread.items().iter().filter(|&&call| session[call].kind == Kind::ToolCall) {
         if !session[call].is(Marks::ABORTED | Marks::BY_USER | Marks::SYNTHETIC) {
-            count(session, call, tools.entry(session[call].name).or_default());
+            count(session, call, &failed, tools.entry(session[call].name).or_default());
         }
     }
     let bans = bans(session, id);
@@ -112,10 +115,14 @@ pub fn inventory(session: &Session, id: ThreadId) -> Inventory {
     Inventory { complete: thread.tools_known, servers: servers(session, id, &tools), tools }
 }
 
-fn count(session: &Session, call: ItemId, tool: &mut ToolUse) {
+/// `failed` are the calls that a server's log says have failed, whatever their results say.
+fn count(session: &Session, call: ItemId, failed: &BTreeSet<ItemId>, tool: &mut ToolUse) {
     tool.called += 1;
     tool.first.get_or_insert(call);
-    let Some(result) = result_of(session, call) else { return };
+    let Some(result) = result_of(session, call) else {
+        tool.failed += usize::from(failed.contains(&call));
+        return;
+    };
     match session[result].status {
         Status::Refused => tool.refused += 1,
         Status::Blocked => {
@@ -124,7 +131,7 @@ fn count(session: &Session, call: ItemId, tool: &mut ToolUse) {
         }
         Status::NoSuchTool => (tool.failed, tool.control) = (tool.failed + 1, Some(Control::Hard)),
         _ => {
-            tool.failed += usize::from(Failure::known(session, result).is_some());
+            tool.failed += usize::from(failed.contains(&call) || Failure::known(session, result).is_some());
             tool.control.take_if(|control| *control == Control::Hard);
         }
     }

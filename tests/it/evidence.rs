@@ -74,3 +74,12 @@ fn evidence_that_cannot_be_used_is_named() {
         assert!(run.code == Some(2) && run.stderr.contains(message), "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_failure_in_the_servers_log_counts_against_its_tool() {
+    let [requests, server] =
+        ["jsonl", "log"].map(|end| project(&format!("sample-sessions/requests-swallowed-failure.{end}")));
+    let run = Scratch::new().run(["tools", &requests, "--app-log", &server, "--json"]);
+    assert_eq!(run.column("tool"), ["create_sales_deal", "create_task", "search_accounts"]);
+    assert_eq!(run.column("failed"), [1, 0, 0]);
+}
