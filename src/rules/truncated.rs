@@ -27,12 +27,13 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         return;
     }
     let (lost, silent) = (lost_failure(session, id), item.is(Marks::CUT_SILENTLY));
+    let what = || if item.kind == Kind::ToolResult { label(session, id) } else { format!("a {}", label(session, id)) };
     let message = || match &lost {
         Some(line) => {
-            format!("The model got only part of {}, and the rest holds a failure: \"{line}\"", label(session, id))
+            format!("The model got only part of {}, and the rest holds a failure: \"{line}\"", what())
         }
-        None if silent => format!("The model got only part of {}, and was not told so.", label(session, id)),
-        None => format!("The model got only part of {}.", label(session, id)),
+        None if silent => format!("The model got only part of {}, and was not told so.", what()),
+        None => format!("The model got only part of {}.", what()),
     };
     report.add(id, message).citing(item.link).note_if(lost.is_none() && !silent);
 }

@@ -130,3 +130,13 @@ fn a_closed_pipe_does_not_hide_an_error() {
     let run = scratch.command().args(["check", FAILURE]).stdout(writer).output().unwrap();
     assert_eq!((run.status.code(), run.stderr), (Some(1), Vec::new()));
 }
+
+#[test]
+fn a_cut_injection_is_named_in_a_whole_sentence() {
+    let command = r#"{"role":"bashExecution","command":"find .","output":"./a","exitCode":0,"truncated":true,"fullOutputPath":"out"}"#;
+    let log = format!(
+        "{{\"type\":\"session\",\"version\":3,\"id\":\"s\"}}\n{{\"type\":\"message\",\"id\":\"a\",\"message\":{command}}}\n"
+    );
+    let run = Scratch::new().run_with_stdin(&["check", "-", "--all", "--json"], log);
+    assert_eq!(run.column("message"), ["The model got only part of a text (bash)."]);
+}
