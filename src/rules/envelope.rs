@@ -154,11 +154,15 @@ impl Failure {
                 return hidden_sign(session, id).map(|(sign, what)| Self::new(session, id, sign, what));
             }
         };
-        let line = call.and_then(|call| command(session, call));
-        if line.zip(code()).is_some_and(|(line, code)| is_answer(&line, code)) {
-            return None;
+        (!exits_to_answer(session, id)).then(|| Self::new(session, id, sign, describe(session, id, code())))
+    }
+
+    /// Whether [`known`](Self::known) finds one in a result. For counting, since it spares reading a labelled failure.
+    pub fn is_known(session: &Session, result: ItemId) -> bool {
+        match session[result].status {
+            Status::Failed => !exits_to_answer(session, result),
+            _ => Self::known(session, result).is_some(),
         }
-        Some(Self::new(session, id, sign, describe(session, id, code())))
     }
 
     /// A failure that only the output shows, under a label of success.
@@ -266,6 +270,12 @@ pub fn call_name(session: &Session, call: ItemId) -> String {
 fn without_cd(line: &str) -> &str {
     let rest = line.strip_prefix("cd ").and_then(|rest| rest.trim_start().split_once([' ', '\n', ';']));
     rest.map(|(_, rest)| rest.trim_start_matches([' ', '&', '\n'])).filter(|rest| !rest.is_empty()).unwrap_or(line)
+}
+
+/// Whether a result's exit code is its command's way of answering, as 1 is grep's "no match".
+fn exits_to_answer(session: &Session, id: ItemId) -> bool {
+    let line = || command(session, call_of(session, id)?);
+    session.exit_code(id).is_some_and(|code| code != 0 && line().is_some_and(|line| is_answer(&line, code)))
 }
 
 /// Whether a result reached the model with its error flag. The index alone tells, which spares reading most failures.
