@@ -117,19 +117,22 @@ pub fn message(message: Json, role: Role, out: &mut Vec<Block>) {
         }
         _ if role == Role::Tool => out.push(Block::result(name, id, content_text(body), false)),
         _ if !body.exists() && !message.get("role").exists() => block(message, role, out),
-        _ => {
-            let thinking = message.get("reasoning_content").or(message.get("reasoning"));
-            if thinking.is_string() && !thinking.is_empty() {
-                out.push(Block::new(Kind::Thinking, Role::Assistant, thinking));
-            }
-            content(body.or(message.get("refusal")), role, out);
-            let legacy = Some(message.get("function_call")).filter(|call| call.exists());
-            for call in message.get("tool_calls").elements().chain(legacy) {
-                let function = call.get("function").or(call.get("custom")).or(call);
-                let arguments = function.get("arguments").or(function.get("input")).or(function.get("args"));
-                out.push(Block::call(function.get("name"), call.get("id"), arguments));
-            }
-        }
+        _ => spoken(message, body, role, out),
+    }
+}
+
+/// A message with content, and the thinking and the calls that Chat Completions keeps beside that.
+fn spoken(message: Json, body: Json, role: Role, out: &mut Vec<Block>) {
+    let thinking = message.get("reasoning_content").or(message.get("reasoning"));
+    if thinking.is_string() && !thinking.is_empty() {
+        out.push(Block::new(Kind::Thinking, Role::Assistant, thinking));
+    }
+    content(body.or(message.get("refusal")), role, out);
+    let legacy = Some(message.get("function_call")).filter(|call| call.exists());
+    for call in message.get("tool_calls").elements().chain(legacy) {
+        let function = call.get("function").or(call.get("custom")).or(call);
+        let arguments = function.get("arguments").or(function.get("input")).or(function.get("args"));
+        out.push(Block::call(function.get("name"), call.get("id"), arguments));
     }
 }
 

@@ -119,6 +119,7 @@ impl Lane {
         let mut before: Vec<Held> = released.iter().flat_map(|slot| slot.items.iter().copied()).collect();
         let reused =
             self.reuse(if is_steady || is_unlogged { released } else { Vec::new() }, &tail, is_unlogged, frame.log);
+
         let reused_items = || reused.iter().flatten().flat_map(|slot| &slot.items);
         let found: HashSet<ItemId> = reused_items().filter_map(|&(_, logged)| logged).collect();
         let taken: HashSet<ItemId> = reused_items().map(|&(id, _)| id).collect();
@@ -131,15 +132,12 @@ impl Lane {
         for &(id, _) in before.iter().filter(|&&(id, logged)| logged.is_none() && !taken.contains(&id)) {
             frame.out.exclude(id, Why::Expired, None);
         }
+
         let fresh: Vec<_> =
             tail.iter().zip(&reused).filter(|(_, slot)| slot.is_none()).map(|(block, _)| *block).collect();
-        let mut aligned = self.resolver.resolve(&fresh, (&candidates, expected), is_unlogged, taken, frame).into_iter();
-        let mut now: Vec<Held> = Vec::new();
-        for (&(list, block, _), slot) in tail.iter().zip(reused) {
-            let slot = slot.unwrap_or_else(|| Slot { block, items: aligned.next().unwrap_or_default() });
-            now.extend(&slot.items);
-            self.slots[list].push(slot);
-        }
+        let aligned = self.resolver.resolve(&fresh, (&candidates, expected), is_unlogged, taken, frame);
+        let now = self.fill(&tail, reused, aligned);
+
         let moved = logged.iter().chain(&self.moves.entered).chain(&self.moves.left);
         before.extend(moved.filter_map(|&id| Some((frame.mirror.copy_of(id)?, Some(id)))));
         self.replace(&before, &now, is_unlogged, frame);
@@ -147,6 +145,17 @@ impl Lane {
         if !is_unlogged {
             self.settle(&candidates, &now, frame);
         }
+    }
+
+    /// Gives each new block its old slot, or else the next of `aligned`. Returns the items of them all.
+    fn fill(&mut self, tail: &[Fresh], reused: Vec<Option<Slot>>, aligned: Vec<Vec<Held>>) -> Vec<Held> {
+        let (mut now, mut aligned) = (Vec::new(), aligned.into_iter());
+        for (&(list, block, _), slot) in tail.iter().zip(reused) {
+            let slot = slot.unwrap_or_else(|| Slot { block, items: aligned.next().unwrap_or_default() });
+            now.extend(&slot.items);
+            self.slots[list].push(slot);
+        }
+        now
     }
 
     /// For each new block, the slot that it had before, if the log still has the same items there.
@@ -229,15 +238,7 @@ impl Lane {
         }
         let out = &mut *frame.out;
         now.iter().for_each(|&(id, _)| out.include(id));
-        let is_in_order = Zone::ALL.into_iter().all(|zone| {
-            let mut seen = HashSet::default();
-            let wanted: Vec<_> = now
-                .iter()
-                .map(|&(id, _)| id)
-                .filter(|&id| out.session()[id].role.zone() == zone && seen.insert(id))
-                .collect();
-            out.current(zone).rev().filter(|id| present.contains(id)).take(wanted.len()).eq(wanted.into_iter().rev())
-        });
+        let is_in_order = ends_in_order(now, &present, out);
         if !is_in_order || self.slots[0].iter().flat_map(|slot| &slot.items).any(|(id, _)| present.contains(id)) {
             let listed = self.slots.iter().flatten().flat_map(|slot| &slot.items).map(|&(id, _)| id);
             let all: Vec<ItemId> = listed.chain(Zone::ALL.into_iter().flat_map(|zone| out.current(zone))).collect();
@@ -279,6 +280,19 @@ fn is_carried_by_others(log: &Session, id: ItemId) -> bool {
     let item = &log[id];
     let is_blank = item.size == 0 && !matches!(item.kind, Kind::ToolCall | Kind::ToolResult);
     is_blank || (item.role == Role::Definition && item.is(Marks::SYNTHETIC))
+}
+
+/// Whether each zone of the context has the items of `now`, which are those in `present`, in that order.
+fn ends_in_order(now: &[Held], present: &HashSet<ItemId>, out: &Builder) -> bool {
+    Zone::ALL.into_iter().all(|zone| {
+        let mut seen = HashSet::default();
+        let wanted: Vec<_> = now
+            .iter()
+            .map(|&(id, _)| id)
+            .filter(|&id| out.session()[id].role.zone() == zone && seen.insert(id))
+            .collect();
+        out.current(zone).rev().filter(|id| present.contains(id)).take(wanted.len()).eq(wanted.into_iter().rev())
+    })
 }
 
 fn arrange(items: &[ItemId], out: &mut Builder) {
