@@ -15,7 +15,9 @@ const DEEPEST_AGENT: usize = 3;
 
 /// The entries of calls that have been read, by call and evidence. Neighbouring replies look back at the same calls.
 #[derive(Default)]
-pub struct Classified(RefCell<HashMap<(ItemId, Option<ItemId>), Vec<Entry>>>);
+pub struct Classified(RefCell<HashMap<CallAndEvidence, Vec<Entry>>>);
+
+type CallAndEvidence = (ItemId, Option<ItemId>);
 
 /// Walks back through a session from one reply, on a budget.
 pub struct Gatherer<'a> {
