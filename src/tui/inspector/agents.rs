@@ -109,6 +109,11 @@ fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
     page.prose(&text);
 }
 
+/// Whether any call asked for a sub-agent, whose log may be missing.
+pub fn were_called(session: &Session) -> bool {
+    session.ids().any(|id| (session[id].kind, session[id].tool) == (Kind::ToolCall, Tool::Agent))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,9 +128,4 @@ mod tests {
         let own = Builder::new(&mut session, ThreadId::MAIN).push(reply());
         assert_eq!(last_reply(&session, &session[ThreadId::MAIN]), Some(own));
     }
-}
-
-/// Whether any call asked for a sub-agent, whose log may be missing.
-pub fn were_called(session: &Session) -> bool {
-    session.ids().any(|id| (session[id].kind, session[id].tool) == (Kind::ToolCall, Tool::Agent))
 }
