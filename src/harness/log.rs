@@ -43,12 +43,14 @@ impl Probe {
     /// Why no format accepted the file. A log that is one document is lost to a single fault, so that is named.
     fn refusal(&self) -> String {
         let known = HARNESSES.iter().map(|harness| harness.name).collect::<Vec<_>>().join(", ");
+        let opens_object = self.records.input().read(0, 64).trim_ascii_start().starts_with(b"{");
         match &self.damage {
+            // Objects from inside a broken document can pass for records.
+            Some((line, cause)) if opens_object && (*line == 1 || self.head.is_empty()) => {
+                format!("the JSON that starts at line {line} is damaged: {cause}")
+            }
             _ if !self.head.is_empty() => {
                 format!("not a session log: its records are of no known format (known: {known})")
-            }
-            Some((line, cause)) if self.records.input().read(0, 64).trim_ascii_start().starts_with(b"{") => {
-                format!("the JSON that starts at line {line} is damaged: {cause}")
             }
             _ => format!("not a session log: it holds no JSON records (known: {known})"),
         }

@@ -86,3 +86,10 @@ fn a_document_that_is_cut_short_is_called_damaged() {
         "sightline: stdin: the JSON that starts at line 1 is damaged: the record stops in the middle\n"
     );
 }
+
+#[test]
+fn a_document_with_a_stray_comma_is_called_damaged() {
+    let export = include_str!("../../sample-sessions/opencode-silent-exit.json").replacen("\n  },", ",\n  },", 1);
+    let run = Scratch::new().run_with_stdin(&["check", "-"], export);
+    assert!(run.stderr.contains("the JSON that starts at line 1 is damaged"), "{}", run.stderr);
+}
