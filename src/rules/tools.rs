@@ -131,7 +131,7 @@ fn count(session: &Session, call: ItemId, failed: &BTreeSet<ItemId>, tool: &mut 
         }
         Status::NoSuchTool => (tool.failed, tool.control) = (tool.failed + 1, Some(Control::Hard)),
         _ => {
-            tool.failed += usize::from(failed.contains(&call) || Failure::known(session, result).is_some());
+            tool.failed += usize::from(failed.contains(&call) || Failure::is_known(session, result));
             tool.control.take_if(|control| *control == Control::Hard);
         }
     }
