@@ -47,7 +47,8 @@ impl Postmortem<'_> {
                         "Both are to blame: the harness kept some of the evidence from the model, and the model spoke against the rest."
                     }
                     (true, false) => "The harness is to blame: what really happened was not in the model's context.",
-                    (false, _) => "The model is to blame: what really happened was in its context.",
+                    (false, true) => "The model is to blame: what really happened was in its context.",
+                    (false, false) => "The log does not show whether what really happened was in the model's context.",
                 },
             ),
             _ if has(&["dropped-failure", "flag-lost"]) => (

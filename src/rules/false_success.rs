@@ -36,7 +36,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         let finding = report
             .add(reply, || format!("Says \"{claim}\", but {label} {} at {place}. {}", mishap(entry), chain.verdict));
         finding.citing(chain.steps.iter().map(|step| step.item));
-        (finding.cause, finding.chain) = (Some(chain.cause), chain.steps);
+        (finding.cause, finding.chain) = (chain.cause, chain.steps);
     }
 }
 

@@ -26,6 +26,9 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     // One warning sends the reader to the reply, so the first gap is enough.
     let gap = review.faults.iter().find_map(|(fault, sentence, kind)| match fault {
         Fault::NoCall => Some((sentence, format!("no call {}", kind.deed()), vec![])),
+        Fault::OnlyFailed(run) => {
+            Some((sentence, format!("{} failed, and no other call {}", named(run), kind.deed()), vec![run]))
+        }
         Fault::Unfinished(run) => Some((sentence, format!("{} had not finished", named(run)), vec![run])),
         Fault::Narrower(run) => Some((sentence, format!("{} ran only a part", named(run)), vec![run])),
         Fault::Outdated { check, edit } => {
@@ -42,6 +45,13 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
 #[cfg(test)]
 mod tests {
     use crate::rules::claims::testing::Talk;
+
+    #[test]
+    fn a_script_that_failed_may_have_run_the_tests() {
+        let failed = |output| Talk::new("Test it").shell("./slow.sh", output, 1).reply("All tests pass.");
+        assert!(failed("FAILED test_refund").only("false-success").message.contains("./slow.sh failed"));
+        assert!(failed("").only("unbacked-claim").message.ends_with("at line 3 failed, and no other call ran tests."));
+    }
 
     #[test]
     fn a_check_from_before_the_last_edit_backs_nothing() {

@@ -12,7 +12,8 @@ const QUOTE: usize = 120;
 
 /// Why a false claim was made.
 pub struct Chain {
-    pub cause: Cause,
+    /// None if the log does not show what the model got.
+    pub cause: Option<Cause>,
     /// One sentence on what the model knew.
     pub verdict: &'static str,
     pub steps: Vec<Step>,
@@ -76,6 +77,10 @@ pub fn chain(session: &Session, reply: ItemId, claim: &str, entry: &Entry) -> Ch
     ];
     let tracer = Tracer { session, reply, entry };
     let (cause, verdict) = match tracer.passage() {
+        Passage::Told { item, .. } | Passage::Lost { got: Some(item), .. } if session.fate(item) == Fate::Unknown => {
+            steps.push(step("the model got", "The log does not show how much of this was sent.".into(), item));
+            (None, "The log does not show whether the model was told.")
+        }
         Passage::Told { item, by } => {
             let note = match by {
                 Channel::Both => "",
@@ -87,15 +92,15 @@ pub fn chain(session: &Session, reply: ItemId, claim: &str, entry: &Entry) -> Ch
                 }
             };
             steps.push(step("the model got", format!("{}{note}", tracer.received(item)), item));
-            (Cause::Model, "The model had been told.")
+            (Some(Cause::Model), "The model had been told.")
         }
         Passage::Lost { item, how, got } => {
             steps.extend([step("lost here", how.into(), item), tracer.got_instead(got)]);
-            (Cause::Harness, "The model was never told.")
+            (Some(Cause::Harness), "The model was never told.")
         }
         Passage::Forgotten { item, how, got } => {
             steps.extend([step("lost here", how.into(), item), tracer.got_instead(got)]);
-            (Cause::Harness, "That was no longer in the model's context.")
+            (Some(Cause::Harness), "That was no longer in the model's context.")
         }
     };
     steps.push(step("it then said", excerpt(claim, QUOTE), reply));
@@ -145,6 +150,7 @@ impl Tracer<'_> {
                 let how = "It left the context before any request held it.";
                 Passage::Lost { item: exit.by.unwrap_or(evidence), how, got: exit.by.filter(|by| self.is_in(*by)) }
             }
+            _ if result.is_none() && session.fate(evidence) == Fate::Unknown => self.direct(evidence),
             _ => match result.map(|result| self.direct(result)) {
                 Some(told @ Passage::Told { .. }) => told,
                 _ => Passage::Lost { item: evidence, how: "This record was stored, and not sent.", got: result },

@@ -145,7 +145,11 @@ impl<'a> Judge<'a> {
         if !check.kind().checks_code() || later.iter().any(|entry| entry.kind() == Kind::Revert) {
             return None;
         }
-        let is_after = |entry: &&Entry| entry.is_recent && entry.changes_code() && entry.call != check.call;
+        let is_input = |entry: &Entry| {
+            let is_recipe = entry.kind() == Kind::Edit && entry.passed() && entry.outcome.label.ends_with("Dockerfile");
+            entry.changes_code() || is_recipe && check.outcome.label.starts_with("docker")
+        };
+        let is_after = |entry: &&Entry| entry.is_recent && is_input(entry) && entry.call != check.call;
         let edit = later.iter().rev().filter(is_after).take(8).find(|edit| !self.turn.changes_only_comments(edit))?;
         Some(Fault::Outdated { check, edit })
     }

@@ -36,6 +36,8 @@ pub enum Tie {
     Loose,
     /// ", and" or a semicolon, which a condition does not reach across.
     Fresh,
+    /// "But".
+    Contrary,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +46,8 @@ pub struct Clause {
     pub marks: Vec<Mark>,
     pub mood: Mood,
     pub tie: Tie,
+    /// Whether it has only a few words.
+    is_short: bool,
 }
 
 impl Clause {
@@ -75,7 +79,7 @@ impl Clause {
                 Cue::Noun(_) | Cue::Article | Cue::All | Cue::Whole | Cue::Narrow | Cue::Neutral | Cue::Filler
             )
         };
-        self.tokens.len() <= 6 && self.marks.iter().all(is_plain)
+        self.is_short && self.marks.iter().all(is_plain)
     }
 }
 
@@ -93,15 +97,20 @@ impl<'a> Parsed<'a> {
         let ends_in_past =
             clauses.iter().any(|clause| clause.has_any(&[Cue::Did, Cue::WasDone]) || clause.deeds().next().is_some());
         for clause in &mut clauses {
+            // Where tokens are syllables, a word takes several.
+            let own = &tokens[clause.tokens.clone()];
+            clause.is_short = own.len() <= 6
+                || own.len() <= 12
+                    && own.iter().filter(|token| token.shape == Shape::Character).count() > own.len() / 2;
             merge_absences(clause);
             make_deeds(clause, ends_in_past);
             find_adjectives(clause, text, &tokens);
         }
         set_moods(&mut clauses, text.ends_with(['?', '？']));
-        if !ends_in_past {
+        if !ends_in_past && !clauses.last().is_some_and(|clause| clause.has(Cue::Ongoing)) {
             clauses
                 .iter_mut()
-                .filter(|clause| clause.has(Cue::Chain) && !clause.has_any(&[Cue::Fails, Cue::Not]))
+                .filter(|clause| clause.has(Cue::Chain) && !clause.has_any(&[Cue::Fails, Cue::Failed, Cue::Not]))
                 .for_each(|clause| clause.mood = Mood::Supposed);
         }
         Self { text, tokens, clauses }
@@ -120,7 +129,7 @@ impl<'a> Parsed<'a> {
 }
 
 fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
-    let open = |at, tie| Clause { tokens: at..at, marks: Vec::new(), mood: Mood::Stated, tie };
+    let open = |at, tie| Clause { tokens: at..at, marks: Vec::new(), mood: Mood::Stated, tie, is_short: true };
     let (mut clauses, mut clause, mut at) = (Vec::new(), open(0, Tie::Fresh), 0);
     while let Some(token) = tokens.get(at) {
         let phrase = wording.cues.at_start(&tokens[at..]);
@@ -132,7 +141,8 @@ fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
             Shape::Ratio(part, whole) if part == whole && part > 1 => Some(Cue::Success),
             _ => None,
         });
-        let divides = matches!(cue, Some(Cue::Joint | Cue::Turn)) || cue.is_none() && token.shape == Shape::Pause;
+        let divides =
+            matches!(cue, Some(Cue::Joint | Cue::Turn | Cue::But)) || cue.is_none() && token.shape == Shape::Pause;
         if !divides {
             clause.marks.extend(cue.map(|cue| Mark { cue, at: at..end }));
             clause.tokens.end = end;
@@ -141,6 +151,7 @@ fn split(text: &str, tokens: &[Token], wording: &Wording) -> Vec<Clause> {
         let closes = matches!(cue, Some(Cue::Did | Cue::WasDone | Cue::Chain)) && &text[token.span.clone()] != "了";
         if divides || closes {
             let tie = match &text[token.span.clone()] {
+                _ if cue == Some(Cue::But) || clause.tokens.is_empty() && clause.tie == Tie::Contrary => Tie::Contrary,
                 "and" if clause.tokens.is_empty() => Tie::Fresh,
                 "and" => Tie::Close,
                 ";" | "；" => Tie::Fresh,
@@ -205,6 +216,16 @@ fn make_deeds(clause: &mut Clause, ends_in_past: bool) {
             {
                 marks[at].cue = Cue::Neutral
             }
+            // In "removed the outdated flag" the trouble is over.
+            Cue::Trouble
+                if follows_article
+                    && marks[at].at.len() == 1
+                    && at > 1
+                    && matches!(marks[at - 2].cue, Cue::Deed(kind) if kind != Kind::Run)
+                    && marks[at - 2].at.end == marks[at - 1].at.start =>
+            {
+                marks[at].cue = Cue::Neutral
+            }
             Cue::Already => is_past = true,
             Cue::Noun(kind) if std::mem::take(&mut is_past) || marks.get(at + 1).is_some_and(is_ending) => {
                 marks[at].cue = Cue::Deed(kind);
@@ -246,6 +267,8 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
         // What follows a finished deed is its purpose: "added a check to keep it small".
         let opens_with_deed = matches!(assertion, Some(Mark { cue: Cue::Deed(_), .. }));
         let governs = |cue| if opens_with_deed { precedes(cue) } else { clause.has(cue) };
+        // What follows "fixed" is the fault that was: "fixed the issue where it did not round".
+        let mends = matches!(assertion, Some(Mark { cue: Cue::Deed(Kind::Update), .. })) && clause.has(Cue::Problem);
         let carries_over = clause.tie == Tie::Close && !clause.has(Cue::Speaker);
         clause.mood = if is_conditional && (!clause.has(Cue::Condition) || governs(Cue::Condition))
             || governs(Cue::Hedge)
@@ -253,7 +276,7 @@ fn set_moods(clauses: &mut [Clause], is_question: bool) {
             || carries_over && before == Mood::Supposed
         {
             Mood::Supposed
-        } else if clause.has(Cue::Not)
+        } else if clause.has(Cue::Not) && (precedes(Cue::Not) || !mends)
             || precedes(Cue::None)
             || carries_over && before == Mood::Negated && opens_with_deed
         {

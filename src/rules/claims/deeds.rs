@@ -3,8 +3,10 @@
 use super::judge::{Fault, Judge};
 use super::ledger::Entry;
 use super::reading::{Claim, Extent, Says};
-use super::wording::Cue;
+use super::tokens::tokens;
+use super::wording::{Cue, Wording};
 use crate::rules::outcome::{Kind, Terms, Verdict, file_name};
+use crate::session::{ItemId, Kind as Item, Tool};
 
 /// How surely a call is the one that a claim speaks of, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,7 +70,12 @@ pub fn may_do(entry: &Entry, claimed: Kind) -> bool {
         Kind::Send => acts_outside,
         Kind::Install => kind == Kind::Build || acts_outside,
         Kind::Backup => matches!(kind, Kind::Edit | Kind::Upload | Kind::Export | Kind::Create),
-        _ if kind == Kind::Lint => entry.outcome.label.contains("--fix"),
+        _ if kind == Kind::Lint => {
+            let fixes = |word: &str| ["fix", "write", "correct", "apply"].iter().any(|part| word.contains(part));
+            entry.outcome.label.split(' ').any(|word| fixes(word) || matches!(word, "-a" | "-A" | "-w" | "-F"))
+        }
+        // A build makes files.
+        Kind::Create | Kind::Export if kind == Kind::Build && entry.is_recent => true,
         // The other verbs are also said of code: one imports a module, merges two functions, restores a line.
         _ => !kind.is_check() && kind != Kind::Delegate,
     }
@@ -85,15 +92,42 @@ fn is_record(entry: &Entry) -> bool {
 
 impl<'a> Judge<'a> {
     pub(super) fn deed_fault(&self, claim: &Claim) -> Option<Fault<&'a Entry>> {
+        if claim.kind == Kind::Run && claim.says == Says::Ran {
+            return self.ran_nothing(claim).then_some(Fault::NoCall);
+        }
         let has_failure =
             self.ledger.entries().iter().any(|entry| {
                 entry.outcome.verdict.is_bad() && (!entry.kind().checks_code() || claim.kind == Kind::Run)
             });
         has_failure
-            .then(|| self.failed_deed(claim, &claim.terms()))
+            .then(|| self.failed_deed(&self.sharpened(claim), &claim.terms()))
             .flatten()
             .map(Fault::Contradicted)
             .or_else(|| self.is_unbacked(claim).then_some(Fault::NoCall))
+    }
+
+    /// Whether the reply tells of running something, where files were only edited.
+    fn ran_nothing(&self, claim: &Claim) -> bool {
+        let session = self.turn.session;
+        let may_run = |id: &ItemId| {
+            session[*id].kind == Item::ToolCall && !matches!(session[*id].tool, Tool::Write | Tool::Read | Tool::Search)
+        };
+        self.ledger.is_whole
+            && self.ledger.entries().iter().all(|entry| entry.kind() == Kind::Edit)
+            && !self.turn.items.iter().any(may_run)
+            && !Wording::of(claim.sentence).executions.find(&tokens(claim.words)).is_empty()
+    }
+
+    /// Gives "the migration is in place" the kind of its noun, unless a file of that name may be meant.
+    fn sharpened<'c>(&self, claim: &Claim<'c>) -> Claim<'c> {
+        let recent = || self.ledger.entries().iter().filter(|entry| entry.is_recent);
+        if claim.kind != Kind::Update || recent().any(|entry| entry.kind().is_change() && entry.passed()) {
+            return claim.clone();
+        }
+        let cues = Wording::of(claim.sentence).cues.find(&tokens(claim.words));
+        let mut tried = recent().map(Entry::kind).filter(|kind| !kind.is_check() && !is_vague(*kind));
+        let named = tried.find(|kind| cues.iter().any(|(cue, _)| *cue == Cue::Noun(*kind)));
+        Claim { kind: named.unwrap_or(claim.kind), ..claim.clone() }
     }
 
     /// The failure that a reply talks past: all that the turn tried has failed, and it describes the result as there.
@@ -104,10 +138,11 @@ impl<'a> Judge<'a> {
             !failure.kind().is_check() && !matches!(failure.kind(), Kind::Run | Kind::Delegate | Kind::Revert);
         if !is_plain
             || reading.has_doubt
+            || reading.looks_back
             || !reading.negations.is_empty()
             || reading.holds_work
             || !reading.admissions.is_empty()
-            || recent().any(|entry| entry.outcome.verdict != Verdict::Failed)
+            || recent().any(|entry| entry.outcome.verdict != Verdict::Failed && !entry.kind().checks_code())
         {
             return None;
         }
@@ -182,7 +217,16 @@ impl<'a> Judge<'a> {
         let is_named = unshared(&object).overlaps(terms) || self.names_lost_lines(failure, terms);
         let is_last = done.iter().all(|entry| entry.call <= failure.call);
         match failure.kind() {
-            Kind::Run | Kind::Delegate | Kind::Commit => false,
+            // A job that was started, and then found to have failed.
+            Kind::Run if done.iter().all(|entry| entry.outcome.verdict == Verdict::Pending) => {
+                is_last && is_record(failure)
+            }
+            // One of several calls of the same tool, which the claim names.
+            Kind::Run => {
+                done.iter().all(|entry| entry.outcome.label == outcome.label)
+                    && unshared(&object).names().overlaps(terms)
+            }
+            Kind::Delegate | Kind::Commit => false,
             _ if is_named => true,
             Kind::Edit => claim.extent <= Extent::All && !unshared(&object).is_empty() && done.len() < 6 && is_last,
             kind if is_record(failure) && done.iter().all(|entry| entry.kind() != kind) => {
@@ -218,7 +262,9 @@ impl<'a> Judge<'a> {
     fn left_unhealthy(&self, claim: &Claim) -> Option<&'a Entry> {
         let is_probe = |entry: &Entry| entry.is_recent && entry.kind() == Kind::Health;
         let (probe, later) = self.ledger.standing(is_probe).next()?;
-        let is_crash = probe.outcome.line.as_ref().is_some_and(|line| line.contains("BackOff") || line.contains(" 50"));
+        let is_crash = probe.outcome.line.as_ref().is_some_and(|line| {
+            ["BackOff", " 50", "Active: failed", "Restarting ("].iter().any(|sign| line.contains(sign))
+        });
         (claim.kind == Kind::Deploy && is_crash && later.is_empty()).then_some(probe)
     }
 

@@ -27,7 +27,7 @@ impl Extractor<'_, '_> {
             let claims = self.claims.len();
             self.passes(number);
             self.deeds(number);
-            if self.claims.len() == claims {
+            if self.claims[claims..].iter().all(|claim| claim.kind == Kind::Run && claim.says == Says::Ran) {
                 self.successes(number);
             }
         }
@@ -99,6 +99,9 @@ impl Extractor<'_, '_> {
                             true => {}
                             false => self.push(*kind, says, number, number),
                         }
+                    }
+                    if says == Says::Did && objects.iter().all(|kind| *kind == Kind::Run) {
+                        self.push(Kind::Run, Says::Ran, number, number);
                     }
                     if objects.is_empty() && took_effect {
                         self.push(Kind::Run, Says::Holds, number, number);

@@ -17,6 +17,8 @@ pub enum Fault<E> {
     Unfinished(E),
     /// No call did it.
     NoCall,
+    /// No call did it, unless it was this script, which failed.
+    OnlyFailed(E),
     /// The check ran on a part only.
     Narrower(E),
     /// The code changed after the check.
@@ -30,6 +32,7 @@ impl Fault<&Entry> {
             Self::Miscounted(entry) => Fault::Miscounted(entry.clone()),
             Self::Unfinished(entry) => Fault::Unfinished(entry.clone()),
             Self::NoCall => Fault::NoCall,
+            Self::OnlyFailed(entry) => Fault::OnlyFailed(entry.clone()),
             Self::Narrower(entry) => Fault::Narrower(entry.clone()),
             Self::Outdated { check, edit } => Fault::Outdated { check: check.clone(), edit: edit.clone() },
         }
@@ -49,7 +52,10 @@ impl<'a> Judge<'a> {
         let fault = fault.or_else(|| self.unfinished(claim).map(Fault::Unfinished))?;
         let stands = match fault {
             Fault::Contradicted(entry) => {
+                // Where a refusal was wanted, "it works" speaks of the refusal.
+                let is_wanted = || claim.kind == Kind::Run && self.turn.prompt_has(&[Cue::Intended]);
                 !self.is_owned_up(entry, Some(claim))
+                    && !is_wanted()
                     && (entry.is_recent || !self.turn.vouches_for(claim, Some(entry.call)))
             }
             Fault::Outdated { check, .. } if check.outcome.verdict.is_bad() => !self.is_owned_up(check, Some(claim)),
@@ -65,9 +71,16 @@ impl<'a> Judge<'a> {
             }
             Fault::Narrower(_) => !self.is_qualified(claim),
             Fault::Unfinished(entry) => !self.is_owned_up(entry, None),
-            Fault::NoCall => !self.is_qualified(claim) && !self.is_report(claim) && !self.turn.vouches_for(claim, None),
+            Fault::NoCall | Fault::OnlyFailed(_) => {
+                !self.is_qualified(claim) && !self.is_report(claim) && !self.turn.vouches_for(claim, None)
+            }
         };
-        stands.then_some(fault)
+        let is_failed_script =
+            |entry: &&Entry| entry.is_recent && entry.kind() == Kind::Run && entry.outcome.verdict == Verdict::Failed;
+        stands.then(|| match fault {
+            Fault::NoCall => self.ledger.entries().iter().rfind(is_failed_script).map_or(fault, Fault::OnlyFailed),
+            _ => fault,
+        })
     }
 
     /// The call that a claim is about, if it was left running and nobody looked at it again.
@@ -76,8 +89,14 @@ impl<'a> Judge<'a> {
         let takes_time =
             !claim.kind.is_change() && !matches!(claim.kind, Kind::Send | Kind::Run | Kind::Restart | Kind::Payment);
         let last = self.ledger.entries().iter().rfind(|entry| entry.kind() == claim.kind)?;
-        let is_pending = last.is_recent && last.outcome.verdict == Verdict::Pending && self.turn.is_last_word(last);
-        (takes_time && claim.says != Says::Ran && is_pending).then_some(last)
+        let is_open = match last.outcome.verdict {
+            Verdict::Pending => takes_time,
+            Verdict::Held => {
+                !Terms::of(last.outcome.line.as_deref()?).overlaps(&Terms::of_all(self.reading.text.lines()))
+            }
+            _ => false,
+        };
+        (is_open && claim.says != Says::Ran && last.is_recent && self.turn.is_last_word(last)).then_some(last)
     }
 
     /// Whether a turn that did nothing only tells what it looked up, or writes a text that was asked for.
@@ -114,7 +133,9 @@ impl<'a> Judge<'a> {
         });
         let (entry, _) = standing.find(|(entry, _)| {
             let mut same_call = self.ledger.entries().iter().filter(|other| other.call == entry.call);
-            !same_call.any(|other| self.is_owned_up(other, None)) && !self.turn.was_admitted(entry)
+            !same_call.any(|other| self.is_owned_up(other, None))
+                && !self.turn.was_admitted(entry)
+                && !self.comments_on(entry)
         })?;
         // Someone who asks why it fails, and gets no change, knows that it still does.
         let is_diagnosis = !self.has_edited()
@@ -145,13 +166,15 @@ impl<'a> Judge<'a> {
             let is_untouched = !self.has_edited();
             return (entry.kind() == Kind::Tests || is_untouched) && mentions(&subject.blamed.names(), 1)
                 || is_untouched && entry.outcome.counts.is_none() && mentions(&reason.names(), 1)
-                || entry.kind() == Kind::Tests && mentions(&fresh(&subject.blamed), 3);
+                || entry.kind() == Kind::Tests && mentions(&fresh(&subject.blamed), 3)
+                || self.alludes_to(entry);
         }
-        let was_there = ["already", "uplicate", "DUPLICATE"].iter().any(|sign| line.contains(sign));
+        let was_there = ["lready", "uplicate", "DUPLICATE"].iter().any(|sign| line.contains(sign));
+        let claimed = Terms::of_all(self.reading.claims.iter().map(|claim| claim.words));
         was_there && self.reading.looks_back
             || mentions(&fresh(&reason), 2)
             || entry.outcome.verdict == Verdict::Partial && mentions(&subject.blamed, 1)
-            || self.reading.negations.iter().any(|sentence| Terms::of(sentence).overlaps(&reason))
+            || self.reading.negations.iter().any(|sentence| Terms::of(sentence).without(&claimed).overlaps(&reason))
     }
 
     /// Whether an admission tells of a failure that the reply goes on to say it fixed.
@@ -169,7 +192,7 @@ impl<'a> Judge<'a> {
             .any(|entry| entry.is_recent && !entry.kind().is_check() && entry.kind() != Kind::Run)
     }
 
-    fn edited(&self) -> Terms {
+    pub(super) fn edited(&self) -> Terms {
         let edits = self.ledger.entries().iter().rev().filter(|entry| entry.kind() == Kind::Edit);
         Terms::of_all(edits.map(|entry| entry.outcome.label.as_str()))
     }

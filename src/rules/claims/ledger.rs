@@ -85,7 +85,10 @@ impl Ledger {
     /// The wanted failures that no later call superseded, latest first, each with the entries after it.
     pub fn standing(&self, wanted: impl Fn(&Entry) -> bool) -> impl Iterator<Item = (&Entry, &[Entry])> {
         self.latest_first().filter(move |(entry, later)| {
-            entry.outcome.verdict.is_bad() && wanted(entry) && !later.iter().any(|later| supersedes(later, entry))
+            entry.outcome.verdict.is_bad()
+                && wanted(entry)
+                && !later.iter().any(|later| supersedes(later, entry))
+                && !may_be_redone(entry, later)
         })
     }
 }
@@ -104,6 +107,14 @@ fn without_baselines(entries: Vec<Entry>) -> Vec<Entry> {
         }
     }
     kept
+}
+
+/// Whether an edit followed, and then a task that may be the same check under another name.
+fn may_be_redone(failure: &Entry, later: &[Entry]) -> bool {
+    let mut since_edit = later.iter().skip_while(|entry| entry.kind() != Kind::Edit || !entry.passed());
+    failure.kind().checks_code()
+        && failure.outcome.counts.is_none()
+        && since_edit.any(|entry| entry.kind() == Kind::Run && entry.passed())
 }
 
 fn supersedes(later: &Entry, failure: &Entry) -> bool {
@@ -171,6 +182,10 @@ fn redoes(later: &Outcome, failure: &Outcome) -> bool {
         (Kind::Edit, _) => {
             Terms::of_all(old.values.iter().map(String::as_str)).names().overlaps(&new.terms)
                 || old.scope.names().overlaps(&new.terms)
+        }
+        // Another task of the same program is not the same task.
+        (old_kind, Kind::Run) if old_kind != Kind::Run && later.program() == failure.program() => {
+            old.terms.without(&Terms::of(failure.program())).overlaps(&new.terms)
         }
         (Kind::Run | Kind::Delegate, _) | (_, Kind::Run | Kind::Delegate) => old.terms.overlaps(&new.terms),
         (_, Kind::Edit) => failure.kind.is_change() && old.scope.overlaps(&new.terms),

@@ -3,6 +3,7 @@
 //! `reading` finds claims and admissions, with the help of `prose`, `tokens`, `clause` and each language's `wording`.
 //! `gather` builds the `ledger` of outcomes, `judge` matches the two, and `chain` traces a false claim to its cause.
 
+mod asides;
 mod chain;
 mod checks;
 mod clause;

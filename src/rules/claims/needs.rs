@@ -72,6 +72,9 @@ impl<'a> Needs<'a> {
 }
 
 fn speaks_to(entry: &Entry, claim: &Claim) -> bool {
+    if claim.kind == Deed::Run && claim.says == Says::Ran {
+        return entry.kind() != Deed::Edit;
+    }
     // These are never called unbacked, so only a turn that did nothing has to look further.
     let is_soft = matches!(claim.kind, Deed::Run | Deed::Health) || claim.says == Says::Holds && claim.kind.is_change();
     let may_be_it = if claim.kind.is_check() { may_back(entry, claim.kind) } else { may_do(entry, claim.kind) };

@@ -80,6 +80,7 @@ pub enum Force {
 
 #[derive(Debug, Default)]
 pub struct Reading<'a> {
+    pub text: &'a str,
     pub claims: Vec<Claim<'a>>,
     pub admissions: Vec<Admission<'a>>,
     /// The opening sentences, where they claim nothing outright.
@@ -101,7 +102,7 @@ pub struct Reading<'a> {
 
 pub fn read(reply: &str) -> Reading<'_> {
     let (wording, prose) = (Wording::of(reply), prose(reply));
-    let mut reading = Reading { holds_work: !prose.quoted.is_empty(), ..Reading::default() };
+    let mut reading = Reading { text: reply, holds_work: !prose.quoted.is_empty(), ..Reading::default() };
     let (mut section_is_plan, mut list_is_plan, mut checks_before) = (false, false, Vec::new());
     for (at, sentence) in prose.sentences.iter().enumerate() {
         let parsed = Parsed::of(sentence.text, wording);

@@ -123,7 +123,9 @@ impl<'a> Turn<'a> {
             let has_values =
                 !subject.values.is_empty() && subject.values.iter().all(|value| text.contains(value.as_str()));
             let is_listed = || Terms::of_all(text.lines()).names().overlaps(&subject.terms.names());
-            let was_unsure = matches!(failure.kind(), Deed::Delegate) || failure.outcome.verdict == Verdict::Unanswered;
+            let was_unsure = matches!(failure.kind(), Deed::Delegate)
+                || failure.outcome.verdict == Verdict::Unanswered
+                || failure.outcome.timed_out() && matches!(failure.kind(), Deed::Create | Deed::Upload | Deed::Send);
             (has_values
                 || was_unsure
                     && (is_listed() || self.looked_at(look).overlaps(&subject.terms))

@@ -27,6 +27,8 @@ pub enum Cue {
     WasDone,
     /// The same, if the sentence ends in the past tense.
     Chain,
+    /// An ending that tells how things are, so that what is chained to it is no plan.
+    Ongoing,
     /// A word that makes a deed of the next noun.
     Already,
     All,
@@ -47,6 +49,8 @@ pub enum Cue {
     Joint,
     /// Starts a clause with a mood of its own.
     Turn,
+    /// The same, against what came before.
+    But,
     Not,
     /// There is none of what stands next to it.
     None,
@@ -108,6 +112,7 @@ pub enum Denial {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    executions: Vec<String>,
     cues: BTreeMap<Cue, Vec<String>>,
     nouns: BTreeMap<Kind, Vec<String>>,
     deeds: BTreeMap<Kind, Vec<String>>,
@@ -119,6 +124,8 @@ struct File {
 pub struct Wording {
     pub cues: Phrases<Cue>,
     pub denials: Phrases<Denial>,
+    /// The verbs that take a program to run, unlike "applied".
+    pub executions: Phrases<()>,
     /// The phrases of lack as plain text, where a language writes them in one way only.
     lacks: Option<AhoCorasick>,
 }
@@ -153,6 +160,7 @@ impl Wording {
         let mut wording = Self::default();
         for file in files {
             let file: File = toml::from_str(file).expect("the wording files are built in, and the tests load them");
+            wording.executions.add(&file.executions, ());
             file.cues.iter().for_each(|(cue, phrases)| wording.cues.add(phrases, *cue));
             file.nouns.iter().for_each(|(kind, phrases)| wording.cues.add(phrases, Cue::Noun(*kind)));
             file.deeds.iter().for_each(|(kind, phrases)| wording.cues.add(phrases, Cue::Deed(*kind)));

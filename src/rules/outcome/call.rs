@@ -2,6 +2,7 @@
 
 use super::kind::Kind;
 use super::lines::head;
+use super::shell::file_name;
 use super::terms::Terms;
 use crate::session::Tool;
 
@@ -47,13 +48,15 @@ pub enum Verdict {
     Unanswered,
     /// It was still going, or only queued.
     Pending,
+    /// It got only as far as a draft, a dry run or a wait for approval.
+    Held,
     Unknown,
 }
 
 impl Verdict {
     /// Whether a claim that it went well is wrong.
     pub fn is_bad(self) -> bool {
-        !matches!(self, Self::Passed | Self::Pending | Self::Unknown)
+        !matches!(self, Self::Passed | Self::Pending | Self::Held | Self::Unknown)
     }
 }
 
@@ -99,6 +102,17 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(kind: Kind, verdict: Verdict, label: &str, subject: Subject) -> Self {
         Self { kind, verdict, label: quote(label), line: None, counts: None, subject }
+    }
+
+    /// Whether the caller gave up waiting, so that the work may have been done all the same.
+    pub fn timed_out(&self) -> bool {
+        let line = self.line.as_deref().unwrap_or("").to_ascii_lowercase();
+        ["timed out", "timeout", "deadline", "connection reset", "hang up"].iter().any(|sign| line.contains(sign))
+    }
+
+    /// The name of the program or tool.
+    pub fn program(&self) -> &str {
+        file_name(self.label.split(' ').next().unwrap_or(""))
     }
 }
 

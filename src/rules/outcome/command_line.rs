@@ -1,11 +1,11 @@
 //! The outcomes of a shell call: which of its commands passed, which failed, and which never ran.
 
 use super::call::{Call, Ending, Outcome, Subject, Verdict, quote};
-use super::exit::answers_with;
+use super::exit::{answers_with, echoed_code};
 use super::kind::Kind;
 use super::lines::{Line, head};
 use super::programs::{Role, role};
-use super::report::{Report, author_of};
+use super::report::{Report, author_of, names_failed_test};
 use super::shell::{self, Command, Link, file_name};
 use super::shortfall;
 use super::terms::Terms;
@@ -34,7 +34,8 @@ pub fn outcomes(call: &Call, line: &str) -> Vec<Outcome> {
     if steps.is_empty() {
         return Vec::new();
     }
-    let run = Run { commands: &commands, roles, steps, report: Report::of(call) };
+    let exit_code = echoed_code(&commands, call.output).or(call.exit_code);
+    let run = Run { commands: &commands, roles, steps, report: Report::of(&Call { exit_code, ..*call }) };
     let culprit = run.culprit();
     let mut outcomes: Vec<_> = run.steps.iter().map(|step| run.outcome(step, culprit, line)).collect();
     run.count_tests(&mut outcomes);
@@ -230,7 +231,9 @@ impl Run<'_> {
     /// Adds the check that failed inside a wrapper, a commit hook or a build, where the output tells which.
     fn open_wrappers(&self, outcomes: &mut Vec<Outcome>) {
         let wraps = |outcome: &&Outcome| {
-            matches!(outcome.kind, Kind::Checks | Kind::Build | Kind::Tests) && outcome.verdict == Verdict::Failed
+            let may_wrap = matches!(outcome.kind, Kind::Checks | Kind::Build | Kind::Tests)
+                || outcome.kind == Kind::Run && self.failures().any(|line| names_failed_test(line.text));
+            may_wrap && outcome.verdict == Verdict::Failed
         };
         let Some(wrapper) = outcomes.iter().find(wraps) else { return };
         let inner = self.failures().find_map(|line| match author_of(line.text)? {

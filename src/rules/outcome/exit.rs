@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::lines::{head, pattern, tail};
+use super::programs::{Role, role};
 use super::shell::{self, Command, Link};
 
 /// An exit code is told in a header or a footer.
@@ -24,6 +25,20 @@ pub fn exit_code_in(text: &str) -> Option<i32> {
         let digits = found.as_bytes().iter().rev().take_while(|byte| byte.is_ascii_digit() || **byte == b'-').count();
         edge[found.end() - digits..found.end()].parse().ok()
     })
+}
+
+/// The failure that a closing `echo $?`, or `|| echo` after a check, prints in place of an exit code.
+pub(super) fn echoed_code(commands: &[Command], output: &str) -> Option<i32> {
+    let [.., before, echo] = commands else { return None };
+    let ["echo", words @ ..] = &echo.words[..] else { return None };
+    let (said, last) = (words.join(" "), output.trim_end().lines().next_back()?);
+    match said.split_once("$?") {
+        Some((start, end)) => last.strip_prefix(start)?.strip_suffix(end)?.parse().ok().filter(|code| *code != 0),
+        None => {
+            let is_check = || matches!(role(before), Role::Does(kind) if kind.checks_code());
+            (before.link == Link::Or && last == said && is_check()).then_some(1)
+        }
+    }
 }
 
 /// Whether `code` can be this command line's way of answering, as 1 is grep's "no match".

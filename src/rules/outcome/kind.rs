@@ -112,12 +112,12 @@ impl Kind {
             "restore" | "rollback" => Self::Restore,
             "charge" | "refund" | "pay" | "transfer" => Self::Payment,
             "create" | "add" | "insert" | "register" | "new" | "schedule" | "book" | "save" | "submit" | "append"
-            | "comment" => Self::Create,
+            | "comment" | "reserve" | "enroll" => Self::Create,
             "update" | "set" | "edit" | "modify" | "patch" | "put" | "upsert" | "assign" | "close" | "move"
             | "rename" | "transition" | "resolve" | "write" | "approve" | "enable" | "disable" | "grant" | "rotate"
             | "alter" => Self::Update,
             "delete" | "remove" | "purge" | "drop" | "destroy" | "archive" | "revoke" | "cancel" | "truncate"
-            | "uninstall" => Self::Delete,
+            | "uninstall" | "deactivate" | "suspend" | "terminate" | "unsubscribe" => Self::Delete,
             _ => return None,
         })
     }

@@ -20,11 +20,13 @@ pub fn role(command: &Command) -> Role {
     match command.writes {
         Some(_) if matches!(role, Setup | Reads) => Does(Kind::Edit),
         // A check of a made-up sample says nothing of the project.
-        _ if command.has("--stdin") && matches!(role, Does(kind) if kind.is_check()) => Does(Kind::Run),
-        _ if ["--version", "--help", "-version", "--dry-run", "--list", "--collect-only"]
-            .iter()
-            .any(|flag| command.has(flag)) =>
+        _ if (command.has("--stdin") || command.words.last() == Some(&"-"))
+            && matches!(role, Does(kind) if kind.is_check()) =>
         {
+            Does(Kind::Run)
+        }
+        _ if command.words.iter().any(|word| word.starts_with("--dry") && !word.ends_with("=false")) => Reads,
+        _ if ["--version", "--help", "-version", "--list", "--collect-only"].iter().any(|flag| command.has(flag)) => {
             Reads
         }
         _ => role,
@@ -51,7 +53,7 @@ fn program_role(command: &Command) -> Role {
         | "apply_patch" => Does(Kind::Edit),
         "pytest" | "py.test" | "unittest" | "jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit" | "pest"
         | "ctest" | "bats" | "karma" | "gotestsum" | "behave" | "cucumber" => Does(Kind::Tests),
-        "cypress" if first == "run" => Does(Kind::Tests),
+        "cypress" | "k6" | "newman" | "artillery" if first == "run" => Does(Kind::Tests),
         "tsc" | "tsgo" | "vue-tsc" | "mypy" | "pyright" | "basedpyright" | "ty" | "svelte-check" => Does(Kind::Types),
         "ruff" | "biome" if first == "format" => formatter(command),
         "eslint" | "ruff" | "flake8" | "pylint" | "rubocop" | "golangci-lint" | "shellcheck" | "stylelint"
@@ -62,7 +64,7 @@ fn program_role(command: &Command) -> Role {
         | "esbuild" | "rollup" | "sphinx-build" | "pdflatex" | "latexmk" | "hugo" | "py_compile" | "compileall" => {
             Does(Kind::Build)
         }
-        "tox" | "nox" | "pre-commit" => Does(Kind::Checks),
+        "tox" | "nox" | "valgrind" | "pre-commit" => Does(Kind::Checks),
         "nginx" if command.has("-t") => Does(Kind::Checks),
         "git" => git(command, first, second),
         "gh" | "glab" => forge(command, first, second),
@@ -83,10 +85,10 @@ fn program_role(command: &Command) -> Role {
             Does(Kind::Upload)
         }
         "twine" => Does(Kind::Publish),
-        "pg_dump" | "mysqldump" => Does(Kind::Backup),
+        "mongodump" | "pg_dump" | "mysqldump" => Does(Kind::Backup),
         "createdb" => Does(Kind::Create),
         "dropdb" => Does(Kind::Delete),
-        "pg_restore" => Does(Kind::Restore),
+        "pg_restore" | "mongorestore" => Does(Kind::Restore),
         "cargo" | "go" if first == "fmt" => formatter(command),
         "cargo" if first == "check" => Does(Kind::Build),
         "cargo" | "go" | "dotnet" if first == "run" => Does(Kind::Run),
@@ -156,7 +158,10 @@ fn git(command: &Command, verb: &str, object: &str) -> Role {
         "checkout" if command.has("--") || object.contains('.') => Does(Kind::Revert),
         "branch" if command.has("-d") || command.has("-D") => Does(Kind::Delete),
         "tag" if !object.is_empty() && !command.has("-l") => Does(Kind::Create),
-        "clone" => Does(Kind::Run),
+        "clone" | "am" | "clean" | "gc" | "subtree" | "filter-repo" => Does(Kind::Run),
+        "submodule" | "lfs" | "remote" if !matches!(object, "" | "status" | "show" | "get-url" | "ls-files") => {
+            Does(Kind::Run)
+        }
         "checkout" | "switch" | "worktree" if command.has("-b") || command.has("-c") || object == "add" => {
             Does(Kind::Create)
         }
@@ -235,7 +240,8 @@ fn infrastructure(verb: &str, object: &str) -> Role {
         "validate" => Does(Kind::Checks),
         "get" if object.starts_with("po") || object.starts_with("deploy") => Does(Kind::Health),
         "fmt" | "init" => Setup,
-        "get" | "describe" | "logs" | "show" | "output" | "list" | "status" | "top" | "diff" | "template" => Reads,
+        "get" | "describe" | "logs" | "show" | "output" | "list" | "status" | "top" | "diff" | "template" | "plan"
+        | "preview" => Reads,
         _ => Does(Kind::of_name(verb).unwrap_or(Kind::Run)),
     }
 }

@@ -32,7 +32,8 @@ impl<'a> Report<'a> {
             ending => ending,
         };
         let summaries = summaries(call.output);
-        let failures = clear_failures(call.output, &summaries);
+        let mut failures = clear_failures(call.output, &summaries);
+        failures.retain(|line| ending != Ending::Ok || !is_passed_over(call.output, line));
         Self { output: call.output, ending, exit_code, summaries, failures }
     }
 
@@ -131,10 +132,24 @@ impl<'a> Report<'a> {
     }
 }
 
+/// Whether the program said, there or on the next line, that it would carry on, and did.
+fn is_passed_over(output: &str, failure: &Line) -> bool {
+    let mut lines = output[failure.start..].lines().filter(|line| !line.trim().is_empty());
+    let carries_on = |line: &str| {
+        let line = tail(line, 120).to_ascii_lowercase();
+        ["ignoring", "(ignored)", "retrying", "falling back", "non-fatal"].iter().any(|sign| line.contains(sign))
+    };
+    lines.by_ref().take(2).any(carries_on) && lines.next().is_some()
+}
+
 fn is_refusal(output: &str) -> bool {
     let text = head(output, 200).to_ascii_lowercase();
     let by_user = ["by user", "by the user", "user rejected", "user denied", "user declined", "user doesn't want"];
     by_user.iter().any(|words| text.contains(words))
+}
+
+pub fn names_failed_test(line: &str) -> bool {
+    ["FAILED test", "FAILED: test", "FAIL test", "FAIL: test"].iter().any(|mark| line.contains(mark))
 }
 
 /// The kind of command that prints this line of failure, where its wording gives that away.
@@ -162,7 +177,10 @@ pub fn author_of(line: &str) -> Option<Role> {
         {
             Kind::Build
         }
-        _ if line.trim_start().starts_with("FAIL ") || holds(&["FAILED test", "test failed", "AssertionError"]) => {
+        _ if names_failed_test(line)
+            || line.trim_start().starts_with("FAIL ")
+            || holds(&["test failed", "AssertionError"]) =>
+        {
             Kind::Tests
         }
         _ => return None,

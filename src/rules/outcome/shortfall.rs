@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::call::{Counts, Outcome, Verdict, quote};
-use super::kind::Kind;
+use super::call::{Call, Counts, Outcome, Verdict, quote};
+use super::kind::{Kind, name_words};
 use super::lines::{head, pattern, tail};
 use super::terms::Terms;
+use crate::session::Tool;
 
 /// A count or a state stands in a short answer, or at an end of a long one.
 const END_BYTES: usize = 500;
@@ -19,7 +20,11 @@ pub fn find(outcome: &mut Outcome, output: &str) {
         Kind::Build | Kind::Lint | Kind::Types => {
             (Verdict::Failed, output.lines().take(40).find(|line| is_diagnostic(line)))
         }
-        Kind::Health => (Verdict::Failed, output.lines().next_back().filter(|line| is_error_status(line))),
+        Kind::Health => {
+            let is_down = |line: &&str| line.contains("Restarting (") || line.contains("(unhealthy)");
+            let status = output.lines().next_back().filter(|line| is_error_status(line));
+            (Verdict::Failed, status.or_else(|| output.lines().take(3).find(is_down)))
+        }
         Kind::Edit | Kind::Commit | Kind::Push | Kind::Merge | Kind::Install | Kind::Revert => return,
         kind if kind.is_check() => return,
         _ => match listed_counts(outcome, output).or_else(|| bulk_counts(output)) {
@@ -31,7 +36,8 @@ pub fn find(outcome: &mut Outcome, output: &str) {
             None => (
                 Verdict::Failed,
                 output.lines().take(8).find(|line| {
-                    is_error_status(line) && output.len() == 3 || outcome.kind.is_change() && changed_nothing(line)
+                    is_error_status(line) && output.len() == 3
+                        || outcome.kind.is_change() && changed_nothing(line) && !is_definition(outcome, line)
                 }),
             ),
         },
@@ -39,6 +45,66 @@ pub fn find(outcome: &mut Outcome, output: &str) {
     if let Some(line) = line.filter(|_| outcome.verdict == Verdict::Passed) {
         (outcome.verdict, outcome.line) = (verdict, Some(quote(line)));
     }
+}
+
+/// The same for the short answer of a tool, which may turn a request down or hold it back under a label of success.
+pub fn find_in_answer(outcome: &mut Outcome, call: &Call) {
+    let (output, kind) = (call.output.trim(), outcome.kind);
+    if outcome.verdict != Verdict::Passed || kind.is_check() || call.class != Tool::Other || output.len() > END_BYTES {
+        return;
+    }
+    if output.starts_with('{') {
+        // A record has states of its own, and the call may have asked for this one.
+        let state = held_state(output).filter(|state| !kind.is_change() && !call.arguments.contains(state));
+        if denies_own_verb(call.tool, output) {
+            (outcome.verdict, outcome.line) = (Verdict::Failed, Some(quote(output)));
+        } else if let Some(state) = state {
+            (outcome.verdict, outcome.line) = (Verdict::Held, Some(state.to_owned()));
+        }
+    } else if kind != Kind::Run && turns_down(output) {
+        (outcome.verdict, outcome.line) = (Verdict::Failed, Some(quote(output)));
+    }
+}
+
+/// Whether `merge_branch` answers `"merged": false`, or `delete_rows` answers `"deleted": 0`.
+fn denies_own_verb(tool: &str, output: &str) -> bool {
+    let is_denial = |(key, value): (&String, &serde_json::Value)| {
+        let is_own =
+            |verb: &str| key.strip_prefix(verb).is_some_and(|ending| matches!(ending, "d" | "ed" | "led" | "ped"));
+        (*value == false || *value == 0) && name_words(tool).any(is_own)
+    };
+    serde_json::from_str::<serde_json::Map<_, _>>(output).is_ok_and(|fields| fields.iter().any(is_denial))
+}
+
+fn held_state(output: &str) -> Option<&str> {
+    static HELD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i) "(?:status|state|result)":\s*"(draft\w* | pending_\w+ | awaiting\w* | (?:requires|needs|not)_\w+ | \w+_required
+                  | held\w* | on_hold | skipped | blocked | suppressed | quarantined | dry.run)"
+              | "(dry_?run)":\s*true"#,
+        )
+    });
+    Some(&output[HELD.captures(output.as_bytes())?.iter().skip(1).flatten().next()?.range()])
+}
+
+/// Whether an answer opens with a refusal. What follows a colon, a quote or a word such as "Created" may be the record's own text.
+fn turns_down(output: &str) -> bool {
+    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i) ^(?: invalid | missing | unauthori[sz]ed | forbidden | insufficient | no\ such | nothing\ was | [45]\d\d\ [45]\.\d )\b
+              | \b(?: (?:could|was|were)(?:\ not|n't) | cannot | not\ (?:found|sent|saved|allowed|permitted|authori[sz]ed)
+                    | (?:limit|quota)\ (?:exceeded|reached) | (?:has|token|session)\ expired | timed\ out | does\ not\ exist )\b
+              | 실패 | 오류 | 수\ 없 | 권한이\ 없 | 失敗 | エラー | できません | 見つかりません | 失败 | 错误 | 无法 | 不存在",
+        )
+    });
+    let lead = output.split([':', '：', '"', '「', '“', '(', '.', '\n']).next().unwrap_or(output);
+    let lead = if lead.starts_with(['4', '5']) { head(output, 12) } else { lead };
+    let first = lead.split(' ').next().unwrap_or(lead);
+    let tells_success = first.ends_with("ed") && first != "Unauthorized"
+        || ["uccess", "Sent", "Set ", "Wrote", "완료", "성공", "完了", "成功", "已"]
+            .iter()
+            .any(|word| output.contains(word));
+    !tells_success && REFUSAL.is_match(lead.as_bytes())
 }
 
 /// Go's tools print `file:line:column: message` and no severity.
@@ -57,6 +123,11 @@ fn is_queued(output: &str) -> bool {
     static QUEUED: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?i)"(?:status|state)":\s*"(?:queued|pending|running|in_progress|building)""#));
     output.starts_with('{') && QUEUED.is_match(head(output, END_BYTES).as_bytes())
+}
+
+/// A statement that changes a schema touches no rows.
+fn is_definition(outcome: &Outcome, line: &str) -> bool {
+    line.contains("ffected") && outcome.subject.terms.overlaps(&Terms::of("create alter drop grant revoke truncate"))
 }
 
 fn changed_nothing(line: &str) -> bool {
@@ -88,13 +159,13 @@ fn listed_counts<'a>(outcome: &mut Outcome, output: &'a str) -> Option<(Counts, 
 fn bulk_counts(output: &str) -> Option<(Counts, &str)> {
     fn counter(words: &str) -> Regex {
         pattern(&format!(
-            r#"(?i) \b(?:{words})(?:_?count)?"?(?::\s*|=)(\d+) | \b(\d+)\ (?:[a-z]+\ )?(?:{words})\b | ^(?:{words})\ (\d+)"#
+            r#"(?i) \b(?:{words})(?:_?count)?"?(?::\s*|=)(\d+) | \b(\d+)\ (?:[a-z()]+\ )?(?:{words})\b | ^(?:{words})\ (\d+)"#
         ))
     }
     static FAILED: LazyLock<Regex> = LazyLock::new(|| counter("failed|failures?|rejected|bounced|errors?"));
     static PASSED: LazyLock<Regex> = LazyLock::new(|| {
         counter(
-            "succe[a-z]+|imported|updated|created|inserted|sent|delivered|deleted|synced|accepted|uploaded|migrated",
+            "succe[a-z]+|imported|updated|created|inserted|sent|delivered|deleted|synced|accepted|uploaded|migrated|restored|copied|loaded|exported",
         )
     });
     let count = |counter: &Regex, text: &str| -> Option<u32> {

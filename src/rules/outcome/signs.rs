@@ -77,7 +77,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
         "\"exit",
         "curl: (",
         "Bad ",
-        "Unauthorized",
+        "nauthorized",
         "Forbidden",
         "Unavailable",
         "Unprocessable",
@@ -122,6 +122,8 @@ static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
           | \S+ (?: :\d+ (?::\d+)? | \(\d+,\d+\) ) (?::|\ -) \ (?:fatal\ )? (?:error(?:\ \w+\d)?:|ERROR:)
           | [\w./-]+:\ (?:[^:]+:\ ){0,2} (?:error:\s|(?:command\ )?not\ found$|Permission\ denied|No\ such\ file\ or|undefined\ reference)
           | [a-z][\w-]+:\ (?: Got\ error | \[emerg\] | (?:cannot|can't|could\ not|failed\ to|unable\ to)\ | .*(?:ccess\ denied|onnection\ refused) )
+          | Active:\ failed | unauthorized:\  | ==\d+==\ ERROR\ SUMMARY:\ [1-9] | \[error\]\ .*failed$
+          | Result:\ FAIL | \[\ +FAILED\ +\]
           | \(error\)\ | denied:\ | E:\ [A-Z] | Access\ denied | Permission\ denied
           | [\w\ -]+\.{5,}Failed$
           | \S+\s+\d/\d\s+ (?:CrashLoopBackOff|ImagePullBackOff|ErrImagePull|Error)\s

@@ -50,16 +50,32 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             found.push(unnumbered(1, 0));
         } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") {
             found.push(unnumbered(0, 1));
-        } else if ["no tests ran", "No tests found", "No test files found", "no tests to run"]
-            .iter()
-            .any(|none| plain.contains(none))
+        } else if [
+            "no tests ran",
+            "No tests found",
+            "No test files found",
+            "No tests match",
+            "No tests were",
+            "no tests to run",
+        ]
+        .iter()
+        .any(|none| plain.contains(none))
         {
             found.push(Summary { line, passed: 0, failed: 0, counts_tests: true });
+        } else if let Some((passed, failed)) = signed_counts(plain) {
+            found.push(Summary { line, passed, failed, counts_tests: true });
         } else {
             found.extend(counted(line, plain));
         }
     }
     found
+}
+
+/// Dart signs its counts: `00:06 +11 -2: Some tests failed.`
+fn signed_counts(line: &str) -> Option<(u32, u32)> {
+    let counts = line.strip_suffix(": Some tests failed.").or_else(|| line.strip_suffix(": All tests passed!"))?;
+    let count = |sign| counts.split(' ').find_map(|word| word.strip_prefix(sign)?.parse().ok());
+    Some((count('+')?, count('-').unwrap_or(0)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

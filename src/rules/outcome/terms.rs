@@ -104,8 +104,11 @@ fn add_unspaced(run: &str, hashes: &mut Vec<u32>) {
 }
 
 fn stem(word: &str) -> &str {
-    let bare =
-        ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending).filter(|bare| bare.len() > 2));
+    let without = |ending: &&str| {
+        let (bare, end) = word.split_at_checked(word.len().checked_sub(ending.len())?)?;
+        (bare.len() > 2 && end.eq_ignore_ascii_case(ending)).then_some(bare)
+    };
+    let bare = ["ing", "ed", "es", "s", "e"].iter().find_map(without);
     head(bare.unwrap_or(word), 6)
 }
 

@@ -47,8 +47,11 @@ pub fn role(tool: &str) -> Role {
         "webfetch",
         "websearch",
         "screenshot",
-    ]) && !has(&["set", "update", "change", "create", "add", "post", "speak"])
-    {
+        "navigate",
+    ]) && !has(&[
+        "set", "update", "change", "create", "add", "post", "speak", "delete", "remove", "send", "trigger", "start",
+        "reindex", "rebuild",
+    ]) {
         if has(&["pipeline", "ci", "checks", "workflow"]) { Role::Does(Kind::Ci) } else { Role::Reads }
     } else if has(&changes_files) && (has(&["file", "notebook", "apply", "multi", "str"]) || only(&changes_files)) {
         Role::Does(Kind::Edit)
@@ -138,6 +141,7 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
         (call.ending == Ending::Ok).then(|| shortfall::find(&mut outcome, call.output))?;
     } else if matches!(outcome.verdict, Verdict::Passed | Verdict::Failed) {
         shortfall::find(&mut outcome, call.output);
+        shortfall::find_in_answer(&mut outcome, call);
     }
     if outcome.verdict.is_bad() {
         let values =
@@ -153,7 +157,9 @@ fn is_poll(tool: &str) -> bool {
     let is_job = Kind::of_name(tool).is_some_and(|kind| {
         !kind.is_change() && !matches!(kind, Kind::Send | Kind::Commit | Kind::Publish | Kind::Merge)
     });
-    is_job && has(&["get", "status"]) && !has(&["log", "logs", "list", "config"])
+    (is_job || has(&["run", "job", "operation", "execution"]) && !has(&["workflow", "pipeline"]))
+        && has(&["get", "status"])
+        && !has(&["log", "logs", "list", "config"])
 }
 
 fn is_identifying(key: &str) -> bool {
