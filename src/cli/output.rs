@@ -46,7 +46,7 @@ pub fn fate_words(fate: Fate) -> String {
         Fate::Sent(request) => format!("sent in request {request}"),
         Fate::Pending => "waits for the next request".into(),
         Fate::Never => "never sent".into(),
-        Fate::Unknown => "unknown if sent".into(),
+        Fate::Unknown => "not known if sent".into(),
     }
 }
 

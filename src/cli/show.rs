@@ -137,7 +137,7 @@ pub fn heading(session: &Session, id: ItemId, out: &mut Output) -> io::Result<()
         (screen, Fate::Never) if screen.is_seen() => UNSENT,
         _ => DIM,
     };
-    let screen = if item.screen == Screen::Unknown { "unknown if shown" } else { item.screen.word() };
+    let screen = if item.screen == Screen::Unknown { "not known if shown" } else { item.screen.word() };
     let wire = if session.evidence(id) == Some(Evidence::Wire) { " (wire)" } else { "" };
     out.line(style, format_args!("  {}, {screen}, {}{wire}", item.axis.word(), fate_words(fate)))
 }

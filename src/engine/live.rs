@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{Inputs, Loader};
+use super::{Inputs, Loader, advance_while};
 use crate::harness::{Feed, Step};
 use crate::rules::{Checker, Finding, Levels};
 use crate::session::Session;
@@ -18,6 +18,9 @@ const POLL: Duration = Duration::from_millis(250);
 const STREAM_POLL: Duration = Duration::from_millis(30);
 /// Spares a log in a busy folder from being looked at for every event there.
 const REST: Duration = Duration::from_millis(5);
+
+/// How long the first reading holds the lock before it lets a view in.
+const SLICE: Duration = Duration::from_millis(10);
 
 /// All that is known at one moment.
 #[derive(Default)]
@@ -122,7 +125,11 @@ impl Follower {
         while !self.stop.load(Ordering::Relaxed) {
             let streaming = loader.is_streaming();
             let mut state = self.state.write();
-            let step = loader.advance(&mut state.session, true)?;
+            let (start, is_first_read) = (Instant::now(), matches!(state.phase, Phase::Reading(_)));
+            let step = match is_first_read {
+                true => advance_while(&mut loader, &mut state.session, true, || start.elapsed() < SLICE)?,
+                false => loader.advance(&mut state.session, true)?,
+            };
             if loader.take_renumbered() {
                 (state.generation, state.findings) = (state.generation + 1, Arc::default());
                 (state.phase, checker) = (Phase::Reading(loader.progress()), Checker::new(self.levels.clone()));

@@ -34,6 +34,24 @@ impl Inputs {
 pub fn load(inputs: &Inputs) -> Result<Session, Unreadable> {
     let mut session = Session::default();
     let mut loader = Loader::open(inputs, &mut session, false)?;
-    while loader.advance(&mut session, false)? == Step::More {}
+    advance_while(&mut loader, &mut session, false, || true)?;
     Ok(session)
+}
+
+/// Takes steps while there is more and `go_on` allows it. This runs on one of rayon's own threads: from any other,
+/// every batch would be handed to the pool and back, and the reader would lose its caches on the way.
+fn advance_while(
+    loader: &mut Loader,
+    session: &mut Session,
+    follow: bool,
+    go_on: impl Fn() -> bool + Send + Sync,
+) -> Result<Step, Unreadable> {
+    rayon::scope(|_| {
+        loop {
+            let step = loader.advance(session, follow)?;
+            if step != Step::More || !go_on() {
+                return Ok(step);
+            }
+        }
+    })
 }

@@ -11,6 +11,7 @@ mod gemini;
 mod glance;
 mod log;
 mod opencode;
+mod patch;
 mod pi;
 mod places;
 mod requests;

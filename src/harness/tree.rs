@@ -46,6 +46,10 @@ impl Tree {
 
     pub fn find(&self, id: Json) -> Option<NodeId> {
         let key = fingerprint(id.escaped());
+        // Nearly every record's parent is the one before it.
+        if self.nodes.last().is_some_and(|last| last.key() == key) && !id.is_empty() {
+            return self.last();
+        }
         self.by_id.find(key, |&node| self.nodes[node as usize].key() == key).copied()
     }
 

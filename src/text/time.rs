@@ -12,8 +12,23 @@ pub fn millis(value: Json) -> Option<Millis> {
     match value.float() {
         Some(number) if number < LEAST_MILLIS => Some((number * 1e3) as Millis),
         Some(number) => Some(number as Millis),
-        None => parse(value.word()),
+        None => usual(value.escaped()).or_else(|| parse(value.word())),
     }
+}
+
+/// The spelling of nearly every record, `2026-01-01T00:00:00.000Z`, read several times faster than any spelling.
+fn usual(text: &[u8]) -> Option<Millis> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, b'Z'] = text else {
+        return None;
+    };
+    let number = |at: usize, digits: usize| {
+        text[at..at + digits]
+            .iter()
+            .try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0')))
+    };
+    let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at, 2).map(|number| number as i8));
+    let time = jiff::civil::DateTime::new(number(0, 4)?, month?, day?, hour?, minute?, second?, 0).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second() * 1000 + Millis::from(number(20, 3)?))
 }
 
 /// Reads an RFC 3339 timestamp. One without a zone is taken as UTC.

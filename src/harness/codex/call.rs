@@ -6,6 +6,7 @@ use memchr::memmem;
 use super::header::BRIEFED;
 use super::{Layout, Rollout};
 use crate::api::qualified_name;
+use crate::harness::patch::patched_files;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
 use crate::text::json::{Document, Json};
 
@@ -76,28 +77,6 @@ pub fn command_line<'a>(command: Json<'a>, text: impl Fn(Json<'a>) -> Text) -> T
         other => format!("'{}'", other.replace('\'', r"'\''")).into(),
     };
     Text::join(words.into_iter().map(quoted), " ")
-}
-
-/// The files that a patch touches, one a line.
-fn patched_files(patch: Json) -> Text {
-    let bytes = patch.escaped();
-    let paths = memmem::find_iter(bytes, b"\\n*** ").filter_map(|at| {
-        let line = &bytes[at + "\\n*** ".len()..];
-        let verb =
-            ["Update File: ", "Add File: ", "Delete File: "].iter().find(|verb| line.starts_with(verb.as_bytes()));
-        let start = at + "\\n*** ".len() + verb?.len();
-        Some(Text::part(patch, start..start + line_length(&bytes[start..])))
-    });
-    Text::join(paths, "\n")
-}
-
-/// Up to the first escaped newline. The `\\n` of a Windows path is none.
-fn line_length(escaped: &[u8]) -> usize {
-    let mut at = 0;
-    while at < escaped.len() && !escaped[at..].starts_with(b"\\n") {
-        at += if escaped[at] == b'\\' { 2 } else { 1 };
-    }
-    at.min(escaped.len())
 }
 
 /// A string from inside a call's arguments, which are JSON in a string. Most can be addressed there and need no copy.

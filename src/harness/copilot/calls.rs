@@ -2,6 +2,7 @@
 
 use super::agents::Agents;
 use super::conversation::Conversation;
+use crate::harness::patch::patched_files;
 use crate::session::{Builder, Draft, Kind, Marks, Part, Text, Tool};
 use crate::text::json::Json;
 
@@ -80,15 +81,6 @@ pub fn purpose(name: &str, arguments: Json) -> (Tool, Text) {
         _ => (Tool::Other, Json::ABSENT),
     };
     (tool, subject.into())
-}
-
-fn patched_files(patch: Json) -> Text {
-    let verbs = ["\\n*** Add File: ", "\\n*** Update File: ", "\\n*** Delete File: "];
-    let paths = verbs.into_iter().flat_map(|verb| {
-        let starts = memchr::memmem::find_iter(patch.escaped(), verb).map(move |at| at + verb.len());
-        starts.filter_map(|start| Some(start..start + memchr::memmem::find(&patch.escaped()[start..], b"\\n")?))
-    });
-    Text::join(paths.map(|path| Text::part(patch, path)), "\n")
 }
 
 pub fn started(data: Json, out: &mut Builder) {

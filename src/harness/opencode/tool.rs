@@ -6,6 +6,7 @@ use memchr::memmem;
 
 use super::context::Author;
 use crate::harness::feed::attach;
+use crate::harness::patch::patched_files;
 use crate::session::{Builder, Draft, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
@@ -14,7 +15,6 @@ const NO_RESULT: &str = "[Tool execution was interrupted]";
 const PREVIEW_LINES: usize = 10;
 /// What OpenCode adds after a command's output, by version.
 const SHELL_NOTES: [&str; 2] = ["<shell_metadata>", "<bash_metadata>"];
-const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub fn is_unfinished(part: Json) -> bool {
     matches!(part.get("state").get("status").word(), "pending" | "running")
@@ -67,7 +67,7 @@ pub fn call<'a>(draft: Draft<'a>, part: Json<'a>) -> Draft<'a> {
             .unmark(Marks::EXTERNAL)
             .because("OpenCode rewrote this as a call of the tool \"invalid\". The model's arguments are lost."),
         Some(Tool::Shell) => draft.tool(Tool::Shell, input.get("command")),
-        Some(Tool::Write) if !path.exists() => draft.tool(Tool::Write, patched_files(&input.get("patchText").text())),
+        Some(Tool::Write) if !path.exists() => draft.tool(Tool::Write, patched_files(input.get("patchText"))),
         Some(Tool::Search) => {
             draft.tool(Tool::Search, input.get("pattern").or(input.get("query")).or(input.get("url")).or(path))
         }
@@ -75,11 +75,6 @@ pub fn call<'a>(draft: Draft<'a>, part: Json<'a>) -> Draft<'a> {
         Some(Tool::Internal) => draft.tool(Tool::Internal, input.get("name")),
         Some(tool) => draft.tool(tool, path),
     }
-}
-
-fn patched_files(patch: &str) -> String {
-    let files = patch.lines().filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)));
-    files.collect::<Vec<_>>().join("\n")
 }
 
 /// The result of a call that is still running, or that was left so.

@@ -22,16 +22,19 @@ impl Terms {
         let mut hashes = Vec::new();
         for text in texts.into_iter().take(32) {
             let text = head(text, MOST_BYTES);
-            for token in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c)) {
-                add_ascii(token.trim_matches(['.', '-']), &mut hashes);
+            let is_apart = |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'.' | b'-');
+            for token in text.as_bytes().split(is_apart).filter(|token| token.len() > 1) {
+                add_ascii(token, &mut hashes);
             }
             // `module::name` is a name, though its parts are plain words.
-            let paths = if text.contains("::") { text } else { "" }
-                .split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
-                .filter(|path| path.contains("::"));
-            hashes.extend(paths.map(|path| hash(path.trim_matches(':')) | 1));
+            if text.contains("::") {
+                let paths = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | ':'));
+                hashes.extend(paths.filter(|path| path.contains("::")).map(|path| hash(path.trim_matches(':')) | 1));
+            }
             if !text.is_ascii() {
-                text.split(|c: char| c.is_ascii() || !c.is_alphabetic()).for_each(|run| add_unspaced(run, &mut hashes));
+                text.split(|c: char| c.is_ascii() || !c.is_alphabetic())
+                    .filter(|run| !run.is_empty())
+                    .for_each(|run| add_unspaced(run, &mut hashes));
             }
         }
         hashes.sort_unstable();
@@ -77,20 +80,30 @@ impl Terms {
     }
 }
 
-fn add_ascii(token: &str, hashes: &mut Vec<u32>) {
+fn add_ascii(mut token: &[u8], hashes: &mut Vec<u32>) {
+    while let [b'.' | b'-', rest @ ..] | [rest @ .., b'.' | b'-'] = token {
+        token = rest;
+    }
     if token.len() < 2 {
         return;
     }
-    let is_camel = token.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    if is_camel || !token.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-') {
+    // Most tokens are plain words.
+    if token[0].is_ascii_alphabetic() && token[1..].iter().all(u8::is_ascii_lowercase) {
+        return add_word(token, hashes);
+    }
+    let is_camel = || token.windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    if !token.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'-') || is_camel() {
         hashes.push(hash(token) | 1);
     }
     // What follows a dot is a file type, which many files share.
-    let name = token.rsplit_once('.').map_or(token, |(name, _)| name);
-    for word in name.split(['_', '.', '-']).filter(|word| word.len() > 2) {
-        if word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !is_common(word) {
-            hashes.push(hash(stem(word)) & !1);
-        }
+    let name = &token[..token.iter().rposition(|&byte| byte == b'.').unwrap_or(token.len())];
+    let words = name.split(|byte| matches!(byte, b'_' | b'.' | b'-'));
+    words.filter(|word| word.iter().all(u8::is_ascii_alphabetic)).for_each(|word| add_word(word, hashes));
+}
+
+fn add_word(word: &[u8], hashes: &mut Vec<u32>) {
+    if word.len() > 2 && !is_common(word) {
+        hashes.push(hash(stem(word)) & !1);
     }
 }
 
@@ -103,16 +116,16 @@ fn add_unspaced(run: &str, hashes: &mut Vec<u32>) {
     hashes.extend(pairs.take(if is_korean { 1 } else { 24 }).filter(carries_meaning).map(|pair| hash(pair) & !1));
 }
 
-fn stem(word: &str) -> &str {
+fn stem(word: &[u8]) -> &[u8] {
     let without = |ending: &&str| {
         let (bare, end) = word.split_at_checked(word.len().checked_sub(ending.len())?)?;
-        (bare.len() > 2 && end.eq_ignore_ascii_case(ending)).then_some(bare)
+        (bare.len() > 2 && end.eq_ignore_ascii_case(ending.as_bytes())).then_some(bare)
     };
-    let bare = ["ing", "ed", "es", "s", "e"].iter().find_map(without);
-    head(bare.unwrap_or(word), 6)
+    let bare = ["ing", "ed", "es", "s", "e"].iter().find_map(without).unwrap_or(word);
+    &bare[..bare.len().min(6)]
 }
 
-fn is_common(word: &str) -> bool {
+fn is_common(word: &[u8]) -> bool {
     const WORDS: &str = "the and for with was were are has have been now all that this from into its not you your our also \
         both new yes done successfully src lib home dev users tmp usr bin run ran test tests spec mcp http https www com \
         example true false null file files json python node bash npm pnpm git scripts script localhost out but via";
@@ -121,8 +134,9 @@ fn is_common(word: &str) -> bool {
 }
 
 /// FNV-1a: the same on every run, so findings are too.
-fn hash(word: &str) -> u32 {
-    word.bytes()
+fn hash(word: impl AsRef<[u8]>) -> u32 {
+    word.as_ref()
+        .iter()
         .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193))
 }
 

@@ -128,13 +128,17 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn get(self, key: &str) -> Self {
         if self.is_object() {
-            let mut at = 1;
-            while let Some([name, value]) = self.tokens.get(at..at + 2) {
-                let (start, end) = (name.start as usize + 1, name.end as usize - 1);
-                if end - start == key.len() && &self.bytes[start..end] == key.as_bytes() {
-                    return Self { tokens: first_value(&self.tokens[at + 1..]), ..self };
+            let (tag, mut rest) = (scan::tag(key.as_bytes()), &self.tokens[1..]);
+            while let [name, value, ..] = rest {
+                if name.tag == tag && &self.bytes[name.start as usize + 1..name.end as usize - 1] == key.as_bytes() {
+                    return Self { tokens: first_value(&rest[1..]), ..self };
                 }
-                at += 1 + value.extent as usize;
+                // Most values are one token, and a branch for those lets the processor run ahead of this load.
+                rest = if value.extent == 1 {
+                    &rest[2..]
+                } else {
+                    std::hint::black_box(&rest[1 + value.extent as usize..])
+                };
             }
         }
         Json::ABSENT
@@ -228,7 +232,9 @@ impl<'a> Json<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        self.number()?.parse().ok()
+        // Some tools write 1.0 for 1.
+        let number = self.number()?;
+        number.strip_suffix(".0").unwrap_or(number).parse().ok()
     }
 
     pub fn float(self) -> Option<f64> {
@@ -293,6 +299,7 @@ mod tests {
         assert_eq!(root.get("a").get("b").at(1).get("c").text(), "x\ny");
         assert_eq!(root.get("a").get("b").at(0).int(), Some(1));
         assert!(root.get("a").get("b").at(2).is_null());
+        assert_eq!(Document::parse("2.0").unwrap().root().int(), Some(2));
         assert!(root.get("d").is_true());
         assert_eq!(root.get("e").float(), Some(-1.5));
         assert!(!root.get("d").get("z").at(4).exists());

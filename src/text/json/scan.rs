@@ -20,10 +20,18 @@ pub(super) enum Shape {
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub(super) shape: Shape,
+    /// A key's [`tag`].
+    pub(super) tag: u16,
     pub(super) start: u32,
     pub(super) end: u32,
     /// How many tokens the value takes, this one included.
     pub(super) extent: u32,
+}
+
+/// Tells most keys apart, so that a lookup seldom has to touch the record's bytes.
+#[inline(always)]
+pub(super) fn tag(key: &[u8]) -> u16 {
+    u16::from_le_bytes([key.len() as u8, key.first().copied().unwrap_or(0)])
 }
 
 /// Why bytes are not a value.
@@ -69,7 +77,7 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn leaf(&mut self, shape: Shape, start: usize, end: usize) -> usize {
-        self.tokens.push(Token { shape, start: start as u32, end: end as u32, extent: 1 });
+        self.tokens.push(Token { shape, tag: 0, start: start as u32, end: end as u32, extent: 1 });
         end
     }
 
@@ -77,6 +85,14 @@ impl Scanner<'_> {
     fn string(&mut self, at: usize) -> Result<usize, Fault> {
         let end = string_end(self.bytes, at + 1).ok_or(Fault::Unfinished)?;
         Ok(self.leaf(Shape::String, at, end))
+    }
+
+    #[inline(always)]
+    fn key(&mut self, at: usize) -> Result<usize, Fault> {
+        let end = string_end(self.bytes, at + 1).ok_or(Fault::Unfinished)?;
+        let tag = tag(&self.bytes[at + 1..end - 1]);
+        self.tokens.push(Token { shape: Shape::String, tag, start: at as u32, end: end as u32, extent: 1 });
+        Ok(end)
     }
 
     #[inline(always)]
@@ -120,7 +136,7 @@ impl Scanner<'_> {
             loop {
                 if shape == Shape::Object {
                     let (b'"', key) = self.peek(at)? else { return Err(Fault::Invalid) };
-                    let key_end = self.string(key)?;
+                    let key_end = self.key(key)?;
                     let (b':', colon) = self.peek(key_end)? else { return Err(Fault::Invalid) };
                     at = colon + 1;
                 }
@@ -137,7 +153,7 @@ impl Scanner<'_> {
             }
         }
         let extent = (self.tokens.len() - index) as u32;
-        self.tokens[index] = Token { shape, start: start as u32, end: at as u32 + 1, extent };
+        self.tokens[index] = Token { shape, tag: 0, start: start as u32, end: at as u32 + 1, extent };
         Ok(at + 1)
     }
 }

@@ -1,0 +1,43 @@
+//! The patch format of `apply_patch`, a tool that several harnesses offer.
+
+use memchr::memmem;
+
+use crate::session::Text;
+use crate::text::json::Json;
+
+/// The files that a patch touches, one a line.
+pub fn patched_files(patch: Json) -> Text {
+    let bytes = patch.escaped();
+    let paths = memmem::find_iter(bytes, b"\\n*** ").filter_map(|at| {
+        let line = &bytes[at + "\\n*** ".len()..];
+        let verb = ["Update File: ", "Add File: ", "Delete File: ", "Move to: "]
+            .iter()
+            .find(|verb| line.starts_with(verb.as_bytes()));
+        let start = at + "\\n*** ".len() + verb?.len();
+        Some(Text::part(patch, start..start + line_length(&bytes[start..])))
+    });
+    Text::join(paths, "\n")
+}
+
+/// Up to the first escaped newline. The `\\n` of a Windows path is none.
+fn line_length(escaped: &[u8]) -> usize {
+    let mut at = 0;
+    while at < escaped.len() && !escaped[at..].starts_with(b"\\n") {
+        at += if escaped[at] == b'\\' { 2 } else { 1 };
+    }
+    at.min(escaped.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::source::Store;
+    use crate::text::json::Document;
+
+    #[test]
+    fn files_come_in_order_and_windows_paths_stay_whole() {
+        let patch =
+            serde_json::json!("*** Begin Patch\n*** Update File: a\\new.rs\n*** Move to: b.rs\n+x\n*** Add File: c.rs");
+        let files = super::patched_files(Document::parse(patch.to_string()).unwrap().root());
+        assert_eq!(files.read(&Store::default()), "a\\new.rs\nb.rs\nc.rs");
+    }
+}
