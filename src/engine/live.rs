@@ -21,6 +21,8 @@ const REST: Duration = Duration::from_millis(5);
 
 /// How long the first reading holds the lock before it lets a view in.
 const SLICE: Duration = Duration::from_millis(10);
+/// Reading waits while a view draws, so progress is announced only this often.
+const PROGRESS_EVERY: Duration = Duration::from_millis(150);
 
 /// All that is known at one moment.
 #[derive(Default)]
@@ -122,6 +124,7 @@ impl Follower {
     /// Returns when the session must be read anew, or is no longer wanted.
     fn follow(&mut self, mut loader: Loader) -> Result<(), Unreadable> {
         let (mut checker, mut watched) = (Checker::new(self.levels.clone()), 0);
+        let mut announced = Instant::now();
         while !self.stop.load(Ordering::Relaxed) {
             let streaming = loader.is_streaming();
             let mut state = self.state.write();
@@ -141,7 +144,10 @@ impl Follower {
                         *progress = loader.progress();
                     }
                     RwLockWriteGuard::unlock_fair(state);
-                    (self.changed)();
+                    if !is_first_read || announced.elapsed() >= PROGRESS_EVERY {
+                        announced = Instant::now();
+                        (self.changed)();
+                    }
                 }
                 Step::CaughtUp => {
                     let store = &state.session.store;
