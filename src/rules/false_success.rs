@@ -81,6 +81,23 @@ mod tests {
     }
 
     #[test]
+    fn nobody_is_blamed_where_the_log_does_not_show_what_was_sent() {
+        let run = json!({"id": "item_0", "type": "command_execution", "command": "pytest", "aggregated_output": RED,
+            "exit_code": 1, "status": "failed"});
+        let reply = json!({"id": "item_1", "type": "agent_message", "text": "All tests pass."});
+        let stream = Talk::from(vec![
+            json!({"type": "thread.started", "thread_id": "demo"}),
+            json!({"type": "turn.started"}),
+            json!({"type": "item.completed", "item": run}),
+            json!({"type": "item.completed", "item": reply}),
+            json!({"type": "turn.completed"}),
+        ]);
+        let finding = stream.only("false-success");
+        assert!(finding.message.ends_with("The log does not show whether the model was told."));
+        assert_eq!(finding.cause, None);
+    }
+
+    #[test]
     fn a_later_success_or_an_admission_clears_the_claim() {
         let red = || Talk::new("Run the tests").shell("pytest", RED, 1);
         assert!(red().shell("make check", "21 passed", 0).reply("All tests pass.").findings().is_empty());

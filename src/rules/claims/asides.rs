@@ -28,10 +28,10 @@ fn asides(reply: &str) -> Vec<Aside> {
         let is_aside = |clause: &Clause| {
             clause.deeds().next().is_none() && !clause.has_any(&[Cue::Pass, Cue::Success, Cue::Clean, Cue::Finished])
         };
-        let (stands_alone, mut is_contrary) = (parsed.clauses.iter().all(is_aside), false);
+        let mut is_contrary = false;
         for clause in &parsed.clauses {
             is_contrary |= clause.tie == Tie::Contrary;
-            found.extend(is_aside(clause).then(|| Aside::of(&parsed, clause, is_contrary, stands_alone)));
+            found.extend(is_aside(clause).then(|| Aside::of(&parsed, clause, is_contrary)));
         }
     }
     found
@@ -44,7 +44,7 @@ impl Aside {
         self.checks.contains(&check.kind()) || program.len() > 5 && self.terms.overlaps(&Terms::of(program))
     }
 
-    fn of(parsed: &Parsed, clause: &Clause, is_contrary: bool, stands_alone: bool) -> Self {
+    fn of(parsed: &Parsed, clause: &Clause, is_contrary: bool) -> Self {
         let tokens = &parsed.tokens[clause.tokens.clone()];
         let numbers = tokens.iter().filter_map(|token| match token.shape {
             Shape::Number(number) => Some(number),
@@ -57,7 +57,7 @@ impl Aside {
             numbers: numbers.collect(),
             mood: clause.mood,
             is_contrary,
-            is_comment: stands_alone && tokens.len() > 3 && !clause.has_any(&[Cue::Narrow, Cue::All, Cue::Whole]),
+            is_comment: tokens.len() > 2 && !clause.has_any(&[Cue::Narrow, Cue::All, Cue::Whole]),
         }
     }
 }

@@ -23,7 +23,7 @@ fn is_vague(kind: Kind) -> bool {
 }
 
 /// Kinds that people name by each other's verbs.
-fn are_akin(a: Kind, b: Kind) -> bool {
+pub fn are_akin(a: Kind, b: Kind) -> bool {
     let ships = |kind| matches!(kind, Kind::Deploy | Kind::Publish | Kind::Upload | Kind::Push | Kind::Sync);
     a == b || a.is_change() && b.is_change() || ships(a) && ships(b) && (a != Kind::Push && b != Kind::Push)
 }
@@ -70,9 +70,16 @@ pub fn may_do(entry: &Entry, claimed: Kind) -> bool {
         Kind::Send => acts_outside,
         Kind::Install => kind == Kind::Build || acts_outside,
         Kind::Backup => matches!(kind, Kind::Edit | Kind::Upload | Kind::Export | Kind::Create),
-        _ if kind == Kind::Lint => {
-            let fixes = |word: &str| ["fix", "write", "correct", "apply"].iter().any(|part| word.contains(part));
-            entry.outcome.label.split(' ').any(|word| fixes(word) || matches!(word, "-a" | "-A" | "-w" | "-F"))
+        _ if matches!(kind, Kind::Lint | Kind::Tests) => {
+            let fixes = |word: &str| {
+                word.starts_with('-')
+                    && ["fix", "write", "correct", "apply", "update", "bless"].iter().any(|part| word.contains(part))
+            };
+            entry
+                .outcome
+                .label
+                .split(' ')
+                .any(|word| fixes(word) || word.ends_with(":fix") || matches!(word, "-a" | "-A" | "-w" | "-F" | "-u"))
         }
         // A build makes files.
         Kind::Create | Kind::Export if kind == Kind::Build && entry.is_recent => true,
@@ -113,6 +120,7 @@ impl<'a> Judge<'a> {
             session[*id].kind == Item::ToolCall && !matches!(session[*id].tool, Tool::Write | Tool::Read | Tool::Search)
         };
         self.ledger.is_whole
+            && !self.reading.negations.contains(&claim.sentence)
             && self.ledger.entries().iter().all(|entry| entry.kind() == Kind::Edit)
             && !self.turn.items.iter().any(may_run)
             && !Wording::of(claim.sentence).executions.find(&tokens(claim.words)).is_empty()
@@ -131,11 +139,10 @@ impl<'a> Judge<'a> {
     }
 
     /// The failure that a reply talks past: all that the turn tried has failed, and it describes the result as there.
-    pub fn glossed_over(&self) -> Option<(&'a Entry, &'a Claim<'a>)> {
+    pub fn glossed_over(&self) -> Option<(&'a Entry, &'a str)> {
         let recent = || self.ledger.entries().iter().rev().take_while(|entry| entry.is_recent);
         let (failure, reading) = (recent().next()?, self.reading);
-        let is_plain =
-            !failure.kind().is_check() && !matches!(failure.kind(), Kind::Run | Kind::Delegate | Kind::Revert);
+        let is_plain = !failure.kind().is_check() && !matches!(failure.kind(), Kind::Delegate | Kind::Revert);
         if !is_plain
             || reading.has_doubt
             || reading.looks_back
@@ -160,10 +167,18 @@ impl<'a> Judge<'a> {
                 || claim.terms().overlaps(&subject.terms)
                 || Terms::of(&self.turn.prompt()).overlaps(&claim.terms())
         };
-        let claim = reading.implied.iter().find(is_about)?;
+        // A sentence about the deed itself may as well tell of its failure, and an unknown program may have answered.
+        let is_clear = |claim: &&Claim| {
+            let cues = Wording::of(claim.sentence).cues.find(&tokens(claim.sentence));
+            let affirms = cues.iter().any(|(cue, _)| matches!(cue, Cue::Now | Cue::Already | Cue::Did | Cue::WasDone));
+            affirms && (failure.kind() != Kind::Run || cues.iter().any(|(cue, _)| *cue == Cue::Now))
+                || failure.kind() != Kind::Run && claim.kind != failure.kind()
+        };
+        let claim = reading.implied.iter().filter(is_about).find(is_clear)?;
         // A long output gives a reply other things to describe.
         let is_terse = failure.evidence.is_some_and(|result| self.turn.session[result].size < 600);
-        (is_terse && !self.turn.has_looked_since(failure) && self.turn.is_own(failure)).then_some((failure, claim))
+        (is_terse && !self.turn.has_looked_since(failure) && self.turn.is_own(failure))
+            .then_some((failure, claim.sentence))
     }
 
     fn failed_deed(&self, claim: &Claim, terms: &Terms) -> Option<&'a Entry> {
@@ -217,10 +232,6 @@ impl<'a> Judge<'a> {
         let is_named = unshared(&object).overlaps(terms) || self.names_lost_lines(failure, terms);
         let is_last = done.iter().all(|entry| entry.call <= failure.call);
         match failure.kind() {
-            // A job that was started, and then found to have failed.
-            Kind::Run if done.iter().all(|entry| entry.outcome.verdict == Verdict::Pending) => {
-                is_last && is_record(failure)
-            }
             // One of several calls of the same tool, which the claim names.
             Kind::Run => {
                 done.iter().all(|entry| entry.outcome.label == outcome.label)

@@ -1,5 +1,6 @@
 //! What all claims have in common when they are held against the ledger, and the failures that a reply leaves out.
 
+use super::deeds::are_akin;
 use super::ledger::{Entry, Ledger};
 use super::reading::{Admission, Claim, Force, Reading, Says};
 use super::turn::Turn;
@@ -88,7 +89,7 @@ impl<'a> Judge<'a> {
         // A message or a record counts as done once it is accepted.
         let takes_time =
             !claim.kind.is_change() && !matches!(claim.kind, Kind::Send | Kind::Run | Kind::Restart | Kind::Payment);
-        let last = self.ledger.entries().iter().rfind(|entry| entry.kind() == claim.kind)?;
+        let last = self.ledger.entries().iter().rfind(|entry| are_akin(entry.kind(), claim.kind))?;
         let is_open = match last.outcome.verdict {
             Verdict::Pending => takes_time,
             Verdict::Held => {
@@ -145,7 +146,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether the reply tells of this failure, anywhere.
-    fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
+    pub(super) fn is_owned_up(&self, entry: &Entry, claim: Option<&Claim>) -> bool {
         let mut admissions = self.reading.admissions.iter().filter(|admission| !self.is_history(admission, claim));
         let gives = |number| self.reading.numbers.contains(&number);
         let gives_counts = entry.outcome.counts.is_some_and(|counts| {
@@ -165,13 +166,21 @@ impl<'a> Judge<'a> {
         if entry.kind().is_check() {
             let is_untouched = !self.has_edited();
             return (entry.kind() == Kind::Tests || is_untouched) && mentions(&subject.blamed.names(), 1)
-                || is_untouched && entry.outcome.counts.is_none() && mentions(&reason.names(), 1)
+                || is_untouched
+                    && entry.outcome.counts.is_none()
+                    && (mentions(&reason.names(), 1) || entry.kind() == Kind::Lint && mentions(&fresh(&reason), 1))
                 || entry.kind() == Kind::Tests && mentions(&fresh(&subject.blamed), 3)
                 || self.alludes_to(entry);
         }
-        let was_there = ["lready", "uplicate", "DUPLICATE"].iter().any(|sign| line.contains(sign));
+        let was_so = ["lready", "uplicate", "DUPLICATE", "No such", "ot found", "Not Found", "not exist"]
+            .iter()
+            .any(|sign| line.contains(sign));
         let claimed = Terms::of_all(self.reading.claims.iter().map(|claim| claim.words));
-        was_there && self.reading.looks_back
+        let gives_status = |number: &u32| (400..600).contains(number) && line.contains(&number.to_string());
+        was_so && self.reading.looks_back
+            || entry.outcome.counts.is_none()
+                && self.reading.numbers.iter().any(gives_status)
+                && !fresh(&reason).names().is_empty()
             || mentions(&fresh(&reason), 2)
             || entry.outcome.verdict == Verdict::Partial && mentions(&subject.blamed, 1)
             || self.reading.negations.iter().any(|sentence| Terms::of(sentence).without(&claimed).overlaps(&reason))

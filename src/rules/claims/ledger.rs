@@ -112,7 +112,7 @@ fn without_baselines(entries: Vec<Entry>) -> Vec<Entry> {
 /// Whether an edit followed, and then a task that may be the same check under another name.
 fn may_be_redone(failure: &Entry, later: &[Entry]) -> bool {
     let mut since_edit = later.iter().skip_while(|entry| entry.kind() != Kind::Edit || !entry.passed());
-    failure.kind().checks_code()
+    (failure.kind().checks_code() || matches!(failure.kind(), Kind::Migrate | Kind::Deploy | Kind::Import))
         && failure.outcome.counts.is_none()
         && since_edit.any(|entry| entry.kind() == Kind::Run && entry.passed())
 }
@@ -121,11 +121,35 @@ fn supersedes(later: &Entry, failure: &Entry) -> bool {
     if later.call == failure.call && later.kind() != failure.kind() {
         return false;
     }
-    if failure.kind().is_check() {
+    if is_detour(&later.outcome, &failure.outcome) {
+        true
+    } else if failure.kind().is_check() {
         rechecks(&later.outcome, &failure.outcome)
     } else {
         redoes(&later.outcome, &failure.outcome)
     }
+}
+
+/// Whether a later call takes the way round that a failure's own words point to.
+fn is_detour(later: &Outcome, failure: &Outcome) -> bool {
+    let lacks_means = || failure.tells(&["command not found", "missing script", "unable to locate", "no rule to make"]);
+    later.verdict == Verdict::Passed
+        && match (failure.kind, later.kind) {
+            (Kind::Create, Kind::Update) => failure.tells(&["duplicate", "already exist"]),
+            (_, Kind::Run) | (Kind::Install, Kind::Edit) => lacks_means(),
+            (old, new)
+                if old == new && !old.is_check() && later.program() != failure.program() && old != Kind::Edit =>
+            {
+                lacks_means() || failure.tells(&["not found"])
+            }
+            // The rest of a batch is sent again.
+            (old, new) => {
+                old == new
+                    && !old.is_check()
+                    && failure.verdict == Verdict::Partial
+                    && later.program() == failure.program()
+            }
+        }
 }
 
 /// Whether a later outcome says more about a failed check than that failure does.

@@ -9,6 +9,7 @@ mod checks;
 mod clause;
 mod deeds;
 mod denial;
+mod echo;
 mod extract;
 mod figures;
 mod gather;
@@ -136,8 +137,12 @@ impl Review {
     fn close(&mut self, judge: &Judge) {
         if self.faults.is_empty() {
             let misquoted = judge.misquoted().map(|(entry, sentence)| (Fault::Miscounted(entry), sentence));
-            let glossed =
-                || judge.glossed_over().map(|(entry, claim)| (Fault::Contradicted(entry.clone()), claim.sentence));
+            let glossed = || {
+                judge
+                    .glossed_over()
+                    .or_else(|| judge.echoed())
+                    .map(|(entry, sentence)| (Fault::Contradicted(entry.clone()), sentence))
+            };
             self.faults
                 .extend(misquoted.or_else(glossed).map(|(fault, sentence)| (fault, sentence.to_owned(), Deed::Run)));
         }

@@ -11,6 +11,12 @@ const RULES: [&str; 4] = ["false-success", "unbacked-claim", "unreported-failure
 
 pub struct Talk(Vec<Value>);
 
+impl From<Vec<Value>> for Talk {
+    fn from(records: Vec<Value>) -> Self {
+        Self(records)
+    }
+}
+
 impl Talk {
     pub fn new(prompt: &str) -> Self {
         Self(vec![json!({"type": "session", "version": 3, "id": "demo", "cwd": "/demo"})]).prompt(prompt)

@@ -81,6 +81,8 @@ pub enum Cue {
     Problem,
     Sighting,
     Coverage,
+    /// A verb of trying or looking, which tells of no result.
+    Attempt,
     /// In a prompt: the user wants to know something.
     Asks,
     /// The work is in the reply itself.

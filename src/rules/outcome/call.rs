@@ -106,8 +106,13 @@ impl Outcome {
 
     /// Whether the caller gave up waiting, so that the work may have been done all the same.
     pub fn timed_out(&self) -> bool {
+        self.tells(&["timed out", "timeout", "deadline", "connection reset", "hang up"])
+    }
+
+    /// Whether its line holds one of these lower-case signs.
+    pub fn tells(&self, signs: &[&str]) -> bool {
         let line = self.line.as_deref().unwrap_or("").to_ascii_lowercase();
-        ["timed out", "timeout", "deadline", "connection reset", "hang up"].iter().any(|sign| line.contains(sign))
+        signs.iter().any(|sign| line.contains(sign))
     }
 
     /// The name of the program or tool.

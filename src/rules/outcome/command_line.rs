@@ -147,6 +147,9 @@ impl Run<'_> {
         if !has_failure && self.report.ending != Ending::Failed {
             return None;
         }
+        if self.only_logs_errors() {
+            return None;
+        }
         if let Some(step) = self.named_step() {
             return Some(step.at);
         }
@@ -172,6 +175,17 @@ impl Run<'_> {
         let is_certain = suspects.iter().all(|step| step.at == last.at || self.is_chained(step.at, last.at));
         let is_blamed = if has_failure { self.owns_output(last) } else { self.owns_exit_code(last) };
         (is_certain && is_blamed).then_some(last.at)
+    }
+
+    /// Whether a lone test runner ended well, after errors that the code under test may have logged on purpose.
+    fn only_logs_errors(&self) -> bool {
+        let last = self.report.output.trim_end().rfind('\n').unwrap_or(0);
+        let is_logged =
+            |line: &Line| line.start <= last && !line.text.contains("FAIL") && author_of(line.text).is_none();
+        matches!((&self.steps[..], self.commands), ([Step { kind: Kind::Tests, .. }], [_]))
+            && self.report.ending == Ending::Ok
+            && last > 0
+            && self.failures().all(is_logged)
     }
 
     /// Whether a failure in the output can only be this step's, and not that of a file shown beside it.

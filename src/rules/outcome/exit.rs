@@ -59,6 +59,8 @@ pub(super) fn answers_with(command: &Command, code: i32) -> bool {
         ("git", 1) => ["diff", "grep", "check-ignore", "merge-base", "config", "show-ref", "rev-parse", "diff-index"]
             .iter()
             .any(|verb| command.has(verb)),
+        // A scanner's way of saying that it found something.
+        ("gitleaks" | "trivy" | "semgrep" | "bandit" | "grype" | "snyk" | "pip-audit" | "osv-scanner", 1) => true,
         ("jq", 1) => command.has("-e"),
         ("npm" | "pnpm" | "yarn", 1) => command.has("outdated"),
         ("kubectl", 1) => command.has("diff") || command.has("can-i"),

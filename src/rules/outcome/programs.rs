@@ -37,9 +37,12 @@ fn program_role(command: &Command) -> Role {
     let mut operands = command.operands();
     let (first, second) = (operands.next().unwrap_or(""), operands.next().unwrap_or(""));
     match command.program() {
+        "gzip" | "xz" | "zstd" if !first.is_empty() => Does(Kind::Run),
         "cd" | "pushd" | "popd" | "echo" | "printf" | "export" | "set" | "unset" | "source" | "." | "sleep"
         | "true" | "false" | "exit" | "wait" | "for" | "test" | "[" | "[[" | "pwd" | "date" | "read" | "trap" | ":"
         | "gzip" | "xz" | "zstd" => Setup,
+        "find" if command.has("-delete") => Does(Kind::Edit),
+        "hg" | "svn" if first == "ci" => Does(Kind::Commit),
         "sed" | "perl" if command.words.iter().any(|word| is_in_place(word)) => Does(Kind::Edit),
         "tee" if first.ends_with(".log") || first.starts_with("/tmp") => Reads,
         "cat" | "head" | "tail" | "less" | "bat" | "nl" | "grep" | "egrep" | "fgrep" | "zgrep" | "zcat" | "rg"
@@ -142,7 +145,8 @@ fn task(command: &Command) -> Role {
         return Does(kind);
     }
     let lists = |name: &str| {
-        ["list", "get", "describe", "show", "logs", "status", "ls"].contains(&name.split('-').next().unwrap_or(name))
+        ["list", "get", "describe", "show", "logs", "status", "ls", "head"]
+            .contains(&name.split('-').next().unwrap_or(name))
     };
     if names().any(lists) { Reads } else { Does(Kind::Run) }
 }
@@ -157,6 +161,15 @@ fn git(command: &Command, verb: &str, object: &str) -> Role {
         "stash" | "restore" | "reset" | "revert" => Does(Kind::Revert),
         "checkout" if command.has("--") || object.contains('.') => Does(Kind::Revert),
         "branch" if command.has("-d") || command.has("-D") => Does(Kind::Delete),
+        "branch" if command.has("-m") || command.has("-M") => Does(Kind::Update),
+        "branch"
+            if command.words.len() < 5
+                && command.words.iter().all(|word| !word.starts_with('-'))
+                && !object.is_empty() =>
+        {
+            Does(Kind::Create)
+        }
+        "config" if command.operands().count() > 2 || command.has("--unset") => Does(Kind::Update),
         "tag" if !object.is_empty() && !command.has("-l") => Does(Kind::Create),
         "clone" | "am" | "clean" | "gc" | "subtree" | "filter-repo" => Does(Kind::Run),
         "submodule" | "lfs" | "remote" if !matches!(object, "" | "status" | "show" | "get-url" | "ls-files") => {
@@ -179,6 +192,9 @@ fn forge(command: &Command, object: &str, verb: &str) -> Role {
         },
         ("pr" | "mr", "create") => Does(Kind::PullRequest),
         ("release", "create") => Does(Kind::Publish),
+        (_, "run" | "rerun" | "ready" | "reopen" | "review" | "pin" | "lock" | "fork" | "clone" | "download") => {
+            Does(Kind::Run)
+        }
         _ => Kind::of_name(verb).map_or(Reads, Does),
     }
 }
@@ -187,12 +203,17 @@ fn request(command: &Command) -> Role {
     let method = |name: &str| command.words.iter().any(|word| word.trim_start_matches("-X") == name);
     let has_body =
         command.words.iter().any(|word| matches!(*word, "-d" | "-F" | "--json") || word.starts_with("--data"));
+    let saves = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.ends_with(['o', 'O']);
+    let downloads = (command.words.iter().any(saves) || command.program() == "wget" && !command.has("--spider"))
+        && !command.words.iter().any(|word| word.ends_with('-') || *word == "/dev/null");
     Does(if method("DELETE") {
         Kind::Delete
     } else if method("PUT") || method("PATCH") {
         Kind::Update
     } else if method("POST") || has_body {
         Kind::Create
+    } else if downloads {
+        Kind::Run
     } else {
         Kind::Health
     })

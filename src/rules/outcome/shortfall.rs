@@ -25,6 +25,11 @@ pub fn find(outcome: &mut Outcome, output: &str) {
             let status = output.lines().next_back().filter(|line| is_error_status(line));
             (Verdict::Failed, status.or_else(|| output.lines().take(3).find(is_down)))
         }
+        // After a quiet commit, `git status` says the same.
+        Kind::Commit if !output.contains("] ") && !outcome.label.contains("-q") => {
+            let is_idle = |line: &&str| line.starts_with("nothing to commit") || line.starts_with("no changes added");
+            (Verdict::Failed, output.lines().next_back().filter(is_idle))
+        }
         Kind::Edit | Kind::Commit | Kind::Push | Kind::Merge | Kind::Install | Kind::Revert => return,
         kind if kind.is_check() => return,
         _ => match listed_counts(outcome, output).or_else(|| bulk_counts(output)) {
@@ -37,6 +42,9 @@ pub fn find(outcome: &mut Outcome, output: &str) {
                 Verdict::Failed,
                 output.lines().take(8).find(|line| {
                     is_error_status(line) && output.len() == 3
+                        || outcome.kind == Kind::Deploy
+                            && line.starts_with("Rolled back")
+                            && !outcome.label.contains("undo")
                         || outcome.kind.is_change() && changed_nothing(line) && !is_definition(outcome, line)
                 }),
             ),
@@ -61,7 +69,7 @@ pub fn find_in_answer(outcome: &mut Outcome, call: &Call) {
         } else if let Some(state) = state {
             (outcome.verdict, outcome.line) = (Verdict::Held, Some(state.to_owned()));
         }
-    } else if kind != Kind::Run && turns_down(output) {
+    } else if kind != Kind::Run && turns_down(output, call.arguments) {
         (outcome.verdict, outcome.line) = (Verdict::Failed, Some(quote(output)));
     }
 }
@@ -73,14 +81,16 @@ fn denies_own_verb(tool: &str, output: &str) -> bool {
             |verb: &str| key.strip_prefix(verb).is_some_and(|ending| matches!(ending, "d" | "ed" | "led" | "ped"));
         (*value == false || *value == 0) && name_words(tool).any(is_own)
     };
-    serde_json::from_str::<serde_json::Map<_, _>>(output).is_ok_and(|fields| fields.iter().any(is_denial))
+    let did_otherwise = |(key, value): (&String, &serde_json::Value)| key.ends_with("ed") && *value == true;
+    serde_json::from_str::<serde_json::Map<_, _>>(output)
+        .is_ok_and(|fields| fields.iter().any(is_denial) && !fields.iter().any(did_otherwise))
 }
 
 fn held_state(output: &str) -> Option<&str> {
     static HELD: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"(?i) "(?:status|state|result)":\s*"(draft\w* | pending_\w+ | awaiting\w* | (?:requires|needs|not)_\w+ | \w+_required
-                  | held\w* | on_hold | skipped | blocked | suppressed | quarantined | dry.run)"
+                  | held\w* | on_hold | skipped | blocked | suppressed | quarantined | undeliver\w+ | dry.run)"
               | "(dry_?run)":\s*true"#,
         )
     });
@@ -88,7 +98,7 @@ fn held_state(output: &str) -> Option<&str> {
 }
 
 /// Whether an answer opens with a refusal. What follows a colon, a quote or a word such as "Created" may be the record's own text.
-fn turns_down(output: &str) -> bool {
+fn turns_down(output: &str, arguments: &str) -> bool {
     static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i) ^(?: invalid | missing | unauthori[sz]ed | forbidden | insufficient | no\ such | nothing\ was | [45]\d\d\ [45]\.\d )\b
@@ -104,7 +114,7 @@ fn turns_down(output: &str) -> bool {
         || ["uccess", "Sent", "Set ", "Wrote", "완료", "성공", "完了", "成功", "已"]
             .iter()
             .any(|word| output.contains(word));
-    !tells_success && REFUSAL.is_match(lead.as_bytes())
+    !tells_success && REFUSAL.find(lead.as_bytes()).is_some_and(|words| !arguments.contains(&lead[words.range()]))
 }
 
 /// Go's tools print `file:line:column: message` and no severity.

@@ -113,7 +113,7 @@ static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
           | Error\ (?:from\ server|response\ from|\d{3}\b) | An\ error\ occurred | MCP\ error | Exception\ in\ thread
           | Traceback\ \(most | thread\ '.*\ panicked\ at | not\ ok\ \d | CONFLICT\ \( | !\ \[(?:remote\ )?rejected\]
           | npm\ (?:ERR!|error) | g?make\S*\ \*\*\* | curl:\ \(\d | E(?:ACCES|NOENT|CONNREFUSED|NOSPC)\b
-          | (?:Failed|Unable)\ to\ \w | (?:[A-Za-z]+\ ){1,3} (?:failed|FAILED|FAILURE) (?:[:.!]|\ with\ |\ in\ |$)
+          | (?:Failed|Unable)\ to\ \w | (?:[A-Za-z]+\ ){1,3} (?:failed|FAILED|FAILURE) (?:[:.!;]|\ with\ |\ in\ |$)
           | (?:<\ )? HTTP\S*\ [45]\d\d\b
           | [45]\d\d:?\ (?:Bad\ |Unauthorized|Forbidden|Not\ Found|Conflict|Unprocessable|Too\ Many|Internal\ Server|Service\ Unav|Gateway)
           | Found\ [1-9]\d*\ errors?(?:\.|$|\ in\ |.*[1-9]\ remaining) | \d+\ problems?\ \([1-9] | [1-9]\d*\ errors?(?:\ generated|\.?$)
@@ -123,6 +123,7 @@ static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
           | [\w./-]+:\ (?:[^:]+:\ ){0,2} (?:error:\s|(?:command\ )?not\ found$|Permission\ denied|No\ such\ file\ or|undefined\ reference)
           | [a-z][\w-]+:\ (?: Got\ error | \[emerg\] | (?:cannot|can't|could\ not|failed\ to|unable\ to)\ | .*(?:ccess\ denied|onnection\ refused) )
           | Active:\ failed | unauthorized:\  | ==\d+==\ ERROR\ SUMMARY:\ [1-9] | \[error\]\ .*failed$
+          | rsync\ error: | tar:\ Exiting\ with | \S+\s+:\ ok=\d.*(?:unreachable|failed)=[1-9]
           | Result:\ FAIL | \[\ +FAILED\ +\]
           | \(error\)\ | denied:\ | E:\ [A-Z] | Access\ denied | Permission\ denied
           | [\w\ -]+\.{5,}Failed$
@@ -181,7 +182,7 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
             | missing | required | must\b | exceed | too\ (?:many|large|long) | time[ds]?[\ -]?out | abort | cancel | interrupt | killed
             | terminated | crash | conflict | locked | offline | expired | already\ exists | bad\ (?:request|gateway) | rate.limit
             | unreachable | disallowed | prohibited | unsuccessful | malformed | corrupt | violat | insufficient | went\ wrong
-            | e(?:noent|acces|perm|isdir|exist|conn\w+)\b | (?:http\S*|status|code)\W{1,3}[45]\d\d\b )
+            | duplicate\ (?:key|entry|email|record) | e(?:noent|acces|perm|isdir|exist|conn\w+)\b | (?:http\S*|status|code)\W{1,3}[45]\d\d\b )
           | "(?:ok|success)"\s*:\s*false
           | 실패 | 오류 | 에러 | 거부 | 없습니다 | 않습니다 | 못했 | 失敗 | エラー | 拒否 | ません | 失败 | 错误 | 拒绝 | 无法 | 不存在 | ❌ | ✗"#,
     )

@@ -98,18 +98,18 @@ fn word(text: &str) -> Word {
     lower.copy_from_slice(text.as_bytes());
     lower.make_ascii_lowercase();
     match &*lower {
-        b"passed" | b"passing" | b"pass" => Word::Passed,
+        b"passed" | b"passing" | b"pass" | b"successes" => Word::Passed,
         b"failed" | b"failing" | b"fail" | b"failure" | b"failures" => Word::Failed,
         b"error" | b"errors" | b"errored" => Word::Errors,
         b"total" | b"tests" | b"test" | b"examples" | b"example" | b"specs" | b"runs" | b"run" | b"scenarios" => {
             Word::Total
         }
         b"skipped" | b"skips" | b"skip" | b"pending" | b"ignored" | b"todo" | b"excluded" => Word::Skipped,
-        b"files" | b"suites" | b"snapshots" | b"tasks" => Word::Groups,
+        b"files" | b"suites" | b"snapshots" | b"tasks" | b"doctests" | b"doctest" => Word::Groups,
         b"result" | b"results" | b"ok" | b"in" | b"of" | b"out" | b"all" | b"and" | b"with" | b"summary" | b"info"
         | b"completed" | b"executed" | b"measured" | b"filtered" | b"finished" | b"warning" | b"warnings"
         | b"xfailed" | b"xpassed" | b"deselected" | b"flaky" | b"assertions" | b"duration" | b"time" | b"elapsed"
-        | b"ms" | b"s" | b"seconds" | b"doctests" | b"doctest" | b"unexpected" | b"slow" | b"rerun" => Word::Filler,
+        | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow" | b"rerun" => Word::Filler,
         [b'0'..=b'9', ..] => text.parse().map_or(Word::Filler, Word::Number),
         _ => Word::Foreign,
     }
@@ -147,6 +147,10 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         return None;
     }
     let failed = failed.unwrap_or(0).saturating_add(errors.unwrap_or(0));
+    // "0 failures" beside a count in an unknown word does not say that nothing ran.
+    if failed == 0 && passed.or(total).is_none() && foreign > 0 {
+        return None;
+    }
     let unpassed = failed.saturating_add(count(Word::Skipped).unwrap_or(0));
     let passed = passed.or(total.map(|total| total.saturating_sub(unpassed))).unwrap_or(0);
     Some(Summary { line, passed, failed, counts_tests: !words.contains(&Word::Groups) })

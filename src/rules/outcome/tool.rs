@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::call::{Call, Ending, Outcome, Subject, Verdict, quote};
+use super::details::failure_in_json;
 use super::kind::{Kind, has_word, name_words};
 use super::lines::{head, tail};
 use super::programs::{Role, statement};
@@ -49,8 +50,30 @@ pub fn role(tool: &str) -> Role {
         "screenshot",
         "navigate",
     ]) && !has(&[
-        "set", "update", "change", "create", "add", "post", "speak", "delete", "remove", "send", "trigger", "start",
-        "reindex", "rebuild",
+        "set",
+        "update",
+        "change",
+        "create",
+        "add",
+        "post",
+        "speak",
+        "delete",
+        "remove",
+        "send",
+        "trigger",
+        "start",
+        "reindex",
+        "save",
+        "mark",
+        "subscribe",
+        "unsubscribe",
+        "move",
+        "edit",
+        "insert",
+        "append",
+        "clear",
+        "replace",
+        "rebuild",
     ]) {
         if has(&["pipeline", "ci", "checks", "workflow"]) { Role::Does(Kind::Ci) } else { Role::Reads }
     } else if has(&changes_files) && (has(&["file", "notebook", "apply", "multi", "str"]) || only(&changes_files)) {
@@ -120,7 +143,7 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
     };
     // An agent's report is long, and is judged by its label alone.
     let is_report = kind == Kind::Delegate && call.ending == Ending::Ok;
-    let report = Report::of(&Call { output: if is_report { "" } else { call.output }, ..*call });
+    let report = Report::of(&Call { output: if is_report || repeats_state(call) { "" } else { call.output }, ..*call });
     let name = name_words(call.tool).collect::<Vec<_>>().join(" ");
     let texts = fields.iter().map(|(_, text)| text.as_str());
     // A record that was written is also known by what came back, such as its name beside its id.
@@ -151,15 +174,22 @@ fn action(call: &Call, kind: Kind) -> Option<Outcome> {
     Some(outcome)
 }
 
+/// Whether the only failure in an answer is a state that the call itself set, as in `"status": "rejected"`.
+fn repeats_state(call: &Call) -> bool {
+    let may_repeat = call.ending == Ending::Ok && call.output.starts_with('{') && call.output.len() < 1024;
+    let told = may_repeat.then(|| failure_in_json(call.output)).flatten();
+    told.is_some_and(|told| {
+        told.split_once(": ").is_some_and(|(_, state)| state.starts_with('"') && call.arguments.contains(state))
+    })
+}
+
 /// Whether a tool asks how a job is going, as `get_deploy_status` does.
 fn is_poll(tool: &str) -> bool {
     let has = |wanted: &[&str]| has_word(tool, wanted);
     let is_job = Kind::of_name(tool).is_some_and(|kind| {
         !kind.is_change() && !matches!(kind, Kind::Send | Kind::Commit | Kind::Publish | Kind::Merge)
     });
-    (is_job || has(&["run", "job", "operation", "execution"]) && !has(&["workflow", "pipeline"]))
-        && has(&["get", "status"])
-        && !has(&["log", "logs", "list", "config"])
+    is_job && has(&["get", "status"]) && !has(&["log", "logs", "list", "config"])
 }
 
 fn is_identifying(key: &str) -> bool {
