@@ -18,7 +18,7 @@ use outline::Outline;
 
 use crate::rules::Levels;
 use crate::rules::audit::{Point, audit};
-use crate::rules::envelope::searched;
+use crate::rules::calls::searched;
 use crate::session::{ItemId, Part, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::excerpt;

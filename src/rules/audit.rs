@@ -5,7 +5,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::envelope::{Failure, Told, call_of, result_of, tells};
+use super::calls::{call_of, result_of};
+use super::envelope::{Failure, Told, tells};
 use super::recovery::same_call;
 use super::{Checker, Finding, Level, Levels, RULES};
 use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Session, Status, ThreadId};

@@ -1,6 +1,7 @@
 //! `dropped-failure`
 
-use super::envelope::{Failure, Hop, Sign, Told, flag_arrived, quotes};
+use super::calls::quotes;
+use super::envelope::{Failure, Hop, Sign, Told, flag_arrived};
 use super::recovery::{is_put_right, soon_after};
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Tool};

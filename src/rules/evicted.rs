@@ -1,6 +1,7 @@
 //! `evicted`
 
-use super::envelope::{Failure, Told, searched};
+use super::calls::searched;
+use super::envelope::{Failure, Told};
 use super::outcome::{Ending, Strength, Terms, failure_in};
 use super::recovery::{aims, is_put_right, is_tried_again};
 use super::{Level, Report, Rule, Scope};

@@ -1,6 +1,6 @@
 //! `false-failure`
 
-use super::envelope::{call_name, call_of, searched};
+use super::calls::{call_name, call_of, searched};
 use super::outcome::{Strength, failure_in, success_in};
 use super::{Level, Report, Rule, Scope};
 use crate::session::{Answer, ItemId, Kind, Marks, Part, Session, Status, Tool};

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::envelope::{Failure, searched};
+use super::calls::searched;
+use super::envelope::Failure;
 use super::outcome::pattern;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Status, Tool};

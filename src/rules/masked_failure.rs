@@ -1,6 +1,7 @@
 //! `masked-failure`
 
-use super::envelope::{Failure, command, tells_exit_code};
+use super::calls::command;
+use super::envelope::{Failure, tells_exit_code};
 use super::outcome::{Ending, Kind as Aim, Outcome, Verdict};
 use super::recovery::aims;
 use super::{Level, Report, Rule, Scope};

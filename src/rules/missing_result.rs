@@ -1,6 +1,6 @@
 //! `missing-result`
 
-use super::envelope::{call_name, result_of};
+use super::calls::{call_name, result_of};
 use super::wording::quote;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Status, Why};

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod broken_chain;
+pub mod calls;
 mod checker;
 mod claims;
 mod context_shrank;

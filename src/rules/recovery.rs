@@ -1,6 +1,7 @@
 //! Whether a later call put a failure right, by the same route or another.
 
-use super::envelope::{Failure, call_of, searched};
+use super::calls::{call_of, searched};
+use super::envelope::Failure;
 use super::outcome::{Call, Ending, Kind as Aim, Outcome, Verdict, outcomes};
 use crate::session::{ItemId, Kind, Part, Session, Status, Tool};
 

@@ -1,6 +1,7 @@
 //! `retry-loop`
 
-use super::envelope::{Failure, call_of};
+use super::calls::call_of;
+use super::envelope::Failure;
 use super::recovery::same_call;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Session, Status};

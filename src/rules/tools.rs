@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::envelope::{Failure, result_of};
+use super::calls::result_of;
+use super::envelope::Failure;
 use super::outcome::pattern;
 use crate::session::{Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId};
 

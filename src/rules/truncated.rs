@@ -1,6 +1,6 @@
 //! `truncated`
 
-use super::envelope::{call_of, quotes, searched, unsent_text};
+use super::calls::{call_of, quotes, searched, unsent_text};
 use super::outcome::{Strength, failure_in};
 use super::wording::label;
 use super::{Level, Report, Rule, Scope};

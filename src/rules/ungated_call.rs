@@ -1,6 +1,6 @@
 //! `ungated-call`
 
-use super::envelope::result_of;
+use super::calls::result_of;
 use super::unknown_tool::is_unknown;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks};

@@ -1,6 +1,6 @@
 //! `unknown-tool`
 
-use super::envelope::result_of;
+use super::calls::result_of;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Presence, Session, Status};
 

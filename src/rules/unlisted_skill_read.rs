@@ -1,6 +1,6 @@
 //! `unlisted-skill-read`
 
-use super::envelope::{quotes, result_of};
+use super::calls::{quotes, result_of};
 use super::{Level, Report, Rule, Scope};
 use crate::session::{ItemId, Kind, Marks, Part, Presence, Status, Tool};
 

@@ -1,6 +1,6 @@
 //! How messages name and quote items.
 
-use super::envelope::{call_name, call_of};
+use super::calls::{call_name, call_of};
 use crate::session::{ItemId, Kind, Part, Session};
 use crate::text::brief::excerpt;
 

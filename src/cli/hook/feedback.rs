@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::rules::envelope::{Failure, Sign, call_name, searched};
+use crate::rules::calls::{call_name, searched};
+use crate::rules::envelope::{Failure, Sign};
 use crate::rules::{Finding, Strength, exit_code_in, failure_in};
 use crate::session::{ItemId, Marks, Part, Session};
 use crate::text::brief::excerpt;

@@ -2,7 +2,8 @@
 
 use super::ledger::Entry;
 use super::reading::read;
-use crate::rules::envelope::{result_of, script_of, searched, tells};
+use crate::rules::calls::{result_of, script_of, searched};
+use crate::rules::envelope::tells;
 use crate::rules::outcome::{Kind as Deed, Strength, Verdict, failure_in, success_in};
 use crate::rules::{Cause, Step};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Session, Status, Why};

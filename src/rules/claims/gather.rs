@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashSet};
 use super::ledger::Entry;
 use super::needs::Needs;
 use super::reading::{Extent, Force, Says, read};
-use crate::rules::envelope::{Failure, Sign, call_of, result_of, searched, unsent_text};
+use crate::rules::calls::{call_of, result_of, searched, unsent_text};
+use crate::rules::envelope::{Failure, Sign};
 use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Strength, Verdict, failure_in, only_reads, outcomes};
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
 

@@ -5,7 +5,7 @@ use super::ledger::Entry;
 use super::reading::{Claim, read};
 use super::tokens::tokens;
 use super::wording::{Cue, Wording};
-use crate::rules::envelope::{call_of, quotes, searched};
+use crate::rules::calls::{call_of, quotes, searched};
 use crate::rules::outcome::{
     Call, Ending, Kind as Deed, Strength, Terms, Verdict, failure_in, new_lines, outcomes, success_in,
 };
