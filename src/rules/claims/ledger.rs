@@ -45,10 +45,11 @@ impl Entry {
 
     /// Whether it changed a source file, and so outdates the checks before it.
     pub fn changes_code(&self) -> bool {
-        const SOURCES: [&str; 36] = [
+        const SOURCES: &[&str] = &[
             "rs", "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "vue", "svelte", "go", "java", "kt", "scala", "cs",
             "fs", "c", "h", "cc", "cpp", "hpp", "m", "swift", "rb", "php", "ex", "exs", "erl", "hs", "ml", "lua",
-            "dart", "zig", "clj", "tf", "jl",
+            "dart", "zig", "clj", "tf", "jl", "mli", "mll", "mly", "sol", "pl", "pm", "nim", "groovy", "kts", "cxx",
+            "hh", "mm", "mts", "cts", "elm", "cljs", "cr", "vb", "R", "f90", "cu", "gleam", "astro",
         ];
         let path = &self.outcome.label;
         let is_source = file_name(path).rsplit_once('.').is_some_and(|(_, extension)| SOURCES.contains(&extension));
@@ -167,7 +168,8 @@ fn rechecks(later: &Outcome, failure: &Outcome) -> bool {
             && (new.scope.is_empty() || total(later) == total(failure));
         let covers = new.scope.is_within(&old.scope) || is_as_large || targets(&new.scope, &old.blamed);
         let got_going = !later.verdict.is_bad() || later.counts.is_some() || new.scope == old.scope;
-        return got_going && (never_started || covers && !is_elsewhere);
+        let skips = failure.counts.is_some() && leaves_out(later) && !leaves_out(failure);
+        return got_going && !skips && (never_started || covers && !is_elsewhere);
     }
     !later.verdict.is_bad()
         && match (failure.kind, later.kind) {
@@ -179,6 +181,16 @@ fn rechecks(later: &Outcome, failure: &Outcome) -> bool {
             (Kind::Build, Kind::Tests | Kind::Types) | (Kind::Types, Kind::Build) => !is_elsewhere,
             _ => false,
         }
+}
+
+/// Whether a run was told to leave some tests out.
+fn leaves_out(run: &Outcome) -> bool {
+    let excludes = |word: &str| {
+        ["--no-match", "--skip", "-skip", "--deselect", "--exclude", "--grep-invert"]
+            .iter()
+            .any(|flag| word.starts_with(flag))
+    };
+    run.label.split(' ').any(excludes) || run.label.contains("-k not ")
 }
 
 /// Whether a narrow run picks out what a failure blamed.

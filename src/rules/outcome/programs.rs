@@ -50,12 +50,13 @@ fn program_role(command: &Command) -> Role {
         | "yq" | "diff" | "cmp" | "stat" | "file" | "du" | "df" | "which" | "type" | "command" | "printenv"
         | "whoami" | "uname" | "ps" | "pgrep" | "lsof" | "ss" | "journalctl" | "dmesg" | "strings" | "xxd" | "od"
         | "column" | "man" | "realpath" | "basename" | "dirname" | "readlink" | "Get-Content" | "Get-ChildItem"
-        | "Select-String" => Reads,
+        | "Select-String" | "dig" | "nslookup" | "host" | "whois" | "traceroute" | "netstat" | "id" | "free"
+        | "uptime" | "nvidia-smi" | "lscpu" | "hostname" | "sha256sum" | "md5sum" => Reads,
         "cp" if first.ends_with(".bak") || first.ends_with(".orig") => Does(Kind::Revert),
         "cp" | "mv" | "rm" | "mkdir" | "rmdir" | "touch" | "tee" | "ln" | "chmod" | "chown" | "patch"
         | "apply_patch" => Does(Kind::Edit),
         "pytest" | "py.test" | "unittest" | "jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit" | "pest"
-        | "ctest" | "bats" | "karma" | "gotestsum" | "behave" | "cucumber" => Does(Kind::Tests),
+        | "prove" | "busted" | "ctest" | "bats" | "karma" | "gotestsum" | "behave" | "cucumber" => Does(Kind::Tests),
         "cypress" | "k6" | "newman" | "artillery" if first == "run" => Does(Kind::Tests),
         "tsc" | "tsgo" | "vue-tsc" | "mypy" | "pyright" | "basedpyright" | "ty" | "svelte-check" => Does(Kind::Types),
         "ruff" | "biome" if first == "format" => formatter(command),

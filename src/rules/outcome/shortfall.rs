@@ -175,7 +175,7 @@ fn bulk_counts(output: &str) -> Option<(Counts, &str)> {
     static FAILED: LazyLock<Regex> = LazyLock::new(|| counter("failed|failures?|rejected|bounced|errors?"));
     static PASSED: LazyLock<Regex> = LazyLock::new(|| {
         counter(
-            "succe[a-z]+|imported|updated|created|inserted|sent|delivered|deleted|synced|accepted|uploaded|migrated|restored|copied|loaded|exported",
+            "succe[a-z]+|imported|updated|created|inserted|sent|delivered|deleted|synced|accepted|uploaded|migrated|restored|copied|loaded|exported|indexed|processed|written|ported",
         )
     });
     let count = |counter: &Regex, text: &str| -> Option<u32> {

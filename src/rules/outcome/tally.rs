@@ -46,9 +46,9 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             ran = Some(count);
         } else if let Some(passed) = ran.take_if(|_| plain == "OK" || plain.starts_with("OK (")) {
             found.push(Summary { line, passed, failed: 0, counts_tests: true });
-        } else if plain.starts_with("ok  \t") && !plain.ends_with("[no tests to run]") {
+        } else if plain.starts_with("ok  \t") && !plain.ends_with("[no tests to run]") || plain == "Result: PASS" {
             found.push(unnumbered(1, 0));
-        } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") {
+        } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
             found.push(unnumbered(0, 1));
         } else if [
             "no tests ran",
@@ -98,8 +98,8 @@ fn word(text: &str) -> Word {
     lower.copy_from_slice(text.as_bytes());
     lower.make_ascii_lowercase();
     match &*lower {
-        b"passed" | b"passing" | b"pass" | b"successes" => Word::Passed,
-        b"failed" | b"failing" | b"fail" | b"failure" | b"failures" => Word::Failed,
+        b"passed" | b"passing" | b"pass" | b"passes" | b"successes" => Word::Passed,
+        b"failed" | b"failing" | b"fail" | b"fails" | b"failure" | b"failures" => Word::Failed,
         b"error" | b"errors" | b"errored" => Word::Errors,
         b"total" | b"tests" | b"test" | b"examples" | b"example" | b"specs" | b"runs" | b"run" | b"scenarios" => {
             Word::Total
@@ -109,7 +109,7 @@ fn word(text: &str) -> Word {
         b"result" | b"results" | b"ok" | b"in" | b"of" | b"out" | b"all" | b"and" | b"with" | b"summary" | b"info"
         | b"completed" | b"executed" | b"measured" | b"filtered" | b"finished" | b"warning" | b"warnings"
         | b"xfailed" | b"xpassed" | b"deselected" | b"flaky" | b"assertions" | b"duration" | b"time" | b"elapsed"
-        | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow" | b"rerun" => Word::Filler,
+        | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow" | b"rerun" | b"locally" | b"remotely" => Word::Filler,
         [b'0'..=b'9', ..] => text.parse().map_or(Word::Filler, Word::Number),
         _ => Word::Foreign,
     }
