@@ -1,4 +1,4 @@
-//! What pi's companion saw on the screen.
+//! What a harness's companion saw on the screen.
 
 use crate::session::{Axis, Draft, Kind, Marks, Part, Screen};
 use crate::text::json::Json;
@@ -16,7 +16,9 @@ pub fn notice(event: Json) -> Option<Draft<'static>> {
     let draft = Draft::new(Kind::Note, text).name(name).axis(Axis::Notification).mark(Marks::CAPTURED);
     let draft = draft.with(Part::Details, event.get("from"));
     Some(match event.get("ui").is_false() {
-        true => draft.because("An extension said this while pi ran with no interface, so nobody got it."),
-        false => draft.screen(Screen::Transient).because("An extension showed this. pi neither logs nor sends it."),
+        true => draft.because("An extension said this while the harness ran with no interface, so nobody got it."),
+        false => {
+            draft.screen(Screen::Transient).because("An extension showed this. The harness neither logs nor sends it.")
+        }
     })
 }

@@ -1,7 +1,7 @@
 //! `broken-chain`
 
-use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Why};
+use super::{EVERY_KIND, Level, Report, Rule, Scope};
+use crate::session::{ItemId, Marks, Why};
 
 pub static RULE: Rule = Rule {
     name: "broken-chain",
@@ -13,18 +13,7 @@ pub static RULE: Rule = Rule {
     example: "A line is lost in a crash. The session looks whole until it is resumed, and then the agent knows only \
         its last few turns.",
     fix: "Before resuming, copy the log and point this record's parent at the record before it.",
-    subjects: &[
-        Kind::Prompt,
-        Kind::Reply,
-        Kind::Thinking,
-        Kind::ToolCall,
-        Kind::ToolResult,
-        Kind::Injection,
-        Kind::Summary,
-        Kind::Note,
-        Kind::System,
-        Kind::Unknown,
-    ],
+    subjects: EVERY_KIND,
     check,
 };
 

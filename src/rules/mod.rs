@@ -69,6 +69,20 @@ pub static RULES: &[&Rule] = &[
     &damaged_log::RULE,
 ];
 
+/// The subjects of a rule that goes by an item's marks and fates, whatever it is.
+const EVERY_KIND: &[Kind] = &[
+    Kind::System,
+    Kind::Prompt,
+    Kind::Reply,
+    Kind::Thinking,
+    Kind::ToolCall,
+    Kind::ToolResult,
+    Kind::Injection,
+    Kind::Summary,
+    Kind::Note,
+    Kind::Unknown,
+];
+
 pub struct Rule {
     pub name: &'static str,
     /// The highest level that it reports at, unless the user sets another.

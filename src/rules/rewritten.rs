@@ -1,7 +1,7 @@
 //! `rewritten`
 
 use super::wording::{label, quote};
-use super::{Level, Report, Rule, Scope};
+use super::{EVERY_KIND, Level, Report, Rule, Scope};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
 
 pub static RULE: Rule = Rule {
@@ -14,21 +14,15 @@ pub static RULE: Rule = Rule {
         error, and the model reports success.",
     fix: "Compare the two texts in the inspector. If the change is intended, such as redacting a secret, make \
         sure that it keeps any sign of failure.",
-    subjects: &[
-        Kind::Prompt,
-        Kind::Reply,
-        Kind::Thinking,
-        Kind::ToolCall,
-        Kind::ToolResult,
-        Kind::Injection,
-        Kind::Summary,
-        Kind::Note,
-    ],
+    subjects: EVERY_KIND,
     check,
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
+    if matches!(item.kind, Kind::System | Kind::Unknown) {
+        return;
+    }
     let edited =
         |&original: &ItemId| session.timeline().exits(item.thread, original).any(|exit| exit.why == Why::Edited);
     let original = match item.link {

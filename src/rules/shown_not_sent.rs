@@ -1,7 +1,7 @@
 //! `shown-not-sent`
 
 use super::wording::{label, quote};
-use super::{Level, Report, Rule, Scope};
+use super::{EVERY_KIND, Level, Report, Rule, Scope};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Session, Why};
 
 pub static RULE: Rule = Rule {
@@ -13,22 +13,13 @@ pub static RULE: Rule = Rule {
     example: "A hook prints \"3 lint errors\" as a notice. The user expects the agent to fix them, and the agent has \
         never heard of them.",
     fix: "If the model should act on it, send it as a message or in a tool's result. Otherwise nothing is wrong.",
-    subjects: &[
-        Kind::Prompt,
-        Kind::Reply,
-        Kind::Thinking,
-        Kind::ToolCall,
-        Kind::ToolResult,
-        Kind::Injection,
-        Kind::Summary,
-        Kind::Note,
-    ],
+    subjects: EVERY_KIND,
     check,
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
-    if !item.screen.is_seen() || item.is(Marks::ROUTINE | Marks::NESTED) {
+    if !item.screen.is_seen() || item.kind == Kind::System || item.is(Marks::ROUTINE | Marks::NESTED) {
         return;
     }
     let what = match session.fate(id) {

@@ -14,6 +14,8 @@ mod navigate;
 mod panel;
 mod remote;
 mod replay;
+#[cfg(test)]
+mod rig;
 mod rows;
 mod scene;
 mod search;
