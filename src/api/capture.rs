@@ -12,7 +12,7 @@ use crate::text::time::{self, Millis};
 
 const VERSION: i64 = 1;
 /// No model takes this many messages. Runs that copy themselves could otherwise double a list with every line.
-const MOST_MESSAGES: usize = 1 << 20;
+const MAX_MESSAGES: usize = 1 << 20;
 
 /// A capture's first line.
 #[derive(Clone, Debug, Default)]
@@ -115,7 +115,7 @@ impl Capture {
             let messages = of_base.get_or_insert_with(|| lists.messages(base));
             let run = messages.get(count(entry.at(0))?..)?.get(..count(entry.at(1))?)?;
             copied += run.len();
-            if copied > messages.len() || lists.len(list) > MOST_MESSAGES {
+            if copied > messages.len() || lists.len(list) > MAX_MESSAGES {
                 return None;
             }
             let push = if element == Element::Input { Lists::push_unshared } else { Lists::push };

@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 
-use super::complain;
 use super::output::Output;
+use super::print_error;
 use crate::discovery::Found;
 use crate::text::brief;
 
-const LEAST_ID: usize = 8;
+const MIN_ID: usize = 8;
 
 /// List the sessions on this machine, this folder's first
 #[derive(Args)]
@@ -37,7 +37,7 @@ impl Ls {
         let (sessions, mut out) = (search.sessions(), Output::new());
         if sessions.is_empty() {
             let places: String = search.places().map(|place| format!("\n  {}", place.display())).collect();
-            complain(format_args!("no sessions found in{places}\nTo see it work on samples, run: sightline tour"));
+            print_error(format_args!("no sessions found in{places}\nTo see it work on samples, run: sightline tour"));
         } else if self.json {
             sessions.iter().try_for_each(|session| out.json(&to_json(session)))?;
         } else {
@@ -74,7 +74,7 @@ fn shortest<'a>(id: &'a str, ids: &[&str]) -> &'a str {
     let at = ids.partition_point(|other| *other < id);
     let neighbours = [at.checked_sub(1), Some(at + 1)].into_iter().filter_map(|at| ids.get(at?));
     let shared = neighbours.map(|other| id.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count()).max();
-    &id[..id.ceil_char_boundary(LEAST_ID.max(shared.unwrap_or(0) + 1))]
+    &id[..id.ceil_char_boundary(MIN_ID.max(shared.unwrap_or(0) + 1))]
 }
 
 fn to_json(session: &Found) -> serde_json::Value {

@@ -63,17 +63,17 @@ enum Command {
 }
 
 /// Exit status when `check` finds an error or `trace` finds nothing.
-const FOUND: u8 = 1;
+const EXIT_FOUND: u8 = 1;
 /// Exit status when a command could not run.
-const TROUBLE: u8 = 2;
+const EXIT_ERROR: u8 = 2;
 
 /// Runs the `sightline` command with this process's arguments.
 pub fn run() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => {
-            complain(misread(&error).unwrap_or_else(|| error.exit()));
-            return ExitCode::from(TROUBLE);
+            print_error(misspelt_command(&error).unwrap_or_else(|| error.exit()));
+            return ExitCode::from(EXIT_ERROR);
         }
     };
     // A recorded program would inherit the changed limit.
@@ -92,13 +92,13 @@ pub fn run() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        complain(format_args!("{error:#}"));
-        ExitCode::from(TROUBLE)
+        print_error(format_args!("{error:#}"));
+        ExitCode::from(EXIT_ERROR)
     })
 }
 
 /// A first word that is no command is taken for a log, and clap then finds fault with the second.
-fn misread(error: &clap::Error) -> Option<String> {
+fn misspelt_command(error: &clap::Error) -> Option<String> {
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let [first, second, ..] = &words[..] else { return None };
     let command = Arguments::command();
@@ -132,7 +132,7 @@ fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::R
 }
 
 /// Writes a message to stderr. It may quote a log or a file's name, so it is made safe first.
-fn complain(message: impl std::fmt::Display) {
+fn print_error(message: impl std::fmt::Display) {
     _ = io::Write::write_all(&mut io::stderr(), format!("sightline: {}\n", visible(&message.to_string())).as_bytes());
 }
 
@@ -141,10 +141,10 @@ fn allow_many_files() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        const WANTED: u64 = 10_240;
+        const MAX_OPEN_FILES: u64 = 10_240;
         let limit = getrlimit(Resource::Nofile);
-        if limit.current.is_some_and(|current| current < WANTED) {
-            let current = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
+        if limit.current.is_some_and(|current| current < MAX_OPEN_FILES) {
+            let current = Some(limit.maximum.map_or(MAX_OPEN_FILES, |maximum| maximum.min(MAX_OPEN_FILES)));
             _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
         }
     }

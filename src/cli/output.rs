@@ -51,13 +51,13 @@ pub fn fate_words(fate: Fate) -> String {
 }
 
 /// Drops what is written once the reader has gone.
-struct Unheard(Stdout);
+struct IgnoreBrokenPipe(Stdout);
 
 fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })
 }
 
-impl Write for Unheard {
+impl Write for IgnoreBrokenPipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         unless_closed(self.0.write(bytes), bytes.len())
     }
@@ -80,8 +80,8 @@ impl Output {
     }
 
     /// For a command whose exit status is its answer, which a closed pipe must not turn into success.
-    pub fn outlasting_its_reader() -> Self {
-        Self::to(Box::new(Unheard(io::stdout())))
+    pub fn ignoring_broken_pipe() -> Self {
+        Self::to(Box::new(IgnoreBrokenPipe(io::stdout())))
     }
 
     fn to(stdout: Box<dyn Write>) -> Self {

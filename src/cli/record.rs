@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::complain;
+use super::print_error;
 use crate::record::{self, Harness, Options, Recording, Source, Upstream, companion};
 use crate::text::brief::counted;
 
@@ -61,11 +61,11 @@ impl Record {
         if let Some(source) = self.feed {
             companion::receive(source, io::stdin().lock(), io::stdout())?;
         } else if self.install_pi {
-            complain(format_args!("installed {}; every run of pi is now recorded", companion::install()?.display()));
+            print_error(format_args!("installed {}; every run of pi is now recorded", companion::install()?.display()));
         } else if self.uninstall_pi {
             match companion::uninstall()? {
-                Some(path) => complain(format_args!("removed {}", path.display())),
-                None => complain("the companion is not installed"),
+                Some(path) => print_error(format_args!("removed {}", path.display())),
+                None => print_error("the companion is not installed"),
             }
         } else {
             let recording = self.record()?;
@@ -81,7 +81,7 @@ impl Record {
         match self.command.split_first() {
             Some((program, args)) => record::run(&options, program, args),
             None => record::serve(&options, |url| {
-                complain("recording; use this as the program's base URL, and press Ctrl-C to stop");
+                print_error("recording; use this as the program's base URL, and press Ctrl-C to stop");
                 writeln!(io::stdout(), "{url}")
             }),
         }
@@ -90,12 +90,12 @@ impl Record {
 
 fn summarise(recording: &Recording) {
     if let Some(trouble) = &recording.trouble {
-        complain(format_args!("the capture is incomplete: {trouble:#}"));
+        print_error(format_args!("the capture is incomplete: {trouble:#}"));
     }
     match &recording.path {
         Some(path) => {
-            complain(format_args!("recorded {} in {}", counted(recording.requests, "request"), path.display()))
+            print_error(format_args!("recorded {} in {}", counted(recording.requests, "request"), path.display()))
         }
-        None => complain("no request to a model was seen, so there is no capture"),
+        None => print_error("no request to a model was seen, so there is no capture"),
     }
 }

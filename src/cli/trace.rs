@@ -8,13 +8,13 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
 
-use super::FOUND;
+use super::EXIT_FOUND;
 use super::inputs::OneLog;
 use super::output::{BOLD, DIM, Output, PLAIN, fate_words};
 use crate::session::{self, Evidence, Screen, Session, ThreadId};
 use crate::text::brief::{counted, ranges};
 
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// Tell whether an exact text was stored, shown and sent, and in which requests
 #[derive(Args)]
@@ -42,7 +42,7 @@ impl Trace {
             false => print(&session, &trace, &mut out)?,
         }
         out.flush()?;
-        Ok(if trace.hits.is_empty() { ExitCode::from(FOUND) } else { ExitCode::SUCCESS })
+        Ok(if trace.hits.is_empty() { ExitCode::from(EXIT_FOUND) } else { ExitCode::SUCCESS })
     }
 }
 
@@ -86,11 +86,11 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
     for (label, answer) in [("stored", if trace.stored { "yes" } else { "no" }), ("shown", shown), ("sent", &sent)] {
         out.put(BOLD, format_args!("{label:8}"))?.line(PLAIN, answer)?;
     }
-    for hit in trace.hits.iter().take(MOST_LISTED) {
+    for hit in trace.hits.iter().take(MAX_LISTED) {
         let (place, kind) = (session.location(hit.item), session[hit.item].kind.word());
         out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), fate_words(hit.fate)))?;
     }
-    match trace.hits.len().saturating_sub(MOST_LISTED) {
+    match trace.hits.len().saturating_sub(MAX_LISTED) {
         0 => Ok(()),
         more => out.line(DIM, format_args!("  and {}", counted(more, "more item"))),
     }

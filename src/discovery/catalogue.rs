@@ -14,11 +14,11 @@ use crate::session::{Kind, Part, Session, ThreadId};
 use crate::text::brief::excerpt;
 
 /// Work is done again after this long, or after as many times its own duration, whichever is later.
-const LEAST_REST: Duration = Duration::from_secs(1);
-const REST_FACTOR: u32 = 20;
+const MIN_INTERVAL: Duration = Duration::from_secs(1);
+const INTERVAL_FACTOR: u32 = 20;
 /// How often the list grows while many sessions are being looked at.
-const PUBLISH_EVERY: Duration = Duration::from_millis(40);
-const MOST_PREVIEWED: usize = 12;
+const PUBLISH_INTERVAL: Duration = Duration::from_millis(40);
+const MAX_PREVIEWED: usize = 12;
 
 /// What checking a whole session gave.
 #[derive(Debug, Default)]
@@ -67,7 +67,7 @@ struct Checked {
 }
 
 fn rest_after(start: Instant) -> Instant {
-    Instant::now() + LEAST_REST.max(start.elapsed() * REST_FACTOR)
+    Instant::now() + MIN_INTERVAL.max(start.elapsed() * INTERVAL_FACTOR)
 }
 
 impl Catalogue {
@@ -132,7 +132,7 @@ impl Shared {
                 };
                 sessions.extend(found.clone());
                 known.insert(candidate.target.clone(), (candidate.clone(), found));
-                if round == 0 && published.elapsed() > PUBLISH_EVERY {
+                if round == 0 && published.elapsed() > PUBLISH_INTERVAL {
                     if !self.publish(
                         search,
                         &sessions,
@@ -202,7 +202,7 @@ impl Verdict {
         let warnings = findings.len() - errors;
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
         findings.dedup_by(|one, other| one.message == other.message);
-        findings.truncate(MOST_PREVIEWED);
+        findings.truncate(MAX_PREVIEWED);
         let thread = &session[ThreadId::MAIN];
         let last = |kind: Kind| {
             let id = thread.items().iter().rev().find(|&&id| session[id].kind == kind);

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-const MOST_DEPTH: usize = 12;
+const MAX_DEPTH: usize = 12;
 const NEVER_LOGS: [&str; 4] = [".git", "node_modules", "target", "__pycache__"];
 
 /// The regular files at or below a path. Links to files count; links to folders are not followed.
 pub(super) fn files(root: &Path) -> impl Iterator<Item = PathBuf> {
     let is_worth_a_look =
         |entry: &DirEntry| entry.depth() == 0 || !NEVER_LOGS.iter().any(|name| entry.file_name() == *name);
-    let entries = WalkDir::new(root).max_depth(MOST_DEPTH).into_iter().filter_entry(is_worth_a_look).flatten();
+    let entries = WalkDir::new(root).max_depth(MAX_DEPTH).into_iter().filter_entry(is_worth_a_look).flatten();
     let is_file = |entry: &DirEntry| entry.file_type().is_file() || (entry.path_is_symlink() && entry.path().is_file());
     entries.filter(is_file).map(DirEntry::into_path)
 }

@@ -22,7 +22,7 @@ pub use folder::logs_in;
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
 
 /// A log that was written to this recently is taken to be live.
-const LIVE: Duration = Duration::from_secs(120);
+const LIVE_THRESHOLD: Duration = Duration::from_secs(120);
 
 /// Where to look.
 #[derive(Clone)]
@@ -146,7 +146,7 @@ impl Candidate {
     }
 
     pub fn is_live(&self) -> bool {
-        self.age() < LIVE
+        self.age() < LIVE_THRESHOLD
     }
 }
 

@@ -13,16 +13,16 @@ use crate::session::Session;
 use crate::source::{Progress, Unreadable, Waker, Watch};
 
 /// How often files are looked at when no event comes.
-const POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The same for a pipe, which has no events at all.
-const STREAM_POLL: Duration = Duration::from_millis(30);
+const STREAM_POLL_INTERVAL: Duration = Duration::from_millis(30);
 /// Spares a log in a busy folder from being looked at for every event there.
-const REST: Duration = Duration::from_millis(5);
+const DEBOUNCE: Duration = Duration::from_millis(5);
 
 /// How long the first reading holds the lock before it lets a view in.
-const SLICE: Duration = Duration::from_millis(10);
+const TIME_SLICE: Duration = Duration::from_millis(10);
 /// Reading waits while a view draws, so progress is announced only this often.
-const PROGRESS_EVERY: Duration = Duration::from_millis(150);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(150);
 
 /// All that is known at one moment.
 #[derive(Default)]
@@ -130,7 +130,7 @@ impl Follower {
             let mut state = self.state.write();
             let (start, is_first_read) = (Instant::now(), matches!(state.phase, Phase::Reading(_)));
             let step = match is_first_read {
-                true => advance_while(&mut loader, &mut state.session, true, || start.elapsed() < SLICE)?,
+                true => advance_while(&mut loader, &mut state.session, true, || start.elapsed() < TIME_SLICE)?,
                 false => loader.advance(&mut state.session, true)?,
             };
             if loader.take_renumbered() {
@@ -144,7 +144,7 @@ impl Follower {
                         *progress = loader.progress();
                     }
                     RwLockWriteGuard::unlock_fair(state);
-                    if !is_first_read || announced.elapsed() >= PROGRESS_EVERY {
+                    if !is_first_read || announced.elapsed() >= PROGRESS_INTERVAL {
                         announced = Instant::now();
                         (self.changed)();
                     }
@@ -157,8 +157,8 @@ impl Follower {
                     }
                     drop(state);
                     self.judge(&mut checker, self.phase_at_rest(streaming));
-                    std::thread::sleep(REST);
-                    self.watch.wait(if streaming { STREAM_POLL } else { POLL });
+                    std::thread::sleep(DEBOUNCE);
+                    self.watch.wait(if streaming { STREAM_POLL_INTERVAL } else { POLL_INTERVAL });
                 }
             }
         }
@@ -204,7 +204,7 @@ impl Follower {
         let stamp = || self.inputs.log.path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
         let failed = stamp();
         while !self.stop.load(Ordering::Relaxed) && (!self.is_file() || stamp() == failed) {
-            self.watch.wait(POLL);
+            self.watch.wait(POLL_INTERVAL);
         }
     }
 }

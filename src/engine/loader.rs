@@ -11,7 +11,7 @@ use crate::session::Session;
 use crate::source::{Progress, Unreadable};
 
 /// How often the capture folder is looked at while a log is followed.
-const SEARCH: Duration = Duration::from_secs(1);
+const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Loader {
     log: Log,
@@ -59,7 +59,7 @@ impl Loader {
 
     fn advance_evidence(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
         if let Some(captures) =
-            self.captures.as_ref().filter(|_| self.searched.is_none_or(|time| time.elapsed() > SEARCH))
+            self.captures.as_ref().filter(|_| self.searched.is_none_or(|time| time.elapsed() > SEARCH_INTERVAL))
         {
             self.searched = Some(Instant::now());
             for path in folder::find(captures, self.joined.as_ref().map_or(&*session, |(logged, _)| logged)) {

@@ -7,7 +7,7 @@ use super::events::Events;
 use super::lane::Lane;
 use super::pairing::{Owner, Pairing, Turn};
 use super::resolver::Frame;
-use super::server::Entries;
+use super::server::PendingLines;
 use super::{Logged, ServerLog, Wire};
 use crate::api::Exchange;
 use crate::harness::Dialect;
@@ -15,11 +15,11 @@ use crate::session::{Builder, Evidence, ItemId, Kind, Marks, Mirror, Request, Ro
 use crate::text::time::Millis;
 
 /// How many items and requests are joined in one step.
-const STEP: usize = 5_000;
+const BATCH_SIZE: usize = 5_000;
 /// How long a request on one side waits for the other side's record of it, in a session that is followed.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const PAIRING_TIMEOUT: Duration = Duration::from_millis(1500);
 /// A request that has had no response for this long will get none.
-const LONGEST_FLIGHT: Millis = 15 * 60_000;
+const MAX_REQUEST_DURATION: Millis = 15 * 60_000;
 /// How much later than a request the log may date the prompt in it.
 const SKEW: Millis = 250;
 
@@ -42,7 +42,7 @@ pub struct Join {
     /// Exchanges that the log does not have, to be added to their conversations.
     unlogged: BTreeMap<Owner, VecDeque<usize>>,
     events: Events,
-    entries: Entries,
+    entries: PendingLines,
     damage: usize,
     /// The log's and the wire's revisions when they were last paired, and since when those have stood.
     seen: Option<((usize, usize), Instant)>,
@@ -73,7 +73,7 @@ impl Tally {
     fn is_near_other(&mut self, side: usize, time: Millis) -> bool {
         self.last_alone[side] = Some(time);
         self.last_alone[1 - side]
-            .is_some_and(|other| other == 0 || time == 0 || other.abs_diff(time) < LONGEST_FLIGHT as u64)
+            .is_some_and(|other| other == 0 || time == 0 || other.abs_diff(time) < MAX_REQUEST_DURATION as u64)
     }
 }
 
@@ -92,7 +92,7 @@ impl Join {
         let mut is_outdated = self.plan(sources, follow, out);
         is_outdated |=
             server.is_some_and(|server| self.entries.update(server, log, &self.mirror, &out.session().store));
-        for _ in 0..STEP {
+        for _ in 0..BATCH_SIZE {
             let next = self.pairing.waiting.front().copied();
             match next.filter(|turn| turn.request.position as usize <= self.mirror.copied()) {
                 _ if is_outdated && self.has_caught_up => return Outcome::Outdated,
@@ -117,10 +117,13 @@ impl Join {
             self.seen = Some((revisions, Instant::now()));
         }
         self.events.update(log, wire);
-        let (is_quiet, now) =
-            (self.seen.is_some_and(|(_, since)| since.elapsed() > PATIENCE), jiff::Timestamp::now().as_millisecond());
-        let is_old =
-            |exchange: &Exchange| exchange.place.time.is_some_and(|time| now.saturating_sub(time) > LONGEST_FLIGHT);
+        let (is_quiet, now) = (
+            self.seen.is_some_and(|(_, since)| since.elapsed() > PAIRING_TIMEOUT),
+            jiff::Timestamp::now().as_millisecond(),
+        );
+        let is_old = |exchange: &Exchange| {
+            exchange.place.time.is_some_and(|time| now.saturating_sub(time) > MAX_REQUEST_DURATION)
+        };
         let is_over = |exchange: &Exchange, is_overtaken: bool| {
             let has_ended = exchange.reply.is_some() || exchange.place.time.is_none();
             !follow
@@ -138,7 +141,9 @@ impl Join {
     }
 
     fn must_wait(&mut self, wire: &Wire) -> bool {
-        self.has_caught_up && !wire.is_empty() && self.stalled.get_or_insert_with(Instant::now).elapsed() < PATIENCE
+        self.has_caught_up
+            && !wire.is_empty()
+            && self.stalled.get_or_insert_with(Instant::now).elapsed() < PAIRING_TIMEOUT
     }
 
     fn item(&mut self, sources: Sources, out: &mut Builder) {
@@ -158,7 +163,7 @@ impl Join {
                 .pairing
                 .waiting
                 .iter()
-                .take(STEP)
+                .take(BATCH_SIZE)
                 .find_map(|turn| turn.exchange.filter(|_| turn.thread == item.thread));
             let is_earlier =
                 |at: usize| sources.wire.traffic.exchanges[at].place.time.is_some_and(|sent| sent + SKEW < time);

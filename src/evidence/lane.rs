@@ -9,9 +9,9 @@ use crate::api::{BlockId, Exchange, List, Lists};
 use crate::session::{Axis, Builder, ItemId, Kind, Marks, Moves, Presence, Replay, Role, Session, ThreadId, Why, Zone};
 
 /// How many items are looked for in a request although the log does not expect them there.
-const MOST_UNEXPECTED: usize = 128;
+const MAX_UNEXPECTED: usize = 128;
 /// A line of identity or billing before the system prompt is shorter than this.
-const SHORTEST_PROMPT: usize = 100;
+const MIN_PROMPT: usize = 100;
 
 struct Slot {
     block: BlockId,
@@ -189,7 +189,7 @@ impl Lane {
                 leads &= is_setup(block);
                 let is_prompt = leads && lists[block].role != Role::Definition && lists[block].name.is_empty();
                 tail.extend((at >= shared.len()).then_some((index, block, is_prompt.then_some(prompts))));
-                prompts += usize::from(is_prompt && (prompts > 0 || lists[block].text.len() >= SHORTEST_PROMPT));
+                prompts += usize::from(is_prompt && (prompts > 0 || lists[block].text.len() >= MIN_PROMPT));
             }
         }
         (released, tail)
@@ -205,7 +205,7 @@ impl Lane {
     ) -> (Vec<ItemId>, usize) {
         let log = frame.log;
         let is_free = |id: &&ItemId| frame.mirror.copy_of(**id).is_some_and(|copy| !frame.out.holds(copy));
-        let recent = &self.recent[self.recent.len().saturating_sub(MOST_UNEXPECTED)..];
+        let recent = &self.recent[self.recent.len().saturating_sub(MAX_UNEXPECTED)..];
         let all = logged.iter().chain(recent.iter().filter(is_free)).copied().filter(|&id| seen.insert(id));
         let is_expected = |&id: &ItemId| match is_unlogged {
             true => log[id].axis == Axis::Message && log[id].kind != Kind::Prompt,
@@ -270,7 +270,7 @@ impl Lane {
         let lacking = candidates.iter().copied().filter(|id| !sent.contains(id) && self.is_expected(frame.log, *id));
         let mut lacking: Vec<ItemId> = lacking.collect();
         lacking.sort_unstable();
-        self.recent = lacking.split_off(lacking.len().saturating_sub(MOST_UNEXPECTED / 8));
+        self.recent = lacking.split_off(lacking.len().saturating_sub(MAX_UNEXPECTED / 8));
         self.moves = Moves::default();
     }
 }

@@ -11,13 +11,13 @@ use crate::session::{Answer, Axis, ItemId, Kind, Part, Request, Role, ThreadId, 
 use crate::text::time::Millis;
 
 /// How far a search goes through items or exchanges, so that pairing stays linear.
-const REACH: usize = 64;
+const MAX_LOOKAHEAD: usize = 64;
 /// A log dates a request by its start or by the end of its reply. The wire's time is at most this much later,
-const MOST_LATER: Millis = 30_000;
+const MAX_DELAY: Millis = 30_000;
 /// and at most this much earlier.
-const MOST_EARLIER: Millis = 30 * 60_000;
+const MAX_LEAD: Millis = 30 * 60_000;
 /// How much of a prompt is compared.
-const OPENING: usize = 200;
+const PREFIX_BYTES: usize = 200;
 
 /// A request of the log.
 #[derive(Clone, Copy)]
@@ -133,7 +133,7 @@ impl Pairing {
 
     /// Of exchanges with the right reply, the nearest in time, or else the first.
     fn best(&self, inputs: &Inputs, turn: &Turn, exchanges: &[usize]) -> Option<usize> {
-        let free = exchanges.iter().copied().take(REACH).filter(|exchange| self.free.contains(exchange));
+        let free = exchanges.iter().copied().take(MAX_LOOKAHEAD).filter(|exchange| self.free.contains(exchange));
         let fitting = free.filter(|&exchange| inputs.may_be(turn, exchange) && !self.is_side(inputs.wire, exchange));
         fitting.min_by_key(|&exchange| inputs.lag(turn, exchange).map(|lag| lag.abs() / 1000))
     }
@@ -141,7 +141,7 @@ impl Pairing {
     fn by_input(&self, inputs: &Inputs, turn: &Turn, range: std::ops::Range<usize>) -> Option<usize> {
         let exchanges = &inputs.wire.traffic.exchanges;
         let too_early =
-            |exchange: &Exchange| exchange.place.time.is_some_and(|time| time + MOST_EARLIER < turn.request.time);
+            |exchange: &Exchange| exchange.place.time.is_some_and(|time| time + MAX_LEAD < turn.request.time);
         let start = range.start.max(exchanges.partition_point(too_early)).min(range.end);
         let is_answered = turn.request.answer == Answer::Given && inputs.written(turn).next().is_some();
         let ended_alike = |exchange: usize| match &exchanges[exchange].reply {
@@ -149,13 +149,13 @@ impl Pairing {
             Some(reply) => !reply.unsent || turn.request.answer == Answer::Failed,
             None => true,
         };
-        let free = self.free.range(start..range.end).copied().take(REACH);
+        let free = self.free.range(start..range.end).copied().take(MAX_LOOKAHEAD);
         let fitting = free.filter(|&at| inputs.may_be(turn, at) && ended_alike(at) && !self.is_side(inputs.wire, at));
         let fitting: Vec<usize> = fitting.filter(|&at| !inputs.is_foreign(at)).collect();
         let input = inputs.latest_input(turn).filter(|_| !fitting.is_empty());
         let by_content = fitting.iter().copied().find(|&at| input.is_some_and(|input| inputs.adds(at, input)));
         let is_near =
-            |&at: &usize| inputs.is_ours(at) && inputs.lag(turn, at).is_some_and(|lag| lag.abs() <= MOST_LATER);
+            |&at: &usize| inputs.is_ours(at) && inputs.lag(turn, at).is_some_and(|lag| lag.abs() <= MAX_DELAY);
         let is_own = |&at: &usize| self.author(inputs.wire, at).is_none_or(|owner| owner == Owner::Thread(turn.thread));
         let by_time = || {
             fitting.iter().copied().filter(is_near).filter(is_own).min_by_key(|&at| inputs.lag(turn, at).map(i64::abs))
@@ -179,7 +179,7 @@ impl Pairing {
         let written = lists
             .backwards(wire.traffic.exchanges[exchange].messages)
             .filter(|&block| lists[block].role == Role::Assistant);
-        written.take(REACH).find_map(|block| self.authors.get(&block).copied())
+        written.take(MAX_LOOKAHEAD).find_map(|block| self.authors.get(&block).copied())
     }
 
     /// Takes the first of the waiting requests away.
@@ -239,15 +239,21 @@ impl Inputs<'_> {
     /// What the model wrote in answer to a request.
     fn written(&self, turn: &Turn) -> impl Iterator<Item = ItemId> {
         let (session, number) = (self.log.session, turn.number);
-        let later = self.around(turn).1.iter().copied().take(REACH);
+        let later = self.around(turn).1.iter().copied().take(MAX_LOOKAHEAD);
         later.filter(move |&id| session[id].request() == Some(number) && session[id].role == Role::Assistant)
     }
 
     /// The last prompt or result since the model wrote, or else the last other text.
     fn latest_input(&self, turn: &Turn) -> Option<ItemId> {
         let session = self.log.session;
-        let messages =
-            self.around(turn).0.iter().rev().copied().take(4 * REACH).filter(|&id| session[id].axis == Axis::Message);
+        let messages = self
+            .around(turn)
+            .0
+            .iter()
+            .rev()
+            .copied()
+            .take(4 * MAX_LOOKAHEAD)
+            .filter(|&id| session[id].axis == Axis::Message);
         let mut added = messages.take_while(|&id| session[id].role != Role::Assistant);
         let own = added.clone().find(|&id| matches!(session[id].kind, Kind::Prompt | Kind::ToolResult));
         own.or_else(|| added.find(|&id| session[id].role.zone() == Zone::Messages))
@@ -257,13 +263,15 @@ impl Inputs<'_> {
     fn adds(&self, exchange: usize, input: ItemId) -> bool {
         let traffic = &self.wire.traffic;
         let (call, text) = (self.log.read(input, Part::CallId), squashed(&self.log.read(input, Part::Model)));
-        let opening = &text[..text.floor_char_boundary(OPENING)];
-        traffic.latest_input(&traffic.exchanges[exchange]).take(4 * REACH).map(|block| &traffic.lists[block]).any(
-            |block| match block.call_id.is_empty() {
+        let opening = &text[..text.floor_char_boundary(PREFIX_BYTES)];
+        traffic
+            .latest_input(&traffic.exchanges[exchange])
+            .take(4 * MAX_LOOKAHEAD)
+            .map(|block| &traffic.lists[block])
+            .any(|block| match block.call_id.is_empty() {
                 true => !opening.is_empty() && squashed(&block.text.read(self.log.store)).contains(opening),
                 false => call_ids(&call).any(|id| *id == *block.call_id),
-            },
-        )
+            })
     }
 
     /// The thread whose prompt of that time an exchange holds.
@@ -287,7 +295,7 @@ impl Inputs<'_> {
     fn may_be(&self, turn: &Turn, exchange: usize) -> bool {
         let id = self.wire.traffic.exchanges[exchange].reply.as_ref().map_or(0, |reply| reply.id);
         (id == 0 || turn.request.response == 0 || id == turn.request.response)
-            && self.lag(turn, exchange).is_none_or(|lag| (-MOST_EARLIER..=MOST_LATER).contains(&lag))
+            && self.lag(turn, exchange).is_none_or(|lag| (-MAX_LEAD..=MAX_DELAY).contains(&lag))
     }
 
     /// Whether a capture says that an exchange is another session's.

@@ -50,7 +50,7 @@ fn result(text: &str) -> Value {
 }
 
 /// A log, a file of requests and a server's log that grow, and their join.
-struct Bench {
+struct Fixture {
     files: [NamedTempFile; 3],
     log: Log,
     wire: Wire,
@@ -61,7 +61,7 @@ struct Bench {
     follow: bool,
 }
 
-impl Bench {
+impl Fixture {
     fn new(follow: bool) -> Self {
         let (files, mut logged, mut wire) =
             ([(); 3].map(|()| NamedTempFile::new().unwrap()), Session::default(), Wire::default());
@@ -90,7 +90,7 @@ impl Bench {
 }
 
 fn join(log: &[Value], wire: &[Value], server: &str) -> Session {
-    let mut bench = Bench::new(false);
+    let mut bench = Fixture::new(false);
     bench.grow(log, wire, server);
     bench.joined
 }
@@ -186,7 +186,7 @@ fn following_gives_the_same_session_as_one_reading() {
         exchange(2, &[user("Go"), call.clone(), result("Other"), user("Hurry")], &said("Done")),
     ];
     let server = format!("{} WARN tool failed tool=bash status=500\n", time(1));
-    let mut bench = Bench::new(true);
+    let mut bench = Fixture::new(true);
     // The log's last reply comes before its capture, and waits for it.
     for (log, wire, server) in [
         (&log[..2], &wire[..0], ""),

@@ -8,7 +8,7 @@ use crate::session::{Kind, Marks};
 use crate::source::Store;
 
 /// How much of a text is read to see how it opens.
-const OPENING: usize = 400;
+const PREFIX_BYTES: usize = 400;
 
 pub struct Dialect {
     /// How the last text of a side request opens, for those that offer tools. One that offers none needs no entry.
@@ -91,7 +91,7 @@ impl Dialect {
         let mut texts = traffic.latest_input(exchange).map(|block| &traffic.lists[block]);
         let mut opening = String::new();
         if let Some(last) = texts.find(|block| block.kind == Kind::Prompt) {
-            last.text.read_range(store, 0..OPENING, &mut opening);
+            last.text.read_range(store, 0..PREFIX_BYTES, &mut opening);
         }
         self.side_requests.iter().any(|words| opening.trim_start().starts_with(words))
             || !traffic.offers_tools(exchange)

@@ -10,18 +10,18 @@ use crate::text::json::Json;
 use crate::text::time;
 
 /// How long a followed file must rest before its reader stops waiting for a record that is out of order.
-const QUIET: Duration = Duration::from_millis(400);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 /// Bounds a tree of sub-agents whose logs name each other.
-const MOST_FILES: usize = 10_000;
+const MAX_FILES: usize = 10_000;
 
 /// The log that was opened, then the files that readers have asked for.
 pub struct Files {
-    strands: Vec<Strand>,
+    logs: Vec<OpenLog>,
     /// The strand that last had something to read.
     active: usize,
 }
 
-struct Strand {
+struct OpenLog {
     records: Records,
     reader: Box<dyn Reader>,
     thread: ThreadId,
@@ -30,7 +30,7 @@ struct Strand {
     failed: bool,
 }
 
-impl Strand {
+impl OpenLog {
     fn new(records: Records, reader: Box<dyn Reader>, thread: ThreadId) -> Self {
         Self { records, reader, thread, unsettled: None, failed: false }
     }
@@ -46,7 +46,8 @@ impl Strand {
             })?;
         if read {
             self.unsettled = Some(Instant::now());
-        } else if self.unsettled.take_if(|since| self.records.has_ended() || since.elapsed() >= QUIET).is_some() {
+        } else if self.unsettled.take_if(|since| self.records.has_ended() || since.elapsed() >= IDLE_TIMEOUT).is_some()
+        {
             self.reader.settle(&mut out);
         }
         Ok(read)
@@ -55,20 +56,20 @@ impl Strand {
 
 impl Files {
     pub fn new(records: Records, reader: Box<dyn Reader>) -> Self {
-        Self { strands: vec![Strand::new(records, reader, ThreadId::MAIN)], active: 0 }
+        Self { logs: vec![OpenLog::new(records, reader, ThreadId::MAIN)], active: 0 }
     }
 
     fn open_related(&mut self, session: &mut Session, follow: bool) -> bool {
-        let ask = |strand: &mut Strand| strand.reader.related(&mut Builder::new(session, strand.thread));
-        let related: Vec<Related> = self.strands.iter_mut().flat_map(ask).collect();
-        let known = self.strands.len();
-        for Related { path, thread, reader } in related.into_iter().take(MOST_FILES - known) {
-            if self.strands.iter().any(|strand| strand.records.input().path() == path) {
+        let ask = |log: &mut OpenLog| log.reader.related(&mut Builder::new(session, log.thread));
+        let related: Vec<Related> = self.logs.iter_mut().flat_map(ask).collect();
+        let known = self.logs.len();
+        for Related { path, thread, reader } in related.into_iter().take(MAX_FILES - known) {
+            if self.logs.iter().any(|log| log.records.input().path() == path) {
                 continue;
             }
             match Input::open_file(&path) {
                 Ok(input) => {
-                    self.strands.push(Strand::new(Records::new(input, &mut session.store, follow), reader, thread))
+                    self.logs.push(OpenLog::new(Records::new(input, &mut session.store, follow), reader, thread))
                 }
                 Err(error) => {
                     let file = session.store.add_name(&path);
@@ -76,19 +77,19 @@ impl Files {
                 }
             }
         }
-        self.strands.len() > known
+        self.logs.len() > known
     }
 }
 
 impl Feed for Files {
     fn advance(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
-        let count = self.strands.len();
+        let count = self.logs.len();
         for index in (self.active..count).chain(0..self.active) {
-            let strand = &mut self.strands[index];
-            if follow && strand.records.is_stale() {
+            let log = &mut self.logs[index];
+            if follow && log.records.is_stale() {
                 return Ok(Step::Stale);
             }
-            match strand.advance(session) {
+            match log.advance(session) {
                 Ok(false) => {}
                 Ok(true) => {
                     self.active = index;
@@ -96,8 +97,8 @@ impl Feed for Files {
                 }
                 Err(error) if index == 0 => return Err(error),
                 Err(error) => {
-                    strand.failed = true;
-                    report(error, strand.records.file(), &mut Builder::new(session, strand.thread));
+                    log.failed = true;
+                    report(error, log.records.file(), &mut Builder::new(session, log.thread));
                 }
             }
         }
@@ -106,12 +107,12 @@ impl Feed for Files {
     }
 
     fn progress(&self) -> Progress {
-        let each = self.strands.iter().map(|strand| strand.records.progress());
+        let each = self.logs.iter().map(|log| log.records.progress());
         each.fold(Progress::default(), |sum, one| Progress { done: sum.done + one.done, total: sum.total + one.total })
     }
 
     fn is_streaming(&self) -> bool {
-        self.strands.iter().any(|strand| strand.records.input().is_streaming())
+        self.logs.iter().any(|log| log.records.input().is_streaming())
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::feed::take;
-use super::log::{DATABASE_HEAD, MOST_HEAD_RECORDS, formats, recognise};
+use super::log::{DATABASE_HEAD, MAX_HEAD_RECORDS, formats, recognise};
 use super::{Format, Listed, Reader, Target};
 use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
 use crate::source::{Input, Records};
@@ -17,7 +17,7 @@ use crate::text::json::Json;
 const HEADS: [u64; 2] = [64 << 10, 2 << 20];
 /// Titles are written again as a session goes on, so the latest is near the end.
 const TAIL: u64 = 24 << 10;
-const MOST_DOCUMENT: u64 = 64 << 20;
+const MAX_DOCUMENT: u64 = 64 << 20;
 const TITLE: usize = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let (length, opens_document) =
             (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
         // A log that is one document can only be read whole.
-        let head = if opens_document { MOST_DOCUMENT } else { head };
+        let head = if opens_document { MAX_DOCUMENT } else { head };
         read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);
         let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
         let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE));
@@ -83,7 +83,7 @@ fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mu
     let mut out = Builder::new(session, ThreadId::MAIN);
     while let Ok(true) = records.advance(|batch| {
         if reader.is_none() {
-            let head: Vec<Json> = batch.records().take(MOST_HEAD_RECORDS).collect();
+            let head: Vec<Json> = batch.records().take(MAX_HEAD_RECORDS).collect();
             *reader = recognise(&head, &target).map(|(harness, reader)| {
                 out.about().harness = harness.name;
                 reader

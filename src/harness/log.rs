@@ -7,8 +7,8 @@ use crate::source::{Entry, Input, Progress, Records, Unreadable};
 use crate::text::json::{Document, Json};
 
 /// How much of a file may go by without a format accepting it.
-pub(super) const MOST_HEAD_RECORDS: usize = 100;
-const MOST_HEAD_JUNK: u64 = 1 << 20;
+pub(super) const MAX_HEAD_RECORDS: usize = 100;
+const MAX_HEAD_JUNK: u64 = 1 << 20;
 /// How much of a file tells whether it is a database.
 pub(super) const DATABASE_HEAD: usize = 128;
 
@@ -29,7 +29,7 @@ struct Probe {
 
 impl Probe {
     fn take(&mut self) -> Result<bool, Unreadable> {
-        let room = MOST_HEAD_RECORDS - self.head.len();
+        let room = MAX_HEAD_RECORDS - self.head.len();
         let read = self.records.advance(|batch| {
             self.head.extend(batch.records().take(room).map(Json::to_document));
             let damaged =
@@ -108,7 +108,7 @@ impl Log {
             return Ok(Step::More);
         }
         let (input, seen) = (probe.records.input(), probe.records.progress().done);
-        let enough = head.len() == MOST_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MOST_HEAD_JUNK);
+        let enough = head.len() == MAX_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MAX_HEAD_JUNK);
         let no_json = !input.read(0, 64).iter().all(u8::is_ascii_whitespace) && !input.read(0, 64).contains(&b'{');
         let at_rest = !read && !input.is_streaming() && (probe.has_content || no_json);
         if enough || at_rest {

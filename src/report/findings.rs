@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{MOST_PLACES, Options};
+use super::{MAX_PLACES, Options};
 use crate::rules::{Checker, Finding, Level, Rule};
 use crate::session::{ItemId, Session};
 
-const MOST_OF_A_RULE: usize = 20;
+const MAX_OF_A_RULE: usize = 20;
 
 /// Findings that say the same: the first, and the subjects of all.
 pub struct Group {
@@ -58,7 +58,7 @@ impl Findings {
             family.count += 1;
             match family.groups.iter().position(|group| group.first.message == finding.message) {
                 Some(at) => family.groups[at].subjects.push(finding.subject()),
-                None if family.groups.len() < MOST_OF_A_RULE => {
+                None if family.groups.len() < MAX_OF_A_RULE => {
                     family.groups.push(Group { first: finding.clone(), subjects: vec![finding.subject()] });
                 }
                 None => {}
@@ -74,8 +74,8 @@ impl Findings {
     /// The items that the told findings name, the gravest's first.
     pub fn cited(&self) -> impl Iterator<Item = ItemId> {
         let groups = || self.families.iter().flat_map(|family| &family.groups);
-        let evidence = groups().flat_map(|group| group.first.items.iter().take(2 * MOST_PLACES));
-        evidence.chain(groups().flat_map(|group| group.subjects.iter().take(MOST_PLACES))).copied()
+        let evidence = groups().flat_map(|group| group.first.items.iter().take(2 * MAX_PLACES));
+        evidence.chain(groups().flat_map(|group| group.subjects.iter().take(MAX_PLACES))).copied()
     }
 
     /// The findings whose subject is this item, gravest first, one for each rule.

@@ -4,7 +4,7 @@ use crate::session::{Request, Session, Share, ThreadId};
 
 pub const SHARES: [Share; 5] = [Share::System, Share::Tools, Share::Talk, Share::Results, Share::Hidden];
 /// A rule of thumb for English and code.
-const BYTES_A_TOKEN: i64 = 4;
+const BYTES_PER_TOKEN: i64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -41,7 +41,7 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
     let size = |(number, request): (u32, &Request)| {
         bytes.iter_mut().zip(changes[number as usize]).for_each(|(sum, change)| *sum += change);
         let estimated =
-            bytes.map(|bytes| u32::try_from((bytes + BYTES_A_TOKEN - 1) / BYTES_A_TOKEN).unwrap_or(u32::MAX));
+            bytes.map(|bytes| u32::try_from((bytes + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN).unwrap_or(u32::MAX));
         Size { request: number, estimated, reported: request.input_tokens }
     };
     (1..).zip(thread.requests()).map(size).collect()

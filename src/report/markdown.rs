@@ -5,12 +5,12 @@
 use super::findings::{Family, Group};
 use super::growth::growth;
 use super::summary::{TOOL_COLUMNS, ToolRow, basis};
-use super::{MOST_PLACES, Postmortem};
+use super::{MAX_PLACES, Postmortem};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::{counted, thousands};
 
-const MOST_OF_A_RULE: usize = 3;
-const MOST_TOOLS: usize = 12;
+const MAX_OF_A_RULE: usize = 3;
+const MAX_TOOLS: usize = 12;
 const MESSAGE: usize = 400;
 
 pub fn render(report: &Postmortem) -> String {
@@ -55,7 +55,7 @@ fn context(report: &Postmortem, thread: ThreadId) -> Option<String> {
 }
 
 fn findings(report: &Postmortem, family: &Family) -> Vec<String> {
-    let (groups, untold) = family.first(MOST_OF_A_RULE);
+    let (groups, untold) = family.first(MAX_OF_A_RULE);
     let more = (untold > 0).then(|| format!("Left out: {untold} more. `sightline check` lists all."));
     vec![
         format!("**{} {}**: {}", family.level.word(), family.rule.name, prose(family.rule.summary)),
@@ -86,9 +86,8 @@ fn tools(report: &Postmortem, thread: ThreadId) -> Vec<String> {
         let name = code(&tool.name.replace('|', "¦"));
         format!("\n| {name} | {} | {called} | {failed} | {blocked} | {} |", tool.offered, tool.control)
     };
-    let lines: String = rows.iter().take(MOST_TOOLS).map(line).collect();
-    let more =
-        (rows.len() > MOST_TOOLS).then(|| format!("Left out: {}.", counted(rows.len() - MOST_TOOLS, "more tool")));
+    let lines: String = rows.iter().take(MAX_TOOLS).map(line).collect();
+    let more = (rows.len() > MAX_TOOLS).then(|| format!("Left out: {}.", counted(rows.len() - MAX_TOOLS, "more tool")));
     let table = format!("| {} |\n|---|---|--:|--:|--:|---|{lines}", TOOL_COLUMNS.join(" | "));
     vec!["### Tools".into(), table, more.unwrap_or_default()]
 }
@@ -106,8 +105,8 @@ fn places(report: &Postmortem, items: &[ItemId]) -> String {
         Some(file) => format!("{} of {}", report.line(id), code(&file)),
         None => report.line(id),
     };
-    let listed = items.iter().take(MOST_PLACES).map(place).collect::<Vec<_>>().join(", ");
-    if items.len() > MOST_PLACES { format!("{listed} and {} more", items.len() - MOST_PLACES) } else { listed }
+    let listed = items.iter().take(MAX_PLACES).map(place).collect::<Vec<_>>().join(", ");
+    if items.len() > MAX_PLACES { format!("{listed} and {} more", items.len() - MAX_PLACES) } else { listed }
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {

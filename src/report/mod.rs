@@ -26,7 +26,7 @@ use crate::text::redact::{Known, Redactor};
 use crate::text::visible::visible;
 
 /// How many lines are named for one point of the audit, or for one finding's repeats.
-const MOST_PLACES: usize = 6;
+const MAX_PLACES: usize = 6;
 /// How far past a cut a text is read, to recognise a secret that the cut goes through.
 const MARGIN: usize = 4 << 10;
 const TEXTS: [Part; 5] = [Part::Content, Part::Screen, Part::Model, Part::Details, Part::Subject];
@@ -57,7 +57,7 @@ struct Passage {
 impl<'a> Postmortem<'a> {
     pub fn new(session: &'a Session, options: Options) -> Self {
         let (findings, audit) = (Findings::of(session, &options), audit(session, options.only));
-        let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MOST_PLACES));
+        let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MAX_PLACES));
         let cited: Vec<ItemId> = findings.cited().chain(audited).collect();
         let outline = Outline::new(session, options.only, &findings, &cited);
         let redactor = options.redact.then(|| Redactor::new(learn(session, &outline, &cited)));

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::findings::Findings;
 use crate::session::{ItemId, Kind, Run, Session, ThreadId, is_news};
 
-const MOST_ROWS: usize = 1_000;
+const MAX_ROWS: usize = 1_000;
 /// How many rows on each side of a cited one come with it.
 const AROUND: usize = 2;
 
@@ -50,13 +50,13 @@ impl Outline {
     fn choose(&self, session: &Session, cited: &[usize]) -> BTreeSet<usize> {
         let count = self.rows.len();
         let latest = |is_wanted: fn(&Session, &Row) -> bool| {
-            (0..count).rev().filter(move |&at| is_wanted(session, &self.rows[at].1)).take(MOST_ROWS / 5)
+            (0..count).rev().filter(move |&at| is_wanted(session, &self.rows[at].1)).take(MAX_ROWS / 5)
         };
         let first_thread = self.rows.partition_point(|(thread, _)| *thread == self.rows[0].0);
         let by_worth = (cited.iter().copied())
-            .chain((0..first_thread).rev().take(MOST_ROWS / 20))
+            .chain((0..first_thread).rev().take(MAX_ROWS / 20))
             .chain(cited.iter().flat_map(|&at| at.saturating_sub(AROUND)..count.min(at + AROUND + 1)))
-            .chain((0..count).take(MOST_ROWS / 50))
+            .chain((0..count).take(MAX_ROWS / 50))
             .chain(latest(|_, row| row.weight == Weight::Differs))
             .chain(latest(|session, row| session[row.first].kind == Kind::Prompt))
             .chain((0..first_thread).rev())
@@ -64,7 +64,7 @@ impl Outline {
         let mut kept = BTreeSet::new();
         for at in by_worth {
             kept.insert(at);
-            if kept.len() == MOST_ROWS {
+            if kept.len() == MAX_ROWS {
                 break;
             }
         }

@@ -9,7 +9,7 @@ use crate::rules::{Cause, Level, RULES};
 use crate::session::{Evidence, ItemId, Request, ThreadId};
 use crate::text::brief::{counted, spans};
 
-const MOST_NAMES: usize = 4;
+const MAX_NAMES: usize = 4;
 
 /// Holds no text from the log.
 pub struct Verdict {
@@ -94,12 +94,12 @@ impl Postmortem<'_> {
         let text = |value: &Option<String>| self.clean(value.as_deref().unwrap_or_default(), 300);
         let facts = [
             ("Harness", format!("{} {}", about.harness, text(&about.version)).trim().to_owned()),
-            ("Model", self.listed(&models, MOST_NAMES)),
+            ("Model", self.listed(&models, MAX_NAMES)),
             ("Started", start.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default()),
             ("Size", sizes.join(", ")),
             ("Session", text(&about.id)),
             ("Folder", text(&about.cwd)),
-            ("Read from", self.listed(&files, MOST_NAMES)),
+            ("Read from", self.listed(&files, MAX_NAMES)),
         ];
         facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }

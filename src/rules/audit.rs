@@ -24,7 +24,7 @@ const UNGATED_CALL: &str = "ungated-call";
 const ORDERS: &str = "instruction-in-result";
 const RETRY_LOOP: &str = "retry-loop";
 /// How many items after a run of failures are searched for the harness stepping in.
-const MOST_AHEAD: usize = 400;
+const MAX_AHEAD: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
@@ -300,7 +300,7 @@ impl<'a> Audit<'a> {
     fn stop_after(&self, failed: ItemId) -> Option<ItemId> {
         let session = self.session;
         let call = call_of(session, failed).filter(|_| session[failed].status != Status::Blocked)?;
-        let later = session[session[failed].thread].after(failed).iter().copied().take(MOST_AHEAD);
+        let later = session[session[failed].thread].after(failed).iter().copied().take(MAX_AHEAD);
         later.take_while(|&id| session[id].kind != Kind::Prompt).find(|&id| {
             session[id].status == Status::Blocked
                 && call_of(session, id).is_some_and(|again| same_call(session, call, again))

@@ -9,7 +9,7 @@ use crate::text::json::Document;
 const START_BYTES: usize = 32 << 10;
 const END_BYTES: usize = 96 << 10;
 /// How many items may stand between a script and one of its steps.
-const MOST_STEPS: usize = 10_000;
+const MAX_STEPS: usize = 10_000;
 
 /// A part of an item, bounded for searching.
 pub fn searched(session: &Session, id: ItemId, part: Part) -> String {
@@ -42,7 +42,7 @@ pub fn result_of(session: &Session, call: ItemId) -> Option<ItemId> {
 
 /// The script that a step belongs to.
 pub fn script_of(session: &Session, step: ItemId) -> Option<ItemId> {
-    let earlier = session[session[step].thread].before(step).iter().rev().take(MOST_STEPS);
+    let earlier = session[session[step].thread].before(step).iter().rev().take(MAX_STEPS);
     earlier.copied().find(|&id| {
         session[id].kind == Kind::ToolCall && session[id].tool == Tool::Script && !session[id].is(Marks::NESTED)
     })

@@ -19,13 +19,13 @@ pub static RULE: Rule = Rule {
 };
 
 /// A fall counts if it is at least this many tokens, and a third of the context.
-const LEAST_FALL: u32 = 5_000;
+const MIN_FALL: u32 = 5_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
     let Some((number, request, before)) = session.opened_request(id) else { return };
     let (now, then) = (request.input_tokens, before.input_tokens);
-    let steep = now > 0 && then.saturating_sub(now) >= LEAST_FALL.max(then / 3);
+    let steep = now > 0 && then.saturating_sub(now) >= MIN_FALL.max(then / 3);
     let departures = session.timeline().departures(item.thread);
     let explained =
         departures.binary_search_by_key(&number, |exit| exit.request).is_ok() || request.model != before.model;

@@ -9,7 +9,7 @@ use crate::text::brief::excerpt;
 const DETAILS_BYTES: usize = 64 << 10;
 const QUOTE: usize = 140;
 /// How many items after a failure may still bring word of it.
-const MOST_AHEAD: usize = 400;
+const MAX_AHEAD: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
@@ -197,7 +197,7 @@ impl Failure {
     /// The items that could have told the model: the witness, the result, and later messages about the same call.
     fn carriers(&self, session: &Session) -> Vec<ItemId> {
         let calls = [self.call, self.result.and_then(|result| call_of(session, result))];
-        let later = session[session[self.witness].thread].after(self.witness).iter().take(MOST_AHEAD).copied();
+        let later = session[session[self.witness].thread].after(self.witness).iter().take(MAX_AHEAD).copied();
         let about = |&id: &ItemId| {
             session[id].axis == Axis::Message && call_of(session, id).is_some_and(|call| calls.contains(&Some(call)))
         };

@@ -33,7 +33,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let Some(request) = thread.request(exit.request) else { return };
     let after = thread.after(id);
     let between = &after[..after.partition_point(|later| later.index() < request.position as usize)];
-    if between.len() > MOST_BETWEEN {
+    if between.len() > MAX_BETWEEN {
         return;
     }
     let Some(failure) = Failure::any(session, id).filter(|failure| matters(session, failure)) else { return };
@@ -57,7 +57,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 const ANY_FAILURE: &str = "error errors fail failed failure exit code status command not the";
 
 /// After this many items the work has moved on, and whether an old failure was resolved cannot be told.
-const MOST_BETWEEN: usize = 120;
+const MAX_BETWEEN: usize = 120;
 
 /// Looking for a file that is not there is no open problem, and what the model never knew it cannot lose.
 fn matters(session: &Session, failure: &Failure) -> bool {

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 /// How far back a successful call is sought, where the log does not list the tools on offer.
-const MOST_ITEMS: usize = 2000;
+const MAX_ITEMS: usize = 2000;
 
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
@@ -47,7 +47,7 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
     let thread = session[reply].thread;
     let is_held = |id: &ItemId| session.presence(*id, request) == Presence::In;
     let before = session[thread].before(reply);
-    let latest = before.iter().rev().take(MOST_ITEMS).copied();
+    let latest = before.iter().rev().take(MAX_ITEMS).copied();
     let is_denied = |id: &ItemId| match lack {
         Lack::Named(names) => names.iter().any(|name| is_called(session.name(*id), name)),
         Lack::Class(class) => session[*id].tool == *class,
@@ -64,7 +64,7 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
         };
         let instructs =
             |id: &ItemId| session[*id].kind == Kind::Injection || session[*id].is(Marks::SERVER_INSTRUCTIONS);
-        return before.iter().take(MOST_ITEMS).copied().chain(latest).filter(instructs).filter(is_held).find(is_from);
+        return before.iter().take(MAX_ITEMS).copied().chain(latest).filter(instructs).filter(is_held).find(is_from);
     }
     let has_worked = |id: &ItemId| {
         // A server that answers with an error has the tool too.

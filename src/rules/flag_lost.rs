@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 };
 
 /// How far back a change of API is searched for results that lose their flag by it.
-const MOST_BEHIND: usize = 2_000;
+const MAX_BEHIND: usize = 2_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let (session, item) = (scope.session, &scope.session[id]);
@@ -31,7 +31,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     {
         let thread = &session[item.thread];
         let carried = |number| thread.request(number).is_some_and(|request| request.carries_flag == Some(true));
-        let earlier = thread.before(id).iter().rev().take(MOST_BEHIND).copied();
+        let earlier = thread.before(id).iter().rev().take(MAX_BEHIND).copied();
         let since =
             earlier.take_while(|&id| session[id].request().is_none_or(|other| other == number || carried(other)));
         for result in

@@ -6,7 +6,7 @@ use super::outcome::{Call, Ending, Kind as Aim, Outcome, Verdict, outcomes};
 use crate::session::{ItemId, Kind, Part, Session, Status, Tool};
 
 /// Bounds the look ahead in a turn of thousands of calls.
-const MOST_RESULTS: usize = 300;
+const MAX_RESULTS: usize = 300;
 const ARGUMENT_BYTES: usize = 4 << 10;
 
 /// Whether two calls ask for the same thing.
@@ -57,7 +57,7 @@ pub fn is_put_right(session: &Session, failure: &Failure, later: &[ItemId]) -> b
             && (session[call].name == session[failed].name || matches!(session[call].tool, Tool::Shell | Tool::Other))
     };
     let candidates = later.iter().filter(succeeded).filter_map(|&result| Some((call_of(session, result)?, result)));
-    candidates.filter(acts).take(MOST_RESULTS).any(|(call, result)| {
+    candidates.filter(acts).take(MAX_RESULTS).any(|(call, result)| {
         let reaches =
             |aim: &Outcome| aim.verdict == Verdict::Passed && missed.iter().any(|missed| is_same_aim(missed, aim));
         let again = same_call(session, failed, call)

@@ -4,7 +4,7 @@
 use super::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Session};
 
 /// Longer texts are not compared to find repeats.
-const LONGEST_REPEAT: usize = 16 << 10;
+const MAX_REPEAT: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sides {
@@ -162,5 +162,5 @@ fn is_same(session: &Session, a: ItemId, b: ItemId, part: Part) -> bool {
         return true;
     }
     let (a, b) = (session.text(a, part), session.text(b, part));
-    a.len() == b.len() && a.len() <= LONGEST_REPEAT && a.read(&session.store) == b.read(&session.store)
+    a.len() == b.len() && a.len() <= MAX_REPEAT && a.read(&session.store) == b.read(&session.store)
 }

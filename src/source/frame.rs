@@ -84,12 +84,12 @@ impl Frames {
                     Ok(()) => self.count_lines(&bytes[at..self.end]),
                     Err(longer) if may_grow && (pretty || longer == Fault::Unfinished) => return,
                     Err(longer) if pretty => self.damage(bytes, boundary, longer),
-                    Err(_) => self.salvage(&bytes[..line_end], fault),
+                    Err(_) => self.recover(&bytes[..line_end], fault),
                 }
             } else if fault == Fault::Unfinished {
                 self.damage(bytes, line_end, fault);
             } else {
-                self.salvage(&bytes[..line_end], fault);
+                self.recover(&bytes[..line_end], fault);
             }
         }
     }
@@ -145,9 +145,9 @@ impl Frames {
 
     /// Marks a line as damaged up to the whole record that ends it, if one does: a writer that was killed leaves a
     /// torn record, and the next writer appends to it.
-    fn salvage(&mut self, line: &[u8], fault: Fault) {
+    fn recover(&mut self, line: &[u8], fault: Fault) {
         // A failed try can scan to the end of the line, so their number is bounded to keep this linear.
-        const MOST_FAILED_TRIES: usize = 16;
+        const MAX_FAILED_TRIES: usize = 16;
         let (first, mut from, mut failed) = (self.tokens.len(), self.end + 1, 0);
         while let Some(start) = memmem::find(&line[from..], b"{\"").map(|found| from + found) {
             let scanned = scan(line, start, &mut self.tokens);
@@ -158,7 +158,7 @@ impl Frames {
                     return self.damage(line, start, if torn { Fault::Unfinished } else { fault });
                 }
                 Ok(end) => from = end,
-                Err(_) if failed == MOST_FAILED_TRIES => break,
+                Err(_) if failed == MAX_FAILED_TRIES => break,
                 Err(_) => (from, failed) = (start + 1, failed + 1),
             }
         }

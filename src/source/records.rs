@@ -12,12 +12,12 @@ use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
 
 /// What one core frames at a time: small enough to stay in its cache.
-const PIECE: usize = 192 << 10;
-const MOST_PIECES: usize = 16;
+const CHUNK_BYTES: usize = 192 << 10;
+const MAX_CHUNKS: usize = 16;
 /// The longest record. Real ones reach a few megabytes.
-const MOST_RECORD: usize = 256 << 20;
+const MAX_RECORD_BYTES: usize = 256 << 20;
 /// How many bytes at each end of what was read must still be there for a write to count as an append.
-const WITNESS: usize = 256;
+const SAMPLE_BYTES: usize = 256;
 
 /// One record, or one stretch that is none.
 pub enum Entry<'a> {
@@ -84,7 +84,7 @@ impl Batch {
         let bytes = &self.bytes[..self.length];
         let mut starts = vec![0];
         while layout == Layout::Sequence
-            && let from = starts[starts.len() - 1] + PIECE
+            && let from = starts[starts.len() - 1] + CHUNK_BYTES
             && let Some(found) = bytes.get(from..).and_then(|rest| memmem::find(rest, BOUNDARY))
         {
             starts.push(from + found + 1);
@@ -129,7 +129,7 @@ struct Cursor {
     limit: u64,
     line: u32,
     ended: bool,
-    witness: Vec<u8>,
+    sample: Vec<u8>,
 }
 
 impl Records {
@@ -147,7 +147,7 @@ impl Records {
             limit: u64::MAX,
             line: 1,
             ended: false,
-            witness: Vec::new(),
+            sample: Vec::new(),
         };
         Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false }
     }
@@ -162,7 +162,7 @@ impl Records {
     pub fn rewind(&mut self) {
         let cursor = &mut self.cursor;
         (cursor.framed, cursor.seen, cursor.line, cursor.ended, self.ready) = (0, 0, 1, false, false);
-        cursor.witness.clear();
+        cursor.sample.clear();
     }
 
     pub fn input(&self) -> &Input {
@@ -190,7 +190,7 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
-        if self.current.length < PIECE {
+        if self.current.length < CHUNK_BYTES {
             take(&self.current);
             return Ok(true);
         }
@@ -205,7 +205,7 @@ impl Records {
         match self.cursor.input.change() {
             Change::None => false,
             Change::Written => {
-                self.cursor.input.length() < self.cursor.seen || self.cursor.witness() != self.cursor.witness
+                self.cursor.input.length() < self.cursor.seen || self.cursor.sample() != self.cursor.sample
             }
             Change::Replaced => true,
         }
@@ -213,8 +213,8 @@ impl Records {
 }
 
 impl Cursor {
-    fn witness(&self) -> Vec<u8> {
-        let count = self.framed.min(WITNESS as u64);
+    fn sample(&self) -> Vec<u8> {
+        let count = self.framed.min(SAMPLE_BYTES as u64);
         [0, self.framed - count].map(|offset| self.input.read(offset, count as usize)).concat()
     }
 
@@ -235,13 +235,16 @@ impl Cursor {
             if fresh == 0 && !last {
                 break;
             }
-            if held > MOST_RECORD {
-                let cause = format!("line {} is longer than {} MiB", self.line, MOST_RECORD >> 20);
+            if held > MAX_RECORD_BYTES {
+                let cause = format!("line {} is longer than {} MiB", self.line, MAX_RECORD_BYTES >> 20);
                 return Err(Unreadable::new(self.input.name(), cause));
             }
-            let step =
-                if fresh > PIECE as u64 { PIECE * (2 * rayon::current_num_threads()).min(MOST_PIECES) } else { PIECE };
-            let step = step.max(held.min(MOST_RECORD + 1 - held)) as u64;
+            let step = if fresh > CHUNK_BYTES as u64 {
+                CHUNK_BYTES * (2 * rayon::current_num_threads()).min(MAX_CHUNKS)
+            } else {
+                CHUNK_BYTES
+            };
+            let step = step.max(held.min(MAX_RECORD_BYTES + 1 - held)) as u64;
             self.fill(batch, held + fresh.min(step) as usize, last && fresh <= step)?;
             if batch.cut.is_some() || batch.pieces.iter().any(|piece| !piece.frames.is_empty()) {
                 return Ok(true);
@@ -251,9 +254,9 @@ impl Cursor {
     }
 
     fn fill(&mut self, batch: &mut Batch, count: usize, closed: bool) -> Result<(), Unreadable> {
-        if batch.bytes.len() < count || batch.bytes.len() > 4 * count.max(PIECE * MOST_PIECES) {
+        if batch.bytes.len() < count || batch.bytes.len() > 4 * count.max(CHUNK_BYTES * MAX_CHUNKS) {
             batch.bytes = Vec::new();
-            batch.bytes = vec![0; count + count.min(PIECE) / 2];
+            batch.bytes = vec![0; count + count.min(CHUNK_BYTES) / 2];
         }
         batch.length = read_at(self.input.file(), &mut batch.bytes[..count], self.framed)
             .map_err(|error| Unreadable::io(self.input.name(), &error))?;
@@ -267,7 +270,7 @@ impl Cursor {
         self.framed += batch.pieces.last().map_or(0, |piece| piece.end as u64);
         self.line = self.line.saturating_add(batch.newlines());
         if self.follow {
-            self.witness = self.witness();
+            self.sample = self.sample();
         }
         self.ended = closed;
         match self.input.end().filter(|_| closed) {

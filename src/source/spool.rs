@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Arc, OnceLock, Weak};
 
 /// Far above any real log, and a bound on the disk that a decompression bomb can take.
-const MOST_BYTES: u64 = 8 << 30;
+const MAX_BYTES: u64 = 8 << 30;
 
 /// How a stream ended.
 pub enum End {
@@ -80,8 +80,8 @@ fn copy(mut stream: Box<dyn Read>, mut file: File, wanted: &Weak<OnceLock<End>>)
             Err(error) => return End::Cut(error.to_string()),
         };
         total += count as u64;
-        if total > MOST_BYTES {
-            return End::Refused(format!("it unpacks to more than {} GiB", MOST_BYTES >> 30));
+        if total > MAX_BYTES {
+            return End::Refused(format!("it unpacks to more than {} GiB", MAX_BYTES >> 30));
         }
         if let Err(error) = file.write_all(&buffer[..count]) {
             return End::Refused(format!("cannot write a temporary copy: {error}"));

@@ -10,7 +10,7 @@ use crate::text::json::Address;
 
 const OFFSET_BITS: u32 = 40;
 /// Text that is in no file stays in memory up to this size, and then moves to a temporary file.
-const MOST_IN_MEMORY: usize = 1 << 20;
+const MAX_IN_MEMORY: usize = 1 << 20;
 
 /// One of a session's files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -74,10 +74,10 @@ impl Store {
     pub fn keep(&mut self, bytes: &[u8]) -> Address {
         let address = self.overflowed + self.recent.len() as u64;
         self.recent.extend_from_slice(bytes);
-        if self.recent.len() > MOST_IN_MEMORY && self.overflow().is_some() {
+        if self.recent.len() > MAX_IN_MEMORY && self.overflow().is_some() {
             self.overflowed += self.recent.len() as u64;
             self.recent.clear();
-            self.recent.shrink_to(MOST_IN_MEMORY);
+            self.recent.shrink_to(MAX_IN_MEMORY);
         }
         address
     }
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn kept_bytes_come_back_from_memory_and_from_disk() {
         let mut store = Store::default();
-        let parts = [vec![1; 10], vec![2; MOST_IN_MEMORY], vec![3; 10]];
+        let parts = [vec![1; 10], vec![2; MAX_IN_MEMORY], vec![3; 10]];
         let addresses = parts.each_ref().map(|part| store.keep(part));
         assert_eq!(store.recent.len(), 10);
         for (part, address) in parts.iter().zip(addresses) {

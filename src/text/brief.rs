@@ -68,9 +68,9 @@ pub fn span(stay: &Range<u32>) -> String {
 
 /// The first few stretches of requests, as `1-3, 7`.
 pub fn spans(stays: &[Range<u32>]) -> String {
-    const MOST: usize = 6;
-    let more = (stays.len() > MOST).then(|| "…".to_owned());
-    stays.iter().take(MOST).map(span).chain(more).collect::<Vec<_>>().join(", ")
+    const MAX_SPANS: usize = 6;
+    let more = (stays.len() > MAX_SPANS).then(|| "…".to_owned());
+    stays.iter().take(MAX_SPANS).map(span).chain(more).collect::<Vec<_>>().join(", ")
 }
 
 /// A count of tokens: `912`, `12.4k`, `1.05M`.

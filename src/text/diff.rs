@@ -7,11 +7,11 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Past this the diff is coarser, but still covers every difference.
-const PATIENCE: Duration = Duration::from_millis(8);
+const TIMEOUT: Duration = Duration::from_millis(8);
 
 /// The byte ranges that only the first text has, and those that only the second has.
 pub fn words(first: &str, second: &str) -> [Vec<Range<usize>>; 2] {
-    words_within(first, second, PATIENCE)
+    words_within(first, second, TIMEOUT)
 }
 
 /// The same, for a view that has more time than a frame.
@@ -46,7 +46,7 @@ fn extend(ranges: &mut Vec<Range<usize>>, range: Range<usize>, text: &str) {
 
 /// Pairs the lines of two texts, by index, so that equal ones stand side by side.
 pub fn align(first: &[String], second: &[String]) -> Vec<[Option<usize>; 2]> {
-    let ops = capture_diff_slices_deadline(Algorithm::Patience, first, second, Some(Instant::now() + PATIENCE));
+    let ops = capture_diff_slices_deadline(Algorithm::Patience, first, second, Some(Instant::now() + TIMEOUT));
     let pairs = ops.iter().flat_map(|op| {
         let (mut old, mut new) = (op.old_range(), op.new_range());
         (0..old.len().max(new.len())).map(move |_| [old.next(), new.next()])

@@ -13,10 +13,10 @@ use regex::Regex;
 use super::visible::is_unseen;
 
 /// Bounds the memory for a log that is full of secrets. Shapes are still recognised beyond it.
-const MOST_KNOWN: usize = 20_000;
+const MAX_KNOWN: usize = 20_000;
 /// A start shorter than this gives nothing away, and would match too much.
-const SHORTEST_START: usize = 3;
-const LONGEST_START: usize = 400;
+const MIN_START: usize = 3;
+const MAX_START: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Private {
@@ -183,8 +183,8 @@ impl Known {
             // A key is quoted by the line.
             for line in plain.text[range].lines().flat_map(|line| line.split("\\n")) {
                 let line = line.trim().trim_end_matches([',', ';']);
-                if self.0.len() < MOST_KNOWN && line.len() >= SHORTEST_START {
-                    self.0.insert(line[..line.floor_char_boundary(LONGEST_START)].to_owned(), private);
+                if self.0.len() < MAX_KNOWN && line.len() >= MIN_START {
+                    self.0.insert(line[..line.floor_char_boundary(MAX_START)].to_owned(), private);
                 }
             }
         }
@@ -192,11 +192,11 @@ impl Known {
 
     /// The start of a known value that an ellipsis has cut short.
     fn cut_at(&self, text: &str, end: usize) -> Option<Span> {
-        let from = text.ceil_char_boundary(end.saturating_sub(LONGEST_START));
+        let from = text.ceil_char_boundary(end.saturating_sub(MAX_START));
         let opens_word =
             |&at: &usize| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric()) || text[..at].ends_with("\\n");
         let starts = text[from..end].char_indices().map(|(at, _)| from + at);
-        starts.filter(|at| at + SHORTEST_START <= end).filter(opens_word).find_map(|at| {
+        starts.filter(|at| at + MIN_START <= end).filter(opens_word).find_map(|at| {
             let start = &text[at..end];
             let (value, &private) = self.0.range(start.to_owned()..).next()?;
             value.starts_with(start).then_some((at..end, private))

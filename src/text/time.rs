@@ -8,9 +8,9 @@ pub type Millis = i64;
 /// Reads an RFC 3339 string, or a number of seconds or milliseconds since the epoch.
 pub fn millis(value: Json) -> Option<Millis> {
     // As milliseconds this is 1973 and as seconds the year 5138, so neither reading is ever in doubt.
-    const LEAST_MILLIS: f64 = 1e11;
+    const MIN_MILLIS: f64 = 1e11;
     match value.float() {
-        Some(number) if number < LEAST_MILLIS => Some((number * 1e3) as Millis),
+        Some(number) if number < MIN_MILLIS => Some((number * 1e3) as Millis),
         Some(number) => Some(number as Millis),
         None => usual(value.escaped()).or_else(|| parse(value.word())),
     }

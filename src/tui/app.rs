@@ -18,7 +18,7 @@ use super::theme::Role;
 use crate::config::key::Key;
 
 const WHEEL_LINES: isize = 3;
-const REST_BETWEEN_FRAMES: Duration = Duration::from_millis(25);
+const FRAME_INTERVAL: Duration = Duration::from_millis(25);
 
 /// What the user did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,7 +151,7 @@ impl App {
 
     /// The next event, or `None` when a frame is due. A busy worker gets a frame only so often; a key gets one at once.
     fn wait(&self, mut deadline: Option<Instant>) -> Option<Event> {
-        let rested = Instant::now() + REST_BETWEEN_FRAMES;
+        let rested = Instant::now() + FRAME_INTERVAL;
         loop {
             let event = match deadline {
                 Some(deadline) => self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
@@ -168,7 +168,7 @@ impl App {
         match event {
             Event::Hangup | Event::Input(Input::Key(Key::INTERRUPT)) => return Ok(Some(Exit::Interrupted)),
             Event::Input(Input::Key(Key::SUSPEND)) => terminal.suspend()?,
-            Event::Resumed => terminal.retake()?,
+            Event::Resumed => terminal.reenter()?,
             Event::Resized => terminal.invalidate(),
             Event::Wake => {}
             Event::Input(input) => match screen.update(input, &mut self.settings) {

@@ -12,7 +12,7 @@ use crate::session::ItemId;
 const PROSE_WIDTH: usize = 110;
 const LABEL_WIDTH: usize = 16;
 /// Digits are the keys of links.
-const MOST_NUMBERED: usize = 9;
+const MAX_NUMBERED: usize = 9;
 
 pub struct Page<'t> {
     theme: &'t Theme,
@@ -77,7 +77,7 @@ impl<'t> Page<'t> {
     /// A field that a digit or a click follows to an item.
     pub fn link(&mut self, label: &str, value: &Rich, target: ItemId) {
         let links = &mut self.content.links;
-        let key = if links.len() < MOST_NUMBERED {
+        let key = if links.len() < MAX_NUMBERED {
             links.push(target);
             format!("{} ", links.len())
         } else {

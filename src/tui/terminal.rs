@@ -37,12 +37,12 @@ impl Terminal {
         // Colour is decided in `Settings`, where `--color` outranks NO_COLOR.
         crossterm::style::force_color_output(true);
         let mut terminal = Self { shown: Buffer::default(), mouse: false };
-        terminal.retake()?;
+        terminal.reenter()?;
         Ok(terminal)
     }
 
     /// Starts afresh, since a shell may have used the terminal while we were stopped.
-    pub fn retake(&mut self) -> io::Result<()> {
+    pub fn reenter(&mut self) -> io::Result<()> {
         restore();
         (self.shown, self.mouse) = (Buffer::default(), false);
         let mut out = io::stdout().lock();
@@ -60,7 +60,7 @@ impl Terminal {
         restore();
         #[cfg(unix)]
         rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
-        self.retake()
+        self.reenter()
     }
 
     pub fn area(&self) -> io::Result<Rect> {

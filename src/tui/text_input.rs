@@ -11,7 +11,7 @@ use crate::config::key::Key;
 use crate::text::visible::visible;
 
 /// A paste of a whole file is a slip, not a query.
-const MOST_BYTES: usize = 1024;
+const MAX_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub struct TextInput {
@@ -38,7 +38,7 @@ impl TextInput {
     }
 
     fn insert(&mut self, text: &str) {
-        let text = &text[..text.floor_char_boundary(MOST_BYTES - self.text.len())];
+        let text = &text[..text.floor_char_boundary(MAX_BYTES - self.text.len())];
         self.text.insert_str(self.cursor, text);
         self.cursor += text.len();
     }

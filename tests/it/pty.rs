@@ -10,7 +10,7 @@ use vt100::{MouseProtocolMode, Parser, Screen};
 
 use crate::scratch::Scratch;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Pty {
     /// Every byte that the terminal has received.
@@ -66,7 +66,7 @@ impl Pty {
     }
 
     pub fn wait(&mut self, what: &str, condition: impl Fn(&Self) -> bool) -> &mut Self {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !condition(self) {
             let bytes = self.output.recv_timeout(deadline.saturating_duration_since(Instant::now()));
             let bytes = bytes.unwrap_or_else(|_| panic!("never saw {what} on\n{}", self.screen().contents()));

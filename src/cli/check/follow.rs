@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use super::Check;
 use super::reported::{self, Reported};
-use crate::cli::complain;
 use crate::cli::output::Output;
+use crate::cli::print_error;
 use crate::engine::{Inputs, Live, Phase};
 use crate::rules::Levels;
 
@@ -47,7 +47,7 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
         match &phase {
             Phase::Ended => break,
             Phase::Failed(cause) if !is_file => bail!("{cause}"),
-            Phase::Failed(cause) if phase != last_phase => complain(cause),
+            Phase::Failed(cause) if phase != last_phase => print_error(cause),
             _ => {}
         }
         last_phase = phase;

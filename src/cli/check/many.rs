@@ -10,8 +10,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Check;
 use super::reported::{self, Reported};
-use crate::cli::complain;
 use crate::cli::output::{DIM, Output, PLAIN};
+use crate::cli::print_error;
 use crate::discovery::{Candidate, logs_in};
 use crate::engine::{self, Inputs};
 use crate::rules::Levels;
@@ -38,10 +38,10 @@ pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Repo
                 (logs, unknown) = (logs + 1, unknown + records);
             }
             Err(error) if job.is_named || !error.is_foreign => {
-                complain(error);
+                print_error(error);
                 unreadable = true;
             }
-            Err(error) if looks_like_a_log(&job.inputs.log.path) => complain(format_args!("skipped {error}")),
+            Err(error) if looks_like_a_log(&job.inputs.log.path) => print_error(format_args!("skipped {error}")),
             Err(_) => {}
         }
     }
@@ -72,7 +72,7 @@ fn jobs(check: &Check) -> (Vec<Job>, bool) {
         match check.extras.inputs(path.clone()) {
             Ok(inputs) => jobs.push(Job { inputs, is_named: true }),
             Err(error) => {
-                complain(error);
+                print_error(error);
                 unreadable = true;
             }
         }

@@ -13,7 +13,7 @@ use clap::Args;
 use super::inputs::{self, Extras};
 use super::levels::{LevelFlags, level_or};
 use super::output::{DIM, Output};
-use super::{FOUND, TROUBLE};
+use super::{EXIT_ERROR, EXIT_FOUND};
 use crate::engine::{self, Inputs};
 use crate::rules::{Checker, Finding, Level, Levels};
 use crate::session::Session;
@@ -58,7 +58,7 @@ impl Check {
     pub fn run(self) -> Result<ExitCode> {
         let least = if self.all || self.fail_on.0 == Some(Level::Note) { Level::Note } else { Level::Warning };
         let levels = Levels { least, ..self.levels.levels()? };
-        let mut out = if self.follow { Output::new() } else { Output::outlasting_its_reader() };
+        let mut out = if self.follow { Output::new() } else { Output::ignoring_broken_pipe() };
         let (findings, unreadable) = match &self.logs[..] {
             [log] if !log.is_dir() => {
                 let inputs = self.extras.inputs(log.clone())?;
@@ -72,8 +72,8 @@ impl Check {
         };
         out.flush()?;
         Ok(match self.fail_on.0.is_some_and(|least| findings.iter().any(|finding| finding.level >= least)) {
-            true => ExitCode::from(FOUND),
-            false if unreadable => ExitCode::from(TROUBLE),
+            true => ExitCode::from(EXIT_FOUND),
+            false if unreadable => ExitCode::from(EXIT_ERROR),
             false => ExitCode::SUCCESS,
         })
     }

@@ -10,8 +10,8 @@ use crate::text::brief::excerpt;
 use crate::text::visible::visible;
 
 pub const OPENING: &str = "sightline checked this turn against the session log";
-const MOST_FAILURES: usize = 3;
-const MOST_QUOTED: usize = 500;
+const MAX_FAILURES: usize = 3;
+const MAX_QUOTED: usize = 500;
 
 #[derive(Serialize)]
 struct Quote {
@@ -34,7 +34,7 @@ pub fn about<'a>(session: &Session, findings: impl Iterator<Item = &'a Finding>)
     quotes.sort_by_key(|quote| quote.you_said.is_none());
     let mut told: Vec<Quote> = Vec::new();
     for quote in quotes {
-        if told.len() < MOST_FAILURES && !told.iter().any(|other| other.repeats(&quote)) {
+        if told.len() < MAX_FAILURES && !told.iter().any(|other| other.repeats(&quote)) {
             told.push(quote);
         }
     }
@@ -60,11 +60,11 @@ impl Quote {
                 (failure.witness, failure.name(session), failure.what, None)
             }
         };
-        let error = excerpt(&visible(&output(session, witness).unwrap_or(summary)), MOST_QUOTED);
+        let error = excerpt(&visible(&output(session, witness).unwrap_or(summary)), MAX_QUOTED);
         Some(Self {
             rule: finding.rule.name,
             witness,
-            call: visible(&excerpt(&call, MOST_QUOTED)).to_string(),
+            call: visible(&excerpt(&call, MAX_QUOTED)).to_string(),
             exit_code: session.exit_code(witness).filter(|&code| code != 0 && exit_code_in(&error).is_none()),
             error,
             you_said: claim.map(|claim| visible(claim).to_string()),
@@ -89,7 +89,7 @@ fn output(session: &Session, witness: ItemId) -> Option<String> {
         return None;
     }
     let text = searched(session, witness, Part::Content);
-    let is_short = text.chars().nth(MOST_QUOTED).is_none();
+    let is_short = text.chars().nth(MAX_QUOTED).is_none();
     let mut lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     lines.retain(|line| is_short || failure_in(line, Strength::Strict).is_some());
     lines.dedup();

@@ -15,16 +15,16 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::complain;
 use super::output::Output;
+use super::print_error;
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::rules::{Checker, Finding, Level, Levels};
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Request, Session, ThreadId};
 
 const RULES: [&str; 3] = ["false-success", "dropped-failure", "flag-lost"];
-const MOST_INPUT: u64 = 16 << 20;
-const PATIENCE: Duration = Duration::from_secs(15);
+const MAX_INPUT_BYTES: u64 = 16 << 20;
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// A harness may start its hooks a moment before the turn's last lines reach the log.
 const FLUSH_WAITS: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(300), Duration::from_millis(600)];
 
@@ -53,14 +53,14 @@ impl Hook {
         let (sender, receiver) = mpsc::channel();
         // On a thread of its own, a panic or a hang only means that no answer comes.
         _ = std::thread::Builder::new().spawn(move || sender.send(reason()));
-        match receiver.recv_timeout(PATIENCE) {
+        match receiver.recv_timeout(TIMEOUT) {
             Ok(Ok(Some(reason))) => {
                 let mut out = Output::new();
                 _ = out.json(&json!({"decision": "block", "reason": reason})).and_then(|()| out.flush());
             }
             Ok(Ok(None)) => {}
-            Ok(Err(error)) => complain(format_args!("hook: {error:#}")),
-            Err(_) => complain("hook: no verdict in time"),
+            Ok(Err(error)) => print_error(format_args!("hook: {error:#}")),
+            Err(_) => print_error("hook: no verdict in time"),
         }
         ExitCode::SUCCESS
     }
@@ -68,7 +68,7 @@ impl Hook {
 
 fn reason() -> Result<Option<String>> {
     let event: Event =
-        serde_json::from_reader(std::io::stdin().lock().take(MOST_INPUT)).context("stdin holds no Stop event")?;
+        serde_json::from_reader(std::io::stdin().lock().take(MAX_INPUT_BYTES)).context("stdin holds no Stop event")?;
     if event.stop_hook_active {
         return Ok(None);
     }

@@ -16,7 +16,7 @@ use crate::harness::{Dialect, Insert};
 use crate::session::{Kind, Role, fingerprint};
 
 /// How many items and blocks that have no exact match are compared with each other in the slower ways.
-const MOST_COMPARED: usize = 256;
+const MAX_COMPARED: usize = 256;
 
 /// A block or an item, as far as it is compared.
 pub struct Side {
@@ -197,7 +197,7 @@ impl<'a> Alignment<'a> {
             let sealed = (side.kind == Kind::Thinking).then(|| fingerprint(""));
             for key in [fingerprint(squashed(&side.text))].into_iter().chain(sealed) {
                 let Some(blocks) = waiting.get_mut(&key).filter(|_| self.fits[item] == Fit::Absent) else { continue };
-                let at = blocks.iter().take(MOST_COMPARED).position(|&block| self.blocks[block].may_hold(side));
+                let at = blocks.iter().take(MAX_COMPARED).position(|&block| self.blocks[block].may_hold(side));
                 if let Some(block) = at.and_then(|at| blocks.remove(at)) {
                     self.claim(block, 0..self.blocks[block].text.len(), item, Fit::Same);
                 }
@@ -221,7 +221,7 @@ impl<'a> Alignment<'a> {
     /// Tries the items that are still absent, the longest first, since a short one can occur inside a long one.
     fn each_missing(&mut self, items: Range<usize>, find: impl Fn(&mut Self, usize) -> bool) {
         let is_missing = |&item: &usize| self.fits[item] == Fit::Absent && !self.items[item].text.trim().is_empty();
-        let mut missing: Vec<usize> = items.rev().filter(is_missing).take(4 * MOST_COMPARED).collect();
+        let mut missing: Vec<usize> = items.rev().filter(is_missing).take(4 * MAX_COMPARED).collect();
         missing.sort_by_key(|&item| (std::cmp::Reverse(self.items[item].text.len()), item));
         missing.into_iter().for_each(|item| _ = find(self, item));
     }

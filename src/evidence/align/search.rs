@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::{Alignment, Fit, Holder, MOST_COMPARED, is_markup};
+use super::{Alignment, Fit, Holder, MAX_COMPARED, is_markup};
 use crate::session::{Kind, Role};
 
 /// A text this long is taken for the item's wherever it stands. A shorter one must stand apart.
-const DISTINCT: usize = 24;
+const MIN_DISTINCT_BYTES: usize = 24;
 
 impl Alignment<'_> {
     fn is_in_insert(&self, block: usize, at: usize) -> bool {
@@ -22,13 +22,13 @@ impl Alignment<'_> {
         for &block in self.open.iter().filter(|&&block| self.blocks[block].may_hold(side)) {
             let text = &self.blocks[block].text;
             for gap in self.gaps(block) {
-                for (at, _) in text[gap.clone()].match_indices(needle).take(MOST_COMPARED) {
+                for (at, _) in text[gap.clone()].match_indices(needle).take(MAX_COMPARED) {
                     let range = gap.start + at..gap.start + at + needle.len();
                     let (before, after) = (&text[gap.start..range.start], &text[range.end..gap.end]);
                     let is_typed = side.kind == Kind::Prompt && !self.is_in_insert(block, range.start);
                     let is_word = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
                     let score = (is_typed, stands_apart(before, after));
-                    if (score.1 || needle.len() >= DISTINCT || (is_typed && is_word))
+                    if (score.1 || needle.len() >= MIN_DISTINCT_BYTES || (is_typed && is_word))
                         && best.as_ref().is_none_or(|(top, _, _)| score > *top)
                     {
                         best = Some((score, block, range));
@@ -54,7 +54,9 @@ impl Alignment<'_> {
                 let text = &self.blocks[*block].text[gap.clone()];
                 let is_next = |at: usize| !found.is_empty() && index == 0 && text[..at].trim().is_empty();
                 let fits = |&at: &usize| {
-                    line.len() >= DISTINCT || is_next(at) || stands_apart(&text[..at], &text[at + line.len()..])
+                    line.len() >= MIN_DISTINCT_BYTES
+                        || is_next(at)
+                        || stands_apart(&text[..at], &text[at + line.len()..])
                 };
                 text.match_indices(line).map(|(at, _)| at).find(fits).map(|at| (index, *block, gap.start + at))
             };
@@ -87,7 +89,7 @@ impl Alignment<'_> {
         let is_host = |&(_, holder): &(Range<usize>, Holder)| matches!(holder, Holder::Item(host) if self.items[host].text.len() > side.text.len());
         let holds =
             |&block: &usize| self.stretches[block].iter().any(is_host) && blocks[block].text.contains(side.text.trim());
-        let block = (0..blocks.len()).rev().take(MOST_COMPARED).filter(|_| side.kind == Kind::Injection).find(holds);
+        let block = (0..blocks.len()).rev().take(MAX_COMPARED).filter(|_| side.kind == Kind::Injection).find(holds);
         block
             .map(|block| self.claim(block, blocks[block].text.len()..blocks[block].text.len(), item, Fit::Same))
             .is_some()
@@ -106,7 +108,7 @@ impl Alignment<'_> {
             .iter()
             .filter(is_alike)
             .flat_map(|&block| self.gaps(block).into_iter().map(move |gap| (block, gap)));
-        let scored = gaps.take(MOST_COMPARED).map(|(block, gap)| {
+        let scored = gaps.take(MAX_COMPARED).map(|(block, gap)| {
             let other: HashSet<&str> = self.blocks[block].text[gap.clone()].split_whitespace().collect();
             (200 * words.intersection(&other).count() / (words.len() + other.len()), block, gap)
         });

@@ -9,13 +9,13 @@ use crate::source::Store;
 use crate::text::time::Millis;
 
 /// How many calls of one tool can be under way at once.
-const MOST_OPEN: usize = 64;
+const MAX_OPEN: usize = 64;
 /// How far two clocks may differ, or a time be off that has only whole seconds.
-const SLACK: Millis = 1_000;
+const CLOCK_TOLERANCE: Millis = 1_000;
 /// How long after the talk has gone on a call's outcome may still be logged.
-const LATEST_OUTCOME: Millis = 60_000;
+const MAX_OUTCOME_DELAY: Millis = 60_000;
 /// How long a call may take that no request has followed.
-const LONGEST_CALL: Millis = 3_600_000;
+const MAX_CALL: Millis = 3_600_000;
 /// Time zones differ by multiples of this.
 const ZONE_STEP: Millis = 15 * 60_000;
 
@@ -90,9 +90,10 @@ impl Calls {
             let ahead =
                 line.time.zip(first.and_then(|first| self.calls[first].start)).map(|(time, start)| time - start);
             let zone = ahead
-                .map(|ahead| (ahead + 2 * SLACK).div_euclid(ZONE_STEP) * ZONE_STEP)
+                .map(|ahead| (ahead + 2 * CLOCK_TOLERANCE).div_euclid(ZONE_STEP) * ZONE_STEP)
                 .filter(|zone| zone.abs() <= 56 * ZONE_STEP);
-            self.zone = self.zone.or(zone.filter(|zone| ahead.is_some_and(|ahead| ahead - zone < 5 * LATEST_OUTCOME)));
+            self.zone =
+                self.zone.or(zone.filter(|zone| ahead.is_some_and(|ahead| ahead - zone < 5 * MAX_OUTCOME_DELAY)));
             line.time = line.time.map(|time| time - self.zone.unwrap_or(0));
         }
         let found = by_id.or_else(|| self.by_order(tool.as_ref().filter(|_| line.call_id.is_none())?, line, log));
@@ -111,7 +112,7 @@ impl Calls {
             |&index: &usize| calls[index].stage < if line.report == Report::Other { 3 } else { stage(line.report) };
         let Some(time) = line.time.filter(|_| calls[own[0]].start.is_some()) else {
             *first += own[*first..own.len() - 1].iter().take_while(|&&index| calls[index].stage == 3).count();
-            return own[*first..].iter().copied().take(MOST_OPEN).find(is_behind).or(own.last().copied());
+            return own[*first..].iter().copied().take(MAX_OPEN).find(is_behind).or(own.last().copied());
         };
         let begun =
             |slack: Millis| own.partition_point(|&index| calls[index].start <= Some(time.saturating_add(slack)));
@@ -122,20 +123,22 @@ impl Calls {
             let end = next
                 .map(|next| next.time)
                 .filter(|&time| time != 0)
-                .map(|time| time + if time % 1000 == 0 { SLACK } else { 0 });
+                .map(|time| time + if time % 1000 == 0 { CLOCK_TOLERANCE } else { 0 });
             let with_call = log.time(calls[index].id).filter(|&time| Some(time) > calls[index].start);
-            end.or(calls[index].start.map(|start| start.saturating_add(LONGEST_CALL)))
-                .max(with_call)
-                .unwrap_or(Millis::MAX)
+            end.or(calls[index].start.map(|start| start.saturating_add(MAX_CALL))).max(with_call).unwrap_or(Millis::MAX)
         };
         let open = |count: usize| {
-            own[count.saturating_sub(MOST_OPEN)..count].iter().copied().filter(|&index| end(index) >= time)
+            own[count.saturating_sub(MAX_OPEN)..count].iter().copied().filter(|&index| end(index) >= time)
         };
-        let exact = begun(if time % 1000 == 0 { SLACK - 1 } else { 0 });
+        let exact = begun(if time % 1000 == 0 { CLOCK_TOLERANCE - 1 } else { 0 });
         let late = own[..exact]
             .last()
             .copied()
-            .filter(|&index| is_behind(&index) && time.saturating_sub(end(index)) <= LATEST_OUTCOME);
-        open(exact).find(is_behind).or(open(exact).next_back()).or(late).or_else(|| open(begun(SLACK)).find(is_behind))
+            .filter(|&index| is_behind(&index) && time.saturating_sub(end(index)) <= MAX_OUTCOME_DELAY);
+        open(exact)
+            .find(is_behind)
+            .or(open(exact).next_back())
+            .or(late)
+            .or_else(|| open(begun(CLOCK_TOLERANCE)).find(is_behind))
     }
 }

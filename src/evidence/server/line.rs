@@ -64,7 +64,7 @@ static WORDS: LazyLock<[(Report, Regex); 7]> = LazyLock::new(|| {
     ]
     .map(|(report, source)| (report, pattern(source)))
 });
-static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
+static EXIT_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b(error|timeout|unsupported|unknown tool|no such|not found|denied|refused|rejected|invalid|unable|cannot|could not|(http|status|returned) [45]\d\d)\b|오류",
     )
@@ -173,7 +173,7 @@ fn report(prose: &str, level: &str, fields: &Fields) -> Report {
     let prose = prose.replace(" 0 failed", "").replace("tool_", "tool ").replace("_failed", " failed");
     let said = WORDS.iter().find(|(_, words)| words.is_match(&prose)).map(|&(report, _)| report);
     let is_error = ["error", "fatal", "critical", "50", "60"].contains(&level);
-    let is_trouble = ["warn", "warning", "40"].contains(&level) && TROUBLE.is_match(&prose);
+    let is_trouble = ["warn", "warning", "40"].contains(&level) && EXIT_ERROR.is_match(&prose);
     match (said, fields.report()) {
         (Some(report @ (Report::Refused | Report::Other)), _) => report,
         (_, Some(Report::Failed)) => Report::Failed,

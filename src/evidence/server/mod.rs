@@ -18,7 +18,7 @@ use line::{Line, Report};
 
 const BATCH: usize = 4 << 20;
 /// How much of a line is searched. The rest is kept.
-const MOST_SEARCHED: usize = 16 << 10;
+const MAX_SEARCHED: usize = 16 << 10;
 
 /// The lines of the file, as far as it has been read.
 pub struct ServerLog {
@@ -70,7 +70,7 @@ impl ServerLog {
 }
 
 /// A line that waits for its place.
-struct Entry {
+struct PendingLine {
     place: Place,
     content: Text,
     /// A JSON line, of which the content is only the message.
@@ -80,27 +80,27 @@ struct Entry {
 
 /// The server's lines in one joined session.
 #[derive(Default)]
-pub(super) struct Entries {
+pub(super) struct PendingLines {
     taken: usize,
     calls: Calls,
     /// The time and the call of the last line with a time. A stack trace goes with the line before it.
     previous: (Option<Millis>, Option<ItemId>),
     /// By the log's call, while that has no copy.
-    waiting: HashMap<ItemId, Vec<Entry>>,
-    due: Vec<(ItemId, Entry)>,
+    waiting: HashMap<ItemId, Vec<PendingLine>>,
+    due: Vec<(ItemId, PendingLine)>,
     /// Lines about no call.
-    loose: VecDeque<Entry>,
+    loose: VecDeque<PendingLine>,
     /// By call, the line that says it failed.
     failures: HashMap<ItemId, ItemId>,
 }
 
-impl Entries {
+impl PendingLines {
     /// Takes up new calls and lines. Returns whether a call has turned up that an earlier line may have been about.
     pub fn update(&mut self, server: &ServerLog, log: &Session, mirror: &Mirror, store: &Store) -> bool {
         let is_outdated = self.calls.update(log, store);
         for &(number, offset, length) in &server.lines[std::mem::replace(&mut self.taken, server.lines.len())..] {
             let address = server.file.address(offset);
-            let whole = Text::stored(address, length.min(MOST_SEARCHED)).read(store);
+            let whole = Text::stored(address, length.min(MAX_SEARCHED)).read(store);
             let text = whole.trim_start_matches('\u{FEFF}').trim_end();
             let (mut line, raw) = (Line::parse(text), Text::stored(address, length));
             let continues = line.time.is_none()
@@ -117,7 +117,8 @@ impl Entries {
                 }
                 None => (raw, Text::default()),
             };
-            let entry = Entry { place, content, details, report: if continues { Report::Other } else { line.report } };
+            let entry =
+                PendingLine { place, content, details, report: if continues { Report::Other } else { line.report } };
             match call {
                 _ if text.is_empty() => {}
                 Some(call) if mirror.copy_of(call).is_some() => self.due.push((call, entry)),
@@ -174,7 +175,7 @@ impl Entries {
     }
 }
 
-impl Entry {
+impl PendingLine {
     fn draft(self, out: &mut Builder) -> Draft<'static> {
         out.place = self.place;
         Draft::new(Kind::Note, self.content)

@@ -5,7 +5,7 @@ use crate::harness::feed::attach;
 use crate::session::{Builder, Draft, Kind, Marks, Part};
 
 const FILE: &str = "instructions.md";
-const MOST_SERVERS: usize = 100;
+const MAX_SERVERS: usize = 100;
 
 /// Adds the instructions that are on disk, none of which is sent as such.
 pub fn offer(conversation: &Conversation, out: &mut Builder) {
@@ -13,7 +13,7 @@ pub fn offer(conversation: &Conversation, out: &mut Builder) {
     let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
     let mut servers: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     servers.sort();
-    for server in servers.into_iter().take(MOST_SERVERS) {
+    for server in servers.into_iter().take(MAX_SERVERS) {
         let Some(text) = attach(&folder, &folder.join(&server).join(FILE), out) else { continue };
         let draft = Draft::new(Kind::Note, text.clone())
             .name("mcp instructions")

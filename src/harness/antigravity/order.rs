@@ -6,7 +6,7 @@ use crate::session::{Builder, Place};
 use crate::text::json::{Document, Json};
 
 /// How many later steps wait for a missing one before it is given up.
-const MOST_WAITING: usize = 64;
+const MAX_WAITING: usize = 64;
 
 type Read<'a> = dyn FnMut(i64, Json, &mut Builder) + 'a;
 
@@ -28,7 +28,7 @@ impl Order {
             self.next = self.next.max(index.saturating_add(1));
             read(index, step, out);
         }
-        while self.waiting.len() > MOST_WAITING || self.waiting.contains_key(&self.next) {
+        while self.waiting.len() > MAX_WAITING || self.waiting.contains_key(&self.next) {
             self.release(out, read);
         }
     }

@@ -16,8 +16,8 @@ use crate::source::contained;
 use crate::text::json::{Document, Json};
 
 /// A workflow's sub-agents are two folders further down.
-const DEEPEST: usize = 4;
-const LONGEST_LINE: u64 = 1 << 20;
+const MAX_DEPTH: usize = 4;
+const MAX_LINE: u64 = 1 << 20;
 /// Side requests, which some versions log as if they were sub-agents.
 const SIDE_REQUESTS: [&str; 2] = ["acompact-", "aprompt_suggestion-"];
 
@@ -28,7 +28,7 @@ pub fn id_of(path: &Path) -> Option<&str> {
 
 /// The folder named after the session that a log belongs to.
 pub fn session_folder(log: &Path) -> PathBuf {
-    let nested = log.ancestors().take(DEEPEST + 1).find(|folder| folder.ends_with("subagents"));
+    let nested = log.ancestors().take(MAX_DEPTH + 1).find(|folder| folder.ends_with("subagents"));
     nested
         .filter(|_| id_of(log).is_some())
         .and_then(Path::parent)
@@ -68,8 +68,8 @@ struct Opening(Option<Document>);
 impl Opening {
     fn of(log: &Path) -> Option<Self> {
         let mut line = Vec::new();
-        BufReader::new(File::open(log).ok()?.take(LONGEST_LINE)).read_until(b'\n', &mut line).ok()?;
-        let is_whole = line.ends_with(b"\n") || line.len() as u64 == LONGEST_LINE;
+        BufReader::new(File::open(log).ok()?.take(MAX_LINE)).read_until(b'\n', &mut line).ok()?;
+        let is_whole = line.ends_with(b"\n") || line.len() as u64 == MAX_LINE;
         let record = Document::parse(line);
         (is_whole || record.is_some()).then_some(Self(record))
     }
@@ -94,7 +94,7 @@ impl Agents {
     pub fn find(&mut self, log: &Path, parent: &Conversation, out: &mut Builder) -> Vec<Related> {
         let folders = parent.shared.folders.lock().clone();
         let mut paths: Vec<PathBuf> =
-            folders.iter().flat_map(|folder| logs_in(&folder.join("subagents"), DEEPEST)).collect();
+            folders.iter().flat_map(|folder| logs_in(&folder.join("subagents"), MAX_DEPTH)).collect();
         paths.extend(self.beside(log, parent, out));
         paths.retain(|path| !self.seen.contains(path));
         let mut found: Vec<_> = paths.into_iter().filter_map(|path| Some((Opening::of(&path)?, path))).collect();

@@ -6,7 +6,7 @@ use crate::session::{Place, fingerprint};
 use crate::text::json::{Document, Json};
 
 /// How many records may go by before the awaited one is taken for lost.
-const PATIENCE: usize = 256;
+const MAX_RECORDS_AWAITED: usize = 256;
 
 pub struct Held {
     pub record: Document,
@@ -46,7 +46,7 @@ impl Backlog {
             let Some(wait) = waits(held.record.root()) else { break };
             match self.0.iter().position(|other| other.id == held.parent).filter(|_| wait == Wait::Parent) {
                 Some(parent) => at = parent,
-                None if settled || self.0.len() >= PATIENCE => break,
+                None if settled || self.0.len() >= MAX_RECORDS_AWAITED => break,
                 None => return None,
             }
         }

@@ -1,6 +1,6 @@
 //! Keeps the context in step with the tree of records.
 //!
-//! Walking from a reply to the root loses items, because parallel results and hook output hang on dead-end twigs and
+//! Walking from a reply to the root loses items, because parallel results and hook output hang on dead-end side branches and
 //! are sent all the same. So every record joins the context in the order written, and records leave it only when a
 //! new one hangs on a point before a later prompt or reply.
 
@@ -22,7 +22,7 @@ pub enum Step {
     /// Progress, which says nothing, though a later record may name it as its parent.
     Aside,
     /// A result, which hangs on its own call.
-    Twig,
+    SideBranch,
     /// A user's message. An earlier parent is a rewind.
     User,
     /// A compaction, which starts anew.
@@ -32,7 +32,7 @@ pub enum Step {
 
 /// Where a record hangs.
 #[derive(Clone, Copy)]
-pub struct Joint {
+pub struct Position {
     step: Step,
     parent: Option<NodeId>,
     /// Its own parent was never written, so it hangs on the record before it.
@@ -86,9 +86,9 @@ impl Chain {
     }
 
     /// Makes the context that of a record's parent. A record with no such field follows the one before.
-    pub fn attach(&mut self, parent_id: Json, step: Step, out: &mut Builder) -> Joint {
+    pub fn attach(&mut self, parent_id: Json, step: Step, out: &mut Builder) -> Position {
         if step == Step::Boundary {
-            return Joint { step, parent: None, is_broken: false };
+            return Position { step, parent: None, is_broken: false };
         }
         let last = self.path.last().copied();
         let named = parent_id.is_string().then(|| self.tree.find(parent_id));
@@ -100,7 +100,7 @@ impl Chain {
         if parent != last && matches!(step, Step::User | Step::Other) {
             self.move_to(parent, step, out);
         }
-        Joint { step, parent, is_broken }
+        Position { step, parent, is_broken }
     }
 
     /// The record that a named parent stands for.
@@ -118,12 +118,12 @@ impl Chain {
     }
 
     /// Adds the record that gave these items, and puts its messages in the context.
-    pub fn add(&mut self, id: Json, joint: Joint, items: Range<usize>, out: &mut Builder) {
+    pub fn add(&mut self, id: Json, joint: Position, items: Range<usize>, out: &mut Builder) {
         let node = self.tree.add(id, joint.parent, items);
         match joint.step {
             Step::Aside => return self.broken_asides.extend(joint.is_broken.then_some(node)),
             Step::Boundary => {
-                self.path.drain(..).flat_map(|node| self.tree.items(node)).for_each(|id| forgive(id, out))
+                self.path.drain(..).flat_map(|node| self.tree.items(node)).for_each(|id| clear_broken_chain(id, out))
             }
             _ => {}
         }
@@ -160,15 +160,15 @@ impl Chain {
         let stay = fork.map_or(0, |fork| {
             let after = self.path.partition_point(|&node| node <= fork);
             let before_branch = self.path[after..].iter().take_while(|&node| branch.last().is_none_or(|b| node < b));
-            after + before_branch.take_while(|&&node| self.is_twig(node, fork, step, out)).count()
+            after + before_branch.take_while(|&&node| self.is_side_branch(node, fork, step, out)).count()
         });
         for node in self.path.split_off(stay) {
             self.leave(node, step, out);
         }
         while let Some(node) = branch.pop() {
             let end = branch.last().copied().unwrap_or(self.tree.next());
-            let twigs = (node + 1..end).take_while(|&twig| self.is_twig(twig, node, step, out));
-            for node in std::iter::once(node).chain(twigs).collect::<Vec<_>>() {
+            let side_branches = (node + 1..end).take_while(|&side| self.is_side_branch(side, node, step, out));
+            for node in std::iter::once(node).chain(side_branches).collect::<Vec<_>>() {
                 self.enter(node, out);
             }
         }
@@ -176,7 +176,7 @@ impl Chain {
     }
 
     /// Whether a later record belongs with `stem`, and is not the start of what followed it.
-    fn is_twig(&self, node: NodeId, stem: NodeId, step: Step, out: &Builder) -> bool {
+    fn is_side_branch(&self, node: NodeId, stem: NodeId, step: Step, out: &Builder) -> bool {
         let session = out.session();
         let next_request = self.tree.items(stem).next().map_or(0, |id| session[out.thread].request_after(id));
         let is_rival = step == Step::User && self.tree.parent(node) == Some(stem);
@@ -194,7 +194,7 @@ impl Chain {
             // Resuming after a crash skips a reply whose calls have no results. That is not the user's choice.
             let skipped = step == Step::Other && item.kind == Kind::ToolCall && item.link.is_none();
             out.exclude(id, if skipped { Why::Removed } else { Why::Branch }, None);
-            forgive(id, out);
+            clear_broken_chain(id, out);
         }
     }
 
@@ -225,7 +225,7 @@ impl Chain {
 }
 
 /// A missing parent costs a resume nothing once the record is off the path.
-fn forgive(id: ItemId, out: &mut Builder) {
+fn clear_broken_chain(id: ItemId, out: &mut Builder) {
     if out.session()[id].is(Marks::BROKEN_CHAIN) {
         out.amend(id, |draft| draft.unmark(Marks::BROKEN_CHAIN));
     }

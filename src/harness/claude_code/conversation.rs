@@ -49,7 +49,7 @@ impl Conversation {
         let (id, parent, message) = (record.get("uuid"), record.get("parentUuid"), record.get("message"));
         let step = match kind {
             "progress" => Step::Aside,
-            "user" if message.get("content").at(0).get("tool_use_id").exists() => Step::Twig,
+            "user" if message.get("content").at(0).get("tool_use_id").exists() => Step::SideBranch,
             "user" => Step::User,
             "system" if record.get("subtype").word() == "compact_boundary" => Step::Boundary,
             _ => Step::Other,

@@ -8,7 +8,7 @@ use crate::text::json::Json;
 use crate::text::time::Millis;
 
 /// What arrives this soon is the prompt that was taken, however it was expanded on the way.
-const SOON: Millis = 5_000;
+const DELIVERY_WINDOW: Millis = 5_000;
 
 #[derive(Default)]
 pub struct Queue {
@@ -64,7 +64,7 @@ impl Queue {
 }
 
 fn is_late(since: Millis, out: &Builder) -> bool {
-    out.place.time.is_some_and(|now| now.saturating_sub(since) > SOON)
+    out.place.time.is_some_and(|now| now.saturating_sub(since) > DELIVERY_WINDOW)
 }
 
 fn lose(id: ItemId, out: &mut Builder) {

@@ -15,7 +15,7 @@ const SYNTHETIC_MODEL: &str = "<synthetic>";
 pub const NO_JOURNAL: &str = "This version of Claude Code logs neither the system prompt, the tools on offer nor every \
     reminder. `sightline record -- claude` captures those.";
 /// How many replies back a late block is looked for.
-const REMEMBERED: usize = 8;
+const MAX_RECENT_REPLIES: usize = 8;
 
 #[derive(Default)]
 pub struct Replies {
@@ -70,7 +70,7 @@ impl Conversation {
                 self.derive_request(Request { model, response, input_tokens, ..Request::default() }, out)
             }
         };
-        if self.replies.recent.len() == REMEMBERED {
+        if self.replies.recent.len() == MAX_RECENT_REPLIES {
             self.replies.recent.pop_front();
         }
         self.replies.recent.push_back((response, number));
@@ -90,7 +90,7 @@ impl Conversation {
     fn derive_request(&mut self, request: Request, out: &mut Builder) -> u32 {
         self.chain.finish_compaction(None, out);
         self.chain.fresh.clear();
-        self.journal.lose_track();
+        self.journal.skip_request();
         self.drop_unanswered_calls(out);
         let api = out.intern(API);
         let number = out.request(Request { api, carries_flag: Some(true), ..request });

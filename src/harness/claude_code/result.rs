@@ -14,7 +14,7 @@ use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, St
 use crate::text::json::Json;
 
 /// No shorter output has been cut, so a notice in it is a quotation.
-const SHORTEST_CUT: usize = 4_000;
+const MIN_CUT: usize = 4_000;
 
 /// A result's block, with what its record says about it.
 #[derive(Clone, Copy)]
@@ -166,7 +166,7 @@ impl Envelope<'_> {
             || opens(&["Hook PreToolUse", "Blocked: "])
         {
             Status::Blocked
-        } else if self.tool == Tool::Shell && bytes.len() < SHORTEST_CUT && self.text.mentions("[Request interrupted") {
+        } else if self.tool == Tool::Shell && bytes.len() < MIN_CUT && self.text.mentions("[Request interrupted") {
             Status::Interrupted
         } else {
             Status::Failed
@@ -200,7 +200,7 @@ impl Envelope<'_> {
             || match self.tool {
                 Tool::Read => self.outcome.get("file").get("truncatedByTokenCap").is_true(),
                 Tool::Search => self.outcome.get("truncated").is_true(),
-                Tool::Shell | Tool::Other => self.text.escaped().len() >= SHORTEST_CUT && has_gap(),
+                Tool::Shell | Tool::Other => self.text.escaped().len() >= MIN_CUT && has_gap(),
                 _ => false,
             }
     }

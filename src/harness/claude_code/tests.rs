@@ -152,7 +152,7 @@ fn results_and_hook_context_on_dead_ends_are_sent() {
 }
 
 #[test]
-fn a_rewind_leaves_a_branch_and_a_return_restores_its_twigs() {
+fn a_rewind_leaves_a_branch_and_a_return_restores_its_side_branches() {
     let session = session(vec![
         user("one"),
         say("reply"),

@@ -15,7 +15,7 @@ use crate::text::json::Json;
 const PRINT_MODE: &str = "Another program ran this session, and the log does not say what it displayed.";
 const FORKED_AGENT: &str = "A forked sub-agent also got its parent's history, which its own log does not repeat.";
 /// How many of the latest sub-agents in a file are asked whether a record is theirs.
-const MOST_AT_ONCE: usize = 64;
+const MAX_AT_ONCE: usize = 64;
 
 /// Records outside the tree that only keep the books.
 const BOOKKEEPING: &[&str] = &[
@@ -91,7 +91,7 @@ impl Transcript {
     }
 
     fn waits(conversations: &[Conversation], record: Json) -> Option<Wait> {
-        let mut recent = conversations.iter().take(1).chain(conversations.iter().skip(1).rev().take(MOST_AT_ONCE));
+        let mut recent = conversations.iter().take(1).chain(conversations.iter().skip(1).rev().take(MAX_AT_ONCE));
         let parent = record.get("parentUuid");
         if parent.is_string() && !recent.clone().any(|conversation| conversation.chain.knows(parent)) {
             return Some(Wait::Parent);
@@ -114,7 +114,7 @@ impl Transcript {
         if !matches!(kind, "assistant" | "user" | "attachment" | "system" | "progress")
             && (BOOKKEEPING.contains(&kind) || !record.get("uuid").is_string())
         {
-            return self.keep_books(kind, record, out);
+            return self.add_metadata(kind, record, out);
         }
         if self.conversations[0].chain.is_empty() {
             self.begin(record, out);
@@ -128,7 +128,7 @@ impl Transcript {
             }
         }
         let is_guest = !self.is_sidechain && record.get("isSidechain").is_true();
-        let index = if is_guest { self.guest(record, out) } else { 0 };
+        let index = if is_guest { self.inline_agent(record, out) } else { 0 };
         self.conversations[index].read(kind, record, out);
     }
 
@@ -173,9 +173,9 @@ impl Transcript {
     }
 
     /// The conversation of a sub-agent whose records stand in its parent's file.
-    fn guest(&mut self, record: Json, out: &mut Builder) -> usize {
+    fn inline_agent(&mut self, record: Json, out: &mut Builder) -> usize {
         let (parent, count) = (record.get("parentUuid"), self.conversations.len());
-        let mut recent = (1..count).rev().take(MOST_AT_ONCE);
+        let mut recent = (1..count).rev().take(MAX_AT_ONCE);
         let own = recent.clone().find(|&index| self.conversations[index].chain.knows(parent));
         if let Some(index) = own.or_else(|| recent.next()).filter(|_| parent.is_string()) {
             return index;
@@ -189,7 +189,7 @@ impl Transcript {
         count
     }
 
-    fn keep_books(&mut self, kind: &str, record: Json, out: &mut Builder) {
+    fn add_metadata(&mut self, kind: &str, record: Json, out: &mut Builder) {
         if !BOOKKEEPING.contains(&kind) {
             out.unknown(kind, record);
             return;

@@ -3,8 +3,8 @@
 use super::reply::NO_JOURNAL;
 use crate::harness::{Dialect, Insert};
 
-const OPENING: &str = "<system-reminder>";
-const CLOSING: &str = "</system-reminder>";
+const OPEN_TAG: &str = "<system-reminder>";
+const CLOSE_TAG: &str = "</system-reminder>";
 
 pub static DIALECT: Dialect = Dialect {
     side_requests: &[
@@ -16,12 +16,12 @@ pub static DIALECT: Dialect = Dialect {
         Insert::stock("billing", "x-anthropic-billing-header:", ""),
         Insert::stock("identity", "You are Claude Code, ", "."),
         Insert::stock("identity", "You are a Claude agent, ", "."),
-        Insert::routine("instructions", OPENING, CLOSING).holding("# claudeMd"),
-        Insert::routine("hook", OPENING, CLOSING).holding(" hook success: Success\n"),
-        Insert::new("hook", OPENING, CLOSING).holding(" hook success: "),
-        Insert::new("hook", OPENING, CLOSING).holding(" hook additional context: "),
-        Insert::new("hook", OPENING, CLOSING).holding(" hook blocking error"),
-        Insert::routine("reminder", OPENING, CLOSING),
+        Insert::routine("instructions", OPEN_TAG, CLOSE_TAG).holding("# claudeMd"),
+        Insert::routine("hook", OPEN_TAG, CLOSE_TAG).holding(" hook success: Success\n"),
+        Insert::new("hook", OPEN_TAG, CLOSE_TAG).holding(" hook success: "),
+        Insert::new("hook", OPEN_TAG, CLOSE_TAG).holding(" hook additional context: "),
+        Insert::new("hook", OPEN_TAG, CLOSE_TAG).holding(" hook blocking error"),
+        Insert::routine("reminder", OPEN_TAG, CLOSE_TAG),
         Insert::routine("mention", "Called the ", "").holding(" tool with the following input: "),
         Insert::routine("instructions", "Contents of ", ":\n"),
     ],

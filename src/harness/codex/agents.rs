@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::files::{Reach, Surroundings};
+use super::files::{Reach, RolloutFolders};
 use super::header::Origin;
 use super::{Rollout, status_line};
 use crate::api::{block_text, field_text};
@@ -13,7 +13,7 @@ use crate::source::FileId;
 use crate::text::json::{Document, Json};
 
 /// A file that has not appeared after this many looks is looked for only once in as many.
-const EAGER_LOOKS: u32 = 40;
+const POLLS_BEFORE_BACKOFF: u32 = 40;
 
 const NO_FILE: &str = "The rollout of a sub-agent was not found, so what it did is missing.";
 
@@ -88,12 +88,12 @@ impl Agents {
     pub fn find(&mut self, out: &mut Builder) -> Vec<Related> {
         let looks = self.looks;
         self.looks = looks.wrapping_add(1);
-        if self.wanted.is_empty() || (looks > EAGER_LOOKS && !looks.is_multiple_of(EAGER_LOOKS)) {
+        if self.wanted.is_empty() || (looks > POLLS_BEFORE_BACKOFF && !looks.is_multiple_of(POLLS_BEFORE_BACKOFF)) {
             return Vec::new();
         }
         let ids: Vec<&str> = self.wanted.iter().map(|wanted| wanted.id.as_str()).collect();
         let reach = if looks == 0 { Reach::Everywhere } else { Reach::Recent };
-        let around = Surroundings::of(out.session().store.path(self.parent));
+        let around = RolloutFolders::of(out.session().store.path(self.parent));
         let mut paths = around.map(|around| around.find(&ids, reach)).unwrap_or_default().into_iter();
         let mut related = Vec::new();
         self.wanted.retain(|wanted| {

@@ -25,7 +25,7 @@ impl Rollout {
             "warning" | "stream_error" => _ = out.add(status_line(kind, event.get("message"), out)),
             "error" => self.fail(event.get("message"), out),
             "turn_aborted" => {
-                self.break_off(Answer::Aborted, out);
+                self.abort_turn(Answer::Aborted, out);
                 self.messages.flush(out);
                 match self.origin.is_briefing() {
                     true => keep(kind, event, out),
@@ -44,12 +44,12 @@ impl Rollout {
         match kind {
             "task_complete" | "turn_complete" => {
                 self.messages.flush(out);
-                self.requests.stand_down();
+                self.requests.set_idle();
             }
             "task_started" | "turn_started" => {
                 self.logs_turns = true;
                 self.abandon_calls(out);
-                self.requests.stand_down();
+                self.requests.set_idle();
             }
             "token_count" => self.requests.count_tokens(event.get("info"), out),
             "thread_settings_applied" => self.requests.use_model(event.get("thread_settings").get("model"), out),
@@ -106,7 +106,7 @@ impl Rollout {
     }
 
     fn fail(&mut self, message: Json, out: &mut Builder) {
-        let number = self.break_off(Answer::Failed, out);
+        let number = self.abort_turn(Answer::Failed, out);
         let draft = status_line("error", message, out).unmark(Marks::ROUTINE).mark(Marks::ABORTED).answers(number);
         out.add(draft.because("Codex shows why a request failed, and never sends it."));
     }

@@ -49,7 +49,7 @@ pub fn is_of_thread(path: &Path, thread: &str) -> bool {
 }
 
 /// When an id was made, if it is a UUID of version 7.
-pub fn birth(id: &str) -> Option<Millis> {
+pub fn creation_time(id: &str) -> Option<Millis> {
     let digits = [id.get(..8)?, id.get(9..13)?].concat();
     (id.len() == ID_LENGTH && id.get(13..15) == Some("-7")).then(|| Millis::from_str_radix(&digits, 16).ok())?
 }
@@ -63,13 +63,13 @@ pub enum Reach {
 }
 
 /// The folders around one rollout.
-pub struct Surroundings {
+pub struct RolloutFolders {
     folder: PathBuf,
     /// Codex's home, unless the rollout was copied out of it.
     home: Option<PathBuf>,
 }
 
-impl Surroundings {
+impl RolloutFolders {
     pub fn of(rollout: &Path) -> Option<Self> {
         let folder = rollout.canonicalize().ok().filter(|path| path.is_file())?.parent()?.to_owned();
         let live = folder.ancestors().nth(3).filter(|top| top.ends_with(LIVE));
@@ -115,14 +115,14 @@ impl Surroundings {
         let listed = [self.folder.clone()].into_iter().chain(days).chain(home.map(|home| home.join(ARCHIVE)));
         let listed = listed.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         // An id with no time in it could be under any day.
-        let undated = home.filter(|_| ids.iter().any(|id| birth(id).is_none()));
+        let undated = home.filter(|_| ids.iter().any(|id| creation_time(id).is_none()));
         let walked = undated.into_iter().flat_map(|home| WalkDir::new(home.join(LIVE)).max_depth(4));
         listed.chain(walked.flatten().map(walkdir::DirEntry::into_path))
     }
 
     /// Folders are named by local date, in a zone that the log does not give.
     fn days(&self, id: &str) -> impl Iterator<Item = PathBuf> {
-        let born = birth(id);
+        let born = creation_time(id);
         [-DAY, 0, DAY].into_iter().filter_map(move |shift| {
             let day = jiff::Timestamp::from_millisecond(born? + shift).ok()?.strftime("%Y/%m/%d").to_string();
             Some(self.home.as_ref()?.join(LIVE).join(day))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::files::{Reach, Surroundings, birth, is_of_thread, rollout_id};
+use super::files::{Reach, RolloutFolders, creation_time, is_of_thread, rollout_id};
 use super::{Layout, Rollout, keep};
 use crate::api::field_text;
 use crate::harness::{Reader, feed};
@@ -11,7 +11,7 @@ use crate::text::json::Json;
 use crate::text::time::Millis;
 
 /// Bounds the stack for a chain of files that each continue another.
-const MOST_BASES: usize = 100;
+const MAX_BASES: usize = 100;
 
 pub const BRIEFED: &str = "Copied from the parent into a sub-agent's context.";
 
@@ -94,7 +94,7 @@ impl Origin {
             CopyEnd::Turn(forked) => {
                 let payload = record.get("payload");
                 let starts = payload.get("type").word() == "task_started";
-                starts && birth(payload.get("turn_id").word()).is_none_or(|began| began >= forked)
+                starts && creation_time(payload.get("turn_id").word()).is_none_or(|began| began >= forked)
             }
         });
         out.marks = if self.is_copy() { self.marks | Marks::INHERITED } else { self.marks };
@@ -107,7 +107,7 @@ impl Rollout {
         if let Some(own) = &self.origin.thread {
             // A second header opens the lines that were copied from the parent.
             if own != id.word() && !self.origin.is_copy() {
-                self.origin.copy = birth(own).map(CopyEnd::Turn);
+                self.origin.copy = creation_time(own).map(CopyEnd::Turn);
             }
             return keep("session_meta", header, out);
         }
@@ -151,12 +151,12 @@ impl Rollout {
         }
         let own = out.session().store.path(out.place.file).to_owned();
         let (id, thread) = (base.get("thread_id").word(), header.get("id").word());
-        let path = Surroundings::of(&own).and_then(|around| {
+        let path = RolloutFolders::of(&own).and_then(|around| {
             let path = around.find(&[id], Reach::Everywhere).pop()??;
             // The file before this one leads back to the base, through the turns that were taken back since.
             Some(around.previous(&own, thread, &path).unwrap_or(path))
         });
-        let path = path.filter(|path| !self.origin.bases.contains(path) && self.origin.bases.len() < MOST_BASES);
+        let path = path.filter(|path| !self.origin.bases.contains(path) && self.origin.bases.len() < MAX_BASES);
         let end = base.get("end_ordinal_exclusive").int().unwrap_or(i64::MAX);
         self.origin.branches.push(Branch { rollout: id.to_owned(), end, context: None });
         let is_fork = path.as_ref().is_some_and(|path| !is_of_thread(path, thread));

@@ -113,7 +113,7 @@ impl Rollout {
 
     /// The history was replaced, so nothing of the turn is awaited any more.
     pub(super) fn forget_turn(&mut self) {
-        self.requests.stand_down();
+        self.requests.set_idle();
         self.calls.forget_open();
         self.scripts = Default::default();
     }

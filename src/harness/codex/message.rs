@@ -42,7 +42,7 @@ pub struct Messages {
 }
 
 /// How many events may wait for a response item.
-const MOST_DRAWN: usize = 256;
+const MAX_DRAWN: usize = 256;
 
 fn strings(content: Json<'_>) -> impl Iterator<Item = Json<'_>> {
     let all = content.elements().map(|block| block.get("text").or(block)).chain([content]);
@@ -85,7 +85,7 @@ impl Messages {
             }
             return;
         }
-        if self.drawn.len() >= MOST_DRAWN {
+        if self.drawn.len() >= MAX_DRAWN {
             self.flush(out);
         }
         self.drawn.push(Drawn { kind, text, digest, place: out.place.clone() });
@@ -114,7 +114,7 @@ impl Messages {
     }
 
     /// The model is about to answer. A user message that no event has drawn by now was not typed.
-    pub fn doubt_prompt(&mut self, out: &mut Builder) {
+    pub fn reclassify_untyped_prompt(&mut self, out: &mut Builder) {
         let Some(message) = self.undrawn.take() else { return };
         if message.in_doubt && self.has_events && message.unknown == out.session().unknown() {
             let reason = "A user message with no event: nobody typed it, and Codex drew nothing for it.";
@@ -221,7 +221,7 @@ impl Rollout {
             }
             source => {
                 if source == Source::Interruption {
-                    self.break_off(Answer::Aborted, out);
+                    self.abort_turn(Answer::Aborted, out);
                     self.abandon_calls(out);
                 }
                 let id = out.push(block.hidden());

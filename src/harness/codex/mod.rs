@@ -39,7 +39,7 @@ pub static HARNESS: Harness = Harness {
 };
 
 /// How many records may wait to learn whether they belong to a compaction.
-const MOST_HELD: usize = 64;
+const MAX_HELD: usize = 64;
 
 /// Any record, since the header may be damaged.
 fn detect(head: &[Json]) -> bool {
@@ -157,7 +157,7 @@ impl Rollout {
 
     /// Legacy rollouts log a compaction's summary as a reply with no mark. Only the records after it tell.
     fn may_be_summary(&self, record: Json) -> bool {
-        if self.layout != Layout::Legacy || self.held.len() >= MOST_HELD {
+        if self.layout != Layout::Legacy || self.held.len() >= MAX_HELD {
             return false;
         }
         let payload = record.get("payload");
@@ -187,7 +187,7 @@ impl Rollout {
     }
 
     fn side_output(&mut self, item: Json, out: &mut Builder) {
-        self.requests.stand_down();
+        self.requests.set_idle();
         let draft = Draft::bookkeeping("compaction output", message::written_text(item));
         out.add(draft.because("The answer to a compaction's side request. The model gets it only as the summary."));
     }

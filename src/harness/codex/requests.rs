@@ -46,7 +46,7 @@ impl Requests {
     }
 
     /// No request is under way or due.
-    pub fn stand_down(&mut self) {
+    pub fn set_idle(&mut self) {
         (self.phase, self.uncounted) = (Phase::Idle, None);
     }
 
@@ -100,7 +100,7 @@ impl Rollout {
             _ if self.origin.is_briefing() => 0,
             Phase::Answering(number) => number,
             Phase::Idle | Phase::Due => {
-                self.messages.doubt_prompt(out);
+                self.messages.reclassify_untyped_prompt(out);
                 self.abandon_calls(out);
                 self.requests.begin(Answer::Given, out)
             }
@@ -108,7 +108,7 @@ impl Rollout {
     }
 
     /// The turn ends early. Returns the request that this cut off, or 0 if a tool was running instead.
-    pub(super) fn break_off(&mut self, answer: Answer, out: &mut Builder) -> u32 {
+    pub(super) fn abort_turn(&mut self, answer: Answer, out: &mut Builder) -> u32 {
         let number = match self.requests.phase {
             _ if self.origin.is_briefing() || self.calls.any_open(out) => 0,
             Phase::Idle => 0,
@@ -118,7 +118,7 @@ impl Rollout {
         if let Some(request) = out.request_mut(number) {
             request.answer = answer;
         }
-        self.requests.stand_down();
+        self.requests.set_idle();
         number
     }
 }

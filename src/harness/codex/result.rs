@@ -32,7 +32,7 @@ impl Rollout {
             let end =
                 out.add(draft.because("The command ended after its call. The model learns how only if it polls."));
             if self.calls.ends.insert(call, end).is_some() {
-                hand_over(end, out);
+                supersede_by_poll(end, out);
             }
             return;
         }
@@ -75,8 +75,8 @@ impl Rollout {
         out.include(result);
         self.follow_up(call, result, &output, out);
         match out.session()[result].status {
-            Status::Missing => self.requests.stand_down(),
-            _ if output.status == Status::Missing => self.requests.stand_down(),
+            Status::Missing => self.requests.set_idle(),
+            _ if output.status == Status::Missing => self.requests.set_idle(),
             _ => self.requests.expect(out),
         }
     }
@@ -192,7 +192,7 @@ impl Rollout {
         match (self.calls.polls.remove(&call), output.process) {
             // The poll told the model the exit code. Its own result stands for the end, until an event takes over.
             (Some(started), _) if output.exit_code.is_some() => {
-                self.calls.ends.insert(started, result).into_iter().for_each(|end| hand_over(end, out));
+                self.calls.ends.insert(started, result).into_iter().for_each(|end| supersede_by_poll(end, out));
             }
             (None, Some(process)) => _ = self.calls.running.insert(process, call),
             _ => {}
@@ -213,7 +213,7 @@ fn has_run(output: &Output) -> bool {
 }
 
 /// A poll has collected the end of a command, and the poll's result is now the outcome to judge.
-fn hand_over(end: ItemId, out: &mut Builder) {
+fn supersede_by_poll(end: ItemId, out: &mut Builder) {
     if out.session()[end].kind == Kind::Note {
         let reason = "The command ended after its call, and a poll told the model how.";
         out.amend(end, |draft| draft.status(Status::None).exit_code(None).mark(Marks::ROUTINE).because(reason));

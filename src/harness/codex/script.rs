@@ -11,11 +11,11 @@ use crate::text::json::Json;
 
 /// How much of each end of a step's output is looked for in what the script printed.
 const PROBE_BYTES: usize = 48;
-const LEAST_PROBE_BYTES: usize = 8;
+const MIN_PROBE_BYTES: usize = 8;
 /// An output shorter than this is not worth a word if a script prints only part of it.
-const LEAST_SLICED_BYTES: usize = 256;
+const MIN_SLICED_BYTES: usize = 256;
 /// Bounds the steps that are remembered for a script's output or a later poll.
-const MOST_REMEMBERED: usize = 64;
+const MAX_REMEMBERED: usize = 64;
 
 #[derive(Default)]
 pub struct Scripts {
@@ -87,11 +87,11 @@ impl Scripts {
         let call = out.add(inside(call, screen).with(Part::CallId, id).about(script));
         out.add(inside(run.result(), screen).with(Part::CallId, id).about(call));
         if run.status == Status::Failed {
-            self.failures.drain(..self.failures.len().saturating_sub(MOST_REMEMBERED));
+            self.failures.drain(..self.failures.len().saturating_sub(MAX_REMEMBERED));
             self.failures.push_back(Failure { call, script, process: run.process });
         }
         let output = run.output.escaped();
-        if output.len() >= LEAST_SLICED_BYTES && !self.open.is_empty() && self.outputs.len() < MOST_REMEMBERED {
+        if output.len() >= MIN_SLICED_BYTES && !self.open.is_empty() && self.outputs.len() < MAX_REMEMBERED {
             self.outputs.extend(ends(output).map(|(head, tail)| (head.to_vec(), tail.to_vec(), output.len())));
         }
     }
@@ -177,5 +177,5 @@ fn ends(escaped: &[u8]) -> Option<(&[u8], &[u8])> {
         [b'u', _, _, _, _, tail @ ..] | [_, tail @ ..] if before.ends_with(b"\\") => tail,
         _ => tail,
     };
-    (head.len().min(tail.len()) >= LEAST_PROBE_BYTES).then_some((head, tail))
+    (head.len().min(tail.len()) >= MIN_PROBE_BYTES).then_some((head, tail))
 }

@@ -78,7 +78,7 @@ fn save(home: &Path, folder: &str, name: &str, log: impl AsRef<[u8]>) -> PathBuf
 
 /// The folder of the day on which the ids were made.
 fn day() -> String {
-    let born = jiff::Timestamp::from_millisecond(super::files::birth(IDS[0]).unwrap()).unwrap();
+    let born = jiff::Timestamp::from_millisecond(super::files::creation_time(IDS[0]).unwrap()).unwrap();
     born.strftime("sessions/%Y/%m/%d").to_string()
 }
 

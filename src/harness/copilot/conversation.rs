@@ -19,7 +19,7 @@ const LATER_SUMMARY: &str = "The conversation history has been summarized to fre
 const PROMPTS_LEAD: &str =
     "\n\nYou were originally given instructions from a user over one or more turns. Here were the user messages:\n";
 /// Each summary quotes every prompt so far, which without a bound would take quadratic memory.
-const MOST_QUOTED: usize = 500;
+const MAX_QUOTED: usize = 500;
 const QUOTES_CUT: &str = "A summary quotes every earlier prompt, and only the last 500 are rebuilt here.";
 
 /// Where something that arrives during a reply's calls is sent.
@@ -266,11 +266,11 @@ impl Conversation {
     }
 
     fn wrap_summary(&self, summary: Json, prompts: usize, out: &mut Builder) -> Text {
-        if prompts > MOST_QUOTED {
+        if prompts > MAX_QUOTED {
             out.about().caveats.insert(QUOTES_CUT);
         }
         let mut text = Text::from(if self.compacted { LATER_SUMMARY } else { FIRST_SUMMARY }) + PROMPTS_LEAD;
-        for &prompt in self.prompts.iter().take(prompts).skip(prompts.saturating_sub(MOST_QUOTED)) {
+        for &prompt in self.prompts.iter().take(prompts).skip(prompts.saturating_sub(MAX_QUOTED)) {
             text += Text::from("<user_message>\n") + out.session().text(prompt, Part::Content) + "\n</user_message>\n";
         }
         text += Text::from("\nHere is a summary of the prior context:\n<summary>\n") + summary + "\n</summary>";

@@ -12,7 +12,7 @@ const SESSION_START_SENT: Version = Version([1, 0, 11]);
 const POST_TOOL_SENT: Version = Version([1, 0, 49]);
 const POST_TOOL_INSIDE: Version = Version([1, 0, 51]);
 /// More hooks than this never wait for their calls' results at once, unless those have been lost.
-const MOST_WAITING: usize = 256;
+const MAX_WAITING: usize = 256;
 
 #[derive(Default)]
 pub struct Hooks {
@@ -42,7 +42,7 @@ impl Hooks {
     pub fn start(&mut self, data: Json) {
         let (kind, input) = (data.get("hookType").word(), data.get("input"));
         self.saw_calls |= kind == "preToolUse";
-        if matches!(kind, "postToolUse" | "postToolUseFailure") && self.after_calls.len() < MOST_WAITING {
+        if matches!(kind, "postToolUse" | "postToolUseFailure") && self.after_calls.len() < MAX_WAITING {
             let arguments = input.get("toolArgs");
             // Older versions give the arguments as JSON inside a string.
             let parsed = || Document::parse(arguments.text().as_bytes()).unwrap_or_else(|| arguments.to_document());

@@ -158,8 +158,8 @@ impl Copilot {
 
 /// The session's name, if the file beside the log describes this session and has the name on one line.
 fn title(workspace: &Path, session: &str) -> Option<String> {
-    const MOST_BYTES: u64 = 1 << 16;
-    workspace.metadata().ok().filter(|file| file.is_file() && file.len() <= MOST_BYTES)?;
+    const MAX_BYTES: u64 = 1 << 16;
+    workspace.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
     let text = std::fs::read_to_string(workspace).ok()?;
     let field = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "));
     let name = field("name").filter(|name| field("id") == Some(session) && !name.starts_with(['|', '>']))?;

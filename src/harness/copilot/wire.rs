@@ -3,14 +3,14 @@
 use super::NOT_LOGGED;
 use crate::harness::{Dialect, Insert};
 
-const OPENING: &str = "<system_reminder>";
-const CLOSING: &str = "</system_reminder>";
+const OPEN_TAG: &str = "<system_reminder>";
+const CLOSE_TAG: &str = "</system_reminder>";
 
 pub static DIALECT: Dialect = Dialect {
     side_requests: &["Please create a detailed summary"],
     inserts: &[
-        Insert::routine("instructions", OPENING, CLOSING).holding("Custom instructions from "),
-        Insert::new("reminder", OPENING, CLOSING),
+        Insert::routine("instructions", OPEN_TAG, CLOSE_TAG).holding("Custom instructions from "),
+        Insert::new("reminder", OPEN_TAG, CLOSE_TAG),
         Insert::new("preToolUse hook", "Additional context from preToolUse hook:", ""),
         Insert::routine("instructions", "<custom_instruction>", "</custom_instruction>"),
         Insert::skills("<available_skills>", "</available_skills>"),

@@ -18,7 +18,7 @@ const PREVIEW_LINES: usize = 9;
 /// How far into a result its notice of being cut stands.
 const HEAD_BYTES: usize = 400;
 /// Each spilled output keeps a file open.
-const MOST_SPILLS: usize = 128;
+const MAX_SPILLS: usize = 128;
 
 /// A result as the API takes it.
 pub struct Response<'a> {
@@ -237,7 +237,7 @@ impl Spills {
 
     /// The log names the file as it was on the machine that wrote it.
     pub fn attach(&mut self, response: &Response, out: &mut Builder) -> Option<Text> {
-        if !response.opens_with("Output too large") || self.attached == MOST_SPILLS {
+        if !response.opens_with("Output too large") || self.attached == MAX_SPILLS {
             return None;
         }
         let head = Text::part(response.value, 0..response.bytes().len().min(HEAD_BYTES)).read(out.store());

@@ -28,7 +28,7 @@ pub fn open(target: &Target, session: &mut Session) -> Result<Box<dyn Feed>, Unr
         file: session.store.add_name(&target.path),
         folder: target.path.with_file_name(""),
         known: HashSet::from_iter([id.clone()]),
-        strands: vec![Strand::new(id, ThreadId::MAIN)],
+        strands: vec![OpenSession::new(id, ThreadId::MAIN)],
         active: None,
         has_read: false,
     }))
@@ -59,14 +59,14 @@ struct Database {
     file: FileId,
     folder: PathBuf,
     /// The chosen session, then its sub-agents at any depth.
-    strands: Vec<Strand>,
+    strands: Vec<OpenSession>,
     known: HashSet<String>,
     /// A change to the database starts a round over all strands, and this is the one whose turn it is.
     active: Option<usize>,
     has_read: bool,
 }
 
-struct Strand {
+struct OpenSession {
     id: String,
     thread: ThreadId,
     /// `None` until the first fetch.
@@ -85,7 +85,7 @@ struct Fetched {
     children: Vec<String>,
 }
 
-impl Strand {
+impl OpenSession {
     fn new(id: String, thread: ThreadId) -> Self {
         Self { id, thread, reading: None, is_behind: false, damaged: HashSet::default() }
     }
@@ -143,7 +143,7 @@ impl Feed for Database {
             let is_behind = strand.is_behind;
             for id in children.into_iter().filter(|id| self.known.insert(id.clone())) {
                 let thread = out.agent(&id);
-                self.strands.push(Strand::new(id, thread));
+                self.strands.push(OpenSession::new(id, thread));
             }
             drop(out);
             self.active = Some(index + usize::from(!is_behind)).filter(|&next| next < self.strands.len());

@@ -13,9 +13,9 @@ use rusqlite::{Connection, OpenFlags};
 use crate::source::Unreadable;
 
 /// A commit shows in the files a moment before readers can see it, and some file systems round times to two seconds.
-const SETTLING: Duration = Duration::from_secs(2);
-const ATTEMPTS: usize = 20;
-const PAUSE: Duration = Duration::from_millis(10);
+const SETTLE_TIME: Duration = Duration::from_secs(2);
+const MAX_ATTEMPTS: usize = 20;
+const RETRY_DELAY: Duration = Duration::from_millis(10);
 const BUSY_TIMEOUT: Duration = Duration::from_millis(100);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
 const LOCKLESS_VFS: &str = if cfg!(windows) { "win32-none" } else { "unix-none" };
@@ -64,14 +64,14 @@ impl Sqlite {
             self.unsettled = Some(now);
         }
         let unsettled = self.unsettled.is_some();
-        self.unsettled.take_if(|since| now.duration_since(*since) >= SETTLING);
+        self.unsettled.take_if(|since| now.duration_since(*since) >= SETTLE_TIME);
         unsettled && stamp[0].is_some()
     }
 
     /// Runs queries on one consistent state of the database. They may be run more than once.
     pub fn read<T>(&self, queries: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Unreadable> {
         let mut cause = String::new();
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             let (before, access) = (self.stamp(), self.access());
             let outcome = self.connect(access).and_then(|connection| queries(&connection));
             // Without locks, only files that stood still vouch for what was read.
@@ -82,7 +82,7 @@ impl Sqlite {
                 Err(error) if is_steady && access != Access::Shared => return Err(self.unreadable(error)),
                 Err(error) => cause = error.to_string(),
             }
-            std::thread::sleep(PAUSE);
+            std::thread::sleep(RETRY_DELAY);
         }
         Err(self.unreadable(cause))
     }
@@ -138,9 +138,9 @@ mod tests {
         std::fs::write(&path, "").unwrap();
         let (mut sqlite, start) = (Sqlite::new(&path).unwrap(), Instant::now());
         assert!(sqlite.may_have_changed(start));
-        assert!(sqlite.may_have_changed(start + SETTLING));
-        assert!(!sqlite.may_have_changed(start + SETTLING * 2));
+        assert!(sqlite.may_have_changed(start + SETTLE_TIME));
+        assert!(!sqlite.may_have_changed(start + SETTLE_TIME * 2));
         std::fs::write(sqlite.beside("-wal"), "more").unwrap();
-        assert!(sqlite.may_have_changed(start + SETTLING * 3));
+        assert!(sqlite.may_have_changed(start + SETTLE_TIME * 3));
     }
 }

@@ -26,9 +26,9 @@ const NO_SCREEN: &str = "A file of requests has no screen, so the user's side is
 const PARTIAL: &str =
     "Some requests continue a history that is not in this file, so the model got more than is listed.";
 /// A reply shorter than this, such as "OK", can be from any conversation.
-const LEAST_TELLING: usize = 24;
+const MIN_DISTINCT_BYTES: usize = 24;
 /// How many messages back a history is looked up, and how many conversations with that history are tried.
-const REACH: usize = 256;
+const MAX_LOOKBACK: usize = 256;
 
 fn reader(target: &Target) -> Box<dyn Reader> {
     Box::new(Requests { wanted: target.session.clone(), ..Requests::default() })
@@ -113,13 +113,15 @@ impl Requests {
     fn continued(&self, exchange: &Exchange) -> Option<usize> {
         let lists = &self.traffic.lists;
         let same_id = |at: &usize| self.conversations[*at].id == exchange.session;
-        let by_history = lists.beginnings(exchange.messages).take(REACH).find_map(|start| {
+        let by_history = lists.beginnings(exchange.messages).take(MAX_LOOKBACK).find_map(|start| {
             let candidates = self.by_messages.get(&start)?.iter().rev().copied().filter(same_id);
             let added = lists.after(exchange.messages, lists.len(start));
-            candidates.take(REACH).find(|&at| self.conversations[at].goes_on_with(&added))
+            candidates.take(MAX_LOOKBACK).find(|&at| self.conversations[at].goes_on_with(&added))
         });
         let is_telling = |&block: &BlockId| {
-            exchange.session.is_some() || !lists[block].call_id.is_empty() || lists[block].text.len() >= LEAST_TELLING
+            exchange.session.is_some()
+                || !lists[block].call_id.is_empty()
+                || lists[block].text.len() >= MIN_DISTINCT_BYTES
         };
         let by_reply = || {
             let blocks = lists.backwards(exchange.messages).filter(is_telling);

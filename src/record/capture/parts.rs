@@ -15,9 +15,9 @@ pub type PartId = u32;
 
 const LIST_KEYS: [&str; 5] = ["messages", "input", "contents", "system", "tools"];
 /// A shorter value costs less in place than as a line of its own.
-const SHORTEST_PART: usize = 128;
+const MIN_PART: usize = 128;
 /// How many conversations can take turns before one of them loses the list that it would build on.
-const REMEMBERED_LISTS: usize = 64;
+const MAX_RECENT_LISTS: usize = 64;
 
 #[derive(Default)]
 pub struct Parts {
@@ -43,12 +43,12 @@ struct List {
     #[serde(skip_serializing_if = "Option::is_none")]
     keep: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    add: Vec<Entry>,
+    add: Vec<ListElement>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Entry {
+enum ListElement {
     Part(PartId),
     /// A start and a count in the base's list.
     Run(usize, usize),
@@ -67,7 +67,7 @@ impl Parts {
             } else if LIST_KEYS.contains(&key.as_str()) && value.is_array() && !value.is_empty() {
                 let ids = value.elements().map(|element| self.intern(element, out)).collect::<Result<_>>()?;
                 lists.insert(pointer.clone(), self.list(pointer, request, ids));
-            } else if value.raw().len() >= SHORTEST_PART {
+            } else if value.raw().len() >= MIN_PART {
                 parts.insert(pointer, self.intern(value, out)?);
             } else {
                 continue;
@@ -95,7 +95,7 @@ impl Parts {
     /// Describes a list by whichever recent one makes that shortest.
     fn list(&mut self, pointer: String, request: RequestId, ids: Vec<PartId>) -> List {
         let recent = self.recent.entry(pointer).or_default();
-        let mut best = List { base: None, keep: None, add: ids.iter().copied().map(Entry::Part).collect() };
+        let mut best = List { base: None, keep: None, add: ids.iter().copied().map(ListElement::Part).collect() };
         let mut best_at = None;
         for (at, (base, earlier)) in recent.iter().enumerate().rev() {
             let list = List::against(*base, earlier, &ids);
@@ -107,7 +107,7 @@ impl Parts {
         // one busy conversation from pushing the others out.
         if let Some(at) = best_at.filter(|&at| best.keep.unwrap_or(0) * 2 > recent[at].1.len()) {
             recent.remove(at);
-        } else if recent.len() == REMEMBERED_LISTS {
+        } else if recent.len() == MAX_RECENT_LISTS {
             recent.pop_front();
         }
         recent.push_back((request, ids));
@@ -123,7 +123,7 @@ impl List {
         let (mut add, mut rest) = (Vec::new(), &ids[keep..]);
         while let Some(id) = rest.first() {
             let (start, count) = places.get(id).map_or((0, 1), |&at| (at, shared_start(&earlier[at..], rest)));
-            add.push(if count > 1 { Entry::Run(start, count) } else { Entry::Part(*id) });
+            add.push(if count > 1 { ListElement::Run(start, count) } else { ListElement::Part(*id) });
             rest = &rest[count..];
         }
         Self { base: Some(base), keep: (keep > 0).then_some(keep), add }

@@ -3,14 +3,14 @@
 use std::io::Read;
 
 /// Far above any real body; it stops a small compressed one from filling memory.
-const LONGEST_BODY: u64 = 1 << 30;
+const MAX_BODY: u64 = 1 << 30;
 
 /// Decodes as far as the bytes go, since a stream may have been cut. `codings` is a `Content-Encoding` value.
 pub fn decode(bytes: &[u8], codings: &str) -> Vec<u8> {
     codings.rsplit(',').fold(bytes.to_vec(), |bytes, coding| match decoder(&bytes, coding) {
         Some(decoder) => {
             let mut decoded = Vec::new();
-            let _ = decoder.take(LONGEST_BODY).read_to_end(&mut decoded);
+            let _ = decoder.take(MAX_BODY).read_to_end(&mut decoded);
             decoded
         }
         None => bytes.clone(),

@@ -18,7 +18,7 @@ use crate::text::time::Millis;
 pub use model_call::may_be_one as may_be_model_call;
 use secrets::Secrets;
 
-const LONGEST_TEXT: usize = 64 * 1024;
+const MAX_TEXT: usize = 64 * 1024;
 
 /// Tells the exchanges that are in flight apart.
 pub type Key = u64;
@@ -139,7 +139,7 @@ impl Exchange {
         self.secrets.remove_from(&mut response);
         // Only now, or the cut could leave half of a credential.
         if let Some(text) = &mut response.text {
-            text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+            text.truncate(text.floor_char_boundary(MAX_TEXT));
         }
         response
     }

@@ -8,9 +8,9 @@ use serde_json::Value;
 use crate::record::capture::Response;
 
 const SECRET_NAMES: [&str; 8] = ["auth", "key", "token", "secret", "cookie", "pass", "sig", "credential"];
-const SHORTEST_IN_ERROR: usize = 6;
+const MIN_IN_ERROR: usize = 6;
 /// Local servers take a word such as `ollama` as their key, and a model's reply may well use that word.
-const SHORTEST_IN_REPLY: usize = 16;
+const MIN_IN_REPLY: usize = 16;
 
 /// Longest first, so that none is left in part.
 pub struct Secrets(Vec<String>);
@@ -29,10 +29,10 @@ impl Secrets {
     }
 
     pub fn remove_from(&self, response: &mut Response) {
-        let shortest = if matches!(response.status, Some(200..300)) { SHORTEST_IN_REPLY } else { SHORTEST_IN_ERROR };
+        let shortest = if matches!(response.status, Some(200..300)) { MIN_IN_REPLY } else { MIN_IN_ERROR };
         response.body.iter_mut().for_each(|body| self.redact_value(body, shortest));
         response.text.iter_mut().chain(&mut response.id).for_each(|text| self.redact(text, shortest));
-        response.error.iter_mut().for_each(|error| self.redact(error, SHORTEST_IN_ERROR));
+        response.error.iter_mut().for_each(|error| self.redact(error, MIN_IN_ERROR));
     }
 
     fn redact_value(&self, value: &mut Value, shortest: usize) {

@@ -10,10 +10,10 @@ use crate::rules::Level;
 use crate::session::{ItemId, Share, ThreadId, Why};
 use crate::text::brief::thousands;
 
-const MOST_BARS: usize = 120;
+const MAX_BARS: usize = 120;
 /// Few bars are drawn no wider than this many would be.
-const LEAST_SLOTS: usize = 8;
-const MOST_LABELS: usize = 8;
+const MIN_SLOTS: usize = 8;
+const MAX_LABELS: usize = 8;
 /// The top and the foot of the plot, in pixels.
 const TOP: f64 = 26.0;
 const FOOT: f64 = 226.0;
@@ -30,7 +30,7 @@ struct Plot {
 impl Plot {
     fn new(sizes: &[Size]) -> Option<Self> {
         let peak = sizes.iter().map(Size::height).max().filter(|&peak| peak > 0)?;
-        let stride = sizes.len().div_ceil(MOST_BARS);
+        let stride = sizes.len().div_ceil(MAX_BARS);
         let bars = sizes.chunks(stride).filter_map(|sizes| sizes.iter().copied().max_by_key(Size::height)).collect();
         let mut round = (0..9).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u32.pow(power)));
         let step = round.find(|&step| peak.div_ceil(step) <= 5).unwrap_or(peak);
@@ -39,7 +39,7 @@ impl Plot {
 
     /// The position of a point that lies so many bars from the left.
     fn x(&self, bars: f64) -> String {
-        format!("{:.3}%", 100.0 * bars / self.bars.len().max(LEAST_SLOTS) as f64)
+        format!("{:.3}%", 100.0 * bars / self.bars.len().max(MIN_SLOTS) as f64)
     }
 
     fn middle(&self, bar: usize) -> String {
@@ -61,7 +61,7 @@ impl Plot {
                 line.grid x1="0" x2="100%" y1=(self.y(tokens)) y2=(self.y(tokens)) {}
                 text x="-8" y=(self.y(tokens)) dy="4" text-anchor="end" { (thousands(tokens).replace(".0k", "k")) }
             }
-            @for bar in (0..self.bars.len()).step_by(self.bars.len().div_ceil(MOST_LABELS)) {
+            @for bar in (0..self.bars.len()).step_by(self.bars.len().div_ceil(MAX_LABELS)) {
                 text x=(self.middle(bar)) y=(FOOT + 18.0) text-anchor="middle" { (bar * self.stride + 1) }
             }
         }
@@ -91,7 +91,7 @@ impl Plot {
             @for (from, to) in points.iter().zip(points.iter().skip(1)) {
                 line.reported x1=(from.0) y1=(from.1) x2=(to.0) y2=(to.1) {}
             }
-            @if points.len() <= MOST_BARS / 4 { @for (x, y) in &points { circle.reported cx=(x) cy=(y) r="3" {} } }
+            @if points.len() <= MAX_BARS / 4 { @for (x, y) in &points { circle.reported cx=(x) cy=(y) r="3" {} } }
         }
     }
 }

@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use self::text::marked;
 use super::findings::{Family, Group};
 use super::summary::{TOOL_COLUMNS, ToolRow, basis, is_idle};
-use super::{MOST_PLACES, Postmortem};
+use super::{MAX_PLACES, Postmortem};
 use crate::rules::audit::Standing;
 use crate::rules::tools::Server;
 use crate::rules::{Cause, Level, Rule};
@@ -18,8 +18,8 @@ use crate::text::brief::counted;
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
-const MOST_AGENTS: usize = 30;
-const MOST_TOOLS: usize = 60;
+const MAX_AGENTS: usize = 30;
+const MAX_TOOLS: usize = 60;
 const MESSAGE: usize = 600;
 
 pub fn render(report: &Postmortem) -> String {
@@ -137,8 +137,8 @@ fn place(report: &Postmortem, id: ItemId) -> Markup {
 
 fn places(report: &Postmortem, items: &[ItemId]) -> Markup {
     html! {
-        @for (at, &id) in items.iter().take(MOST_PLACES).enumerate() { @if at > 0 { ", " } (place(report, id)) }
-        @if items.len() > MOST_PLACES { " and " (items.len() - MOST_PLACES) " more" }
+        @for (at, &id) in items.iter().take(MAX_PLACES).enumerate() { @if at > 0 { ", " } (place(report, id)) }
+        @if items.len() > MAX_PLACES { " and " (items.len() - MAX_PLACES) " more" }
     }
 }
 
@@ -157,7 +157,7 @@ fn agents(report: &Postmortem) -> Option<Markup> {
                         @if let Some(item) = thread.report { " · reported back at " (place(report, item)) }
                     }
                     (panes::table(report, id))
-                    @if at < MOST_AGENTS {
+                    @if at < MAX_AGENTS {
                         details.advice {
                             summary { "Its context and tools" }
                             @for part in [chart::render(report, id), tools(report, id)].into_iter().flatten() { (part) }
@@ -182,12 +182,12 @@ fn tools(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
         @if !rows.is_empty() {
             div.card.scroll { table {
                 thead { tr { @for column in TOOL_COLUMNS { th { (column) } } } }
-                tbody { @for tool in rows.iter().take(MOST_TOOLS) { (tool_row(report, tool)) } }
+                tbody { @for tool in rows.iter().take(MAX_TOOLS) { (tool_row(report, tool)) } }
             } }
         }
-        @if rows.len() > MOST_TOOLS { p.muted { "Left out: " (counted(rows.len() - MOST_TOOLS, "more tool")) "." } }
-        @if !idle.is_empty() { p.muted { "Offered and never used: " (marked(&report.listed(&idle, MOST_TOOLS))) "." } }
-        @for server in inventory.servers.iter().take(MOST_TOOLS) { (server_line(report, server)) }
+        @if rows.len() > MAX_TOOLS { p.muted { "Left out: " (counted(rows.len() - MAX_TOOLS, "more tool")) "." } }
+        @if !idle.is_empty() { p.muted { "Offered and never used: " (marked(&report.listed(&idle, MAX_TOOLS))) "." } }
+        @for server in inventory.servers.iter().take(MAX_TOOLS) { (server_line(report, server)) }
         @if !inventory.complete { p.muted { "The inputs do not list every tool on offer. A capture does." } }
     })
 }

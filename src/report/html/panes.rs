@@ -19,10 +19,10 @@ const ALL_TEXT: usize = 1 << 20;
 const ONE_TEXT: usize = 6_000;
 /// How far into two texts their first difference is looked for.
 const COMPARED: usize = 64 << 10;
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 /// So many quiet rows running are folded away.
-const LEAST_FOLDED: usize = 3;
-const MOST_NAMES: usize = 60;
+const MIN_FOLDED: usize = 3;
+const MAX_NAMES: usize = 60;
 
 /// The first thread, with the key to the marks.
 pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
@@ -61,7 +61,7 @@ pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
                 @let end = run.last().map_or(0, |row| index(row.last) + 1);
                 (omission(report, &items[std::mem::replace(&mut shown, end)..index(run[0].first)]))
                 @let body = html! { @for &row in run { (Pair::new(report, row).render()) } };
-                @if run.iter().filter(|row| !is_bookkeeping(session, row.first)).count() < LEAST_FOLDED { (body) } @else {
+                @if run.iter().filter(|row| !is_bookkeeping(session, row.first)).count() < MIN_FOLDED { (body) } @else {
                     details.run { summary { (digest(report, run)) } (body) }
                 }
             }
@@ -201,7 +201,7 @@ impl<'a> Pair<'a> {
         let parting = if shown.text == sent.text { 0 } else { diff::first_difference(&shown.text, &sent.text) };
         let [mut shown, mut sent] =
             [shown, sent].map(|side| Excerpt::new(&side.text, side.unread, parting, self.budget));
-        [shown.changes, sent.changes] = diff::words_within(&shown.text, &sent.text, DIFF_PATIENCE);
+        [shown.changes, sent.changes] = diff::words_within(&shown.text, &sent.text, DIFF_TIMEOUT);
         [shown, sent]
     }
 
@@ -247,7 +247,7 @@ impl<'a> Pair<'a> {
         let mut names: Vec<&str> = members.map(|&id| session.name(id)).filter(|name| !name.is_empty()).collect();
         names.sort_unstable();
         names.dedup();
-        Excerpt::new(&self.report.listed(&names, MOST_NAMES), 0, 0, self.budget).folded(self.lines)
+        Excerpt::new(&self.report.listed(&names, MAX_NAMES), 0, 0, self.budget).folded(self.lines)
     }
 
     fn screen_side(&self, excerpt: &Excerpt) -> Markup {

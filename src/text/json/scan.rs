@@ -1,9 +1,9 @@
 //! Finds the structure of one JSON value. The inside of a string is skipped, not checked.
 
 /// Real records nest about ten deep. The limit keeps every recursive walk of a value well inside the stack.
-const MOST_DEPTH: usize = 512;
+const MAX_DEPTH: usize = 512;
 /// Bounds the tokens of one record at 256 MiB.
-const MOST_TOKENS: usize = 1 << 24;
+const MAX_TOKENS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -41,9 +41,9 @@ pub enum Fault {
     Unfinished,
     #[error("it is not JSON")]
     Invalid,
-    #[error("it nests more than {MOST_DEPTH} deep")]
+    #[error("it nests more than {MAX_DEPTH} deep")]
     TooDeep,
-    #[error("it holds more than {MOST_TOKENS} values")]
+    #[error("it holds more than {MAX_TOKENS} values")]
     TooMany,
 }
 
@@ -51,7 +51,7 @@ pub enum Fault {
 /// `bytes` must be shorter than 4 GiB.
 pub fn scan(bytes: &[u8], start: usize, tokens: &mut Vec<Token>) -> Result<usize, Fault> {
     let first = tokens.len();
-    let scanned = Scanner { bytes, tokens, most: first + MOST_TOKENS }.value(start, 0);
+    let scanned = Scanner { bytes, tokens, most: first + MAX_TOKENS }.value(start, 0);
     if scanned.is_err() {
         tokens.truncate(first);
     }
@@ -126,7 +126,7 @@ impl Scanner<'_> {
     }
 
     fn container(&mut self, shape: Shape, close: u8, start: usize, depth: usize) -> Result<usize, Fault> {
-        if depth >= MOST_DEPTH {
+        if depth >= MAX_DEPTH {
             return Err(Fault::TooDeep);
         }
         let index = self.tokens.len();

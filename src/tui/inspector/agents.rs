@@ -12,7 +12,7 @@ use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
 use crate::tui::theme::{Role, look_of};
 
-const MOST_LISTED: usize = 30;
+const MAX_LISTED: usize = 30;
 const REPORT_BYTES: usize = 8 << 10;
 
 /// The sub-agents that an item started, or whose report it is.
@@ -73,14 +73,14 @@ fn met(page: &mut Page, scene: &Scene, thread: ThreadId) {
         let text = format!("  {}: {}", failure.name(scene.session), failure.what);
         (failure.witness, scene.styled("failed", Role::Error).with(&text, Style::new()))
     });
-    let mut met: Vec<(ItemId, Rich)> = found.chain(failed).take(MOST_LISTED).collect();
+    let mut met: Vec<(ItemId, Rich)> = found.chain(failed).take(MAX_LISTED).collect();
     met.sort_by_key(|(id, _)| *id);
     for (id, text) in &met {
         page.link(&scene.place(*id), text, *id);
     }
     match met.len() {
         0 => page.note("No failed call, and no error or warning."),
-        MOST_LISTED => page.note("Open the sub-agent for the rest."),
+        MAX_LISTED => page.note("Open the sub-agent for the rest."),
         _ => {}
     }
 }

@@ -10,7 +10,7 @@ use crate::tui::lines::{caption, edge_from, inside, paint, paint_frame, paint_th
 use crate::tui::theme::{Role, Theme};
 
 /// With fewer lines than this between header and footer, a panel takes them all.
-const LEAST_SHARED: u16 = 30;
+const MIN_SHARED: u16 = 30;
 
 #[derive(Clone, Copy, Default)]
 pub struct Areas {
@@ -34,7 +34,7 @@ impl Areas {
         let body = area.height - header - status - hints;
         let panel = match panel {
             None => 0,
-            Some(Extent::Shared) if body >= LEAST_SHARED => body - body * 2 / 5,
+            Some(Extent::Shared) if body >= MIN_SHARED => body - body * 2 / 5,
             Some(_) => body,
         };
         let mut y = area.y;

@@ -248,7 +248,7 @@ impl Screen for Inspector {
     fn update(&mut self, input: Input, settings: &mut Settings) -> Flow {
         self.message = None;
         self.change_settings(&input, settings);
-        self.with_log(settings, |inspector, context| inspector.obey(&input, context))
+        self.with_log(settings, |inspector, context| inspector.handle(&input, context))
     }
 
     fn prepare(&mut self, area: Rect, settings: &Settings) -> anyhow::Result<()> {

@@ -16,10 +16,10 @@ use crate::tui::fuzzy::Fuzzy;
 use crate::tui::rich::excerpt::excerpt;
 
 /// With more matches than this, the query needs narrowing, not more scrolling.
-pub const MOST_HITS: usize = 10_000;
+pub const MAX_HITS: usize = 10_000;
 /// How long the log is held at a time, which is how long an appended line may have to wait.
-const SLICE: Duration = Duration::from_millis(5);
-const WAKE_EVERY: Duration = Duration::from_millis(60);
+const TIME_SLICE: Duration = Duration::from_millis(5);
+const WAKE_INTERVAL: Duration = Duration::from_millis(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -124,20 +124,20 @@ fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, wak
         let (state, started) = (live.read(), Instant::now());
         let (session, mut found) = (&state.session, Vec::new());
         let end = if state.generation == generation { session.len() } else { 0 };
-        while cursor.item < end && started.elapsed() < SLICE {
+        while cursor.item < end && started.elapsed() < TIME_SLICE {
             found.extend(matcher.step(session, &mut cursor));
         }
         drop(state);
         let mut hits = progress.hits();
         hits.extend(found);
         hits.sort_by_key(|hit| -hit.score);
-        let is_full = hits.len() >= MOST_HITS && matches!(matcher, Matcher::Text(_));
-        hits.truncate(MOST_HITS);
+        let is_full = hits.len() >= MAX_HITS && matches!(matcher, Matcher::Text(_));
+        hits.truncate(MAX_HITS);
         progress.searched.store(cursor.item, Ordering::Relaxed);
         if cursor.item >= end || is_full {
             progress.is_over.store(true, Ordering::Release);
             waker.wake();
-        } else if woken.elapsed() > WAKE_EVERY {
+        } else if woken.elapsed() > WAKE_INTERVAL {
             woken = Instant::now();
             waker.wake();
         }

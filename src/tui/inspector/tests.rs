@@ -322,23 +322,23 @@ fn help_names_the_keys_in_force() {
 }
 
 #[derive(Clone, Debug)]
-enum Happening {
+enum Change {
     Input(Input),
     Resize(u16, u16),
 }
 
-fn happening() -> impl Strategy<Value = Happening> {
+fn happening() -> impl Strategy<Value = Change> {
     let keymap = crate::tui::keys::Keymap::new(&[]);
     let bound = GROUPS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|binding| keymap.keys(binding.action));
     let keys: Vec<_> =
         bound.chain("1 2 7 backspace enter enter tab esc".split(' ').map(|key| key.parse().unwrap())).collect();
     prop_oneof![
-        12 => prop::sample::select(keys).prop_map(|key| Happening::Input(Input::Key(key))),
-        1 => (0..130u16, 0..50u16).prop_map(|(x, y)| Happening::Input(Input::Click(Position::new(x, y)))),
-        1 => (-9..9isize).prop_map(|lines| Happening::Input(Input::Wheel(lines))),
-        1 => "[e등\\x1b\\t\\n]{0,3}".prop_map(|text| Happening::Input(Input::Paste(text))),
-        1 => (0..130u16, 0..50u16).prop_map(|(width, height)| Happening::Resize(width, height)),
-        1 => (0..14u16, 0..9u16).prop_map(|(width, height)| Happening::Resize(width, height)),
+        12 => prop::sample::select(keys).prop_map(|key| Change::Input(Input::Key(key))),
+        1 => (0..130u16, 0..50u16).prop_map(|(x, y)| Change::Input(Input::Click(Position::new(x, y)))),
+        1 => (-9..9isize).prop_map(|lines| Change::Input(Input::Wheel(lines))),
+        1 => "[e등\\x1b\\t\\n]{0,3}".prop_map(|text| Change::Input(Input::Paste(text))),
+        1 => (0..130u16, 0..50u16).prop_map(|(width, height)| Change::Resize(width, height)),
+        1 => (0..14u16, 0..9u16).prop_map(|(width, height)| Change::Resize(width, height)),
     ]
 }
 
@@ -351,8 +351,8 @@ proptest! {
         let mut rig = Rig::new(if delegates { DELEGATION } else { &story }, 80, 24);
         for happening in happenings {
             match happening {
-                Happening::Input(input) => _ = rig.inspector.update(input, &mut rig.settings),
-                Happening::Resize(width, height) => rig.area = Rect::new(width % 3, height % 3, width, height),
+                Change::Input(input) => _ = rig.inspector.update(input, &mut rig.settings),
+                Change::Resize(width, height) => rig.area = Rect::new(width % 3, height % 3, width, height),
             }
             let frame = rig.frame();
             prop_assert!(!frame.content.iter().any(|cell| cell.symbol().starts_with(|c: char| c.is_control() || is_unseen(c))));

@@ -11,7 +11,7 @@ use super::scene::Scene;
 use crate::session::{ItemId, ThreadId};
 
 /// More laid-out rows than this are forgotten.
-const MOST_KEPT: usize = 512;
+const MAX_KEPT: usize = 512;
 
 /// A row's index, and a line in it.
 type Spot = (usize, usize);
@@ -206,7 +206,7 @@ impl Transcript {
 
     /// Lays out what is in view.
     pub fn prepare(&mut self, scene: &Scene, columns: Columns, height: usize) {
-        if columns != self.columns || self.blocks.len() > MOST_KEPT {
+        if columns != self.columns || self.blocks.len() > MAX_KEPT {
             self.invalidate();
         }
         if (columns, height)

@@ -16,7 +16,7 @@ use crate::tui::settings::Settings;
 use crate::tui::text_input::TextInput;
 
 /// Terminals drop or choke on a longer clipboard sequence.
-const MOST_COPIED: usize = 70_000;
+const MAX_COPIED: usize = 70_000;
 
 impl Inspector {
     /// The two actions that change the settings, which every other one only reads.
@@ -38,7 +38,7 @@ impl Inspector {
         };
     }
 
-    pub(super) fn obey(&mut self, input: &Input, context: Context) -> Flow {
+    pub(super) fn handle(&mut self, input: &Input, context: Context) -> Flow {
         if self.type_into_prompt(input, context) {
             return Flow::Continue;
         }
@@ -237,16 +237,16 @@ impl Inspector {
         let session = context.log.session();
         let of_row = || {
             let id = self.transcript.current()?.first;
-            Some(session.read_start(id, Part::Content, MOST_COPIED + 1))
+            Some(session.read_start(id, Part::Content, MAX_COPIED + 1))
         };
         let text = match &self.panel {
-            Some(panel) => Some(panel.text(session, MOST_COPIED + 1)),
+            Some(panel) => Some(panel.text(session, MAX_COPIED + 1)),
             None => of_row(),
         };
         let Some(text) = text else { return Flow::Continue };
         // What is pasted may well land in a terminal.
         let text = visible(&text);
-        let copied = &text[..text.floor_char_boundary(MOST_COPIED)];
+        let copied = &text[..text.floor_char_boundary(MAX_COPIED)];
         let part = if copied.len() < text.len() { "the first " } else { "" };
         self.message = Some(format!("Sent {part}{} to the terminal's clipboard.", brief::bytes(copied.len() as u64)));
         Flow::Copy(copied.to_owned())

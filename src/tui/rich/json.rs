@@ -6,11 +6,11 @@ use super::Rich;
 use crate::tui::theme::{Role, Theme};
 
 /// Deeper nesting than this is indented no further, which keeps the output linear in the input.
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 pub fn render(json: &str, theme: &Theme) -> Rich {
     let (mut out, mut depth) = (Rich::default(), 0usize);
-    let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(DEEPEST)));
+    let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(MAX_DEPTH)));
     let mut rest = json.trim();
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));

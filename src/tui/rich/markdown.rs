@@ -122,11 +122,11 @@ impl Writer<'_> {
     }
 
     fn write_table(&mut self) {
-        const WIDEST: usize = 40;
+        const MAX_WIDTH: usize = 40;
         let rows = std::mem::take(&mut self.table);
         let width = |column| rows.iter().filter_map(|row| row.get(column)).map(Rich::width).max().unwrap_or(0);
         let widths: Vec<usize> =
-            (0..rows.first().map_or(0, Vec::len)).map(|column| width(column).min(WIDEST)).collect();
+            (0..rows.first().map_or(0, Vec::len)).map(|column| width(column).min(MAX_WIDTH)).collect();
         for row in &rows {
             self.start_line();
             for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
@@ -160,11 +160,11 @@ impl Writer<'_> {
 
     fn start_line(&mut self) {
         // Deeper nesting than this is drawn no deeper, which keeps the output linear in the input.
-        const DEEPEST: usize = 16;
+        const MAX_DEPTH: usize = 16;
         let breaks = std::mem::take(&mut self.breaks);
         if breaks > 0 || self.out.is_empty() {
             let ends = if self.out.is_empty() { String::new() } else { "\n".repeat(breaks) };
-            let indent: String = self.open.iter().take(DEEPEST).map(|open| open.indent.as_str()).collect();
+            let indent: String = self.open.iter().take(MAX_DEPTH).map(|open| open.indent.as_str()).collect();
             self.out.push(&(ends + &indent), self.theme[Role::Muted]);
         }
     }

@@ -26,14 +26,14 @@ pub enum Fact {
 pub struct Truth {
     /// `None` if the inputs cannot tell.
     pub answer: Option<bool>,
-    grounds: Grounds,
+    grounds: Basis,
     /// The line, and its file's name unless that is the log itself.
     line: Option<(u32, Option<String>)>,
     evidence: Option<Evidence>,
 }
 
 #[derive(Debug)]
-enum Grounds {
+enum Basis {
     /// Those that held it, and the one that was asked about.
     Requests(Vec<u32>, Option<u32>),
     Screen(Screen),
@@ -65,23 +65,23 @@ impl Fact {
             Self::Shown(text) => {
                 let screen = trace(session, text, None).screen;
                 let answer = (screen != Screen::Unknown).then(|| screen.is_seen());
-                Truth::new(answer, Grounds::Screen(screen)).at(session, row_of(session, text))
+                Truth::new(answer, Basis::Screen(screen)).at(session, row_of(session, text))
             }
             Self::Flag(text) => flag(session, text),
             Self::Offered(name) => offered(session, name, thread, request),
             Self::Called(name) => {
                 let tool = inventory(session, thread).tools.into_iter().find(|tool| tool.name == *name);
                 let calls = tool.map_or(0, |tool| tool.called);
-                Truth::new(Some(calls > 0), Grounds::Calls(calls))
+                Truth::new(Some(calls > 0), Basis::Calls(calls))
             }
             Self::Finding(rule) => {
                 let mut checker = Checker::new(Levels::default());
                 checker.update(session);
                 let found = checker.findings().into_iter().find(|finding| finding.rule == *rule);
                 let subject = found.map(|finding| finding.subject());
-                Truth::new(Some(subject.is_some()), Grounds::Rule(rule.name)).at(session, subject)
+                Truth::new(Some(subject.is_some()), Basis::Rule(rule.name)).at(session, subject)
             }
-            Self::Given(answer) => Truth::new(Some(*answer), Grounds::Author),
+            Self::Given(answer) => Truth::new(Some(*answer), Basis::Author),
         }
     }
 }
@@ -90,7 +90,7 @@ fn sent(session: &Session, text: &str, thread: ThreadId, request: Option<u32>) -
     let trace = trace(session, text, Some(thread));
     let requests: Vec<u32> = trace.requests.into_iter().flat_map(|(_, numbers)| numbers).collect();
     let answer = trace.sent.map(|sent| sent && request.is_none_or(|number| requests.contains(&number)));
-    let truth = Truth { evidence: trace.evidence, ..Truth::new(answer, Grounds::Requests(requests, request)) };
+    let truth = Truth { evidence: trace.evidence, ..Truth::new(answer, Basis::Requests(requests, request)) };
     truth.at(session, trace.hits.first().map(|hit| hit.item))
 }
 
@@ -98,10 +98,10 @@ fn flag(session: &Session, text: &str) -> Truth {
     let result =
         trace(session, text, None).hits.iter().map(|hit| hit.item).find(|&id| session[id].kind == Kind::ToolResult);
     let Some((id, request)) = result.and_then(|id| Some((id, session.delivery(id)?))) else {
-        return Truth::new(None, Grounds::Requests(Vec::new(), None));
+        return Truth::new(None, Basis::Requests(Vec::new(), None));
     };
     let answer = if session[id].is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) };
-    let truth = Truth::new(answer, Grounds::Api(session[request.api].to_owned()));
+    let truth = Truth::new(answer, Basis::Api(session[request.api].to_owned()));
     Truth { evidence: Some(request.evidence), ..truth }.at(session, result)
 }
 
@@ -117,12 +117,12 @@ fn offered(session: &Session, name: &str, thread: ThreadId, request: Option<u32>
     let witness = session[thread].request(request.unwrap_or(session[thread].last_request()));
     Truth {
         evidence: witness.map(|request| request.evidence),
-        ..Truth::new(answer, Grounds::Requests(requests, request))
+        ..Truth::new(answer, Basis::Requests(requests, request))
     }
 }
 
 impl Truth {
-    fn new(answer: Option<bool>, grounds: Grounds) -> Self {
+    fn new(answer: Option<bool>, grounds: Basis) -> Self {
         Self { answer, grounds, line: None, evidence: None }
     }
 
@@ -136,12 +136,12 @@ impl Truth {
     pub fn proof(&self, words: &Words) -> String {
         let Some(answer) = self.answer else { return String::new() };
         let grounds = match &self.grounds {
-            Grounds::Requests(numbers, asked) => requests_in_words(numbers, *asked, words),
-            Grounds::Screen(screen) => fill(words.screen, screen.word()),
-            Grounds::Api(name) => name.clone(),
-            Grounds::Calls(count) => fill(words.calls, count),
-            Grounds::Rule(name) => fill(if answer { words.finding } else { words.no_finding }, name),
-            Grounds::Author => words.by_author.to_owned(),
+            Basis::Requests(numbers, asked) => requests_in_words(numbers, *asked, words),
+            Basis::Screen(screen) => fill(words.screen, screen.word()),
+            Basis::Api(name) => name.clone(),
+            Basis::Calls(count) => fill(words.calls, count),
+            Basis::Rule(name) => fill(if answer { words.finding } else { words.no_finding }, name),
+            Basis::Author => words.by_author.to_owned(),
         };
         let evidence = self.evidence.map(|evidence| match evidence {
             Evidence::Log => words.by_log.to_owned(),

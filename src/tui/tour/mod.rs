@@ -97,7 +97,7 @@ impl Tour {
         self.shown().map(|index| &mut self.inspectors[index].1)
     }
 
-    fn obey(&mut self, command: Command, settings: &mut Settings) -> Flow {
+    fn handle(&mut self, command: Command, settings: &mut Settings) -> Flow {
         let before = self.progress.slide;
         match command {
             Command::Guess(guess) => self.progress.guess(guess),
@@ -219,7 +219,7 @@ impl Screen for Tour {
             }
             Input::Click(_) | Input::Paste(_) => None,
         };
-        command.map_or(Flow::Continue, |command| self.obey(command, settings))
+        command.map_or(Flow::Continue, |command| self.handle(command, settings))
     }
 
     fn prepare(&mut self, area: Rect, settings: &Settings) -> anyhow::Result<()> {

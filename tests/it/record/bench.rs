@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::scratch::Scratch;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A scratch home and a server that the test answers for by hand.
 pub struct Bench {
@@ -186,7 +186,7 @@ impl Peer {
     pub fn new(socket: TcpStream) -> Self {
         socket.set_nonblocking(false).unwrap();
         socket.set_nodelay(true).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(socket)
     }
 
@@ -220,7 +220,7 @@ impl Peer {
 }
 
 pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         if let Some(value) = attempt() {
             return value;

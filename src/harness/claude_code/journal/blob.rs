@@ -12,7 +12,7 @@ use crate::session::{Axis, Builder, Draft, Fate, ItemId, Kind, Marks, Part, Plac
 use crate::text::json::{Document, Json};
 
 /// Items stand in about the order of the messages, so after this many that a message lacks, the rest are later ones.
-const MOST_MISSES: usize = 48;
+const MAX_MISSES: usize = 48;
 
 pub struct Matcher {
     /// Calls and results, by their id.
@@ -110,7 +110,7 @@ impl Matcher {
             let inside = &matches[matches.partition_point(|(span, _)| span.start < block.start)..];
             let inside = &inside[..inside.partition_point(|(span, _)| span.start < block.end)];
             found.extend(inside.iter().map(|(span, id)| (span.start, *id)));
-            found.extend(account_for(&pool, block.clone(), inside, role, out).map(|id| (block.end, id)));
+            found.extend(split_block(&pool, block.clone(), inside, role, out).map(|id| (block.end, id)));
         }
         found.sort_by_key(|&(at, _)| at);
         found.into_iter().map(|(_, id)| id).collect()
@@ -140,7 +140,7 @@ impl Matcher {
     /// The items whose text the message holds, in its order.
     fn take_texts(&mut self, pool: &mut Pool, role: Role, session: &Session) -> Vec<(Range<usize>, ItemId)> {
         let (mut matches, mut missed, mut misses) = (Vec::new(), Vec::new(), 0);
-        while misses < MOST_MISSES
+        while misses < MAX_MISSES
             && let Some((id, text)) = self.texts.pop_front()
         {
             let is_same_side = (session[id].role == Role::Assistant) == (role == Role::Assistant);
@@ -180,7 +180,7 @@ fn as_sent(result: ItemId, sent: String, out: &mut Builder) -> (Option<ItemId>, 
 }
 
 /// Gives the items in a block the form in which they were sent, and adds an item for the rest of its text.
-fn account_for(
+fn split_block(
     pool: &Pool,
     block: Range<usize>,
     inside: &[(Range<usize>, ItemId)],

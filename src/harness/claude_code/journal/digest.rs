@@ -11,7 +11,7 @@ use crate::text::json::{Document, Json};
 
 /// The messages that some items may form: a whole reply, a user record, or a run of user records.
 #[derive(Default)]
-pub struct Spelt {
+pub struct Candidate {
     items: Vec<ItemId>,
     by_hash: HashMap<u64, VecDeque<Range<usize>>>,
 }
@@ -46,7 +46,7 @@ impl Run {
     }
 }
 
-impl Spelt {
+impl Candidate {
     pub fn new(items: impl Iterator<Item = ItemId>, session: &Session) -> Self {
         let mut items: Vec<ItemId> = items.filter(|&id| session[id].role != Role::System).collect();
         // Results can be written between the blocks of their reply, which go first.

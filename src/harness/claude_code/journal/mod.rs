@@ -19,10 +19,10 @@ use crate::text::time::Millis;
 use offer::Offer;
 
 /// How many requests are remembered for a reply to name, and how many unsent items for a later request to hold.
-const REMEMBERED: usize = 32;
+const MAX_RECENT: usize = 32;
 
 /// A request as the journal has it. Ids and hashes are fingerprints.
-struct Entry {
+struct JournalRequest {
     id: u64,
     base: Option<u64>,
     keep: usize,
@@ -38,7 +38,7 @@ pub struct Journal {
     /// By hash, the records that spell out a message.
     blobs: HashMap<u64, ItemId>,
     /// Entries can be written before the records that they hold, so each waits for its reply or a later record.
-    waiting: VecDeque<Entry>,
+    waiting: VecDeque<JournalRequest>,
     /// The latest requests: id and number.
     sent: VecDeque<(u64, u32)>,
     is_unanswered: bool,
@@ -112,7 +112,7 @@ impl Journal {
         match kind {
             "api-request-shape" => self.offer.read_shape(record, out),
             "api-request-blob" => _ = self.blobs.insert(key(record.get("hash")), item),
-            _ => self.waiting.push_back(Entry {
+            _ => self.waiting.push_back(JournalRequest {
                 id: key(record.get("id")),
                 base: Some(record.get("base")).filter(|base| base.exists()).map(key),
                 keep: record.get("keep").int().and_then(|keep| keep.try_into().ok()).unwrap_or(0),
@@ -138,12 +138,12 @@ impl Journal {
     }
 
     /// A request was made that the journal does not have.
-    pub fn lose_track(&mut self) {
+    pub fn skip_request(&mut self) {
         (self.last.request, self.is_unanswered) = (None, false);
     }
 
     /// Makes the context hold an entry's messages, and says how sure that is.
-    fn arrange(&mut self, entry: &Entry, fresh: Vec<ItemId>, out: &mut Builder) -> Evidence {
+    fn arrange(&mut self, entry: &JournalRequest, fresh: Vec<ItemId>, out: &mut Builder) -> Evidence {
         let keep = if entry.base.is_some() { entry.keep } else { 0 };
         let listed = self.last.unlisted + self.last.listed.len();
         if keep > 0 && (entry.base != self.last.request || keep > listed) {
@@ -161,7 +161,7 @@ impl Journal {
         let is_message = |id: &ItemId| out.session()[*id].axis == Axis::Message;
         let wanted: Vec<ItemId> = self.last.items[start..].iter().copied().filter(is_message).collect();
         if is_traced {
-            self.spare.extend(candidates.unclaimed().filter(is_message).take(REMEMBERED));
+            self.spare.extend(candidates.unclaimed().filter(is_message).take(MAX_RECENT));
             reorder(&candidates, &wanted, out);
         } else {
             self.last.items.extend(candidates.unclaimed());
@@ -185,7 +185,7 @@ impl Journal {
         let mut spelt = None;
         for (hash, items) in hashes.iter().zip(&mut traced) {
             if items.is_none() && !self.blobs.contains_key(hash) {
-                let spelt = spelt.get_or_insert_with(|| digest::Spelt::new(candidates.unclaimed(), out.session()));
+                let spelt = spelt.get_or_insert_with(|| digest::Candidate::new(candidates.unclaimed(), out.session()));
                 *items = spelt.take(*hash, |items| candidates.claim(items));
             }
         }
@@ -242,11 +242,11 @@ impl Conversation {
     pub fn fail_journalled(&mut self, out: &mut Builder) -> u32 {
         let now = out.place.time.unwrap_or(Millis::MAX);
         self.send_waiting(self.journal.waiting.iter().take_while(|entry| entry.time <= Some(now)).count(), out);
-        self.give_up(out).unwrap_or(0)
+        self.mark_unanswered(out).unwrap_or(0)
     }
 
     /// Marks the last request as failed if it got no reply, and returns its number.
-    fn give_up(&mut self, out: &mut Builder) -> Option<u32> {
+    fn mark_unanswered(&mut self, out: &mut Builder) -> Option<u32> {
         let number = out.session()[out.thread].last_request();
         let request = out.request_mut(std::mem::take(&mut self.journal.is_unanswered).then_some(number)?)?;
         if request.answer == Answer::Given {
@@ -257,7 +257,7 @@ impl Conversation {
 
     fn send_waiting(&mut self, count: usize, out: &mut Builder) {
         for entry in self.journal.waiting.drain(..count).collect::<Vec<_>>() {
-            self.give_up(out);
+            self.mark_unanswered(out);
             self.chain.finish_compaction(None, out);
             let has_shape = self.journal.offer.apply(entry.shape, out);
             let evidence = self.journal.arrange(&entry, std::mem::take(&mut self.chain.fresh), out);
@@ -275,7 +275,7 @@ impl Conversation {
                 time: entry.time.unwrap_or(0),
                 ..Request::default()
             });
-            if self.journal.sent.len() == REMEMBERED {
+            if self.journal.sent.len() == MAX_RECENT {
                 self.journal.sent.pop_front();
             }
             self.journal.sent.push_back((entry.id, number));

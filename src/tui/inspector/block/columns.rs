@@ -11,7 +11,7 @@ use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
 /// Below this width of the frame, the sides stack.
-const LEAST_SPLIT: u16 = 80;
+const MIN_SPLIT: u16 = 80;
 const GUTTER: usize = 7;
 
 /// The widths inside the frame and its padding.
@@ -27,7 +27,7 @@ impl Columns {
         let whole = usize::from(frame_width.saturating_sub(4));
         // Equal room for text, after the labels, makes equal texts wrap alike.
         let left = whole.saturating_sub(GUTTER + LABEL_WIDTH - MARK_WIDTH) / 2;
-        Self { whole, split: (frame_width >= LEAST_SPLIT).then(|| (left, left + LABEL_WIDTH - MARK_WIDTH)) }
+        Self { whole, split: (frame_width >= MIN_SPLIT).then(|| (left, left + LABEL_WIDTH - MARK_WIDTH)) }
     }
 }
 

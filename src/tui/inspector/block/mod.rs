@@ -91,9 +91,9 @@ impl Layout<'_> {
 
     /// The names of a run's items, each once.
     fn names(&self) -> String {
-        const MOST: usize = 200;
+        const MAX_NAMES: usize = 200;
         let mut names: Vec<&str> = Vec::new();
-        for name in self.rows.members(self.scene.log, self.row).take(MOST).map(|id| self.scene.session.name(id)) {
+        for name in self.rows.members(self.scene.log, self.row).take(MAX_NAMES).map(|id| self.scene.session.name(id)) {
             if !names.contains(&name) {
                 names.push(name);
             }

@@ -11,7 +11,7 @@ use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 
-const MOST_FILES: usize = 8;
+const MAX_FILES: usize = 8;
 
 pub fn describe(page: &mut Page, scene: &Scene) {
     facts(page, scene);
@@ -35,8 +35,8 @@ fn facts(page: &mut Page, scene: &Scene) {
     for (label, value) in [("session", &about.id), ("folder", &about.cwd)] {
         value.iter().for_each(|value| page.field(label, value));
     }
-    session.store.files().take(MOST_FILES).for_each(|file| page.field("file", session.store.name(file)));
-    if let more @ 1.. = session.store.files().skip(MOST_FILES).count() {
+    session.store.files().take(MAX_FILES).for_each(|file| page.field("file", session.store.name(file)));
+    if let more @ 1.. = session.store.files().skip(MAX_FILES).count() {
         page.field("", &format!("and {more} more"));
     }
     let mut models: Vec<_> =

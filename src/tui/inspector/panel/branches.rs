@@ -10,8 +10,8 @@ use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
-const DEEPEST: usize = 8;
-const MOST_LISTED: usize = 40;
+const MAX_DEPTH: usize = 8;
+const MAX_LISTED: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Branch {
@@ -20,7 +20,7 @@ pub struct Branch {
     /// The request that it continues, or 0.
     fork: u32,
     /// The lines of the tree that lead to it.
-    twigs: String,
+    prefix: String,
     /// Whether the latest request descends from it.
     is_current: bool,
 }
@@ -35,14 +35,14 @@ pub fn of(thread: &Thread) -> Vec<Branch> {
         std::iter::successors(Some(count as u32), |&number| Some(parent(number)).filter(|&up| up > 0)).collect();
     let mut branches = Vec::new();
     let mut waiting = forks(&children[0], "");
-    while let Some((first, twigs, below)) = waiting.pop() {
+    while let Some((first, prefix, below)) = waiting.pop() {
         let mut last = first;
         while children[last as usize] == [last + 1] {
             last += 1;
         }
         waiting.extend(forks(&children[last as usize], &below));
         let is_current = current.binary_search_by(|number| first.cmp(number)).is_ok();
-        branches.push(Branch { first, last, fork: parent(first), twigs, is_current });
+        branches.push(Branch { first, last, fork: parent(first), prefix, is_current });
     }
     branches
 }
@@ -50,13 +50,13 @@ pub fn of(thread: &Thread) -> Vec<Branch> {
 /// For each child, last first: its number, the tree's lines before it, and those before its own children.
 fn forks(children: &[u32], indent: &str) -> Vec<(u32, String, String)> {
     let fork = |(from_end, &child): (usize, &u32)| {
-        let (twig, below) = match from_end {
+        let (connector, below) = match from_end {
             _ if children.len() == 1 => ("", ""),
             0 => ("╰ ", "  "),
             _ => ("├ ", "│ "),
         };
-        let below = if indent.chars().count() < 2 * DEEPEST { below } else { "" };
-        (child, format!("{indent}{twig}"), format!("{indent}{below}"))
+        let below = if indent.chars().count() < 2 * MAX_DEPTH { below } else { "" };
+        (child, format!("{indent}{connector}"), format!("{indent}{below}"))
     };
     children.iter().rev().enumerate().map(fork).collect()
 }
@@ -83,7 +83,7 @@ impl Branch {
         let title =
             self.prompts(scene.thread()).first().map(|&id| wording::title(scene.session, id)).unwrap_or_default();
         let line = scene
-            .styled(&self.twigs, Role::Muted)
+            .styled(&self.prefix, Role::Muted)
             .with(mark, style)
             .with(&format!("{}  ", self.span()), scene[Role::Tool]);
         line.with(&title, if self.is_current { Style::new() } else { style })
@@ -106,7 +106,7 @@ impl Branch {
                 None => page.rich_field("", &text),
             }
         }
-        for &id in prompts.iter().take(MOST_LISTED) {
+        for &id in prompts.iter().take(MAX_LISTED) {
             page.link(&scene.place(id), &Rich::new(&wording::title(scene.session, id), Style::new()), id);
         }
     }

@@ -11,7 +11,7 @@ use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
-const MOST_LISTED: usize = 6;
+const MAX_LISTED: usize = 6;
 
 const REMARKS: &[(Marks, &str)] = &[
     (Marks::ROUTINE, "The harness does this routinely."),
@@ -71,7 +71,7 @@ fn requests(scene: &Scene, id: ItemId) -> String {
 }
 
 fn departures(page: &mut Page, scene: &Scene, id: ItemId) {
-    for exit in scene.session.timeline().exits(scene.session[id].thread, id).take(MOST_LISTED) {
+    for exit in scene.session.timeline().exits(scene.session[id].thread, id).take(MAX_LISTED) {
         let text = scene.styled(&exit.to_string(), Role::Changed);
         match exit.by {
             Some(by) => page.link("then", &text.with(&format!(", at {}", scene.place(by)), Style::new()), by),

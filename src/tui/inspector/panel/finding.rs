@@ -14,7 +14,7 @@ use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
 use crate::tui::theme::{Role, look_of};
 
-const MOST_CITED: usize = 9;
+const MAX_CITED: usize = 9;
 
 /// Gravest first, then in the order of the log.
 pub fn listed(scene: &Scene) -> Vec<Arc<Finding>> {
@@ -65,7 +65,7 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
 fn steps(page: &mut Page, scene: &Scene, finding: &Finding) {
     let titled = |&id: &ItemId| (scene.session[id].kind.short(), wording::title(scene.session, id), id);
     let steps: Vec<_> = match finding.chain.is_empty() {
-        true => finding.items.iter().take(MOST_CITED).map(titled).collect(),
+        true => finding.items.iter().take(MAX_CITED).map(titled).collect(),
         false => finding.chain.iter().map(|step| (step.label, step.text.clone(), step.item)).collect(),
     };
     let width = steps.iter().map(|(label, ..)| label.len()).max().unwrap_or(0);

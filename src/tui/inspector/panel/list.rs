@@ -15,7 +15,7 @@ use crate::text::brief::counted;
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::search::{Hit, MOST_HITS, Scope};
+use crate::tui::inspector::search::{Hit, MAX_HITS, Scope};
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, inside, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
@@ -31,10 +31,10 @@ pub enum Listing {
     Matches(Scope),
 }
 
-enum Entry {
+enum ListRow {
     Finding(Arc<Finding>),
     Branch(Branch),
-    Tool(tools::Entry),
+    Tool(tools::ToolRow),
     Agent(ThreadId),
     Match(Hit),
 }
@@ -42,7 +42,7 @@ enum Entry {
 pub struct List {
     pub listing: Listing,
     pub(super) preview: Content,
-    entries: Vec<Entry>,
+    entries: Vec<ListRow>,
     is_stale: bool,
     /// The item whose entry the cursor starts on, if it has one.
     near: Option<ItemId>,
@@ -119,12 +119,12 @@ impl List {
         let is_ranked = self.listing == Listing::Matches(Scope::Titles) && self.cursor == 0;
         let chosen = self.target().filter(|_| !is_ranked).or(self.near.take().map(Target::Item));
         self.entries = match self.listing {
-            Listing::Findings => finding::listed(scene).into_iter().map(Entry::Finding).collect(),
-            Listing::Branches => branches::of(scene.thread()).into_iter().map(Entry::Branch).collect(),
-            Listing::Tools => tools::entries(scene).into_iter().map(Entry::Tool).collect(),
-            Listing::Agents => scene.session.threads().skip(1).map(|(thread, _)| Entry::Agent(thread)).collect(),
+            Listing::Findings => finding::listed(scene).into_iter().map(ListRow::Finding).collect(),
+            Listing::Branches => branches::of(scene.thread()).into_iter().map(ListRow::Branch).collect(),
+            Listing::Tools => tools::entries(scene).into_iter().map(ListRow::Tool).collect(),
+            Listing::Agents => scene.session.threads().skip(1).map(|(thread, _)| ListRow::Agent(thread)).collect(),
             Listing::Matches(_) => {
-                scene.search.iter().flat_map(|search| search.hits().clone()).map(Entry::Match).collect()
+                scene.search.iter().flat_map(|search| search.hits().clone()).map(ListRow::Match).collect()
             }
         };
         if chosen.is_some() && self.target() != chosen {
@@ -144,7 +144,7 @@ impl List {
         let mut title = scene.styled(name, Role::Title);
         let search = scene.search.filter(|_| matches!(self.listing, Listing::Matches(_)));
         if !self.entries.is_empty() {
-            let more = if search.is_some() && self.entries.len() == MOST_HITS { " or more" } else { "" };
+            let more = if search.is_some() && self.entries.len() == MAX_HITS { " or more" } else { "" };
             title.push(&format!(" {} of {}{more}", self.cursor + 1, self.entries.len()), scene[Role::Muted]);
         }
         if let Some(search) = search.filter(|search| !search.is_over()) {
@@ -195,7 +195,7 @@ impl List {
     }
 }
 
-impl Entry {
+impl ListRow {
     fn target(&self) -> Option<Target> {
         Some(match self {
             Self::Finding(found) => Target::Item(found.subject()),

@@ -14,19 +14,19 @@ use crate::tui::theme::Role;
 /// The cells that the columns after the name take.
 const FIGURES: usize = 54;
 
-pub enum Entry {
+pub enum ToolRow {
     /// With whether it was ever on offer, if the log tells.
     Tool(ToolUse, Option<bool>),
     Server(Server),
 }
 
 /// The most used tools first, then the servers.
-pub fn entries(scene: &Scene) -> Vec<Entry> {
+pub fn entries(scene: &Scene) -> Vec<ToolRow> {
     let inventory = tools::inventory(scene.session, scene.view.thread);
     let mut used: Vec<&ToolUse> = inventory.tools.iter().collect();
     used.sort_by_key(|tool| std::cmp::Reverse(tool.called));
-    let used = used.into_iter().map(|tool| Entry::Tool(tool.clone(), tool.was_offered(&inventory)));
-    used.chain(inventory.servers.iter().cloned().map(Entry::Server)).collect()
+    let used = used.into_iter().map(|tool| ToolRow::Tool(tool.clone(), tool.was_offered(&inventory)));
+    used.chain(inventory.servers.iter().cloned().map(ToolRow::Server)).collect()
 }
 
 /// A name, padded or cut to its column.
@@ -50,7 +50,7 @@ fn offer(tool: &ToolUse, was_offered: Option<bool>) -> (String, Role) {
     }
 }
 
-impl Entry {
+impl ToolRow {
     pub fn item(&self) -> Option<ItemId> {
         match self {
             Self::Tool(tool, _) => tool.first,
