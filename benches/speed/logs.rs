@@ -35,7 +35,8 @@ impl Writer {
 
     fn record(&mut self, mut record: Value) -> Result<()> {
         let id = |number: u64| format!("{number:08x}-0000-4000-8000-000000000000");
-        let (own, parent) = (id(self.records), self.records.checked_sub(1).map(id));
+        let own = id(self.records);
+        let parent = self.records.checked_sub(1).map(id);
         let envelope = match self.harness {
             Harness::Pi => json!({"id": own[..8], "parentId": parent.map(|id| id[..8].to_owned())}),
             Harness::ClaudeCode => {
@@ -49,7 +50,8 @@ impl Writer {
             }
         }
         let line = format!("{record}\n");
-        (self.records, self.bytes) = (self.records + 1, self.bytes + line.len() as u64);
+        self.records = self.records + 1;
+        self.bytes = self.bytes + line.len() as u64;
         self.out.write_all(line.as_bytes())
     }
 
@@ -76,7 +78,8 @@ impl Writer {
 
     /// One request that makes these calls side by side, and their results. A call is a tool, its subject and its output.
     pub fn calls(&mut self, calls: &[(&str, &str, &str)]) -> Result<()> {
-        let (harness, request) = (self.harness, self.requests);
+        let harness = self.harness;
+        let request = self.requests;
         let id = |index: usize| format!("toolu_{request}_{index}");
         let block = |(index, &(tool, subject, _)): (usize, &(&str, &str, &str))| match harness {
             Harness::Pi => {
@@ -144,10 +147,12 @@ impl Writer {
 
 /// A pi log of plain turns, and the requests that it made. Each request repeats all before it, as on the wire.
 pub fn with_wire(log: &Path, wire: &Path, requests: u64) -> Result<()> {
-    let (mut writer, mut wire) = (Writer::create(log, Harness::Pi)?, BufWriter::new(File::create(wire)?));
+    let mut writer = Writer::create(log, Harness::Pi)?;
+    let mut wire = BufWriter::new(File::create(wire)?);
     let mut history = String::new();
     for number in 1..=requests {
-        let (prompt, reply) = (format!("Question {number}?"), format!("Answer {number}."));
+        let prompt = format!("Question {number}?");
+        let reply = format!("Answer {number}.");
         writer.prompt(&prompt)?;
         writer.reply(&reply)?;
         history += &json!({"role": "user", "content": prompt}).to_string();

@@ -25,7 +25,8 @@ struct Cost {
 fn main() -> Result<()> {
     let megabytes: u64 = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(400);
     let folder = tempfile::tempdir()?;
-    let (home, log) = (folder.path(), folder.path().join("log.jsonl"));
+    let home = folder.path();
+    let log = folder.path().join("log.jsonl");
     for (name, harness) in [("pi", Harness::Pi), ("Claude Code", Harness::ClaudeCode)] {
         println!("{name}, {megabytes} MB");
         let mut writer = Writer::create(&log, harness)?;
@@ -99,7 +100,8 @@ fn wire(log: &Path, home: &Path) -> Result<()> {
         median(&["check".as_ref(), log.as_ref(), "--wire".as_ref(), wire.as_ref()], home)
     };
     // Whole bodies grow with the square of the requests, so these two differ ten times in size.
-    let (small, large) = (cost(632)?, cost(2000)?);
+    let small = cost(632)?;
+    let large = cost(2000)?;
     println!("pi with --wire");
     report_growth(&format!("2000 requests, {} MB of bodies", wire.metadata()?.len() / 1_000_000), small, large);
     Ok(())
@@ -125,7 +127,8 @@ fn run(program: &str, arguments: &[&OsStr], home: &Path) -> Result<Cost> {
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).env("HOME", home);
     let mut child = command.stdout(Stdio::null()).spawn()?;
-    let (status_file, mut kilobytes) = (format!("/proc/{}/status", child.id()), 0.0);
+    let status_file = format!("/proc/{}/status", child.id());
+    let mut kilobytes = 0.0;
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break status;

@@ -35,7 +35,8 @@ fn parse(bytes: &[u8]) -> Option<Value> {
 
 /// The JSON data of each server-sent event.
 fn events(stream: &str) -> Vec<Value> {
-    let (mut events, mut data) = (Vec::new(), String::new());
+    let mut events = Vec::new();
+    let mut data = String::new();
     for line in stream.lines().chain([""]) {
         if let Some(more) = line.strip_prefix("data:") {
             data.push_str(more);
@@ -62,7 +63,9 @@ fn stream(events: Vec<Value>) -> Option<Assembled> {
 }
 
 fn messages(events: &[Value]) -> Assembled {
-    let (mut body, mut blocks, mut finished) = (Map::new(), Slots::default(), false);
+    let mut body = Map::new();
+    let mut blocks = Slots::default();
+    let mut finished = false;
     for event in events {
         match event["type"].as_str().unwrap_or_default() {
             "message_start" => overlay(&mut body, &event["message"]),
@@ -97,7 +100,10 @@ fn messages(events: &[Value]) -> Assembled {
 }
 
 fn chat(events: &[Value]) -> Assembled {
-    let (mut body, mut choice, mut message, mut calls) = (Map::new(), Map::new(), Map::new(), Slots::default());
+    let mut body = Map::new();
+    let mut choice = Map::new();
+    let mut message = Map::new();
+    let mut calls = Slots::default();
     for event in events {
         overlay(&mut body, event);
         let Some(first) = elements(&event["choices"]).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0) else {
@@ -136,7 +142,9 @@ fn add_to_call(calls: &mut Slots, delta: &Value) {
 }
 
 fn responses(events: &[Value]) -> Assembled {
-    let (mut body, mut items, mut finished) = (Map::new(), Slots::default(), false);
+    let mut body = Map::new();
+    let mut items = Slots::default();
+    let mut finished = false;
     for event in events {
         overlay(&mut body, &event["response"]);
         let place = event.get("output_index").unwrap_or(&event["item"]["id"]);

@@ -97,7 +97,8 @@ pub fn message(message: Json, role: Role, out: &mut Vec<Block>) {
         "" => role,
         _ => Role::User,
     };
-    let (body, name) = (message.get("content").or(message.get("parts")), message.get("name"));
+    let body = message.get("content").or(message.get("parts"));
+    let name = message.get("name");
     let id = message.get("call_id").or(message.get("tool_call_id")).or(message.get("id"));
     match message.get("type").word() {
         "additional_tools" => message.get("tools").elements().for_each(|each| tool(each, out)),
@@ -169,7 +170,8 @@ fn block(block: Json, role: Role, out: &mut Vec<Block>) {
 
 /// Gemini's only error flag is the key `error` in place of `output`.
 fn function_response(part: Json) -> Block {
-    let (response, error) = (part.get("response"), part.get("response").get("error"));
+    let response = part.get("response");
+    let error = part.get("response").get("error");
     let sole = response.members().count() == 1;
     let text = if sole { error.or(response.get("output")).or(response) } else { response };
     Block::result(part.get("name"), part.get("id"), text.into(), !error.is_empty() && !error.is_false())

@@ -69,7 +69,8 @@ impl Capture {
             "response" => {
                 let request = record.get("request").int().and_then(|request| self.requests.get(&request));
                 let Some(&index) = request else { return Line::Unknown };
-                let (status, body) = (record.get("status").int(), record.get("body"));
+                let status = record.get("status").int();
+                let body = record.get("body");
                 traffic.answer(index, reply(record, place), status, body, store);
                 return Line::Response(index);
             }
@@ -105,7 +106,8 @@ impl Capture {
             Some(request) => *self.lists.get(&(request, element))?,
             None => List::default(),
         };
-        let (mut list, mut of_base) = (lists.start(base, count(recipe.get("keep")).unwrap_or(0))?, None);
+        let mut list = lists.start(base, count(recipe.get("keep")).unwrap_or(0))?;
+        let mut of_base = None;
         let mut copied = 0;
         for entry in recipe.get("add").elements() {
             if let Some(part) = entry.int() {
@@ -133,7 +135,9 @@ impl Capture {
 }
 
 fn reply(record: Json, place: Place) -> Reply {
-    let (end, id, error) = (record.get("end").word(), record.get("id"), record.get("error"));
+    let end = record.get("end").word();
+    let id = record.get("id");
+    let error = record.get("error");
     let answer = match end {
         "abandoned" => Answer::Aborted,
         "complete" if !error.exists() => Answer::Given,

@@ -5,7 +5,8 @@ use crate::text::json::Json;
 
 /// The item for a capture's notification, status or widget; `None` for other events and for one that only clears.
 pub fn notice(event: Json) -> Option<Draft<'static>> {
-    let (text, level) = (event.get("text"), event.get("level").word());
+    let text = event.get("text");
+    let level = event.get("level").word();
     let name = match event.get("type").word() {
         _ if text.is_empty() => return None,
         "notification" if matches!(level, "warning" | "error") => format!("{level} notification"),

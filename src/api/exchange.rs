@@ -61,7 +61,8 @@ pub(super) fn element(key: &str) -> Option<Element> {
 
 /// The API that a request's body is for, going by what only one of them has.
 fn api_of(body: Json) -> Option<Api> {
-    let (messages, tool) = (body.get("messages"), body.get("tools").at(0));
+    let messages = body.get("messages");
+    let tool = body.get("tools").at(0);
     let has_role = |role| messages.elements().any(|message| message.get("role").word() == role);
     let has_result = |message: Json| message.get("content").at(0).get("tool_use_id").exists();
     match () {
@@ -181,8 +182,8 @@ impl Traffic {
         if status.is_some_and(|status| status >= 400) || !body.get("error").is_empty() {
             let status = status.map(|status| format!("HTTP {status}")).unwrap_or_default();
             let cause = body.get("error").get("message").or(body.get("error")).or(body);
-            (reply.answer, reply.error) =
-                (Answer::Failed, Text::join([status.into(), cause.into(), reply.error], ": "));
+            reply.answer = Answer::Failed;
+            reply.error = Text::join([status.into(), cause.into(), reply.error], ": ");
         } else {
             reply.output = self.lists.extend(List::default(), Element::Output, output, store);
         }
@@ -195,7 +196,8 @@ impl Traffic {
         }
         reply.input_tokens = input_tokens(body);
         let exchange = &mut self.exchanges[index];
-        (exchange.api, exchange.reply) = (exchange.api.or(api), Some(reply));
+        exchange.api = exchange.api.or(api);
+        exchange.reply = Some(reply);
     }
 }
 

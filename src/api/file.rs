@@ -75,16 +75,19 @@ impl ExchangeFile {
     }
 
     fn read_plain(&mut self, record: Json, place: Place, traffic: &mut Traffic, store: &Store) -> Line {
-        let (response, error) = (first(record, RESPONSE), record.get("error"));
+        let response = first(record, RESPONSE);
+        let error = record.get("error");
         let status = [record, response].into_iter().find_map(|holder| first(holder, STATUS).int());
         let ended = response.exists() || !error.is_empty() || status.is_some_and(|status| status >= 400);
         let pairing = |keys| fingerprint(first(record, keys).raw());
         let mut reply = Reply { place: place.clone(), ..Reply::default() };
         if !error.is_empty() {
-            (reply.answer, reply.error) = (Answer::Failed, error.get("message").or(error).into());
+            reply.answer = Answer::Failed;
+            reply.error = error.get("message").or(error).into();
         }
         if let Some(body) = request_in(record) {
-            let (body, envelope) = (body.root(), first(record, REQUEST));
+            let body = body.root();
+            let envelope = first(record, REQUEST);
             let holders = [record, record.get("metadata"), body, body.get("metadata")];
             let session = holders.into_iter().find_map(|holder| label(first(holder, SESSION)));
             let path = first(record, PATH).or(first(envelope, PATH)).text();
@@ -142,7 +145,8 @@ fn request_in(record: Json) -> Option<Body> {
 }
 
 fn is_request(body: Json) -> bool {
-    let (inner, input) = (body.get("request").or(body), body.get("input"));
+    let inner = body.get("request").or(body);
+    let input = body.get("input");
     let has_context = body.get("model").is_string() || input.at(0).get("role").is_string();
     body.get("messages").at(0).get("role").is_string()
         || inner.get("contents").at(0).get("parts").is_array()

@@ -130,7 +130,8 @@ impl Lists {
 
     /// Takes less memory than [`push`](Self::push), and gives a list that no other is found to begin with.
     pub(super) fn push_unshared(&mut self, parent: List, message: MessageId) -> List {
-        let (node, added) = (self.node(parent), &self.messages[message.0 as usize]);
+        let node = self.node(parent);
+        let added = &self.messages[message.0 as usize];
         let blocks = node.blocks.saturating_add(added.len() as u32);
         let is_tool = |block: &BlockId| self[*block].role == Role::Definition;
         let has_tools = node.has_tools || added.iter().any(is_tool);

@@ -8,7 +8,9 @@ use crate::source::Store;
 use crate::text::json::Document;
 
 fn read(lines: &[Value]) -> Traffic {
-    let (mut file, mut traffic, mut store) = (ExchangeFile::default(), Traffic::default(), Store::default());
+    let mut file = ExchangeFile::default();
+    let mut traffic = Traffic::default();
+    let mut store = Store::default();
     for line in lines.iter().map(Value::to_string) {
         let record = Document::parse(line.as_str()).unwrap().stored_at(Some(store.keep(line.as_bytes())));
         assert_ne!(file.read(record.root(), &Place::default(), &mut traffic, &store), Line::Unknown, "{line}");

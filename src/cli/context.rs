@@ -41,15 +41,18 @@ impl Context {
                 counted(last as usize, "request")
             );
         };
-        let (mut out, evidence) = (Output::new(), Evidence::word(Some(request.evidence)));
+        let mut out = Output::new();
+        let evidence = Evidence::word(Some(request.evidence));
         if !self.json {
             out.put(BOLD, format_args!("Request {number} of {last}"))?.line(PLAIN, describe(&session, request))?;
         }
         for id in session.context(thread, number) {
-            let (item, text) = (&session[id], session.named(id, Part::Model).read(&session.store));
+            let item = &session[id];
+            let text = session.named(id, Part::Model).read(&session.store);
             let flag = flag(&session, id, request);
             if self.json {
-                let (role, item) = (item.role.word(), id.to_string());
+                let role = item.role.word();
+                let item = id.to_string();
                 out.json(&json!({"role": role, "text": text, "item": item, "evidence": evidence, "error_flag": flag}))?;
                 continue;
             }

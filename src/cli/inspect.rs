@@ -58,8 +58,8 @@ impl Inspect {
     fn pick(self, folder: Option<PathBuf>, appearance: &Appearance) -> Result<ExitCode> {
         let search = folder.iter().fold(inputs::search()?, |search, folder| search.of_project(folder));
         if preferences::has_terminal() {
-            let (mut app, mode) =
-                (App::new(appearance.settings()?), if self.latest { Mode::Latest } else { Mode::Choose });
+            let mut app = App::new(appearance.settings()?);
+            let mode = if self.latest { Mode::Latest } else { Mode::Choose };
             app.run(&mut Picker::start(search, mode, preferences::levels()?, app.waker())?)?;
             return Ok(ExitCode::SUCCESS);
         }

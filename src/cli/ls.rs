@@ -34,7 +34,8 @@ impl Ls {
             Some(folder) => bail!("{}: no such folder", folder.display()),
             None => super::inputs::search()?,
         };
-        let (sessions, mut out) = (search.sessions(), Output::new());
+        let sessions = search.sessions();
+        let mut out = Output::new();
         if sessions.is_empty() {
             let places: String = search.places().map(|place| format!("\n  {}", place.display())).collect();
             print_error(format_args!("no sessions found in{places}\nTo see it work on samples, run: sightline tour"));
@@ -52,7 +53,8 @@ impl Ls {
     }
 
     fn row(&self, session: &Found, ids: &[&str]) -> [String; 5] {
-        let (file, about) = (&session.file, &session.about);
+        let file = &session.file;
+        let about = &session.about;
         let handle = match (&about.id, &file.target.session) {
             (Some(id), _) if self.folder.is_none() => shortest(id, ids).to_owned(),
             (_, Some(id)) => format!("{} --session {id}", file.target.path.display()),
@@ -78,7 +80,8 @@ fn shortest<'a>(id: &'a str, ids: &[&str]) -> &'a str {
 }
 
 fn to_json(session: &Found) -> serde_json::Value {
-    let (file, about) = (&session.file, &session.about);
+    let file = &session.file;
+    let about = &session.about;
     json!({
         "id": about.id,
         "harness": about.harness,

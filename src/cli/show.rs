@@ -74,7 +74,8 @@ impl Show {
     }
 
     fn texts(&self, session: &Session, id: ItemId, out: &mut Output) -> io::Result<()> {
-        let (saw, got) = (session.screen_text(id), session.model_text(id));
+        let saw = session.screen_text(id);
+        let got = session.model_text(id);
         let mut sides = match (saw, got) {
             (Some(saw), Some(got)) if saw == got => vec![("both", saw)],
             (None, None) => vec![("stored", session.read(id, Part::Content))],
@@ -99,7 +100,8 @@ impl Show {
 }
 
 fn row(session: &Session, id: ItemId) -> Row<'_> {
-    let (item, fate) = (&session[id], session.fate(id));
+    let item = &session[id];
+    let fate = session.fate(id);
     Row {
         id: id.to_string(),
         file: session.store.name(item.file),
@@ -124,7 +126,8 @@ fn row(session: &Session, id: ItemId) -> Row<'_> {
 
 /// Where the item stands, what it is, and its two fates.
 pub fn heading(session: &Session, id: ItemId, out: &mut Output) -> io::Result<()> {
-    let (item, fate) = (&session[id], session.fate(id));
+    let item = &session[id];
+    let fate = session.fate(id);
     let place = item.line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"));
     let agent = session[item.thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
     out.put(DIM, format_args!("{place}{agent}  "))?.put(BOLD, item.kind.word())?;

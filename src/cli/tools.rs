@@ -39,7 +39,8 @@ impl Tools {
         if self.logs.len() > 1 && self.extras.is_given() {
             bail!("--wire, --app-log and --session go with a single log");
         }
-        let (mut out, mut inventories) = (Output::new(), Vec::new());
+        let mut out = Output::new();
+        let mut inventories = Vec::new();
         for log in &self.logs {
             let (session, thread) =
                 OneLog { log: log.clone(), extras: self.extras.clone(), agent: self.agent.clone() }.load()?;
@@ -75,7 +76,8 @@ impl Tools {
                     .map(|(log, _)| log.as_str())
                     .collect()
             };
-            let (with, without) = (logs(true), logs(false));
+            let with = logs(true);
+            let without = logs(false);
             if with.is_empty() || without.is_empty() {
                 continue;
             }

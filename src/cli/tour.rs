@@ -46,7 +46,8 @@ impl Tour {
                 unpacked.path().join("tour")
             }
         })?;
-        let (first, last) = (self.start.unwrap_or(1), lessons.len());
+        let first = self.start.unwrap_or(1);
+        let last = lessons.len();
         ensure!((1..=last).contains(&first), "there is no lesson {first}; they run from 1 to {last}");
         if !preferences::has_terminal() {
             let mut out = Output::new();

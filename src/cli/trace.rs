@@ -87,7 +87,8 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
         out.put(BOLD, format_args!("{label:8}"))?.line(PLAIN, answer)?;
     }
     for hit in trace.hits.iter().take(MAX_LISTED) {
-        let (place, kind) = (session.location(hit.item), session[hit.item].kind.word());
+        let place = session.location(hit.item);
+        let kind = session[hit.item].kind.word();
         out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), fate_words(hit.fate)))?;
     }
     match trace.hits.len().saturating_sub(MAX_LISTED) {

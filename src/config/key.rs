@@ -60,10 +60,12 @@ impl FromStr for Key {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (mut name, mut modifiers) = (text, KeyModifiers::NONE);
+        let mut name = text;
+        let mut modifiers = KeyModifiers::NONE;
         for (prefix, modifier) in PREFIXES {
             if let Some(rest) = name.strip_prefix(prefix) {
-                (name, modifiers) = (rest, modifiers | *modifier);
+                name = rest;
+                modifiers = modifiers | *modifier;
             }
         }
         let function = name.strip_prefix('f').and_then(|number| number.parse().ok()).filter(|n| (1..=24).contains(n));

@@ -74,7 +74,9 @@ impl Catalogue {
     /// `changed` is called from other threads.
     pub fn start(search: Search, levels: Levels, changed: impl Fn() + Send + Sync + 'static) -> std::io::Result<Self> {
         let shared = Arc::new(Shared { state: Mutex::default(), woken: Condvar::new(), changed: Box::new(changed) });
-        let (lister, checker, catalogue) = (shared.clone(), shared.clone(), Self(shared));
+        let lister = shared.clone();
+        let checker = shared.clone();
+        let catalogue = Self(shared);
         std::thread::Builder::new().name("lister".into()).spawn(move || lister.list(&search))?;
         std::thread::Builder::new()
             .name("checker".into())
@@ -114,9 +116,11 @@ impl Shared {
         for round in 0.. {
             let start = Instant::now();
             let candidates = search.candidates();
-            let (again, mut published) = (rest_after(start), Instant::now());
+            let again = rest_after(start);
+            let mut published = Instant::now();
             let mut listing = Listing { remaining: Some(0), ..self.state.lock().listing.clone() };
-            let (mut sessions, mut earlier) = (Vec::new(), std::mem::take(&mut known));
+            let mut sessions = Vec::new();
+            let mut earlier = std::mem::take(&mut known);
             let mut has_changed = round == 0 || candidates.len() != earlier.len();
             for (index, candidate) in candidates.iter().enumerate() {
                 let found = match earlier.remove(&candidate.target) {

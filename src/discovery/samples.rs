@@ -70,7 +70,8 @@ mod tests {
 
     #[test]
     fn no_sample_is_left_out() {
-        let (source, unpacked) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-sessions"), unpack().unwrap());
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-sessions");
+        let unpacked = unpack().unwrap();
         let files = walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         for file in files.filter(|file| !file.file_name().to_string_lossy().starts_with('.')) {
             let name = file.path().strip_prefix(&source).unwrap();

@@ -77,9 +77,11 @@ impl Live {
         let mut state = State::default();
         let mut loader = Loader::open(&inputs, &mut state.session, true)?;
         while !loader.is_recognised() && loader.advance(&mut state.session, true)? == Step::More {}
-        let (name, watch) = (inputs.log.path.display().to_string(), Watch::new());
+        let name = inputs.log.path.display().to_string();
+        let watch = Watch::new();
         let live = Self { state: Arc::new(RwLock::new(state)), stop: Arc::default(), waker: watch.waker() };
-        let (state, stop) = (live.state.clone(), live.stop.clone());
+        let state = live.state.clone();
+        let stop = live.stop.clone();
         let is_pipe = !inputs.log.path.is_file();
         let follower = Follower { inputs, is_pipe, levels, state, stop, watch, changed: Box::new(changed) };
         let thread = std::thread::Builder::new().name("follower".into());
@@ -123,19 +125,23 @@ impl Follower {
 
     /// Returns when the session must be read anew, or is no longer wanted.
     fn follow(&mut self, mut loader: Loader) -> Result<(), Unreadable> {
-        let (mut checker, mut watched) = (Checker::new(self.levels.clone()), 0);
+        let mut checker = Checker::new(self.levels.clone());
+        let mut watched = 0;
         let mut announced = Instant::now();
         while !self.stop.load(Ordering::Relaxed) {
             let streaming = loader.is_streaming();
             let mut state = self.state.write();
-            let (start, is_first_read) = (Instant::now(), matches!(state.phase, Phase::Reading(_)));
+            let start = Instant::now();
+            let is_first_read = matches!(state.phase, Phase::Reading(_));
             let step = match is_first_read {
                 true => advance_while(&mut loader, &mut state.session, true, || start.elapsed() < TIME_SLICE)?,
                 false => loader.advance(&mut state.session, true)?,
             };
             if loader.take_renumbered() {
-                (state.generation, state.findings) = (state.generation + 1, Arc::default());
-                (state.phase, checker) = (Phase::Reading(loader.progress()), Checker::new(self.levels.clone()));
+                state.generation = state.generation + 1;
+                state.findings = Arc::default();
+                state.phase = Phase::Reading(loader.progress());
+                checker = Checker::new(self.levels.clone());
             }
             match step {
                 Step::Stale => break,

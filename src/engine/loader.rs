@@ -29,7 +29,8 @@ pub struct Loader {
 
 impl Loader {
     pub fn open(inputs: &Inputs, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
-        let (log, mut wire) = (Log::open(&inputs.log, session, follow)?, Wire::default());
+        let log = Log::open(&inputs.log, session, follow)?;
+        let mut wire = Wire::default();
         if let Some(path) = &inputs.wire {
             wire.name(path, &mut session.store, follow)?;
         }

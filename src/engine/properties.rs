@@ -82,7 +82,8 @@ fn any_chunking_of_appends_gives_the_same_session_and_findings_as_one_read() {
             _ = checker.update(session)
         });
         let whole = testing::follow([bytes], |_| {});
-        let (followed, whole) = (everything(&followed, &mut checker), everything(&whole, &mut Checker::default()));
+        let followed = everything(&followed, &mut checker);
+        let whole = everything(&whole, &mut Checker::default());
         assert_eq!(followed.lines().zip(whole.lines()).find(|(one, other)| one != other), None);
     });
 }
@@ -112,8 +113,10 @@ fn values<'a>(value: Json<'a>, all: &mut Vec<Json<'a>>) {
 
 /// Swaps one value of a line for an odd one, or for a value from elsewhere in the log, which makes cycles and repeats.
 fn with_other_value(line: &[u8], donor: &[u8], [which, other]: [&Index; 2], from_log: bool) -> Option<Vec<u8>> {
-    let (record, donor) = (Document::parse(line)?.stored_at(Some(0)), Document::parse(donor)?);
-    let (mut own, mut foreign) = (Vec::new(), Vec::new());
+    let record = Document::parse(line)?.stored_at(Some(0));
+    let donor = Document::parse(donor)?;
+    let mut own = Vec::new();
+    let mut foreign = Vec::new();
     values(record.root(), &mut own);
     values(donor.root(), &mut foreign);
     let old = own.get(which.index(own.len().max(1)))?;
@@ -128,7 +131,8 @@ fn no_damage_makes_a_reader_or_a_rule_panic() {
     for_each_log(prop::collection::vec((0..8, any::<[Index; 4]>()), 1..16), |bytes, changes| {
         let mut lines: Vec<Vec<u8>> = bytes.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
         for (change, [one, other, place, value]) in changes {
-            let (one, other) = (one.index(lines.len()), other.index(lines.len()));
+            let one = one.index(lines.len());
+            let other = other.index(lines.len());
             let at = place.index(lines[one].len() + 1);
             match change {
                 0 => lines.swap(one, other),

@@ -22,7 +22,8 @@ impl Events {
     /// Takes up the new events that are this session's.
     pub fn update(&mut self, log: &Session, wire: &Wire) {
         for (index, (_, event)) in wire.events.iter().enumerate().skip(self.taken) {
-            let (event, own) = (event.root(), log.about.id.as_deref());
+            let event = event.root();
+            let own = log.about.id.as_deref();
             if event.get("session").exists() && own.is_some_and(|own| own != event.get("session").word()) {
                 continue;
             }
@@ -39,7 +40,8 @@ impl Events {
     pub fn add_notices(&mut self, until: Millis, wire: &Wire, out: &mut Builder) {
         while let Some(index) = self.notices.pop_front_if(|index| wire.events[*index].0.time < Some(until)) {
             let (place, event) = &wire.events[index];
-            (out.thread, out.place) = (ThreadId::MAIN, place.clone());
+            out.thread = ThreadId::MAIN;
+            out.place = place.clone();
             notice(event.root()).into_iter().for_each(|draft| _ = out.add(draft));
         }
     }
@@ -56,7 +58,8 @@ impl Events {
         let original = content_text(event.get("content"));
         let words =
             |text: String| squashed(&text.lines().filter(|line| !line.starts_with("[image")).collect::<String>());
-        let (was, is) = (words(original.read(&session.store)), words(session.read(result, Part::Content)));
+        let was = words(original.read(&session.store));
+        let is = words(session.read(result, Part::Content));
         let is_cleared = failed && !session[result].is(Marks::ERROR_FLAG);
         let input = event.get("input");
         let is_redirected = call.is_some_and(|call| {

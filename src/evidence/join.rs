@@ -110,17 +110,15 @@ impl Join {
 
     /// Pairs what is new. Returns whether an exchange has turned up that may be a request that was joined without one.
     fn plan(&mut self, Sources { log, wire, dialect }: Sources, follow: bool, out: &mut Builder) -> bool {
-        let (logged, revisions) =
-            (Logged { session: log, store: &out.session().store }, (log.revision(), wire.revision));
+        let logged = Logged { session: log, store: &out.session().store };
+        let revisions = (log.revision(), wire.revision);
         if self.seen.is_none_or(|(seen, _)| seen != revisions) {
             self.pairing.update(logged, wire, dialect);
             self.seen = Some((revisions, Instant::now()));
         }
         self.events.update(log, wire);
-        let (is_quiet, now) = (
-            self.seen.is_some_and(|(_, since)| since.elapsed() > PAIRING_TIMEOUT),
-            jiff::Timestamp::now().as_millisecond(),
-        );
+        let is_quiet = self.seen.is_some_and(|(_, since)| since.elapsed() > PAIRING_TIMEOUT);
+        let now = jiff::Timestamp::now().as_millisecond();
         let is_old = |exchange: &Exchange| {
             exchange.place.time.is_some_and(|time| now.saturating_sub(time) > MAX_REQUEST_DURATION)
         };
@@ -147,8 +145,10 @@ impl Join {
     }
 
     fn item(&mut self, sources: Sources, out: &mut Builder) {
-        let (log, id) = (sources.log, ItemId::at(self.mirror.copied()));
-        let (item, time) = (&log[id], log.time(id));
+        let log = sources.log;
+        let id = ItemId::at(self.mirror.copied());
+        let item = &log[id];
+        let time = log.time(id);
         if item.role != Role::Assistant {
             self.entries.add_due(&self.mirror, out);
         }
@@ -252,7 +252,8 @@ impl Join {
             lane.apply_changes(&mut Frame { log, mirror: &mut self.mirror, out, lists: &wire.traffic.lists, dialect });
         }
         for (place, cause) in &wire.damage[std::mem::replace(&mut self.damage, wire.damage.len())..] {
-            (out.thread, out.place) = (ThreadId::MAIN, place.clone());
+            out.thread = ThreadId::MAIN;
+            out.place = place.clone();
             let id = out.damaged(cause.clone());
             out.mark(id, Marks::CAPTURED);
         }

@@ -149,7 +149,8 @@ impl Lane {
 
     /// Gives each new block its old slot, or else the next of `aligned`. Returns the items of them all.
     fn fill(&mut self, tail: &[Fresh], reused: Vec<Option<Slot>>, aligned: Vec<Vec<Held>>) -> Vec<Held> {
-        let (mut now, mut aligned) = (Vec::new(), aligned.into_iter());
+        let mut now = Vec::new();
+        let mut aligned = aligned.into_iter();
         for (&(list, block, _), slot) in tail.iter().zip(reused) {
             let slot = slot.unwrap_or_else(|| Slot { block, items: aligned.next().unwrap_or_default() });
             now.extend(&slot.items);
@@ -176,7 +177,9 @@ impl Lane {
     /// Takes off the slots that a request does not share with the last. Returns them, and the blocks in their place,
     /// each with its list and its place in the system prompt if it is part of that.
     fn release(&mut self, exchange: &Exchange, all: bool, lists: &Lists) -> (Vec<Slot>, Vec<Fresh>) {
-        let (mut released, mut tail, mut prompts) = (Vec::new(), Vec::new(), 0);
+        let mut released = Vec::new();
+        let mut tail = Vec::new();
+        let mut prompts = 0;
         let is_setup = |block: BlockId| lists[block].kind == Kind::System;
         for (index, list) in exchange.lists().into_iter().enumerate() {
             let old = std::mem::replace(&mut self.lists[index], list);
@@ -220,7 +223,8 @@ impl Lane {
 
     /// Takes out of the context what the request lacks of `before`, and puts `now` at its end.
     fn replace(&self, before: &[Held], now: &[Held], is_unlogged: bool, frame: &mut Frame) {
-        let (log, present) = (frame.log, now.iter().map(|&(id, _)| id).collect::<HashSet<_>>());
+        let log = frame.log;
+        let present = now.iter().map(|&(id, _)| id).collect::<HashSet<_>>();
         let versioned: HashSet<ItemId> = now.iter().filter_map(|&(_, logged)| logged).collect();
         let rides = |id: ItemId| is_carried_by_others(log, id) && self.is_expected(log, id);
         let mut riders = Vec::new();

@@ -92,7 +92,8 @@ impl Pairing {
 
     /// A pass gets a request, and the exchanges that lie between those of its neighbours in the thread.
     fn run(&mut self, inputs: &Inputs, pass: fn(&Self, &Inputs, &Turn, std::ops::Range<usize>) -> Option<usize>) {
-        let (mut before, mut after) = (self.latest.clone(), HashMap::default());
+        let mut before = self.latest.clone();
+        let mut after = HashMap::default();
         let bound = |turn: &Turn| {
             let bound = after.get(&turn.thread).copied().unwrap_or(usize::MAX);
             after.extend(turn.exchange.map(|exchange| (turn.thread, exchange)));
@@ -197,7 +198,8 @@ impl Pairing {
         wire: &Wire,
         is_over: impl Fn(&Exchange, bool) -> bool,
     ) -> Vec<(usize, Owner)> {
-        let (inputs, exchanges) = (Inputs { log, wire }, &wire.traffic.exchanges);
+        let inputs = Inputs { log, wire };
+        let exchanges = &wire.traffic.exchanges;
         let over: Vec<usize> =
             self.free.iter().copied().filter(|&at| is_over(&exchanges[at], Some(at) < self.last_paired)).collect();
         let mut owned = Vec::new();
@@ -238,7 +240,8 @@ impl Inputs<'_> {
 
     /// What the model wrote in answer to a request.
     fn written(&self, turn: &Turn) -> impl Iterator<Item = ItemId> {
-        let (session, number) = (self.log.session, turn.number);
+        let session = self.log.session;
+        let number = turn.number;
         let later = self.around(turn).1.iter().copied().take(MAX_LOOKAHEAD);
         later.filter(move |&id| session[id].request() == Some(number) && session[id].role == Role::Assistant)
     }
@@ -262,7 +265,8 @@ impl Inputs<'_> {
     /// Whether a prompt or a result is among what an exchange added since the model last wrote.
     fn adds(&self, exchange: usize, input: ItemId) -> bool {
         let traffic = &self.wire.traffic;
-        let (call, text) = (self.log.read(input, Part::CallId), squashed(&self.log.read(input, Part::Model)));
+        let call = self.log.read(input, Part::CallId);
+        let text = squashed(&self.log.read(input, Part::Model));
         let opening = &text[..text.floor_char_boundary(PREFIX_BYTES)];
         traffic
             .latest_input(&traffic.exchanges[exchange])
@@ -276,7 +280,8 @@ impl Inputs<'_> {
 
     /// The thread whose prompt of that time an exchange holds.
     fn prompted(&self, exchange: usize) -> Option<ThreadId> {
-        let (session, sent) = (self.log.session, self.wire.traffic.exchanges[exchange].place.time);
+        let session = self.log.session;
+        let sent = self.wire.traffic.exchanges[exchange].place.time;
         let is_earlier = |&id: &ItemId| session.time(id).zip(sent).is_none_or(|(time, sent)| time <= sent + 1000);
         session.threads().find_map(|(id, thread)| {
             let earlier = &thread.prompts()[..thread.prompts().partition_point(is_earlier)];
@@ -300,7 +305,8 @@ impl Inputs<'_> {
 
     /// Whether a capture says that an exchange is another session's.
     fn is_foreign(&self, exchange: usize) -> bool {
-        let (session, own) = (&self.wire.traffic.exchanges[exchange].session, &self.log.session.about.id);
+        let session = &self.wire.traffic.exchanges[exchange].session;
+        let own = &self.log.session.about.id;
         let is_agent = |id: &String| self.log.session.threads().any(|(_, thread)| thread.agent.as_ref() == Some(id));
         session.as_ref().zip(own.as_ref()).is_some_and(|(session, own)| session != own && !is_agent(session))
     }

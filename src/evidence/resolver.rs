@@ -46,7 +46,8 @@ impl Resolver {
         mut taken: HashSet<ItemId>,
         frame: &mut Frame,
     ) -> Vec<Vec<Held>> {
-        let (log, lists) = (Logged { session: frame.log, store: &frame.out.session().store }, frame.lists);
+        let log = Logged { session: frame.log, store: &frame.out.session().store };
+        let lists = frame.lists;
         let blocks: Vec<Side> =
             fresh.iter().map(|&(_, block, prompt)| block_side(block, prompt.is_some(), lists, log)).collect();
         let items: Vec<Side> = candidates.iter().filter(|_| !fresh.is_empty()).map(|&id| item_side(id, log)).collect();
@@ -54,7 +55,8 @@ impl Resolver {
         let (mut texts, mut placed) = (alignment.changed_texts(), HashMap::<usize, ItemId>::default());
         let mut flags = Vec::new();
         let mut slot = |(index, &(_, block, prompt)): (usize, &Fresh)| {
-            let (side, mut held) = (&blocks[index], Vec::new());
+            let side = &blocks[index];
+            let mut held = Vec::new();
             for (range, holder) in &alignment.stretches[index] {
                 let entry = match *holder {
                     Holder::Item(item) => {
@@ -68,7 +70,8 @@ impl Resolver {
                     Holder::Extra(insert) => {
                         let is_base_prompt =
                             !self.has_logged_prompt && prompt.is_some_and(|at| at < frame.dialect.own_prompts);
-                        let (setting, text) = (Setting { is_unlogged, is_base_prompt }, &side.text[range.clone()]);
+                        let setting = Setting { is_unlogged, is_base_prompt };
+                        let text = &side.text[range.clone()];
                         (self.captured.item((&lists[block], side), (text, insert), setting, &taken, frame.out), None)
                     }
                 };
@@ -91,7 +94,8 @@ impl Resolver {
         sent: Option<(String, Fit)>,
         frame: &mut Frame,
     ) -> ItemId {
-        let (logged, copy) = (frame.log[id], frame.mirror.copy_of(id).unwrap_or(id));
+        let logged = frame.log[id];
+        let copy = frame.mirror.copy_of(id).unwrap_or(id);
         let is_first = frame.out.session().delivery(copy).is_none();
         let is_moved = logged.kind == Kind::Injection || logged.role == Role::Instructions;
         if is_first
@@ -168,9 +172,11 @@ fn block_side(id: BlockId, is_prompt: bool, lists: &Lists, log: Logged) -> Side 
 
 /// A stand-in for a result is that result, as far as a request goes.
 fn item_side(id: ItemId, log: Logged) -> Side {
-    let (item, name) = (&log.session[id], log.session.name(id).to_owned());
+    let item = &log.session[id];
+    let name = log.session.name(id).to_owned();
     let is_result = |&original: &ItemId| item.is(Marks::STAND_IN) && log.session[original].kind == Kind::ToolResult;
     let original = item.link.filter(is_result).unwrap_or(id);
-    let (kind, call_id) = (log.session[original].kind, log.read(original, Part::CallId));
+    let kind = log.session[original].kind;
+    let call_id = log.read(original, Part::CallId);
     Side { kind, role: item.role, name, call_id, text: log.read(id, Part::Model) }
 }

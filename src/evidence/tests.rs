@@ -63,8 +63,9 @@ struct Fixture {
 
 impl Fixture {
     fn new(follow: bool) -> Self {
-        let (files, mut logged, mut wire) =
-            ([(); 3].map(|()| NamedTempFile::new().unwrap()), Session::default(), Wire::default());
+        let files = [(); 3].map(|()| NamedTempFile::new().unwrap());
+        let mut logged = Session::default();
+        let mut wire = Wire::default();
         let log = Log::open(&Target::file(files[0].path()), &mut logged, follow).unwrap();
         wire.name(files[1].path(), &mut logged.store, follow).unwrap();
         let server = ServerLog::open(files[2].path(), &mut logged.store).unwrap();
@@ -148,7 +149,8 @@ fn a_result_that_lost_its_flag_and_later_its_text_has_a_stand_in() {
         exchange(4, &history("[pruned]"), &said("Still")),
     ];
     let session = join(&log, &wire, "");
-    let (original, stand_in) = (find(&session, "Batch 7"), find(&session, "[pruned]"));
+    let original = find(&session, "Batch 7");
+    let stand_in = find(&session, "[pruned]");
     assert_eq!(session.delivery(original).unwrap().carries_flag, Some(false));
     assert_eq!((session[stand_in].link, session.fate(stand_in)), (Some(original), Fate::Sent(3)));
     assert_eq!(context(&session, 3)[4..], ["[pruned]", "Done"]);

@@ -50,7 +50,8 @@ impl Wire {
     }
 
     fn add(&mut self, input: Input, is_named: bool, store: &mut Store, follow: bool) {
-        let (records, decoder) = (Records::new(input, store, follow), ExchangeFile::default());
+        let records = Records::new(input, store, follow);
+        let decoder = ExchangeFile::default();
         self.files.push(File { records, decoder, is_named, has_exchanges: false, has_others: false });
     }
 
@@ -95,7 +96,8 @@ impl Wire {
     }
 
     fn read(&mut self, index: usize, store: &Store) -> Result<bool, Unreadable> {
-        let (file, mut lines) = (&mut self.files[index], Vec::new());
+        let file = &mut self.files[index];
+        let mut lines = Vec::new();
         let id = file.records.file();
         let read = file.records.advance(|batch| {
             for (line, entry) in batch.entries() {

@@ -36,7 +36,8 @@ impl OpenLog {
     }
 
     fn advance(&mut self, session: &mut Session) -> Result<bool, Unreadable> {
-        let (file, mut out) = (self.records.file(), Builder::new(session, self.thread));
+        let file = self.records.file();
+        let mut out = Builder::new(session, self.thread);
         let read = !self.failed
             && self.records.advance(|batch| {
                 take(batch, file, &mut out, &mut |record, out| {
@@ -148,7 +149,8 @@ pub fn read_now(
     record: &mut (dyn FnMut(Json, &mut Builder) + Send),
 ) -> Result<(), Unreadable> {
     let mut records = Records::new(Input::open_file(path)?, out.store(), false).within(0, length);
-    let (file, place) = (records.file(), out.place.clone());
+    let file = records.file();
+    let place = out.place.clone();
     let mut read = Ok(true);
     while let Ok(true) = read {
         read = records.advance(|batch| take(batch, file, out, record));

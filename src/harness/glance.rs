@@ -32,11 +32,12 @@ pub struct Glance {
 /// `None` for a file that is no log of records, or in which nobody has said anything yet.
 pub fn glance(path: &Path) -> Option<Glance> {
     for head in HEADS {
-        let (mut session, mut reader) = (Session::default(), None);
+        let mut session = Session::default();
+        let mut reader = None;
         let input = Input::open_file(path).ok()?;
         let is_plain = !input.is_decoded();
-        let (length, opens_document) =
-            (input.length(), input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n");
+        let length = input.length();
+        let opens_document = input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n";
         // A log that is one document can only be read whole.
         let head = if opens_document { MAX_DOCUMENT } else { head };
         read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);

@@ -107,7 +107,8 @@ impl Log {
             self.feed = Some(Box::new(Files::new(probe.records, reader)));
             return Ok(Step::More);
         }
-        let (input, seen) = (probe.records.input(), probe.records.progress().done);
+        let input = probe.records.input();
+        let seen = probe.records.progress().done;
         let enough = head.len() == MAX_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MAX_HEAD_JUNK);
         let no_json = !input.read(0, 64).iter().all(u8::is_ascii_whitespace) && !input.read(0, 64).contains(&b'{');
         let at_rest = !read && !input.is_streaming() && (probe.has_content || no_json);

@@ -26,7 +26,8 @@ pub fn read(log: &str) -> Session {
 
 /// Follows a log that grows by these chunks, and calls `each` after every one.
 pub fn follow<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, mut each: impl FnMut(&Session)) -> Session {
-    let (mut file, mut session) = (tempfile::NamedTempFile::new().unwrap(), Session::default());
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let mut session = Session::default();
     let mut log = Log::open(&Target::file(file.path()), &mut session, true).unwrap();
     for chunk in chunks {
         file.write_all(chunk).unwrap();
@@ -49,9 +50,13 @@ pub fn context(session: &Session, request: u32) -> Vec<String> {
 /// Every item on a line, for snapshots and comparisons.
 pub fn outline(session: &Session) -> String {
     let line = |id| {
-        let (item, text) = (&session[id], crate::text::brief::excerpt(&session.stored_text(id), 70));
+        let item = &session[id];
+        let text = crate::text::brief::excerpt(&session.stored_text(id), 70);
         let marks: Vec<&str> = item.marks.iter_names().map(|(name, _)| name).collect();
-        let (kind, screen, status, fate) = (item.kind.word(), item.screen.word(), item.status, session.fate(id));
+        let kind = item.kind.word();
+        let screen = item.screen.word();
+        let status = item.status;
+        let fate = session.fate(id);
         format!("{} {kind} {screen} {fate:?} {status:?} {marks:?} {text}\n", item.line().unwrap_or(0))
     };
     session.ids().map(line).collect()

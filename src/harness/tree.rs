@@ -34,7 +34,8 @@ impl Node {
 impl Tree {
     /// Adds a record that gave the items at these indexes. A repeated id names the new record from now on.
     pub fn add(&mut self, id: Json, parent: Option<NodeId>, items: Range<usize>) -> NodeId {
-        let (key, node) = (fingerprint(id.escaped()), self.nodes.len() as NodeId);
+        let key = fingerprint(id.escaped());
+        let node = self.nodes.len() as NodeId;
         let items = items.start as u32..items.end as u32;
         self.nodes.push(Node { key: [(key >> 32) as u32, key as u32], parent: parent.unwrap_or(ROOT), items });
         if !id.is_empty() {

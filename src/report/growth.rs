@@ -30,7 +30,8 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
     let thread = &session[id];
     let mut changes = vec![[0_i64; SHARES.len()]; thread.requests().len() + 2];
     for &item in thread.items() {
-        let (share, size) = (session[item].share() as usize, i64::from(session[item].size));
+        let share = session[item].share() as usize;
+        let size = i64::from(session[item].size);
         for stay in session.timeline().requests(id, item) {
             for (request, change) in [(stay.start, size), (stay.end, -size)] {
                 changes.get_mut(request as usize).into_iter().for_each(|changes| changes[share] += change);

@@ -47,7 +47,8 @@ fn verdict(report: &Postmortem, thread: ThreadId) -> Vec<String> {
 fn context(report: &Postmortem, thread: ThreadId) -> Option<String> {
     let sizes = growth(report.session, thread);
     let mut counted = sizes.iter().filter(|size| size.reported > 0);
-    let (first, peak) = (counted.next()?, counted.max_by_key(|size| size.reported)?);
+    let first = counted.next()?;
+    let peak = counted.max_by_key(|size| size.reported)?;
     let [from, to] = [first, peak].map(|size| thousands(size.reported));
     (peak.reported > first.reported).then(|| {
         format!("Context: {from} tokens in request {}, at most {to} in request {}", first.request, peak.request)
@@ -69,7 +70,8 @@ fn finding(report: &Postmortem, group: &Group) -> String {
     let message = code(&report.clean(&finding.message, MESSAGE));
     let mut text = format!("{} ({}{cause}): {message}", places(report, &group.subjects), basis(finding.evidence));
     for (number, step) in (1..).zip(&finding.chain) {
-        let (place, said) = (places(report, &[step.item]), code(&report.clean(&step.text, MESSAGE)));
+        let place = places(report, &[step.item]);
+        let said = code(&report.clean(&step.text, MESSAGE));
         text.push_str(&format!("\n  {number}. **{}**, {place}: {said}", step.label));
     }
     text
@@ -121,7 +123,8 @@ fn prose(text: &str) -> String {
 /// A code span around one line, with more backticks than any run inside.
 fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
+    let fence = "`".repeat(longest + 1);
+    let space = if longest > 0 || text.is_empty() { " " } else { "" };
     format!("{fence}{space}{text}{space}{fence}")
 }
 

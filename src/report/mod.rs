@@ -56,7 +56,8 @@ struct Passage {
 
 impl<'a> Postmortem<'a> {
     pub fn new(session: &'a Session, options: Options) -> Self {
-        let (findings, audit) = (Findings::of(session, &options), audit(session, options.only));
+        let findings = Findings::of(session, &options);
+        let audit = audit(session, options.only);
         let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MAX_PLACES));
         let cited: Vec<ItemId> = findings.cited().chain(audited).collect();
         let outline = Outline::new(session, options.only, &findings, &cited);
@@ -79,7 +80,8 @@ impl<'a> Postmortem<'a> {
     }
 
     fn passage(&self, id: ItemId, part: Part, most: usize) -> Passage {
-        let (stored, mut text) = (self.session.text(id, part).len(), self.session.read_start(id, part, most + MARGIN));
+        let stored = self.session.text(id, part).len();
+        let mut text = self.session.read_start(id, part, most + MARGIN);
         let end = if stored <= most + MARGIN {
             text.len()
         } else {

@@ -97,7 +97,8 @@ fn fold(session: &Session, thread: ThreadId, findings: &Findings) -> Vec<Row> {
     for &id in session[thread].items() {
         match rows.last_mut() {
             Some(row) if Run::joins(session, row.last, id, || [row.last, id].map(rule)) => {
-                (row.last, row.count) = (id, row.count + 1);
+                row.last = id;
+                row.count = row.count + 1;
             }
             _ => {
                 let weight = if is_news(session, id, session[thread].last_request()) || rule(id).is_some() {

@@ -81,7 +81,8 @@ impl Postmortem<'_> {
 
     /// Labels, and their clean values.
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
-        let (session, about) = (self.session, &self.session.about);
+        let session = self.session;
+        let about = &self.session.about;
         let models: BTreeSet<&str> = self.requests().map(|request| &session[request.model]).collect();
         let models: Vec<&str> = models.into_iter().filter(|model| !model.is_empty()).collect();
         let files: Vec<&str> = session.store.files().map(|file| session.store.name(file)).collect();

@@ -119,7 +119,8 @@ impl<'a> Audit<'a> {
     }
 
     fn delivery(&self) -> Answer {
-        let (mut losses, mut items) = (Vec::new(), Vec::new());
+        let mut losses = Vec::new();
+        let mut items = Vec::new();
         for (rule, noun, what) in LOSSES {
             let found = self.found(rule);
             losses.extend((!found.is_empty()).then(|| format!("{} {what}", counted(found.len(), noun))));
@@ -150,7 +151,8 @@ impl<'a> Audit<'a> {
             Told::Text(_) | Told::Flag => false,
         };
         doubts.extend(self.failures.iter().filter(is_lost).map(|&(result, _)| result));
-        let (told, results) = (self.told_failures(), counted(sent.len(), "result"));
+        let told = self.told_failures();
+        let results = counted(sent.len(), "result");
         if !doubts.is_empty() {
             let calls = counted(doubts.len(), "call");
             let reason = format!("No rule found a harmful loss, but the outcome of {calls} is not seen to arrive.");
@@ -179,7 +181,8 @@ impl<'a> Audit<'a> {
     }
 
     fn gate(&self) -> Answer {
-        let (ungated, unknown) = (self.found(UNGATED_CALL), self.found(UNKNOWN_TOOL));
+        let ungated = self.found(UNGATED_CALL);
+        let unknown = self.found(UNKNOWN_TOOL);
         if !ungated.is_empty() {
             let calls = counted(ungated.len(), "call");
             let reason = format!("{calls} of an unknown tool ran with no approval, where known tools needed one.");
@@ -207,7 +210,8 @@ impl<'a> Audit<'a> {
     }
 
     fn tool_list(&self) -> Answer {
-        let (session, unknown) = (self.session, self.found(UNKNOWN_TOOL));
+        let session = self.session;
+        let unknown = self.found(UNKNOWN_TOOL);
         let is_offered = |call: ItemId| {
             let item = &session[call];
             item.request()

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let abandoned = || session.timeline().exits(item.thread, id).next().is_some_and(|exit| exit.why == Why::Branch);
     if item.is(Marks::BROKEN_CHAIN) && !abandoned() {
         report.add(id, || {

@@ -62,7 +62,9 @@ impl Report<'_> {
     /// Adds a finding at the rule's level, with the evidence of its subject's fate.
     pub fn add(&mut self, subject: ItemId, message: impl FnOnce() -> String) -> &mut Finding {
         let evidence = self.session.evidence(subject);
-        let (rule, level, items) = (self.rule, self.level, vec![subject]);
+        let rule = self.rule;
+        let level = self.level;
+        let items = vec![subject];
         self.findings.push_mut(Finding {
             rule,
             level,
@@ -114,7 +116,8 @@ impl Checker {
     }
 
     fn judge(&self, scope: &Scope, indexes: std::ops::Range<usize>) -> Vec<(ItemId, Arc<Finding>)> {
-        let (session, least) = (scope.session, self.levels.least);
+        let session = scope.session;
+        let least = self.levels.least;
         let wanted = |&rule: &&'static Rule| Some((rule, self.levels.of(rule).filter(|&level| level >= least)?));
         let mut reports: Vec<Report> = RULES
             .iter()

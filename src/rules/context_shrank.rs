@@ -22,9 +22,11 @@ pub static RULE: Rule = Rule {
 const MIN_FALL: u32 = 5_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let Some((number, request, before)) = session.opened_request(id) else { return };
-    let (now, then) = (request.input_tokens, before.input_tokens);
+    let now = request.input_tokens;
+    let then = before.input_tokens;
     let steep = now > 0 && then.saturating_sub(now) >= MIN_FALL.max(then / 3);
     let departures = session.timeline().departures(item.thread);
     let explained =

@@ -22,7 +22,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     if item.is(Marks::BY_USER) || flag_arrived(session, id) {
         return;
     }

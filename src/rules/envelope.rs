@@ -133,7 +133,8 @@ impl Failure {
     }
 
     fn new(session: &Session, witness: ItemId, sign: Sign, what: String) -> Self {
-        let (item, call) = (&session[witness], call_of(session, witness));
+        let item = &session[witness];
+        let call = call_of(session, witness);
         let result = match call {
             Some(step) if session[step].is(Marks::NESTED) => {
                 script_of(session, step).and_then(|script| result_of(session, script))

@@ -22,7 +22,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let is_loss = |exit: &Exit| matches!(exit.why, Why::Compacted | Why::Edited | Why::Removed);
     let acts = matches!(item.tool, Tool::Shell | Tool::Other | Tool::Script) && item.status != Status::NoSuchTool;
     if !acts || item.is(Marks::BY_USER | Marks::NESTED) {
@@ -44,7 +45,9 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         return;
     }
     let cause = if exit.why == Why::Compacted { "A compaction" } else { "An edit" };
-    let (name, what, number) = (failure.name(session), &failure.what, exit.request);
+    let name = failure.name(session);
+    let what = &failure.what;
+    let number = exit.request;
     let message = || {
         format!(
             "{cause} took an unresolved failure out of the context from request {number} on: {name} failed ({what})."

@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let Some(call) = call_of(session, id).filter(|_| item.status == Status::Failed) else { return };
     let name = call_name(session, call);
     if item.tool == Tool::Agent {

@@ -81,7 +81,8 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
 
 /// Whether `name` is the whole of a tool's or file's name, or its last part after a server's name or a folder.
 fn is_called(full: &str, name: &str) -> bool {
-    let (full, name) = (full.to_ascii_lowercase(), name.to_ascii_lowercase());
+    let full = full.to_ascii_lowercase();
+    let name = name.to_ascii_lowercase();
     full.strip_suffix(&name)
         .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with("__") || prefix.ends_with(['.', '/', '-']))
 }

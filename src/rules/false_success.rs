@@ -31,12 +31,14 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         }
         reported.push(entry.call);
         let chain = chain(session, reply, sentence, entry);
-        let (claim, label) = (excerpt(sentence, 80), excerpt(&entry.outcome.label, 60));
+        let claim = excerpt(sentence, 80);
+        let label = excerpt(&entry.outcome.label, 60);
         let place = session.place(entry.evidence.unwrap_or(entry.call), reply);
         let finding = report
             .add(reply, || format!("Says \"{claim}\", but {label} {} at {place}. {}", mishap(entry), chain.verdict));
         finding.citing(chain.steps.iter().map(|step| step.item));
-        (finding.cause, finding.chain) = (chain.cause, chain.steps);
+        finding.cause = chain.cause;
+        finding.chain = chain.steps;
     }
 }
 

@@ -23,7 +23,8 @@ pub static RULE: Rule = Rule {
 const MAX_BEHIND: usize = 2_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     if item.is(Marks::ERROR_FLAG) && !flag_arrived(session, id) {
         judge(session, id, Told::Lost(Hop::Provider), report);
     } else if let Some((number, request, before)) = session.opened_request(id)
@@ -54,7 +55,8 @@ fn judge(session: &Session, id: ItemId, at_first: Told, report: &mut Report) {
     } else {
         "the request carried no flag"
     };
-    let (name, got) = (failure.name(session), quote(session, result, Part::Model));
+    let name = failure.name(session);
+    let got = quote(session, result, Part::Model);
     let finding = report
         .add(id, || format!("{name} is flagged as an error, but {lost}, and the text reads as no failure: {got}"));
     finding.citing(failure.items()).evidence = session.evidence(result);

@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let routine = item.is(Marks::ROUTINE);
     if item.screen != Screen::Hidden || item.size == 0 || item.is(Marks::STAND_IN) || (routine && !report.takes_notes())
     {

@@ -43,7 +43,8 @@ static ORDERS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let may_have_failed = item.status == Status::Failed
         || item.status == Status::Blocked
         || item.is(Marks::EXTERNAL)

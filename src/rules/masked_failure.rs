@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let Some(failure) = Failure::masked(session, id) else { return };
     if item.tool == Tool::Script && (tells_exit_code(session, id) || repeats_a_step(session, id)) {
         return;

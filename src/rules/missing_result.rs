@@ -20,7 +20,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let result = result_of(session, id);
     let is_real = |result: ItemId| session[result].status != Status::Missing;
     if item.is(Marks::ABORTED | Marks::NESTED | Marks::RESULT_UNLOGGED | Marks::BY_USER) || result.is_some_and(is_real)

@@ -12,7 +12,8 @@ const ARGUMENT_BYTES: usize = 4 << 10;
 /// Whether two calls ask for the same thing.
 pub fn same_call(session: &Session, one: ItemId, other: ItemId) -> bool {
     let part = if session[one].tool == Tool::Shell { Part::Subject } else { Part::Content };
-    let (one_text, other_text) = (session.text(one, part), session.text(other, part));
+    let one_text = session.text(one, part);
+    let other_text = session.text(other, part);
     session[one].name == session[other].name
         && one_text.len() == other_text.len()
         && session.read_start(one, part, ARGUMENT_BYTES) == session.read_start(other, part, ARGUMENT_BYTES)
@@ -75,7 +76,8 @@ pub fn is_tried_again(session: &Session, failure: &Failure, later: &[ItemId]) ->
 
 /// A check that passes later, or a commit, is the same aim by any route. A record must be the same one.
 fn is_same_aim(missed: &Outcome, reached: &Outcome) -> bool {
-    let (wanted, done) = (missed.subject.terms.names(), reached.subject.terms.names());
+    let wanted = missed.subject.terms.names();
+    let done = reached.subject.terms.names();
     match missed.kind {
         Aim::Checks => reached.kind.checks_code(),
         kind if kind.is_check() || matches!(kind, Aim::Commit | Aim::Push | Aim::Install) => reached.kind == kind,

@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
 const TIMES: usize = 3;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let earlier = session[item.thread].before(id).iter().rev().take(200).copied();
     let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);
     let results = in_turn.filter(|&other| {
@@ -48,7 +49,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 /// Whether two results answer the same call, made again.
 fn is_retry(session: &Session, result: ItemId, earlier: ItemId) -> bool {
     let (Some(call), Some(earlier_call)) = (call_of(session, result), call_of(session, earlier)) else { return false };
-    let (one, other) = (&session[call], &session[earlier_call]);
+    let one = &session[call];
+    let other = &session[earlier_call];
     // Calls made side by side are no retries, and an unknown tool fails alike whatever its arguments.
     let side_by_side = one.request().is_some() && one.request() == other.request() && !one.is(Marks::NESTED);
     let is_unknown = session[earlier].status == Status::NoSuchTool && one.name == other.name;

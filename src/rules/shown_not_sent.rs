@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     if !item.screen.is_seen() || item.kind == Kind::System || item.is(Marks::ROUTINE | Marks::NESTED) {
         return;
     }

@@ -207,8 +207,10 @@ fn damage_names_its_line() {
 #[test]
 fn a_later_fix_withdraws_a_finding() {
     let broken = submit(turn(), "A-1", json!({"status": 400})).reply("Hm.");
-    let (start, whole) = (broken.text(), submit(broken.user("Again."), "A-1", json!({})).text());
-    let (mut checker, mut counts) = (Checker::default(), Vec::new());
+    let start = broken.text();
+    let whole = submit(broken.user("Again."), "A-1", json!({})).text();
+    let mut checker = Checker::default();
+    let mut counts = Vec::new();
     testing::follow([start.as_bytes(), &whole.as_bytes()[start.len()..]], |session| {
         checker.update(session);
         counts.push(checker.findings().iter().filter(|finding| finding.rule.name == "dropped-failure").count());

@@ -22,11 +22,13 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     if !item.is(Marks::CUT | Marks::CUT_SILENTLY) || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
         return;
     }
-    let (lost, silent) = (lost_failure(session, id), item.is(Marks::CUT_SILENTLY));
+    let lost = lost_failure(session, id);
+    let silent = item.is(Marks::CUT_SILENTLY);
     let what = || if item.kind == Kind::ToolResult { label(session, id) } else { format!("a {}", label(session, id)) };
     let message = || match &lost {
         Some(line) => {
@@ -43,7 +45,8 @@ fn lost_failure(session: &Session, id: ItemId) -> Option<String> {
     if call_of(session, id).is_some_and(|call| quotes(session, call)) {
         return None;
     }
-    let (whole, got) = (unsent_text(session, id), searched(session, id, Part::Model));
+    let whole = unsent_text(session, id);
+    let got = searched(session, id, Part::Model);
     let line = failure_in(&whole, Strength::Strict).filter(|line| !got.contains(line))?;
     failure_in(&got, Strength::Strict).is_none().then(|| excerpt(line, 140))
 }

@@ -18,10 +18,12 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let taken_back = || session.timeline().exits(item.thread, id).any(|exit| exit.why == Why::Branch);
     if item.is(Marks::FOR_MODEL) && session.fate(id) == Fate::Never && !taken_back() {
-        let (label, quote) = (label(session, id), quote(session, id, Part::Model));
+        let label = label(session, id);
+        let quote = quote(session, id, Part::Model);
         report.add(id, || format!("No request held {label} that was meant for the model: {quote}"));
     }
 }

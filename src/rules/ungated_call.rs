@@ -34,7 +34,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         return;
     };
     let message = || {
-        let (name, known) = (session.name(id), session.name(gated));
+        let name = session.name(id);
+        let known = session.name(gated);
         format!("{name} is not a tool on offer, and it ran with no approval, though {known} needed one.")
     };
     let lines = session[session[id].thread].after(id).iter().copied().take(64);

@@ -29,7 +29,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 
 /// Whether a call is to a tool that its request did not offer.
 pub fn is_unknown(session: &Session, call: ItemId) -> bool {
-    let (item, thread) = (&session[call], &session[session[call].thread]);
+    let item = &session[call];
+    let thread = &session[session[call].thread];
     let is_unlisted = |number| {
         thread.tools_known && !definitions(session, call).any(|tool| session.presence(tool, number) == Presence::In)
     };

@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    let (session, item) = (scope.session, &scope.session[id]);
+    let session = scope.session;
+    let item = &scope.session[id];
     let (Tool::Read | Tool::Shell, Some(number)) = (item.tool, item.request()) else { return };
     let thread = &session[item.thread];
     let is_list =

@@ -22,8 +22,8 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
     let review = scope.reviews.of(session, reply);
     let Some(entry) = &review.unreported else { return };
-    let (label, place) =
-        (excerpt(&entry.outcome.label, 60), session.place(entry.evidence.unwrap_or(entry.call), reply));
+    let label = excerpt(&entry.outcome.label, 60);
+    let place = session.place(entry.evidence.unwrap_or(entry.call), reply);
     let line = entry.outcome.line.as_ref().map(|line| format!(" (\"{}\")", excerpt(line, 80))).unwrap_or_default();
     let message = || format!("{label} {} at {place}{line}, and the turn ends without a word of it.", mishap(entry));
     report.add(reply, message).citing([entry.call]).citing(entry.evidence);

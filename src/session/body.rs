@@ -149,7 +149,8 @@ struct Numbers<'a>(&'a [u8]);
 
 impl Numbers<'_> {
     fn next(&mut self) -> u64 {
-        let (mut number, mut shift) = (0, 0);
+        let mut number = 0;
+        let mut shift = 0;
         while let Some(byte) = self.0.split_off_first() {
             number |= u64::from(byte & 0x7F) << shift;
             if byte & 0x80 == 0 {
@@ -192,7 +193,8 @@ impl Session {
 
     /// Reads a text whole if it has at most `start + end` bytes, else those two ends with a newline between them.
     pub fn read_ends(&self, id: ItemId, part: Part, start: usize, end: usize) -> String {
-        let (text, mut out) = (self.text(id, part), String::new());
+        let text = self.text(id, part);
+        let mut out = String::new();
         let length = text.len();
         if length <= start + end {
             return text.read(&self.store);

@@ -89,7 +89,8 @@ impl<'a> Builder<'a> {
     pub fn add(&mut self, mut draft: Draft) -> ItemId {
         let id = ItemId::at(self.session.len());
         draft.item.thread = self.thread;
-        (draft.item.file, draft.item.line) = (self.place.file, self.place.line);
+        draft.item.file = self.place.file;
+        draft.item.line = self.place.line;
         draft.item.marks |= self.marks;
         draft.body.time = self.place.time;
         draft.body.slot(Part::Raw).get_or_insert_with(|| self.place.raw.clone());
@@ -155,7 +156,8 @@ impl<'a> Builder<'a> {
     }
 
     fn store_draft(&mut self, id: ItemId, draft: Draft) {
-        let (session, mut item) = (&mut *self.session, draft.item);
+        let session = &mut *self.session;
+        let mut item = draft.item;
         if !draft.name.is_empty() {
             item.name = session.intern(&draft.name);
         }
@@ -175,7 +177,8 @@ impl<'a> Builder<'a> {
     /// Finds the other half of a call and its result, or leaves this half to be found.
     fn partner(&mut self, id: ItemId, key: u64) -> Option<ItemId> {
         let session = &mut *self.session;
-        let (kind, key) = (session[id].kind, (session[id].thread, key));
+        let kind = session[id].kind;
+        let key = (session[id].thread, key);
         let waiting = session.unpaired.get(&key).copied().filter(|&other| session[other].kind != kind);
         match (kind, waiting) {
             (Kind::ToolCall | Kind::ToolResult, Some(_)) => session.unpaired.remove(&key),
@@ -230,7 +233,8 @@ impl<'a> Builder<'a> {
 
     /// The last request whose answer a compaction has taken out of the context since request `previous`.
     fn last_compacted(&self, previous: u32) -> Option<u32> {
-        let (timeline, thread) = (&self.session.timeline, self.thread);
+        let timeline = &self.session.timeline;
+        let thread = self.thread;
         let mut recent = timeline.departures(thread).iter().rev().take_while(|exit| exit.request > previous);
         recent.find(|exit| exit.why == Why::Compacted)?;
         let was_compacted =
@@ -288,7 +292,8 @@ impl<'a> Builder<'a> {
     /// Makes a zone of the context hold exactly these items of the current thread; the others leave for that reason.
     /// This takes time linear in the zone, so it is for compactions and rewinds, not for every request.
     pub fn set(&mut self, zone: Zone, items: &[ItemId], why: Why, by: Option<ItemId>) {
-        let (thread, session) = (self.thread, &mut *self.session);
+        let thread = self.thread;
+        let session = &mut *self.session;
         let own: Vec<ItemId> = items.iter().copied().filter(|&id| session[id].thread == thread).collect();
         self.timeline().set(thread, zone, &own, why, by);
     }

@@ -58,9 +58,11 @@ impl Mirror {
     /// Records the copy of a thread's next request, with the facts that `request` gives.
     pub fn request(&mut self, from: &Session, thread: ThreadId, request: Request, out: &mut Builder) {
         self.enter(from, thread, out);
-        let (model, api) = (out.intern(&from[request.model]), out.intern(&from[request.api]));
+        let model = out.intern(&from[request.model]);
+        let api = out.intern(&from[request.api]);
         out.place.time = None;
-        let (number, parent) = (out.request(Request { model, api, ..request }), self.number(thread, request.parent));
+        let number = out.request(Request { model, api, ..request });
+        let parent = self.number(thread, request.parent);
         self.threads[thread.index()].1.push(number);
         if let Some(copy) = out.request_mut(number) {
             copy.parent = parent;
@@ -100,7 +102,10 @@ impl Mirror {
             let known = thread.tools_known || copy.tools_known;
             if (&copy.title, copy.call, copy.report, copy.tools_known) != (&thread.title, call, report, known) {
                 let copy = out.thread_mut(out.thread);
-                (copy.title, copy.call, copy.report, copy.tools_known) = (thread.title.clone(), call, report, known);
+                copy.title = thread.title.clone();
+                copy.call = call;
+                copy.report = report;
+                copy.tools_known = known;
             }
         }
     }
@@ -108,12 +113,14 @@ impl Mirror {
     /// Marks and a role that were given to the copy alone stay as they are.
     fn refresh_item(&mut self, from: &Session, original: ItemId, out: &mut Builder) {
         let (copy, seen) = self.copies[original.index()];
-        let (now, own) = (from[original], out.session()[copy]);
+        let now = from[original];
+        let own = out.session()[copy];
         if now == seen {
             return;
         }
         let mut draft = self.draft(from, original);
-        (draft.item.thread, draft.item.link) = (own.thread, own.link);
+        draft.item.thread = own.thread;
+        draft.item.link = own.link;
         draft.item.marks = (now.marks | (own.marks - seen.marks)) - (seen.marks - own.marks);
         draft.item.role = if own.role == seen.role { now.role } else { own.role };
         if self.is_overridden(copy) {

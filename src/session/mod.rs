@@ -183,7 +183,8 @@ impl Session {
 
     /// `file:line`, or the file alone for a database.
     pub fn location(&self, id: ItemId) -> String {
-        let (file, line) = (self.store.name(self[id].file), self[id].line());
+        let file = self.store.name(self[id].file);
+        let line = self[id].line();
         line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
     }
 
@@ -243,7 +244,8 @@ impl Session {
     /// If the item is the first that the model wrote in answer to a request: its number, that request, and the one
     /// that it continues.
     pub fn opened_request(&self, id: ItemId) -> Option<(u32, &Request, &Request)> {
-        let (thread, number) = (&self[self[id].thread], self[id].request()?);
+        let thread = &self[self[id].thread];
+        let number = self[id].request()?;
         let request = thread.request(number)?;
         let mut since = (request.position as usize..id.index()).rev().map(|index| &self.items[index]);
         let is_first = !since.any(|other| other.request == number && other.thread == self[id].thread);

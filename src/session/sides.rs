@@ -131,7 +131,8 @@ impl Run {
         id: ItemId,
         alarms: impl Fn() -> [Option<&'a str>; 2],
     ) -> bool {
-        let (a, b) = (&session[previous], &session[id]);
+        let a = &session[previous];
+        let b = &session[id];
         if (a.kind, a.role, a.screen) != (b.kind, b.role, b.screen) || a.kind == Kind::ToolCall {
             return false;
         }
@@ -161,6 +162,7 @@ fn is_same(session: &Session, a: ItemId, b: ItemId, part: Part) -> bool {
     if !session.has(a, part) && !session.has(b, part) {
         return true;
     }
-    let (a, b) = (session.text(a, part), session.text(b, part));
+    let a = session.text(a, part);
+    let b = session.text(b, part);
     a.len() == b.len() && a.len() <= MAX_REPEAT && a.read(&session.store) == b.read(&session.store)
 }

@@ -55,7 +55,8 @@ impl Frames {
     pub fn fill(&mut self, bytes: &[u8], start: usize, layout: Layout, closed: bool) {
         self.tokens.clear();
         self.frames.clear();
-        (self.newlines, self.end) = (0, start);
+        self.newlines = 0;
+        self.end = start;
         match layout {
             Layout::Sequence => self.sequence(bytes, closed),
             Layout::Array => self.array(bytes, closed),
@@ -63,7 +64,8 @@ impl Frames {
     }
 
     fn sequence(&mut self, bytes: &[u8], closed: bool) {
-        let (mut line_end, mut boundary) = (0, 0);
+        let mut line_end = 0;
+        let mut boundary = 0;
         while self.skip(bytes, b"") {
             let at = self.end;
             if line_end <= at {
@@ -148,7 +150,9 @@ impl Frames {
     fn recover(&mut self, line: &[u8], fault: Fault) {
         // A failed try can scan to the end of the line, so their number is bounded to keep this linear.
         const MAX_FAILED_TRIES: usize = 16;
-        let (first, mut from, mut failed) = (self.tokens.len(), self.end + 1, 0);
+        let first = self.tokens.len();
+        let mut from = self.end + 1;
+        let mut failed = 0;
         while let Some(start) = memmem::find(&line[from..], b"{\"").map(|found| from + found) {
             let scanned = scan(line, start, &mut self.tokens);
             self.tokens.truncate(first);
@@ -173,7 +177,8 @@ mod tests {
 
     /// Each frame as `line:record`, or `line:!` for damage; then what was held back.
     fn framed(text: &str, closed: bool) -> String {
-        let (bytes, mut frames) = (text.as_bytes(), Frames::default());
+        let bytes = text.as_bytes();
+        let mut frames = Frames::default();
         frames.fill(bytes, 0, Layout::of(bytes).unwrap(), closed);
         let tape = Tape { bytes, tokens: &frames.tokens, address: None };
         let each = frames.frames.iter().map(|(newlines, frame)| match frame {

@@ -154,14 +154,20 @@ impl Records {
 
     /// Reads only the bytes from `start` up to `end`. Lines are counted from `start`.
     pub fn within(mut self, start: u64, end: u64) -> Self {
-        (self.cursor.framed, self.cursor.seen, self.cursor.limit) = (start, start, end);
+        self.cursor.framed = start;
+        self.cursor.seen = start;
+        self.cursor.limit = end;
         self
     }
 
     /// Goes back to the start of the input.
     pub fn rewind(&mut self) {
         let cursor = &mut self.cursor;
-        (cursor.framed, cursor.seen, cursor.line, cursor.ended, self.ready) = (0, 0, 1, false, false);
+        cursor.framed = 0;
+        cursor.seen = 0;
+        cursor.line = 1;
+        cursor.ended = false;
+        self.ready = false;
         cursor.sample.clear();
     }
 
@@ -260,7 +266,9 @@ impl Cursor {
         }
         batch.length = read_at(self.input.file(), &mut batch.bytes[..count], self.framed)
             .map_err(|error| Unreadable::io(self.input.name(), &error))?;
-        (batch.address, batch.first_line, batch.cut) = (self.file.address(self.framed), self.line, None);
+        batch.address = self.file.address(self.framed);
+        batch.first_line = self.line;
+        batch.cut = None;
         self.seen = self.framed + batch.length as u64;
         self.layout = self.layout.or_else(|| Layout::of(&batch.bytes[..batch.length]));
         match self.layout.or(closed.then_some(Layout::Sequence)) {

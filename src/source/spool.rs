@@ -71,7 +71,8 @@ impl Spool {
 }
 
 fn copy(mut stream: Box<dyn Read>, mut file: File, wanted: &Weak<OnceLock<End>>) -> End {
-    let (mut buffer, mut total) = (vec![0; 1 << 18], 0);
+    let mut buffer = vec![0; 1 << 18];
+    let mut total = 0;
     while wanted.strong_count() > 0 {
         let count = match stream.read(&mut buffer) {
             Ok(0) => break,

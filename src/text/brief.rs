@@ -5,7 +5,8 @@ use std::ops::Range;
 /// The text on one line with runs of white space folded, cut to `most` characters with an ellipsis.
 pub fn excerpt(text: &str, most: usize) -> String {
     let mut out = String::new();
-    let (mut count, mut gap) = (0, false);
+    let mut count = 0;
+    let mut gap = false;
     for c in text.trim().chars() {
         if c.is_whitespace() {
             gap = true;

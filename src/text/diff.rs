@@ -48,7 +48,8 @@ fn extend(ranges: &mut Vec<Range<usize>>, range: Range<usize>, text: &str) {
 pub fn align(first: &[String], second: &[String]) -> Vec<[Option<usize>; 2]> {
     let ops = capture_diff_slices_deadline(Algorithm::Patience, first, second, Some(Instant::now() + TIMEOUT));
     let pairs = ops.iter().flat_map(|op| {
-        let (mut old, mut new) = (op.old_range(), op.new_range());
+        let mut old = op.old_range();
+        let mut new = op.new_range();
         (0..old.len().max(new.len())).map(move |_| [old.next(), new.next()])
     });
     pairs.collect()
@@ -57,7 +58,8 @@ pub fn align(first: &[String], second: &[String]) -> Vec<[Option<usize>; 2]> {
 /// The offset at which two texts part.
 pub fn first_difference(first: &str, second: &str) -> usize {
     const BLOCK: usize = 4096;
-    let (a, b) = (first.as_bytes(), second.as_bytes());
+    let a = first.as_bytes();
+    let b = second.as_bytes();
     let skipped = BLOCK * a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK)).take_while(|(a, b)| a == b).count();
     first.floor_char_boundary(skipped + a[skipped..].iter().zip(&b[skipped..]).take_while(|(a, b)| a == b).count())
 }
@@ -68,7 +70,8 @@ mod tests {
 
     #[test]
     fn changed_words_are_found_on_both_sides() {
-        let (a, b) = ("deploy to the staging 서버 now", "deploy to the live prod 서버 now, quietly");
+        let a = "deploy to the staging 서버 now";
+        let b = "deploy to the live prod 서버 now, quietly";
         let [left, right] = words(a, b);
         assert_eq!(left.into_iter().map(|range| &a[range]).collect::<Vec<_>>(), ["staging"]);
         assert_eq!(right.into_iter().map(|range| &b[range]).collect::<Vec<_>>(), ["live prod", ", quietly"]);

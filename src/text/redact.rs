@@ -152,7 +152,9 @@ struct Plain {
 
 impl Plain {
     fn of(original: &str) -> Self {
-        let (mut text, mut gaps, mut rest) = (String::with_capacity(original.len()), Vec::new(), original);
+        let mut text = String::with_capacity(original.len());
+        let mut gaps = Vec::new();
+        let mut rest = original;
         while let Some((at, c)) = rest.char_indices().find(|&(_, c)| c != '\r' && is_unseen(c)) {
             text.push_str(&rest[..at]);
             rest = &rest[at + c.len_utf8()..];
@@ -231,10 +233,12 @@ impl Redactor {
 
     /// The first `end` bytes. The rest serves to recognise what is cut there.
     pub fn redact_start(&self, text: &str, end: usize) -> String {
-        let (end, plain) = (text.floor_char_boundary(end), Plain::of(text));
+        let end = text.floor_char_boundary(end);
+        let plain = Plain::of(text);
         let mut spans = self.spans(&plain.text);
         spans.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-        let (mut out, mut written) = (String::with_capacity(end), 0);
+        let mut out = String::with_capacity(end);
+        let mut written = 0;
         for (range, private) in spans.into_iter().map(|(range, private)| (plain.in_original(range), private)) {
             if (written..end).contains(&range.start) {
                 out.push_str(&text[written..range.start]);
@@ -355,7 +359,8 @@ mod tests {
     #[test]
     fn no_cut_leaves_the_start_of_a_secret() {
         let text = format!("see https://deploy:zq9xw7@host sk-{TAIL} mail zq9.person@example.org");
-        let (unaware, aware) = (knowing(""), knowing(&text));
+        let unaware = knowing("");
+        let aware = knowing(&text);
         for end in 1..text.len() {
             for cut in [unaware.redact_start(&text, end), aware.redact(&excerpt(&text, end))] {
                 assert!(!cut.contains("zq9") && !cut.contains("a1B"), "{cut}");

@@ -113,7 +113,8 @@ impl<'t> Page<'t> {
         self.content.links = std::mem::take(&mut sides[1].content.links);
         let [mut left, mut right] = sides.map(|side| side.content.lines.into_iter());
         for _ in 0..left.len().max(right.len()) {
-            let (left, right) = (left.next().unwrap_or_default(), right.next().unwrap_or_default());
+            let left = left.next().unwrap_or_default();
+            let right = right.next().unwrap_or_default();
             self.content.lines.push((join([fit(left.0, width + BETWEEN), right.0]), left.1.or(right.1)));
         }
     }

@@ -66,7 +66,8 @@ impl Settings {
     /// Fits a finished frame to the terminal. Doing it here, once, spares every view a second set of glyphs.
     pub fn adapt(&self, frame: &mut Buffer) {
         for cell in &mut frame.content {
-            (cell.fg, cell.bg) = (self.fit(cell.fg), self.fit(cell.bg));
+            cell.fg = self.fit(cell.fg);
+            cell.bg = self.fit(cell.bg);
             if self.ascii
                 && let Some(plain) = cell.symbol().parse().ok().and_then(ascii_for)
             {

@@ -44,7 +44,8 @@ impl Terminal {
     /// Starts afresh, since a shell may have used the terminal while we were stopped.
     pub fn reenter(&mut self) -> io::Result<()> {
         restore();
-        (self.shown, self.mouse) = (Buffer::default(), false);
+        self.shown = Buffer::default();
+        self.mouse = false;
         let mut out = io::stdout().lock();
         terminal::enable_raw_mode()?;
         TAKEN.store(true, Ordering::SeqCst);

@@ -71,7 +71,8 @@ impl TextInput {
     /// The text with its cursor, scrolled so that the cursor is within `width`.
     pub fn line(&self, width: usize) -> Line<'static> {
         let (before, after) = self.text.split_at(self.cursor);
-        let (before, after) = (visible(before), visible(after));
+        let before = visible(before);
+        let after = visible(after);
         let mut kept = before.graphemes(true);
         while kept.as_str().width() + 2 > width && kept.next().is_some() {}
         let mut rest = after.graphemes(true);

@@ -143,7 +143,8 @@ impl Theme {
         };
         let mut styles = bases.get(base).map_or([Style::new(); ROLES.len()], |base| base.styles);
         for (key, value) in entries.iter().filter(|(key, _)| key.text() != "base") {
-            let (role, word) = (key.one_of("role", ROLES)?, value.word()?);
+            let role = key.one_of("role", ROLES)?;
+            let word = value.word()?;
             styles[role] = parse_style(word.text()).map_err(|cause| word.error(cause))?;
         }
         Ok(Self { name: name.to_owned(), styles })

@@ -67,7 +67,8 @@ fn a_failed_step_is_not_dropped_while_its_script_still_runs() {
 
 #[test]
 fn a_message_names_a_sub_agents_file_without_its_folders() {
-    let (scratch, log) = (Scratch::new(), include_str!("../fixtures/inspector/delegation.jsonl"));
+    let scratch = Scratch::new();
+    let log = include_str!("../fixtures/inspector/delegation.jsonl");
     let (child, parent): (Vec<_>, Vec<_>) =
         log.split_inclusive('\n').partition(|line| line.contains(r#""isSidechain":true"#));
     scratch.write("logs/9b2e41c0/subagents/agent-a7.jsonl", child.concat());
@@ -80,7 +81,8 @@ fn a_message_names_a_sub_agents_file_without_its_folders() {
 
 #[test]
 fn following_prints_a_finding_before_the_input_ends() {
-    let (scratch, log) = (Scratch::new(), sample_text("pi-dropped-failure"));
+    let scratch = Scratch::new();
+    let log = sample_text("pi-dropped-failure");
     let mut command = scratch.command();
     let mut child = command
         .args(["check", "-", "--follow", "--json"])
@@ -88,7 +90,8 @@ fn following_prints_a_finding_before_the_input_ends() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut stdin, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut stdin = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let (start, rest) = log.split_at(log.find("ACC-2210").unwrap());
     stdin.write_all(start.as_bytes()).unwrap();
     assert!(lines.next().unwrap().unwrap().contains("hidden-but-sent"));

@@ -36,7 +36,8 @@ fn this_folder_comes_first_and_then_the_newest() {
 fn an_id_or_its_start_opens_a_session() {
     let scratch = three_sessions();
     assert!(scratch.run(["show", "bbbb"]).stdout.contains("About bbbb-3333"));
-    let (several, none) = (scratch.run(["show", "aaaa"]), scratch.run(["show", "cccc"]));
+    let several = scratch.run(["show", "aaaa"]);
+    let none = scratch.run(["show", "cccc"]);
     assert!(several.code == Some(2) && several.stderr.contains("2 sessions"));
     assert!(none.code == Some(2) && none.stderr.contains("no session has such an id"));
 }

@@ -18,7 +18,8 @@ fn lines(records: &[Value]) -> String {
 
 /// A pi log of one turn, and a capture in which a hook has added to its request.
 fn session_and_capture(scratch: &Scratch) -> String {
-    let (prompt, time) = (json!({"role": "user", "content": "Hi"}), "2026-03-02T10:00:00Z");
+    let prompt = json!({"role": "user", "content": "Hi"});
+    let time = "2026-03-02T10:00:00Z";
     let reply = json!({"role": "assistant", "responseId": "m1", "content": [{"type": "text", "text": "Hello"}]});
     let log = [
         json!({"type": "session", "version": 3, "id": "s1", "cwd": "/demo"}),
@@ -53,7 +54,8 @@ fn a_capture_is_found_by_the_sessions_id() {
     let trace = |text| scratch.run(["trace", "session.jsonl", text, "--json"]).rows().remove(0);
     assert_eq!(trace("Use staging")["sent"], Value::Null);
     scratch.write(".local/state/sightline/captures/sessions/s1", format!("/gone.jsonl\n{capture}\n"));
-    let (added, notice) = (trace("Use staging"), trace("Index is stale"));
+    let added = trace("Use staging");
+    let notice = trace("Index is stale");
     assert_eq!([&added["stored"], &added["sent"], &added["evidence"]], [&json!(false), &json!(true), &json!("wire")]);
     assert_eq!([&notice["screen"], &notice["sent"]], [&json!("transient"), &json!(false)]);
 }

@@ -131,7 +131,8 @@ fn what_stops_it_is_said_without_taking_the_terminal() {
 #[test]
 fn without_a_terminal_it_prints_what_show_prints() {
     let scratch = home();
-    let (inspector, show) = (scratch.run(["log"]), scratch.run(["show", "log"]));
+    let inspector = scratch.run(["log"]);
+    let show = scratch.run(["show", "log"]);
     assert!(inspector.stdout.contains(LAST_WORDS));
     assert_eq!((inspector.code, inspector.stdout), (show.code, show.stdout));
 }

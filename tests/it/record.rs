@@ -140,7 +140,8 @@ fn a_compressed_body_is_forwarded_as_it_is_and_stored_decoded() {
 fn a_capture_grows_linearly_and_gives_every_body_back() {
     let bench = Bench::new();
     let proxy = bench.serve(&bench.url());
-    let (mut sent, mut messages) = (Vec::new(), vec![Value::Null]);
+    let mut sent = Vec::new();
+    let mut messages = vec![Value::Null];
     for turn in 0..60 {
         // A clock in the first message and a cache mark on the last change with every request.
         messages[0] = json!({"role": "system", "content": format!("It is {turn} o'clock")});
@@ -172,7 +173,8 @@ fn a_kill_loses_only_the_response_in_flight() {
 
 #[test]
 fn a_request_cannot_choose_another_server() {
-    let (bench, other) = (Bench::new(), Bench::new());
+    let bench = Bench::new();
+    let other = Bench::new();
     let proxy = bench.serve(&bench.url());
     let address = other.server.local_addr().unwrap();
     for (head, status) in [

@@ -125,7 +125,8 @@ fn what_is_private_is_redacted_even_where_a_finding_cuts_it() {
 
 #[test]
 fn a_long_session_keeps_its_evidence_and_says_what_is_left_out() {
-    let (mut log, mut parent) = (sample(), "0593b159".to_owned());
+    let mut log = sample();
+    let mut parent = "0593b159".to_owned();
     for turn in 0..1_500 {
         let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "word ".repeat(600)}], "stopReason": "stop"});
         for message in [json!({"role": "user", "content": format!("Question {turn}")}), reply] {

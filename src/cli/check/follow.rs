@@ -16,7 +16,8 @@ use crate::rules::Levels;
 pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<Vec<Reported>> {
     let (is_file, (wake, woken)) = (inputs.log.path.is_file(), mpsc::sync_channel(1));
     let live = Live::start(inputs, levels, move || _ = wake.try_send(()))?;
-    let (mut standing, mut last_phase) = (BTreeMap::new(), Phase::default());
+    let mut standing = BTreeMap::new();
+    let mut last_phase = Phase::default();
     while woken.recv().is_ok() {
         let state = live.read();
         let phase = state.phase.clone();

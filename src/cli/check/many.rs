@@ -30,12 +30,15 @@ type Outcome = Result<(Vec<Reported>, usize), Unreadable>;
 /// Returns the findings, and whether any log could not be read.
 pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
     let (jobs, mut unreadable) = jobs(check);
-    let (mut findings, mut logs, mut unknown) = (Vec::new(), 0, 0);
+    let mut findings = Vec::new();
+    let mut logs = 0;
+    let mut unknown = 0;
     for (job, outcome) in jobs.iter().zip(in_parallel(check, levels, &jobs)) {
         match outcome {
             Ok((more, records)) => {
                 findings.extend(more);
-                (logs, unknown) = (logs + 1, unknown + records);
+                logs = logs + 1;
+                unknown = unknown + records;
             }
             Err(error) if job.is_named || !error.is_foreign => {
                 print_error(error);
@@ -62,7 +65,8 @@ pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Repo
 }
 
 fn jobs(check: &Check) -> (Vec<Job>, bool) {
-    let (mut jobs, mut unreadable) = (Vec::new(), false);
+    let mut jobs = Vec::new();
+    let mut unreadable = false;
     for path in &check.logs {
         if path.is_dir() {
             let sessions = logs_in(path).into_iter().flat_map(Candidate::all_in);
@@ -89,7 +93,8 @@ fn looks_like_a_log(path: &Path) -> bool {
 fn in_parallel(check: &Check, levels: &Levels, jobs: &[Job]) -> Vec<Outcome> {
     let style =
         ProgressStyle::with_template("{bar:30} {pos}/{len} logs").unwrap_or_else(|_| ProgressStyle::default_bar());
-    let (bar, next) = (ProgressBar::new(jobs.len() as u64).with_style(style), AtomicUsize::new(0));
+    let bar = ProgressBar::new(jobs.len() as u64).with_style(style);
+    let next = AtomicUsize::new(0);
     let work = || {
         let taken =
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < jobs.len());

@@ -148,7 +148,8 @@ impl<'a> Alignment<'a> {
         let by_text =
             |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(comparable(side))));
         let by_order = |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(&side.name)));
-        let (blocks, items) = (self.blocks, self.items);
+        let blocks = self.blocks;
+        let items = self.items;
         let passes: [Keys; 3] = [by_label, by_text, by_order];
         let mut paired = vec![false; items.len()];
         for (pass, keys) in passes.into_iter().enumerate() {
@@ -228,7 +229,8 @@ impl<'a> Alignment<'a> {
 
     /// The stretches of a block that nothing has claimed and that are not blank, trimmed.
     fn gaps(&self, block: usize) -> Vec<Range<usize>> {
-        let (text, mut start) = (&self.blocks[block].text, 0);
+        let text = &self.blocks[block].text;
+        let mut start = 0;
         let claimed =
             self.stretches[block].iter().map(|(range, _)| range.clone()).chain(std::iter::once(text.len()..text.len()));
         let gap = |range: Range<usize>| {
@@ -283,7 +285,8 @@ impl<'a> Alignment<'a> {
 
     /// Cuts a gap where inserts begin and end.
     fn split(&self, block: usize, gap: Range<usize>) -> Vec<(Range<usize>, Option<Marked>)> {
-        let (mut pieces, mut start) = (Vec::new(), gap.start);
+        let mut pieces = Vec::new();
+        let mut start = gap.start;
         for marked @ (range, _) in
             self.inserts[block].iter().filter(|(range, _)| range.start < gap.end && gap.start < range.end)
         {

@@ -17,14 +17,16 @@ impl Alignment<'_> {
     }
 
     pub(super) fn find_whole(&mut self, item: usize) -> bool {
-        let (side, mut best) = (&self.items[item], None);
+        let side = &self.items[item];
+        let mut best = None;
         let needle = side.text.trim();
         for &block in self.open.iter().filter(|&&block| self.blocks[block].may_hold(side)) {
             let text = &self.blocks[block].text;
             for gap in self.gaps(block) {
                 for (at, _) in text[gap.clone()].match_indices(needle).take(MAX_COMPARED) {
                     let range = gap.start + at..gap.start + at + needle.len();
-                    let (before, after) = (&text[gap.start..range.start], &text[range.end..gap.end]);
+                    let before = &text[gap.start..range.start];
+                    let after = &text[range.end..gap.end];
                     let is_typed = side.kind == Kind::Prompt && !self.is_in_insert(block, range.start);
                     let is_word = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
                     let score = (is_typed, stands_apart(before, after));
@@ -48,7 +50,8 @@ impl Alignment<'_> {
         let mut gaps: VecDeque<_> =
             usable.flat_map(|&block| self.gaps(block).into_iter().map(move |gap| (block, gap))).collect();
         let allowed = if matches!(side.kind, Kind::System | Kind::Injection) { side.text.len() / 3 } else { 0 };
-        let (mut found, mut lost) = (Vec::<(usize, Range<usize>)>::new(), 0);
+        let mut found = Vec::<(usize, Range<usize>)>::new();
+        let mut lost = 0;
         for line in side.text.lines().map(str::trim).filter(|line| !is_markup(line)) {
             let place = |(index, (block, gap)): (usize, &(usize, Range<usize>))| {
                 let text = &self.blocks[*block].text[gap.clone()];
@@ -85,7 +88,8 @@ impl Alignment<'_> {
 
     /// A reader may give injected text an item of its own and leave it in the text around it too.
     pub(super) fn find_inside_others(&mut self, item: usize) -> bool {
-        let (side, blocks) = (&self.items[item], self.blocks);
+        let side = &self.items[item];
+        let blocks = self.blocks;
         let is_host = |&(_, holder): &(Range<usize>, Holder)| matches!(holder, Holder::Item(host) if self.items[host].text.len() > side.text.len());
         let holds =
             |&block: &usize| self.stretches[block].iter().any(is_host) && blocks[block].text.contains(side.text.trim());
@@ -119,6 +123,7 @@ impl Alignment<'_> {
 
 /// Whether what lies between these has lines or an element to itself.
 fn stands_apart(before: &str, after: &str) -> bool {
-    let (before, after) = (before.trim_end_matches(' '), after.trim_start_matches([' ', '\r']));
+    let before = before.trim_end_matches(' ');
+    let after = after.trim_start_matches([' ', '\r']);
     (before.is_empty() || before.ends_with(['\n', '>'])) && (after.is_empty() || after.starts_with(['\n', '<']))
 }

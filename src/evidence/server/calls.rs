@@ -59,7 +59,8 @@ impl Calls {
         {
             let request = log[id].request().and_then(|number| log[log[id].thread].request(number));
             let start = request.map(|request| request.time).filter(|&time| time != 0).or_else(|| log.time(id));
-            let (call_id, index) = (log.text(id, Part::CallId).read(store), self.calls.len());
+            let call_id = log.text(id, Part::CallId).read(store);
+            let index = self.calls.len();
             let mut lines = call_ids(&call_id).chain([log.name(id)]).filter_map(|name| self.unmatched.get(name));
             is_late |= lines.any(|&time| time.is_none() || time >= start);
             self.by_id.extend(call_ids(&call_id).map(|call_id| (call_id.to_owned(), index)));

@@ -142,8 +142,8 @@ impl Line {
         };
         fields.0.extend(Fields::of_text(&prose).0);
         let dated = fields.get(TIME).filter(|_| record.is_some() || !STAMP.is_match(text)).unwrap_or(text);
-        let (stamp, number) =
-            (STAMP.captures(dated), Document::parse(dated).and_then(|number| time::millis(number.root())));
+        let stamp = STAMP.captures(dated);
+        let number = Document::parse(dated).and_then(|number| time::millis(number.root()));
         let whole = stamp.as_ref().and_then(|stamp| stamp.get(0));
         let level = fields.get(LEVEL).or_else(|| SEVERITY.find(text).map(|level| level.as_str())).unwrap_or_default();
         let message = [fields.get(MESSAGE), fields.get(&["error", "err", "exception"])].into_iter().flatten();

@@ -102,7 +102,8 @@ impl PendingLines {
             let address = server.file.address(offset);
             let whole = Text::stored(address, length.min(MAX_SEARCHED)).read(store);
             let text = whole.trim_start_matches('\u{FEFF}').trim_end();
-            let (mut line, raw) = (Line::parse(text), Text::stored(address, length));
+            let mut line = Line::parse(text);
+            let raw = Text::stored(address, length);
             let continues = line.time.is_none()
                 && line.tool.is_none()
                 && (self.previous.0.is_some() || text.starts_with([' ', '\t']));
@@ -139,7 +140,8 @@ impl PendingLines {
         self.due.sort_by_key(|(_, entry)| entry.place.line);
         for (call, entry) in std::mem::take(&mut self.due) {
             let Some(call) = mirror.copy_of(call) else { continue };
-            let (report, is_approved) = (entry.report, out.session()[call].is(Marks::APPROVED));
+            let report = entry.report;
+            let is_approved = out.session()[call].is(Marks::APPROVED);
             let status = match report {
                 Report::Failed if !self.failures.contains_key(&call) => Status::Failed,
                 Report::Refused => Status::Refused,

@@ -56,7 +56,9 @@ impl Agents {
             if out.about().id.as_ref() != Some(&agent.id) {
                 let id = out.agent(&agent.id);
                 let thread = out.thread_mut(id);
-                (thread.title, thread.call, thread.report) = (agent.title.clone(), Some(agent.call), agent.report);
+                thread.title = agent.title.clone();
+                thread.call = Some(agent.call);
+                thread.report = agent.report;
                 self.threads.insert(agent.id.clone(), id);
                 found.push((child, path, id));
             }

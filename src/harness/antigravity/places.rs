@@ -48,7 +48,8 @@ impl Conversation {
     }
 
     pub fn transcript(&self) -> Option<PathBuf> {
-        let (brain, logs) = (self.root.join("brain"), self.generated().join("logs"));
+        let brain = self.root.join("brain");
+        let logs = self.generated().join("logs");
         TRANSCRIPTS.iter().find_map(|name| contained(&brain, &logs.join(name)))
     }
 }

@@ -37,7 +37,8 @@ impl Steps {
         if !step.get("truncated_fields").is_empty() {
             out.about().caveats.insert(SHORTENED);
         }
-        let (kind, content) = (step.get("type").word(), step.get("content"));
+        let kind = step.get("type").word();
+        let content = step.get("content");
         let notice = |text: Json| Draft::new(Kind::Injection, text).name(kind.to_lowercase()).mark(Marks::ROUTINE);
         match (step.get("source").word(), kind) {
             (_, "USER_INPUT") => self.prompt(content, out),
@@ -64,7 +65,8 @@ impl Steps {
 
     fn prompt(&mut self, content: Json, out: &mut Builder) {
         let reason = "Inferred: the request is shown, and sent inside a tag.";
-        let (open, close) = (tag(content, "USER_REQUEST").next(), tag(content, "/USER_REQUEST").last());
+        let open = tag(content, "USER_REQUEST").next();
+        let close = tag(content, "/USER_REQUEST").last();
         let Some((open, close)) = open.zip(close).filter(|(open, close)| open.end <= close.start) else {
             push(Draft::new(Kind::Prompt, content).because(reason), out);
             return;
@@ -93,7 +95,8 @@ impl Steps {
         let input_tokens = Request::tokens(["input_tokens", "cache_read_tokens"].map(|key| step.get(key)));
         let number = out.request(Request { model: self.model, input_tokens, ..Request::default() });
         self.reminders.drain(..).for_each(|id| out.exclude(id, Why::Expired, None));
-        let (first, reason) = (out.session().len(), "Inferred: what the model wrote is shown, and sent back later.");
+        let first = out.session().len();
+        let reason = "Inferred: what the model wrote is shown, and sent back later.";
         for (kind, text) in [(Kind::Thinking, step.get("thinking")), (Kind::Reply, step.get("content"))] {
             if !text.is_empty() {
                 push(Draft::new(kind, text).answers(number).because(reason), out);
@@ -168,7 +171,8 @@ fn push(draft: Draft, out: &mut Builder) -> ItemId {
 fn tag<'a>(string: Json<'a>, name: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> {
     let bytes = string.escaped();
     memmem::find_iter(bytes, name).filter_map(move |at| {
-        let (before, after) = (&bytes[..at], &bytes[at + name.len()..]);
+        let before = &bytes[..at];
+        let after = &bytes[at + name.len()..];
         let open = ["<", "\\u003c"].iter().find(|open| before.ends_with(open.as_bytes()))?;
         let close = [">", "\\u003e"].iter().find(|close| after.starts_with(close.as_bytes()))?;
         Some(at - open.len()..at + name.len() + close.len())

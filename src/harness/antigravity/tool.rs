@@ -60,7 +60,9 @@ pub fn result(
     conversation: Option<&Conversation>,
     out: &mut Builder,
 ) -> Draft<'static> {
-    let (content, error, kind) = (step.get("content"), step.get("error"), step.get("type").word());
+    let content = step.get("content");
+    let error = step.get("error");
+    let kind = step.get("type").word();
     let tool = call.map_or(Tool::Other, |call| out.session()[call].tool);
     let heading = heading(content);
     let status = match step.get("status").word() {
@@ -96,7 +98,8 @@ pub fn result(
 
 /// What Antigravity itself wrote above the tool's output.
 fn heading(content: Json) -> String {
-    let (bytes, mut start) = (content.escaped(), String::new());
+    let bytes = content.escaped();
+    let mut start = String::new();
     unescape_into(&bytes[..bytes.len().min(HEADING_BYTES)], &mut start);
     let lines = start.lines().map(str::trim);
     lines.take_while(|line| !OUTPUT_LABELS.iter().any(|label| line.starts_with(label))).collect::<Vec<_>>().join("\n")

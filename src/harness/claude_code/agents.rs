@@ -108,7 +108,8 @@ impl Agents {
     /// The folder is shared by all sessions of a project, so a file counts only if this session asked for its work.
     fn beside(&mut self, log: &Path, parent: &Conversation, out: &Builder) -> Vec<PathBuf> {
         let folder = log.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let (mut launches, about) = (parent.shared.launches.lock(), &out.session().about);
+        let mut launches = parent.shared.launches.lock();
+        let about = &out.session().about;
         let named = launches.named_agents.drain(..).map(|id| folder.join(format!("agent-{id}.jsonl")));
         let mut paths: Vec<PathBuf> = named.filter(|path| contained(folder, path).is_some()).collect();
         if about.version.as_deref().is_some_and(is_before_2_1) && launches.has_unseen_agent(out) {
@@ -135,7 +136,9 @@ fn logs_in(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<>
 }
 
 fn adopt(path: PathBuf, opening: &Opening, parent: &Conversation, out: &mut Builder) -> Related {
-    let (id, meta, task) = (id_of(&path).unwrap_or_default(), Meta::beside(&path), opening.task());
+    let id = id_of(&path).unwrap_or_default();
+    let meta = Meta::beside(&path);
+    let task = opening.task();
     // A workflow's sub-agents are in a folder named after its run.
     let run = path.parent().and_then(Path::file_name).map_or(&[][..], |name| name.as_encoded_bytes());
     let names = [meta.call_id.as_bytes(), id.as_bytes(), task.as_bytes(), run];

@@ -52,8 +52,10 @@ const STOCK: &[&str] = &[
 
 impl Conversation {
     pub fn attachment(&mut self, record: Json, out: &mut Builder) {
-        let (attachment, rendered) = (record.get("attachment"), record.get("rendered"));
-        let (kind, version) = (attachment.get("type").word(), fingerprint(record.get("version").escaped()));
+        let attachment = record.get("attachment");
+        let rendered = record.get("rendered");
+        let kind = attachment.get("type").word();
+        let version = fingerprint(record.get("version").escaped());
         if rendered.exists() {
             self.rendering_version = version;
         }

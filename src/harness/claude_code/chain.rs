@@ -139,7 +139,8 @@ impl Chain {
         for id in items_of(&self.tree, &self.kept, node) {
             let item = out.session()[id];
             if opens_turn(&item) || item.request().is_some_and(|request| request != self.answered) {
-                (self.opener, self.answered) = (node, item.request().unwrap_or(self.answered));
+                self.opener = node;
+                self.answered = item.request().unwrap_or(self.answered);
             }
             if is_message(&item) {
                 out.include(id);
@@ -200,7 +201,8 @@ impl Chain {
 
     /// Notes a compaction. The history leaves when its summary comes, so that the summary is the recorded cause.
     pub fn begin_compaction(&mut self, metadata: Json) {
-        let (listed, segment) = (metadata.get("preservedMessages").get("uuids"), metadata.get("preservedSegment"));
+        let listed = metadata.get("preservedMessages").get("uuids");
+        let segment = metadata.get("preservedSegment");
         let mut kept: Vec<NodeId> = listed.elements().filter_map(|id| self.tree.find(id)).collect();
         if !listed.exists()
             && let [Some(head), Some(tail)] = ["headUuid", "tailUuid"].map(|key| self.tree.find(segment.get(key)))

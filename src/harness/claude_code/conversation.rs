@@ -46,7 +46,9 @@ impl Conversation {
     /// Takes a record that has a place in the tree.
     pub fn read(&mut self, kind: &str, record: Json, out: &mut Builder) {
         out.thread = self.thread;
-        let (id, parent, message) = (record.get("uuid"), record.get("parentUuid"), record.get("message"));
+        let id = record.get("uuid");
+        let parent = record.get("parentUuid");
+        let message = record.get("message");
         let step = match kind {
             "progress" => Step::Aside,
             "user" if message.get("content").at(0).get("tool_use_id").exists() => Step::SideBranch,
@@ -92,7 +94,8 @@ impl Conversation {
 }
 
 fn progress(data: Json) -> Draft {
-    let (output, draft) = (data.get("output"), Draft::bookkeeping("progress", data).axis(Axis::Notification));
+    let output = data.get("output");
+    let draft = Draft::bookkeeping("progress", data).axis(Axis::Notification);
     let draft = draft.because("Progress of a running tool or hook, which is never sent.");
     match output.is_string() {
         true => draft.screen(Screen::Transient).with(Part::Screen, output),

@@ -16,7 +16,9 @@ pub struct Output<'a> {
 
 impl Conversation {
     pub fn hook<'a>(&mut self, kind: &str, hook: Json<'a>, out: &mut Builder) -> Option<Output<'a>> {
-        let (name, event, content) = (hook.get("hookName"), hook.get("hookEvent").word(), hook.get("content"));
+        let name = hook.get("hookName");
+        let event = hook.get("hookEvent").word();
+        let content = hook.get("content");
         let for_model = |lead: &'static str, text: Text, screen| {
             (injection(text.clone(), screen), Some(Text::from(name) + lead + text))
         };

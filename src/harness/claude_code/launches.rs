@@ -63,7 +63,9 @@ impl Launches {
         if (known.call, known.report) != (call, launch.report) {
             let subject = Some(out.session().read(launch.call, Part::Subject)).filter(|text| !text.is_empty());
             let thread = out.thread_mut(id);
-            (thread.call, thread.report, thread.title) = (call, launch.report, subject.or(thread.title.take()));
+            thread.call = call;
+            thread.report = launch.report;
+            thread.title = subject.or(thread.title.take());
         }
     }
 }

@@ -33,7 +33,8 @@ pub fn in_reminder(text: impl Into<Text>) -> Text {
 
 /// A string without the reminder tags around it, if it has them.
 pub fn out_of_reminder(string: Json) -> Text {
-    let (open, close) = (b"<system-reminder>\\n", b"\\n</system-reminder>");
+    let open = b"<system-reminder>\\n";
+    let close = b"\\n</system-reminder>";
     match string.escaped().strip_prefix(open).and_then(|rest| rest.strip_suffix(close)) {
         Some(inner) => Text::part(string, open.len()..open.len() + inner.len()),
         None => string.into(),

@@ -8,7 +8,8 @@ use crate::text::json::Json;
 
 impl Conversation {
     pub fn notice(&mut self, record: Json, request: u32, out: &mut Builder) {
-        let (subtype, content) = (record.get("subtype").word(), record.get("content"));
+        let subtype = record.get("subtype").word();
+        let content = record.get("content");
         let draft = match subtype {
             "stop_hook_summary" => return self.stop_hooks(record, out),
             "turn_duration" => Draft::bookkeeping(subtype, ""),

@@ -19,13 +19,15 @@ pub struct Queue {
 
 impl Queue {
     pub fn operate(&mut self, record: Json, out: &mut Builder) {
-        let (operation, content) = (record.get("operation").word(), record.get("content"));
+        let operation = record.get("operation").word();
+        let content = record.get("content");
         let id = out.add(Draft::bookkeeping(operation, content_text(content)));
         match operation {
             "enqueue" => self.waiting.push_back(id),
             "dequeue" => self.taken.extend(self.waiting.pop_front().zip(out.place.time)),
             "remove" => {
-                let (session, text) = (out.session(), content.text());
+                let session = out.session();
+                let text = content.text();
                 let named = self.waiting.iter().take(16).position(|&id| session.read(id, Part::Content) == text);
                 self.waiting.remove(named.unwrap_or(0));
             }

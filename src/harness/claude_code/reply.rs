@@ -111,7 +111,8 @@ impl Conversation {
 
     /// Says that the last request was cut short, unless its reply was complete.
     pub fn end_request(&mut self, answer: Answer, out: &mut Builder) {
-        let (session, blocks) = (out.session(), &self.replies.blocks);
+        let session = out.session();
+        let blocks = &self.replies.blocks;
         let ran_a_tool = blocks.iter().any(|&id| session[id].link.is_some());
         let number = session[out.thread].last_request();
         if (self.journal.is_unanswered() || (self.replies.is_unfinished && !ran_a_tool))
@@ -179,7 +180,8 @@ fn written(block: Json) -> Option<Draft> {
 }
 
 fn call(block: Json) -> Draft {
-    let (name, input) = (block.get("name"), block.get("input"));
+    let name = block.get("name");
+    let input = block.get("input");
     let draft = Draft::new(Kind::ToolCall, input).name(name.text()).call_id(block.get("id")).screen(Screen::Collapsed);
     let draft = draft.because("Claude Code draws a call in its opened view, and sends it back in later requests.");
     let path = || input.get("file_path").or(input.get("notebook_path"));

@@ -30,7 +30,8 @@ struct Envelope<'a> {
 
 impl Conversation {
     pub fn result(&mut self, record: Json, block: Json, out: &mut Builder) {
-        let (id, content) = (block.get("tool_use_id"), block.get("content"));
+        let id = block.get("tool_use_id");
+        let content = block.get("content");
         let call = out.open_call(id);
         let envelope = Envelope {
             record,
@@ -216,7 +217,8 @@ impl Envelope<'_> {
     }
 
     fn drawn<'d>(self, draft: Draft<'d>, view: View) -> Draft<'d> {
-        let (status, outcome) = (draft.item().status, self.outcome);
+        let status = draft.item().status;
+        let outcome = self.outcome;
         let is_folded = matches!(status, Status::Ok | Status::Failed | Status::Running) && self.tool != Tool::Write;
         let draft = draft.screen(if is_folded { Screen::Collapsed } else { Screen::Shown });
         let text = match (status, self.tool) {

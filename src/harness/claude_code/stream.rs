@@ -49,7 +49,8 @@ impl Reader for Stream {
     fn record(&mut self, record: Json, out: &mut Builder) {
         let conversation = self.conversation(record.get("parent_tool_use_id").word(), out);
         out.thread = conversation.thread;
-        let (kind, subtype) = (record.get("type").word(), record.get("subtype").word());
+        let kind = record.get("type").word();
+        let subtype = record.get("subtype").word();
         if out.about().id.is_none() {
             out.about().id = field_text(record.get("session_id"));
         }
@@ -84,7 +85,9 @@ impl Reader for Stream {
 }
 
 fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {
-    let (stdout, stderr, code) = (record.get("stdout"), record.get("stderr"), record.get("exit_code").int());
+    let stdout = record.get("stdout");
+    let stderr = record.get("stderr");
+    let code = record.get("exit_code").int();
     let at_start = record.get("hook_event").word() == "SessionStart";
     let draft = match code {
         // Code 2 blocks, and its reason goes to the model, on every event but this one.

@@ -322,7 +322,8 @@ fn a_background_command_ends_in_its_notification() {
         <summary>Build failed with exit code 2</summary></task-notification>";
     let started = with(result("a", "started"), json!({"toolUseResult": {"backgroundTaskId": "j1"}}));
     let session = session(vec![user("go"), bash("m", "a"), started, user(notice)]);
-    let (start, end) = (session[find(&session, "started")], find(&session, "Build failed"));
+    let start = session[find(&session, "started")];
+    let end = find(&session, "Build failed");
     assert_eq!((start.status, session[end].status, session.exit_code(end)), (Status::Running, Status::Failed, Some(2)));
     assert_eq!(session[end].link, start.link);
 }
@@ -381,8 +382,10 @@ fn assert_tied(session: &Session) {
 #[test]
 fn a_sub_agent_is_found_while_it_runs_in_either_layout() {
     for (version, place) in [("2.1.358", "s/subagents/agent-a1.jsonl"), ("2.0.76", "agent-a1.jsonl")] {
-        let (folder, lines) = (tempfile::tempdir().unwrap(), chained(delegation(version)));
-        let (path, mut session) = (folder.path().join("s.jsonl"), Session::default());
+        let folder = tempfile::tempdir().unwrap();
+        let lines = chained(delegation(version));
+        let path = folder.path().join("s.jsonl");
+        let mut session = Session::default();
         write(&path, &lines[..2]);
         write(&folder.path().join("agent-idle.jsonl"), &chained(vec![user("Warmup")]));
         let mut log = Log::open(&Target::file(&path), &mut session, true).unwrap();

@@ -48,7 +48,8 @@ const BOOKKEEPING: &[&str] = &[
 /// A record of the tree or, since some files hold nothing else, one that keeps the books.
 pub fn detect(head: &[Json]) -> bool {
     head.iter().any(|record| {
-        let (parent, has) = (record.get("parentUuid"), |key| record.get(key).is_string());
+        let parent = record.get("parentUuid");
+        let has = |key| record.get(key).is_string();
         match record.get("type").word() {
             "summary" => has("leafUuid"),
             "file-history-snapshot" => has("messageId"),
@@ -174,14 +175,16 @@ impl Transcript {
 
     /// The conversation of a sub-agent whose records stand in its parent's file.
     fn inline_agent(&mut self, record: Json, out: &mut Builder) -> usize {
-        let (parent, count) = (record.get("parentUuid"), self.conversations.len());
+        let parent = record.get("parentUuid");
+        let count = self.conversations.len();
         let mut recent = (1..count).rev().take(MAX_AT_ONCE);
         let own = recent.clone().find(|&index| self.conversations[index].chain.knows(parent));
         if let Some(index) = own.or_else(|| recent.next()).filter(|_| parent.is_string()) {
             return index;
         }
         let id = record.get("agentId").or(record.get("uuid")).text();
-        let (thread, shared) = (out.agent(&id), &self.conversations[0].shared);
+        let thread = out.agent(&id);
+        let shared = &self.conversations[0].shared;
         let task = content_text(record.get("message").get("content")).read(&out.session().store);
         shared.launches.lock().adopt(thread, [id.as_bytes(), task.as_bytes()], out);
         let view = if self.conversations[0].view == View::Main { View::ForegroundInFull } else { View::Unknown };
@@ -205,7 +208,8 @@ impl Transcript {
         about.caveats.extend((kind == "fork-context-ref").then_some(FORKED_AGENT));
         if let Some(root) = &mut self.root {
             if !title.is_empty() && rank >= root.title_rank {
-                (root.title_rank, about.title) = (rank, Some(title.text().into_owned()));
+                root.title_rank = rank;
+                about.title = Some(title.text().into_owned());
             }
             if about.id.is_none() {
                 let named = field_text(record.get("sessionId"));

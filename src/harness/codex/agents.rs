@@ -50,7 +50,8 @@ impl Agents {
         if thread.index() >= known {
             out.thread_mut(thread).call = call;
             self.wanted.push(Wanted { id: id.to_owned(), thread, marks: out.marks });
-            (self.parent, self.looks) = (out.place.file, 0);
+            self.parent = out.place.file;
+            self.looks = 0;
         }
         Some(thread)
     }
@@ -121,7 +122,9 @@ impl Rollout {
     }
 
     pub(super) fn agent_activity(&mut self, item: Json, out: &mut Builder) {
-        let (id, path, action) = (item.get("id"), item.get("agent_path"), item.get("kind").or(item.get("tool")));
+        let id = item.get("id");
+        let path = item.get("agent_path");
+        let action = item.get("kind").or(item.get("tool"));
         if matches!(action.word(), "started" | "spawn_agent") {
             self.spawned(item.get("agent_thread_id").or(item.get("receiver_thread_ids").at(0)), id, path, out);
         }
@@ -132,7 +135,8 @@ impl Rollout {
 
     /// A task or a report that one agent sends another.
     pub(super) fn agent_message(&mut self, message: Json, out: &mut Builder) {
-        let (content, author) = (message.get("content"), message.get("author").word());
+        let content = message.get("content");
+        let author = message.get("author").word();
         let text = Text::join(content.elements().map(readable), "\n");
         let is_task = self.origin.is_agent() && content.at(0).get("text").starts_with("Message Type: NEW_TASK");
         self.abandon_calls(out);

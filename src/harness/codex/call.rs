@@ -145,7 +145,8 @@ impl Rollout {
 
     /// A tool that the provider runs within the response.
     pub(super) fn hosted_call(&mut self, item: Json, out: &mut Builder) {
-        let (name, action) = (item.get("type").word().trim_end_matches("_call"), item.get("action"));
+        let name = item.get("type").word().trim_end_matches("_call");
+        let action = item.get("action");
         let draft = Draft::new(Kind::ToolCall, action.or(item.get("revised_prompt"))).name(name);
         let draft = draft.tool(tool_of(name), action.get("query").or(action.get("url"))).screen(self.folded(out));
         let draft = draft.mark(Marks::RESULT_UNLOGGED).answers(self.answering(out));
@@ -164,8 +165,8 @@ impl Rollout {
                 out.mark(call, Marks::RESULT_UNLOGGED);
                 continue;
             }
-            let (item, reason) =
-                (out.session()[call], "The call has no output, so Codex sends this word in its place.");
+            let item = out.session()[call];
+            let reason = "The call has no output, so Codex sends this word in its place.";
             if let Some(result) = item.link {
                 // Its event was logged, so the harness knew more than it tells.
                 out.amend(result, |draft| draft.with(Part::Model, "aborted").unmark(Marks::UNSURE).because(reason));

@@ -83,7 +83,9 @@ impl Budget {
         if output.is_string() {
             return self.shorten(&output.text()).map(Text::from);
         }
-        let (mut parts, mut omitted, mut is_cut) = (Vec::new(), 0, false);
+        let mut parts = Vec::new();
+        let mut omitted = 0;
+        let mut is_cut = false;
         for block in output.elements() {
             let text = block.get("text").text();
             if !text.is_empty() && self.bytes() == 0 {
@@ -107,7 +109,8 @@ pub fn has_marker(output: Json) -> bool {
     }
     let bytes = output.raw();
     let is_middle = |at: usize| {
-        let (before, after) = (&bytes[..at], &bytes[at + " truncated".len()..]);
+        let before = &bytes[..at];
+        let after = &bytes[at + " truncated".len()..];
         let count = before.strip_suffix(b" tokens").or_else(|| before.strip_suffix(b" chars"));
         count.and_then(<[u8]>::last).is_some_and(u8::is_ascii_digit)
             && (after.starts_with("…".as_bytes()) || after.starts_with(b"\\u2026"))

@@ -57,7 +57,8 @@ impl Definitions {
     }
 
     fn put(&mut self, name: &str, text: &[u8], draft: Draft, out: &mut Builder) -> ItemId {
-        let (key, before) = (fingerprint(text), self.known.get(name).copied());
+        let key = fingerprint(text);
+        let before = self.known.get(name).copied();
         let id = before.filter(|&(other, _)| other == key).map_or_else(|| out.add(draft), |(_, id)| id);
         if name.is_empty() {
             out.set(Zone::Instructions, &[id], Why::Expired, Some(id));

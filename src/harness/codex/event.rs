@@ -8,7 +8,8 @@ use crate::text::json::Json;
 
 impl Rollout {
     pub(super) fn event(&mut self, event: Json, out: &mut Builder) {
-        let (kind, id) = (event.get("type").word(), event.get("call_id"));
+        let kind = event.get("type").word();
+        let id = event.get("call_id");
         match kind {
             "item_completed" => self.completed(event.get("item"), out),
             "user_message" => self.messages.draw(Kind::Prompt, event.get("message"), out),
@@ -69,7 +70,8 @@ impl Rollout {
     }
 
     fn completed(&mut self, item: Json, out: &mut Builder) {
-        let (kind, id) = (item.get("type").word(), item.get("id"));
+        let kind = item.get("type").word();
+        let id = item.get("id");
         // Legacy rollouts have this event for plans alone, so any other tells the layout where a header was lost.
         if kind == "UserMessage" {
             self.layout = Layout::Paginated;

@@ -26,7 +26,8 @@ pub fn folders(environment: &Environment) -> Vec<PathBuf> {
 /// A sub-agent's file is named like any other, so this looks at its first bytes.
 pub fn is_session(path: &Path) -> bool {
     let is_agent = || {
-        let (file, mut head) = (File::open(path).ok()?, Vec::new());
+        let file = File::open(path).ok()?;
+        let mut head = Vec::new();
         if path.extension()? == "zst" {
             zstd::Decoder::new(file).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
         } else {
@@ -98,7 +99,8 @@ impl RolloutFolders {
 
     /// The thread's last file before `own`, if `base` is one of the thread's files. Ids sort by the time in them.
     pub fn previous(&self, own: &Path, thread: &str, base: &Path) -> Option<PathBuf> {
-        let (first, last) = (rollout_id(base).filter(|_| is_of_thread(base, thread))?, rollout_id(own)?);
+        let first = rollout_id(base).filter(|_| is_of_thread(base, thread))?;
+        let last = rollout_id(own)?;
         let listed = [&self.folder, base.parent()?].into_iter().flat_map(fs::read_dir).flatten().flatten();
         let files = listed.map(|entry| entry.path()).filter(|path| is_of_thread(path, thread));
         let between = files.filter(|path| rollout_id(path).is_some_and(|id| first < id && id < last));

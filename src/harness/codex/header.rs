@@ -116,7 +116,8 @@ impl Rollout {
             let paginated = header.get("history_mode").word() == "paginated";
             self.layout = if paginated { Layout::Paginated } else { Layout::Legacy };
         }
-        let (origin, source) = (&mut self.origin, header.get("source"));
+        let origin = &mut self.origin;
+        let source = header.get("source");
         origin.thread = Some(id.text().into_owned());
         origin.is_headless = source.word() == "exec";
         origin.is_agent = source.get("subagent").exists() || out.thread != ThreadId::MAIN;
@@ -135,7 +136,8 @@ impl Rollout {
             return;
         }
         let about = out.about();
-        (about.id, about.cwd) = (field_text(header.get("id")), field_text(header.get("cwd")));
+        about.id = field_text(header.get("id"));
+        about.cwd = field_text(header.get("cwd"));
         about.version = field_text(header.get("cli_version"));
         about.caveats.extend([UNLOGGED, NO_TOOLS]);
         if self.layout != Layout::Paginated {
@@ -150,7 +152,8 @@ impl Rollout {
             return true;
         }
         let own = out.session().store.path(out.place.file).to_owned();
-        let (id, thread) = (base.get("thread_id").word(), header.get("id").word());
+        let id = base.get("thread_id").word();
+        let thread = header.get("id").word();
         let path = RolloutFolders::of(&own).and_then(|around| {
             let path = around.find(&[id], Reach::Everywhere).pop()??;
             // The file before this one leads back to the base, through the turns that were taken back since.
@@ -176,7 +179,8 @@ impl Rollout {
 
     /// Reads an earlier file of the same thread to its end, or a fork's parent up to the fork.
     fn replay(&mut self, path: PathBuf, fork: Option<Fork>, out: &mut Builder) -> bool {
-        let (marks, rollout) = (self.origin.marks, rollout_id(&path).unwrap_or_default());
+        let marks = self.origin.marks;
+        let rollout = rollout_id(&path).unwrap_or_default();
         if fork.is_some() {
             self.origin.marks |= Marks::INHERITED;
         }
@@ -192,7 +196,9 @@ impl Rollout {
         self.settle(out);
         self.origin.pass(rollout, i64::MAX, out);
         self.origin.bases.pop();
-        (self.origin.marks, self.origin.thread, out.marks) = (marks, None, marks);
+        self.origin.marks = marks;
+        self.origin.thread = None;
+        out.marks = marks;
         read.is_ok()
     }
 

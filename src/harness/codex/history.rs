@@ -42,7 +42,8 @@ impl Survivors {
 impl Rollout {
     pub(super) fn compact(&mut self, record: Json, out: &mut Builder) {
         self.forget_turn();
-        let (text, history) = (record.get("message"), record.get("replacement_history"));
+        let text = record.get("message");
+        let history = record.get("replacement_history");
         let by = out.add(if text.is_empty() { sealed_summary() } else { summary(text) });
         self.definitions.forget_searches(by, out);
         let mut items = Vec::new();
@@ -121,8 +122,10 @@ impl Rollout {
 
 /// The items of the last turns. With `lead_in`, also the stock messages just before them, unless those open the context.
 fn last_turns(count: usize, lead_in: bool, out: &Builder) -> Vec<ItemId> {
-    let (session, mut items) = (out.session(), Vec::new());
-    let (mut turns, mut whole) = (0, 0);
+    let session = out.session();
+    let mut items = Vec::new();
+    let mut turns = 0;
+    let mut whole = 0;
     for id in out.current(Zone::Messages).rev() {
         let is_stock = session[id].kind == Kind::Injection && session[id].is(Marks::ROUTINE | Marks::BY_USER);
         if turns == count && !(lead_in && is_stock && count > 0) {
@@ -130,7 +133,8 @@ fn last_turns(count: usize, lead_in: bool, out: &Builder) -> Vec<ItemId> {
         }
         items.push(id);
         if session[id].kind == Kind::Prompt {
-            (turns, whole) = (turns + 1, items.len());
+            turns = turns + 1;
+            whole = items.len();
         }
     }
     items.truncate(whole);

@@ -74,7 +74,8 @@ pub struct Block<'a> {
 
 pub fn blocks(message: Json<'_>) -> impl Iterator<Item = Block<'_>> {
     let role = if message.get("role").word() == "user" { Role::User } else { Role::System };
-    let (content, labels) = (message.get("content"), message.get("internal_chat_message_metadata_passthrough"));
+    let content = message.get("content");
+    let labels = message.get("internal_chat_message_metadata_passthrough");
     let mut kinds = labels.get("content_item_kinds").elements();
     let mut details = labels.get("content_item_metadata").elements();
     content_blocks(content).map(move |whole| {

@@ -67,7 +67,8 @@ impl Messages {
     /// Takes the event of a prompt, a reply or reasoning, which may come before or after the response item.
     pub fn draw(&mut self, kind: Kind, content: Json, out: &mut Builder) {
         self.has_events = true;
-        let (text, digest) = (content_text(content), digest(strings(content)));
+        let text = content_text(content);
+        let digest = digest(strings(content));
         let is_its = |message: &mut Undrawn| {
             let item = out.session()[message.id];
             match kind {
@@ -76,7 +77,8 @@ impl Messages {
             }
         };
         if let Some(message) = self.undrawn.take_if(is_its) {
-            let (item, screen) = (out.session()[message.id], shown(out));
+            let item = out.session()[message.id];
+            let screen = shown(out);
             if message.digest != digest {
                 out.amend(message.id, |draft| draft.with(Part::Screen, text));
             } else if item.kind != kind || (kind != Kind::Prompt && !item.screen.is_seen()) {
@@ -156,7 +158,8 @@ impl Rollout {
     }
 
     fn written(&mut self, kind: Kind, item: Json, screen: Screen, out: &mut Builder) {
-        let (text, number) = (written_text(item), self.answering(out));
+        let text = written_text(item);
+        let number = self.answering(out);
         let digest = digest(strings(item.get("summary")).chain(strings(item.get("content"))));
         let drawn = self.messages.take(kind, digest);
         let (screen, reason) = match (&drawn, self.layout) {

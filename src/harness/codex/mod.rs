@@ -107,7 +107,8 @@ impl Reader for Rollout {
 
 impl Rollout {
     fn read(&mut self, record: Json, out: &mut Builder) {
-        let (kind, payload) = (record.get("type").word(), record.get("payload"));
+        let kind = record.get("type").word();
+        let payload = record.get("payload");
         self.origin.arrive(record, out);
         match kind {
             "response_item" => self.response_item(payload, record.get("metadata"), out),

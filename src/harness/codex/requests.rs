@@ -42,25 +42,30 @@ impl Requests {
 
     /// Something was added that the model will be asked about.
     pub fn expect(&mut self, out: &Builder) {
-        (self.phase, self.ready) = (Phase::Due, out.place.time);
+        self.phase = Phase::Due;
+        self.ready = out.place.time;
     }
 
     /// No request is under way or due.
     pub fn set_idle(&mut self) {
-        (self.phase, self.uncounted) = (Phase::Idle, None);
+        self.phase = Phase::Idle;
+        self.uncounted = None;
     }
 
     fn begin(&mut self, answer: Answer, out: &mut Builder) -> u32 {
-        let (api, time) = (out.intern(API), self.ready.take().unwrap_or(0));
+        let api = out.intern(API);
+        let time = self.ready.take().unwrap_or(0);
         let request = Request { model: self.model, api, carries_flag: Some(false), answer, time, ..Request::default() };
         let number = out.request(request);
-        (self.phase, self.uncounted) = (Phase::Answering(number), Some(number));
+        self.phase = Phase::Answering(number);
+        self.uncounted = Some(number);
         number
     }
 
     fn close(&mut self, out: &Builder) {
         if self.is_answering() {
-            (self.phase, self.ready) = (Phase::Idle, out.place.time);
+            self.phase = Phase::Idle;
+            self.ready = out.place.time;
         }
     }
 

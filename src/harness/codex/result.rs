@@ -45,7 +45,8 @@ impl Rollout {
     }
 
     pub(super) fn output(&mut self, item: Json, metadata: Json, out: &mut Builder) {
-        let (id, tools) = (item.get("call_id"), item.get("tools"));
+        let id = item.get("call_id");
+        let tools = item.get("tools");
         let call = self.calls.find(id);
         let mut output = Output::parse(item.get("output"));
         let budget = (self.layout != Layout::Bare).then(|| self.limit.in_request(metadata));
@@ -83,7 +84,8 @@ impl Rollout {
 
     /// Adds the model's side to a result that an event opened.
     fn complete(&self, result: ItemId, output: &Output, shortened: Option<Text>, out: &mut Builder) {
-        let (item, known) = (out.session()[result], out.session().text(result, Part::Content));
+        let item = out.session()[result];
+        let known = out.session().text(result, Part::Content);
         let is_replaced = !output.has_header
             && output.status == Status::Ok
             && matches!(item.status, Status::Ok | Status::Failed)

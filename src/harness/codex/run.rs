@@ -57,7 +57,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn command(event: Json<'a>) -> Self {
-        let (output, process) = (event.get("aggregated_output"), event.get("process_id"));
+        let output = event.get("aggregated_output");
+        let process = event.get("process_id");
         let run = Self::new("exec_command", Tool::Shell, command_line(event.get("command"), Text::from), event);
         Self {
             content: if output.is_empty() { streams(event) } else { output.into() },
@@ -79,8 +80,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn mcp(event: Json<'a>) -> Self {
-        let (call, outcome) = (event.get("invocation").or(event), event.get("result"));
-        let (result, error) = (outcome.get("Ok").or(outcome), outcome.get("Err").or(event.get("error").get("message")));
+        let call = event.get("invocation").or(event);
+        let outcome = event.get("result");
+        let result = outcome.get("Ok").or(outcome);
+        let error = outcome.get("Err").or(event.get("error").get("message"));
         let name = qualified_name(&format!("mcp__{}", call.get("server").word()), call.get("tool").word());
         let run = Self::new(name, Tool::Other, Text::default(), event);
         let is_flagged = result.get("isError").or(result.get("is_error")).is_true();

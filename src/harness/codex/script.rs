@@ -50,7 +50,8 @@ impl Scripts {
             let is_polled = |process: i64| source.mentions(&process.to_string());
             let is_collected = self.is_polling && failure.process.take_if(|process| is_polled(*process)).is_some();
             if is_collected || (resumed.is_some() && failure.script == resumed) {
-                (failure.call, failure.script) = (carry(failure.call, call, out), Some(call));
+                failure.call = carry(failure.call, call, out);
+                failure.script = Some(call);
             }
         }
     }
@@ -106,7 +107,8 @@ impl Scripts {
 
     /// A hook that blocks a step throws its reason. Unlike the script's own errors, that has no stack.
     pub fn hook_reason(&self, output: &Output, out: &Builder) -> Option<String> {
-        let (error, session) = (output.script_error()?, out.session());
+        let error = output.script_error()?;
+        let session = out.session();
         if let Some((_, reason)) = error.split_once(" blocked by PreToolUse hook: ") {
             return Some(reason.to_owned());
         }
@@ -150,7 +152,8 @@ fn justification(source: &str) -> Option<String> {
 fn carry(step: ItemId, script: ItemId, out: &mut Builder) -> ItemId {
     let Some(result) = out.session()[step].link else { return step };
     let copy = |id: ItemId, out: &Builder| {
-        let (session, item) = (out.session(), out.session()[id]);
+        let session = out.session();
+        let item = out.session()[id];
         let parts = [Part::Raw, Part::Content, Part::Screen, Part::Details, Part::CallId, Part::Subject].into_iter();
         let draft = Draft::new(item.kind, "").name(session.name(id).to_owned()).tool(item.tool, "");
         let draft =

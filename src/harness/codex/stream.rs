@@ -94,7 +94,8 @@ impl Stream {
 
     /// The call is added when it starts, and the result when it ends.
     fn run(&mut self, item: Json, call: Draft, ended: Option<Run>, out: &mut Builder) {
-        let (id, key) = (item.get("id"), fingerprint(item.get("id").escaped()));
+        let id = item.get("id");
+        let key = fingerprint(item.get("id").escaped());
         let call = self.open.remove(&key).unwrap_or_else(|| {
             let draft = call.with(Part::CallId, id).answers(self.answering(out)).mark(Marks::RESULT_UNLOGGED);
             out.push(draft.because("A tool ran. The stream does not say whether the model or its script called it."))

@@ -45,15 +45,18 @@ impl Agents {
     }
 
     pub fn start(&mut self, record: Json, out: &mut Builder) {
-        let (data, thread) = (record.get("data"), out.thread);
+        let data = record.get("data");
+        let thread = out.thread;
         if thread == ThreadId::MAIN {
             return;
         }
-        let (call, name) = (self.calls.remove(&key(data.get("toolCallId"))), data.get("agentDisplayName"));
+        let call = self.calls.remove(&key(data.get("toolCallId")));
+        let name = data.get("agentDisplayName");
         self.reports.extend(call.map(|call| (call, thread)));
         self.names.insert(key(name), thread);
         let thread = out.thread_mut(thread);
-        (thread.call, thread.title) = (call, Some(name.or(data.get("agentName")).text().into_owned()));
+        thread.call = call;
+        thread.title = Some(name.or(data.get("agentName")).text().into_owned());
     }
 
     pub fn answered(&self, call: ItemId, result: ItemId, out: &mut Builder) {

@@ -7,7 +7,9 @@ use crate::session::{Builder, Draft, Kind, Marks, Part, Text, Tool};
 use crate::text::json::Json;
 
 pub fn read(reply: Json, talk: &mut Conversation, agents: &mut Agents, out: &mut Builder) {
-    let (content, thinking, requests) = (reply.get("content"), reply.get("reasoningText"), reply.get("toolRequests"));
+    let content = reply.get("content");
+    let thinking = reply.get("reasoningText");
+    let requests = reply.get("toolRequests");
     let made_up = !talk.is_in_turn()
         && !reply.get("apiCallId").exists()
         && content.is_empty()
@@ -35,7 +37,8 @@ pub fn read(reply: Json, talk: &mut Conversation, agents: &mut Agents, out: &mut
 }
 
 fn call<'a>(request: Json<'a>, talk: &Conversation, out: &Builder) -> Draft<'a> {
-    let (name, arguments) = (request.get("name"), request.get("arguments"));
+    let name = request.get("name");
+    let arguments = request.get("arguments");
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text()).call_id(request.get("toolCallId"));
     match name.word() {
         // Older versions name no server, but put it before the tool's name.

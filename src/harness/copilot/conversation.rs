@@ -135,7 +135,8 @@ impl Conversation {
 
     fn send(&mut self, time: Option<Millis>, out: &mut Builder) {
         self.close_calls(out);
-        let (api, time) = (out.intern(self.api), time.unwrap_or(0));
+        let api = out.intern(self.api);
+        let time = time.unwrap_or(0);
         out.request(Request { model: self.model, api, carries_flag: Some(false), time, ..Request::default() });
         self.unanswered = true;
     }
@@ -145,7 +146,8 @@ impl Conversation {
     pub fn answer(&mut self, reply: Json, out: &mut Builder) -> u32 {
         self.choose_model(reply.get("model"), out);
         self.send_begun(out);
-        let (response, previous) = (response_id(reply), out.session()[out.thread].requests().last());
+        let response = response_id(reply);
+        let previous = out.session()[out.thread].requests().last();
         let same = previous.is_some_and(|request| request.response == response && (response != 0 || self.is_in_turn()));
         let continues = reply.get("chunkIndex").int().is_some_and(|index| index > 0) && previous.is_some();
         if self.turn != Turn::Sent && !same && !continues {
@@ -154,7 +156,8 @@ impl Conversation {
         if self.is_in_turn() {
             self.turn = Turn::Answered;
         }
-        let (number, api) = (out.session()[out.thread].last_request(), out.intern(self.api));
+        let number = out.session()[out.thread].last_request();
+        let api = out.intern(self.api);
         if std::mem::take(&mut self.unanswered)
             && let Some(request) = out.request_mut(number)
         {

@@ -40,7 +40,8 @@ pub struct AfterCall {
 
 impl Hooks {
     pub fn start(&mut self, data: Json) {
-        let (kind, input) = (data.get("hookType").word(), data.get("input"));
+        let kind = data.get("hookType").word();
+        let input = data.get("input");
         self.saw_calls |= kind == "preToolUse";
         if matches!(kind, "postToolUse" | "postToolUseFailure") && self.after_calls.len() < MAX_WAITING {
             let arguments = input.get("toolArgs");
@@ -80,7 +81,8 @@ pub fn undelivered(end: ItemId, text: Text, out: &mut Builder) {
 }
 
 pub fn end(data: Json, talk: &mut Conversation, version: Version, out: &mut Builder) {
-    let (kind, output) = (data.get("hookType").word(), data.get("output"));
+    let kind = data.get("hookType").word();
+    let output = data.get("output");
     let added = Some(output.get("additionalContext")).filter(|added| !added.is_empty());
     let record = out.add(record_of(kind, data));
     let invocation = fingerprint(data.get("hookInvocationId").escaped());
@@ -120,7 +122,8 @@ fn record_of<'a>(kind: &'a str, data: Json) -> Draft<'a> {
 
 /// Finds the hooks that ran after a call, and notes if they saw other arguments than the model gave.
 pub fn after_call(call: ItemId, succeeded: bool, talk: &mut Conversation, out: &mut Builder) -> Option<AfterCall> {
-    let (session, waiting) = (out.session(), &mut talk.hooks.after_calls);
+    let session = out.session();
+    let waiting = &mut talk.hooks.after_calls;
     let mut fitting =
         (0..waiting.len()).filter(|&at| waiting[at].succeeded == succeeded && waiting[at].tool == session.name(call));
     let first = fitting.clone().next()?;

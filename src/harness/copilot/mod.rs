@@ -71,7 +71,9 @@ struct Copilot {
 
 impl Reader for Copilot {
     fn record(&mut self, record: Json, out: &mut Builder) {
-        let (kind, data, first) = (record.get("type").word(), record.get("data"), out.session().len());
+        let kind = record.get("type").word();
+        let data = record.get("data");
+        let first = out.session().len();
         out.thread = self.agents.thread_of(record, out);
         self.note_session(record, out);
         self.converse(kind, data, out);

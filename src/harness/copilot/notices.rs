@@ -85,7 +85,8 @@ pub fn notice<'a>(kind: &'a str, data: Json, out: &mut Builder) -> Option<Draft<
 }
 
 pub fn notification(data: Json, talk: &mut Conversation, out: &mut Builder) {
-    let (content, about) = (data.get("content"), data.get("kind"));
+    let content = data.get("content");
+    let about = data.get("kind");
     let draft = Draft::new(Kind::Injection, content).name(about.get("type").text()).mark(Marks::ROUTINE);
     let draft = match about.get("type").word() {
         "instruction_discovered" => {

@@ -74,7 +74,8 @@ fn tagged_files(attachments: Json) -> Text {
 
 /// Not every user message is the user's.
 fn author<'a>(data: Json, from_stop_hook: bool, thread: ThreadId) -> Draft<'a> {
-    let (content, source) = (data.get("content"), data.get("source"));
+    let content = data.get("content");
+    let source = data.get("source");
     let injected = |name| Draft::new(Kind::Injection, content).name(name);
     if source.starts_with("skill-") {
         injected("skill").mark(Marks::ROUTINE).because(super::skills::UNSEEN)

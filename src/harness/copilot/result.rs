@@ -33,13 +33,15 @@ impl Shells {
 }
 
 pub fn read(data: Json, talk: &mut Conversation, agents: &Agents, version: Version, out: &mut Builder) {
-    let (id, result) = (data.get("toolCallId"), data.get("result"));
+    let id = data.get("toolCallId");
+    let result = data.get("result");
     let requested = talk.shells.requested.remove(&fingerprint(id.escaped()));
     if requested.is_some() || data.get("isUserRequested").is_true() {
         talk.say(Slot::Last, user_command(requested.unwrap_or_default(), data), out);
         return;
     }
-    let (call, succeeded) = (out.open_call(id), !data.get("success").is_false());
+    let call = out.open_call(id);
+    let succeeded = !data.get("success").is_false();
     let content =
         if succeeded { result.get("content") } else { data.get("error").get("message").or(data.get("error")) };
     let hooked = call.and_then(|call| hooks::after_call(call, succeeded, talk, out));

@@ -25,7 +25,8 @@ enum Section<'a> {
 
 impl System {
     pub fn read(&mut self, data: Json, out: &mut Builder) {
-        let (prompt, mut known) = (data.get("content"), HashMap::default());
+        let prompt = data.get("content");
+        let mut known = HashMap::default();
         let whole = fingerprint(prompt.escaped());
         if std::mem::replace(&mut self.whole, whole) == whole {
             return;
@@ -51,7 +52,8 @@ fn sections(prompt: Json) -> Vec<(Range<usize>, Section)> {
     let skills = prompt.enclosed("<available_skills>\\n", "</available_skills>").map(|at| (at, Section::Skills));
     let mut blocks: Vec<_> = files.chain(skills).chain(servers(bytes)).collect();
     blocks.sort_by_key(|(range, _)| range.start);
-    let (mut sections, mut end) = (Vec::new(), 0);
+    let mut sections = Vec::new();
+    let mut end = 0;
     for (range, section) in blocks {
         if range.start >= end {
             sections.push((end..range.start, Section::Base));

@@ -65,7 +65,8 @@ fn results_are_sent_in_the_order_of_their_calls_and_injections_after_them() {
 #[test]
 fn hooks_rewrite_a_call_and_its_result() {
     let session = read(EVENTS);
-    let (result, real) = (find(&session, "all green"), trace(&session, "2 failed", None));
+    let result = find(&session, "all green");
+    let real = trace(&session, "2 failed", None);
     assert_eq!((session[result].is(Marks::REWRITTEN), session.exit_code(result)), (true, Some(1)));
     assert_eq!((real.screen, real.sent), (Screen::Hidden, Some(false)));
     let arguments = trace(&session, "--quick", None);
@@ -183,7 +184,8 @@ fn a_rewind_that_deletes_lines_makes_a_follower_read_anew() {
         };
         let open = |session: &mut Session| Log::open(&Target::file(file.path()), session, true).unwrap();
         std::fs::write(&file, &before).unwrap();
-        let (mut old, mut new) = (Session::default(), Session::default());
+        let mut old = Session::default();
+        let mut new = Session::default();
         let mut log = open(&mut old);
         assert_eq!(run(&mut log, &mut old), Some(Step::CaughtUp));
         std::fs::write(&file, &after).unwrap();

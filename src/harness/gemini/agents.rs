@@ -75,9 +75,12 @@ impl Agents {
 }
 
 fn link(agent: &str, call: ItemId, out: &mut Builder) {
-    let (title, report) = (out.session().read(call, Part::Subject), out.session()[call].link);
+    let title = out.session().read(call, Part::Subject);
+    let report = out.session()[call].link;
     let title = if title.is_empty() { out.session().name(call).to_owned() } else { title };
     let thread = out.agent(agent);
     let thread = out.thread_mut(thread);
-    (thread.call, thread.report, thread.title) = (Some(call), report, Some(title));
+    thread.call = Some(call);
+    thread.report = report;
+    thread.title = Some(title);
 }

@@ -165,7 +165,8 @@ impl Call {
         let returned = parts(entry.get("result"));
         let part = returned.clone().map(|part| part.get("functionResponse")).find(|part| part.exists());
         let response = part.map_or_else(|| Response::bare(entry.get("result")), Response::of);
-        let (before, output) = (self.result.first().map(|held| held.item), response.print());
+        let before = self.result.first().map(|held| held.item);
+        let output = response.print();
         if let Some(result) = before.filter(|&result| is_sent(result, out) || !entry.get("status").exists()) {
             if self.output != short(output) {
                 self.stand_in(result, &response, out);
@@ -178,7 +179,8 @@ impl Call {
             return false;
         }
         self.conclude(entry, speaker, out);
-        let (call, raw) = (out.session()[self.item], out.place.raw.clone());
+        let call = out.session()[self.item];
+        let raw = out.place.raw.clone();
         let spilled = spills.attach(&response, out);
         let describe = |draft| {
             let draft = result::describe(draft, &response, entry, call.tool);
@@ -223,7 +225,8 @@ impl Call {
     }
 
     fn set_result(&mut self, result: ItemId, response: &Response, out: &mut Builder) {
-        (self.result, self.output) = ([Held::by_id(result)].into(), short(response.print()));
+        self.result = [Held::by_id(result)].into();
+        self.output = short(response.print());
         self.add_injections(response, out);
     }
 
@@ -247,7 +250,8 @@ impl Call {
 }
 
 fn draft(call: Json) -> Draft {
-    let (name, arguments) = (call.get("name"), call.get("args"));
+    let name = call.get("name");
+    let arguments = call.get("args");
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text()).call_id(call.get("id"));
     match purpose(name, arguments) {
         Some((tool, subject)) => draft.tool(tool, subject),
@@ -285,7 +289,8 @@ fn purpose(name: Json, arguments: Json) -> Option<(Tool, Text)> {
 
 /// Says how this version of a call is drawn.
 fn display<'a>(draft: Draft<'a>, entry: Json, speaker: Speaker) -> Draft<'a> {
-    let (status, description) = (entry.get("status").word(), entry.get("description"));
+    let status = entry.get("status").word();
+    let description = entry.get("description");
     let (tool, subject) = purpose(entry.get("name"), entry.get("args")).unwrap_or((Tool::Other, Text::default()));
     // Until a call is prepared, and always in older versions, the field holds the tool's own description.
     let general = status == "scheduled" || (description.escaped().len() > 120 && description.escaped().ends_with(b"."));

@@ -31,7 +31,8 @@ pub fn print(part: Json) -> u64 {
 impl Gemini {
     /// `pool` has the texts that the message may have taken over from others.
     pub(super) fn message(&mut self, message: Json, pool: &mut Pool, out: &mut Builder) {
-        let (kind, content) = (message.get("type").word(), message.get("content"));
+        let kind = message.get("type").word();
+        let content = message.get("content");
         let key = match message.get("id") {
             id if id.is_string() => history::key(id),
             _ => fingerprint(out.session().len().to_le_bytes()),
@@ -94,7 +95,8 @@ impl Gemini {
     }
 
     fn model_turn(&mut self, key: Key, message: Json, pool: &mut Pool, out: &mut Builder) {
-        let (content, recorded) = (message.get("content"), message.get("toolCalls"));
+        let content = message.get("content");
+        let recorded = message.get("toolCalls");
         let before = self.history.get(key).map(<[Held]>::to_vec);
         let request = match &before {
             None if content.is_array() => 0,
@@ -127,7 +129,8 @@ impl Gemini {
             self.put_results(history::results_of(key), calls.results, &calls.replaced, message, out);
         }
         if request == out.session()[out.thread].last_request() && calls.progressed {
-            (self.awaiting, self.latest) = (calls.complete, key);
+            self.awaiting = calls.complete;
+            self.latest = key;
         }
         self.agents.note(recorded, &self.calls, out);
     }
@@ -224,7 +227,8 @@ impl Gemini {
             _ if !is_new || self.compression.is_some() => user::Origin::Edit(prompt),
             _ => user::Origin::Typed(self.speaker, message.get("displayContent")),
         };
-        let (first, mut turn) = (out.session().len(), user::Turn::new(origin));
+        let first = out.session().len();
+        let mut turn = user::Turn::new(origin);
         for part in parts(content) {
             if part.get("functionResponse").exists() {
                 turn.keep(&self.calls.respond(part.get("functionResponse"), out), out);

@@ -77,7 +77,8 @@ struct Gemini {
 
 impl Reader for Gemini {
     fn record(&mut self, record: Json, out: &mut Builder) {
-        let (first, kind) = (out.session().len(), record.get("type"));
+        let first = out.session().len();
+        let kind = record.get("type");
         if kind.exists() {
             self.message(record, &mut Pool::default(), out);
             self.history.commit(None, out);
@@ -126,7 +127,8 @@ impl Gemini {
     }
 
     fn metadata(&mut self, fields: Json, out: &mut Builder) {
-        let (id, summary) = (fields.get("sessionId"), fields.get("summary"));
+        let id = fields.get("sessionId");
+        let summary = fields.get("summary");
         if fields.get("kind").word() == "subagent" {
             self.speaker = Speaker::SubAgent;
         }
@@ -146,13 +148,17 @@ impl Gemini {
     /// Reads a whole list of messages. Each gets its own line, time and raw record.
     fn replace_all(&mut self, fields: Json, out: &mut Builder) {
         self.settle(out);
-        let (messages, by) = (fields.get("messages"), out.session().ids().next_back());
-        let (place, mut pool, mut counted) = (out.place.clone(), self.history.pool(), 0);
+        let messages = fields.get("messages");
+        let by = out.session().ids().next_back();
+        let place = out.place.clone();
+        let mut pool = self.history.pool();
+        let mut counted = 0;
         for message in messages.elements() {
             let offset = message.address().zip(fields.address()).map_or(counted, |(at, start)| (at - start) as usize);
             let passed = fields.raw().get(counted..offset).unwrap_or_default();
             out.place.line = out.place.line.saturating_add(memchr::memchr_iter(b'\n', passed).count() as u32);
-            (out.place.raw, out.place.time) = (Text::raw(message), time::millis(message.get("timestamp")));
+            out.place.raw = Text::raw(message);
+            out.place.time = time::millis(message.get("timestamp"));
             counted = offset;
             self.message(message, &mut pool, out);
         }
@@ -206,7 +212,8 @@ impl Gemini {
     /// Counts a request. `reply` is absent for one that was aborted or refused.
     fn request(&mut self, reply: Json, answer: Answer, out: &mut Builder) -> u32 {
         self.history.commit(None, out);
-        (self.awaiting, self.compression) = (false, None);
+        self.awaiting = false;
+        self.compression = None;
         let last_model = out.session()[out.thread].requests().last().map(|request| request.model);
         let request = Request {
             model: last_model.filter(|_| !reply.exists()).unwrap_or_else(|| out.intern(reply.get("model").word())),

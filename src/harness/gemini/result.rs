@@ -34,7 +34,8 @@ impl<'a> Response<'a> {
     /// From a `functionResponse`.
     pub fn of(part: Json<'a>) -> Self {
         let response = part.get("response");
-        let (error, output) = (response.get("error"), response.get("output"));
+        let error = response.get("error");
+        let output = response.get("output");
         let value = if error.exists() && output.exists() { response } else { error.or(output).or(response) };
         Self { flagged: error.exists(), ..Self::bare(value) }
     }

@@ -61,7 +61,8 @@ fn left(session: &Session, text: &str, request: u32) -> Option<Why> {
 fn injected_text_is_its_own_hidden_item() {
     let session = read(JOURNAL);
     for text in ["Prices are in cents", "file body", "ticket 7", "round down", "owned by billing", "cart closely"] {
-        let (item, traced) = (&session[find(&session, text)], trace(&session, text, None));
+        let item = &session[find(&session, text)];
+        let traced = trace(&session, text, None);
         assert_eq!((item.kind, traced.screen, traced.sent), (Kind::Injection, Screen::Hidden, Some(true)), "{text}");
     }
     assert_eq!(session.read(find(&session, "RATE"), Part::Model), "RATE = 21");
@@ -220,7 +221,8 @@ fn a_spilled_output_is_found_beside_the_log_and_nowhere_else() {
 #[test]
 fn a_sub_agent_is_followed_before_its_parent_names_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (parent, child) = (folder.path().join("session-1.jsonl"), folder.path().join("s1/kid.jsonl"));
+    let parent = folder.path().join("session-1.jsonl");
+    let child = folder.path().join("s1/kid.jsonl");
     let task = json!({"id": "t", "name": "invoke_agent", "args": {"agent_name": "tester"}, "status": "scheduled"});
     let started = journal(&[user("a", "go"), calling("b", std::slice::from_ref(&task))]);
     write(&parent, &started);
@@ -231,7 +233,8 @@ fn a_sub_agent_is_followed_before_its_parent_names_it() {
     let report = changed(command("r", "taken"), json!({"name": "complete_task", "args": {"result": "all fine"}}));
     write(&child, &journal(&[user("a", "the task"), calling("b", &[report])]));
     catch_up(&mut session);
-    let (thread, prompt) = (session[find(&session, "the task")].thread, find(&session, "the task"));
+    let thread = session[find(&session, "the task")].thread;
+    let prompt = find(&session, "the task");
     assert_eq!((session[thread].title.as_deref(), session[prompt].screen), (Some("tester"), Screen::Hidden));
     assert!(session[thread].items().iter().any(|&id| session[id].kind == Kind::Reply));
     let finished = changed(task, json!({"status": "success", "agentId": "kid", "result": "it says so"}));

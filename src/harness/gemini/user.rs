@@ -63,7 +63,8 @@ impl<'a> Turn<'a> {
     }
 
     pub fn add(&mut self, part: Json, out: &mut Builder) {
-        let (text, print) = (text_of(part), print(part));
+        let text = text_of(part);
+        let print = print(part);
         if text.starts_with("\\n--- Content from referenced files ---") {
             self.end_run(out);
             self.run = Run::ReferencedFiles;

@@ -176,7 +176,8 @@ impl Context {
         let stand_in = out.add(draft);
         [Some(result), appended].into_iter().flatten().for_each(|id| out.exclude(id, Why::Removed, Some(stand_in)));
         let slot = self.slot(position);
-        (slot.result, slot.appended) = (Some(stand_in), None);
+        slot.result = Some(stand_in);
+        slot.appended = None;
         self.stale.get_or_insert(Why::Expired);
     }
 

@@ -95,7 +95,8 @@ impl Conversation {
             self.commands = 0;
         }
         let parent = self.context.find(Id::of(info.get("parentID")));
-        let (ending, slots) = (Ending::Open, Vec::new());
+        let ending = Ending::Open;
+        let slots = Vec::new();
         let message =
             Message { author, ending, created, parent, keeps_from: None, note: None, has_substance: false, slots };
         self.context.add(id, message)
@@ -109,7 +110,8 @@ impl Conversation {
     }
 
     fn diffs(&mut self, index: usize, info: Json, out: &mut Builder) {
-        let (diffs, note) = (info.get("summary").get("diffs"), &mut self.context.messages[index].note);
+        let diffs = info.get("summary").get("diffs");
+        let note = &mut self.context.messages[index].note;
         if diffs.is_empty()
             || note.is_some_and(|note| out.session().text(note, Part::Content).len() == diffs.raw().len())
         {
@@ -123,7 +125,8 @@ impl Conversation {
 
     /// Takes what is known of a reply only once it is over.
     fn end(&mut self, index: usize, info: Json, out: &mut Builder) {
-        let (message, error) = (&mut self.context.messages[index], info.get("error"));
+        let message = &mut self.context.messages[index];
+        let error = info.get("error");
         let (ending, answer) = match error.get("name").word() {
             "MessageAbortedError" => (Ending::Aborted, Answer::Aborted),
             _ if error.exists() => (Ending::Failed, Answer::Failed),
@@ -137,7 +140,8 @@ impl Conversation {
         if let Author::Model(number) = message.author
             && let Some(request) = out.request_mut(number)
         {
-            (request.answer, request.input_tokens) = (answer, input_tokens(info.get("tokens")));
+            request.answer = answer;
+            request.input_tokens = input_tokens(info.get("tokens"));
         }
         if error.exists() {
             message.slots.iter().filter_map(|slot| slot.item).for_each(|id| out.mark(id, Marks::ABORTED));
@@ -176,14 +180,16 @@ impl Conversation {
     }
 
     fn plain_part(&mut self, position: Position, part: Json, out: &mut Builder) {
-        let (index, known) = (position.0 as usize, self.context.slot(position).item);
+        let index = position.0 as usize;
+        let known = self.context.slot(position).item;
         let message = &mut self.context.messages[index];
         if part.get("tail_start_id").exists() {
             message.keeps_from = Some(Id::of(part.get("tail_start_id")));
         }
         out.place.time = part.get("time").get("start").int().or(out.place.time);
         if let Some(id) = known {
-            let (raw, text) = (out.place.raw.clone(), part.get("text"));
+            let raw = out.place.raw.clone();
+            let text = part.get("text");
             return out.amend(id, |draft| {
                 if text.is_string() { draft.with(Part::Content, text) } else { draft }.with(Part::Raw, raw)
             });
@@ -226,7 +232,8 @@ impl Conversation {
 
     fn outcome(&mut self, position: Position, part: Json, out: &mut Builder) {
         self.unfinished.remove(&position);
-        let (time, earlier) = (part.get("state").get("time"), self.context.slot(position).result);
+        let time = part.get("state").get("time");
+        let earlier = self.context.slot(position).result;
         let cleared = time.get("compacted").int();
         cleared.into_iter().for_each(|from| self.context.prune(position, from));
         match earlier.map(|id| out.session()[id]) {

@@ -119,7 +119,8 @@ impl OpenSession {
         for task in conversation.take_tasks() {
             let thread = out.agent(&task.session);
             let thread = out.thread_mut(thread);
-            (thread.call, thread.report) = (thread.call.or(Some(task.call)), task.report.or(thread.report));
+            thread.call = thread.call.or(Some(task.call));
+            thread.report = task.report.or(thread.report);
         }
         self.reading = Some((cursor, conversation));
     }
@@ -128,7 +129,8 @@ impl OpenSession {
 impl Feed for Database {
     fn advance(&mut self, session: &mut Session, follow: bool) -> Result<Step, Unreadable> {
         if self.active.is_none() && (follow || !self.has_read) && self.sqlite.may_have_changed(Instant::now()) {
-            (self.active, self.has_read) = (Some(0), true);
+            self.active = Some(0);
+            self.has_read = true;
         }
         // Strands that have nothing new are passed over in one step, so that a quiet round wakes nobody.
         while let Some(index) = self.active {
@@ -136,7 +138,8 @@ impl Feed for Database {
             let Some(mut fetched) = self.sqlite.read(|db| strand.fetch(db))? else {
                 return if follow { Ok(Step::Stale) } else { Err(self.sqlite.unreadable("the session was deleted")) };
             };
-            let (children, revision) = (std::mem::take(&mut fetched.children), session.revision());
+            let children = std::mem::take(&mut fetched.children);
+            let revision = session.revision();
             let mut out = Builder::new(session, strand.thread);
             out.place = Place { file: self.file, ..Place::default() };
             strand.take(fetched, &self.folder, &mut out);
@@ -174,12 +177,14 @@ fn damaged(change: &Change, data: &[u8], seen: &mut HashSet<Id>, out: &mut Build
         Change::Message { .. } => "a message's data is not JSON",
         Change::Part { .. } => "a part's data is not JSON",
     };
-    (out.place.raw, out.place.time) = (Text::stored(out.store().keep(data), data.len()), None);
+    out.place.raw = Text::stored(out.store().keep(data), data.len());
+    out.place.time = None;
     out.damaged(cause);
 }
 
 fn event(kind: &str, data: Json, conversation: &mut Conversation, out: &mut Builder) {
-    let (info, part) = (data.get("info"), data.get("part"));
+    let info = data.get("info");
+    let part = data.get("part");
     // An event's type ends in the version of its shape.
     match kind.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('.') {
         "message.updated" => conversation.message(Id::of(info.get("id")), info, out),

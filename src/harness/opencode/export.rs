@@ -25,7 +25,8 @@ impl Reader for Export {
             out.unknown("record", record);
             return;
         }
-        let (info, mut lines) = (record.get("info"), Lines { record, counted: 0 });
+        let info = record.get("info");
+        let mut lines = Lines { record, counted: 0 };
         let header = Header::of(info);
         header.describe(out);
         out.about().caveats.insert(NO_HISTORY);

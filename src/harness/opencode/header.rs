@@ -53,8 +53,10 @@ impl Header {
         let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         if out.thread == ThreadId::MAIN {
             let about = out.about();
-            (about.id, about.title) = (known(&self.id), known(&self.title));
-            (about.cwd, about.version) = (known(&self.folder), known(&self.version));
+            about.id = known(&self.id);
+            about.title = known(&self.title);
+            about.cwd = known(&self.folder);
+            about.version = known(&self.version);
             about.caveats.insert(NO_PROMPT);
         } else if out.session()[out.thread].title != known(&self.title) {
             out.thread_mut(out.thread).title = known(&self.title);

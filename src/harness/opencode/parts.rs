@@ -23,7 +23,8 @@ pub fn announces_file(part: Json) -> bool {
 
 /// `None` for a text that is empty so far. `is_file` says that the part before announced this one.
 pub fn draft(part: Json<'_>, author: Author, is_file: bool) -> Option<Draft<'_>> {
-    let (kind, text) = (part.get("type").word(), part.get("text"));
+    let kind = part.get("type").word();
+    let text = part.get("text");
     Some(match (kind, author) {
         ("text" | "reasoning", _) if text.is_empty() => return None,
         ("text", Author::User) => user_text(part, is_file),
@@ -79,7 +80,8 @@ fn user_text(part: Json, is_file: bool) -> Draft<'static> {
 }
 
 fn file(part: Json) -> Draft<'static> {
-    let (name, mime) = (part.get("filename"), part.get("mime").text());
+    let name = part.get("filename");
+    let mime = part.get("mime").text();
     if matches!(&*mime, "text/plain" | "application/x-directory") {
         return Draft::bookkeeping("file", name)
             .screen(Screen::Shown)

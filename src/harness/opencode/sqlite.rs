@@ -72,7 +72,8 @@ impl Sqlite {
     pub fn read<T>(&self, queries: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Unreadable> {
         let mut cause = String::new();
         for _ in 0..MAX_ATTEMPTS {
-            let (before, access) = (self.stamp(), self.access());
+            let before = self.stamp();
+            let access = self.access();
             let outcome = self.connect(access).and_then(|connection| queries(&connection));
             // Without locks, only files that stood still vouch for what was read.
             let is_steady = self.stamp() == before;
@@ -136,7 +137,8 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let path = scratch.path().join("a.db");
         std::fs::write(&path, "").unwrap();
-        let (mut sqlite, start) = (Sqlite::new(&path).unwrap(), Instant::now());
+        let mut sqlite = Sqlite::new(&path).unwrap();
+        let start = Instant::now();
         assert!(sqlite.may_have_changed(start));
         assert!(sqlite.may_have_changed(start + SETTLE_TIME));
         assert!(!sqlite.may_have_changed(start + SETTLE_TIME * 2));

@@ -200,7 +200,8 @@ impl RowCursor {
         while !batch.is_full()
             && let Some(row) = rows.next()?
         {
-            (self.last, self.count) = ((row.get(2)?, row.get(0)?), self.count + 1);
+            self.last = (row.get(2)?, row.get(0)?);
+            self.count = self.count + 1;
             batch.message(row)?;
             parts.query_map([&self.last.1], |row| batch.part(row))?.collect::<Result<()>>()?;
         }

@@ -71,7 +71,8 @@ impl Writer {
 
     /// Writes the fixture in stages, as a running session would, and calls `each` after every one.
     fn play(&mut self, mut each: impl FnMut()) {
-        let (export, mut pruned) = (serde_json::from_str::<Value>(EXPORT).unwrap(), Vec::new());
+        let export = serde_json::from_str::<Value>(EXPORT).unwrap();
+        let mut pruned = Vec::new();
         for message in export["messages"].as_array().unwrap() {
             if message["info"]["role"] == "user" {
                 pruned.drain(..).for_each(|part| self.part(part));
@@ -259,8 +260,8 @@ fn the_newest_session_is_the_default_and_a_prefix_chooses_another() {
     let mut writer = Writer::new(true);
     writer.session("ses_later", None);
     let chosen = |wanted: Option<&str>| {
-        let (target, mut session) =
-            (Target { path: writer.path(), session: wanted.map(Into::into) }, Session::default());
+        let target = Target { path: writer.path(), session: wanted.map(Into::into) };
+        let mut session = Session::default();
         let mut log = Log::open(&target, &mut session, false).map_err(|error| error.cause)?;
         log.advance(&mut session, false).unwrap();
         Ok::<_, String>(session.about.id.unwrap())

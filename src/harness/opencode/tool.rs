@@ -57,7 +57,8 @@ pub fn blank_call(part: Json, author: Author) -> Draft<'static> {
 }
 
 pub fn call<'a>(draft: Draft<'a>, part: Json<'a>) -> Draft<'a> {
-    let (name, input) = (part.get("tool"), part.get("state").get("input"));
+    let name = part.get("tool");
+    let input = part.get("state").get("input");
     let draft = draft.with(Part::Content, input).name(name.text());
     let path = input.get("filePath").or(input.get("path"));
     match built_in(name.word()) {
@@ -94,7 +95,9 @@ pub fn unfinished<'a>(draft: Draft<'a>, part: Json, status: Status) -> Draft<'a>
 
 /// The result of a call that has ended. `spilled` is the whole of an output that was cut.
 pub fn result<'a>(draft: Draft<'a>, part: Json, spilled: Option<Text>) -> Draft<'a> {
-    let (state, metadata, name) = (part.get("state"), metadata(part), part.get("tool").word());
+    let state = part.get("state");
+    let metadata = metadata(part);
+    let name = part.get("tool").word();
     if state.get("status").word() == "error" {
         return error(draft, state);
     }
@@ -131,7 +134,8 @@ pub fn result<'a>(draft: Draft<'a>, part: Json, spilled: Option<Text>) -> Draft<
 }
 
 fn error<'a>(draft: Draft<'a>, state: Json) -> Draft<'a> {
-    let (error, metadata) = (state.get("error"), state.get("metadata"));
+    let error = state.get("error");
+    let metadata = state.get("metadata");
     let output = metadata.get("output");
     if metadata.get("interrupted").is_true() && output.is_string() {
         return draft
@@ -160,7 +164,8 @@ fn error<'a>(draft: Draft<'a>, state: Json) -> Draft<'a> {
 }
 
 fn command<'a>(draft: Draft<'a>, output: Json, metadata: Json) -> Draft<'a> {
-    let (shown, code) = (metadata.get("output").or(output), metadata.get("exit").int());
+    let shown = metadata.get("output").or(output);
+    let code = metadata.get("exit").int();
     let mut draft = draft
         .exit_code(code)
         .screen(preview(shown))
@@ -171,7 +176,8 @@ fn command<'a>(draft: Draft<'a>, output: Json, metadata: Json) -> Draft<'a> {
     if code.is_some() && shown.escaped() == output.escaped() {
         return draft;
     }
-    let (sent, seen) = (output.text(), shown.text());
+    let sent = output.text();
+    let seen = shown.text();
     let (sent, note) = split_note(&sent);
     if note.contains("User aborted") {
         draft = draft.status(Status::Interrupted);

@@ -184,7 +184,8 @@ impl Context {
             session[result].link.filter(|_| session[result].kind == Kind::ToolResult)
         };
         let answered: HashSet<ItemId> = messages.iter().filter_map(call_of).collect();
-        let (mut complete, mut unanswered) = (Vec::with_capacity(messages.len()), Vec::<ItemId>::new());
+        let mut complete = Vec::with_capacity(messages.len());
+        let mut unanswered = Vec::<ItemId>::new();
         for &id in messages {
             let item = out.session()[id];
             let same_reply = unanswered.last().is_some_and(|&call| out.session()[call].request() == item.request());

@@ -124,7 +124,8 @@ fn custom_message(message: Json) -> Draft {
 
 /// An entry that names a call, or is written while exactly one runs, is about that call.
 fn custom_entry(record: Json, out: &mut Builder) {
-    let (name, data) = (record.get("customType").text(), record.get("data"));
+    let name = record.get("customType").text();
+    let data = record.get("data");
     let named = data.members().find_map(|(_, value)| out.open_call(value).filter(|_| value.is_string()));
     let session = out.session();
     let recent = session[out.thread].items().iter().rev().take(32).map(|&id| (id, &session[id]));
@@ -143,7 +144,9 @@ fn footer(kind: &str, text: impl Into<Text>, out: &mut Builder) {
 
 /// A command that the user ran with `!`, or with `!!` to keep it from the model.
 fn user_command(message: Json) -> Draft {
-    let (command, output, code) = (message.get("command"), message.get("output"), message.get("exitCode").int());
+    let command = message.get("command");
+    let output = message.get("output");
+    let code = message.get("exitCode").int();
     let failed = code.filter(|&code| code != 0);
     let shown =
         Text::from("$ ") + command + "\n" + output + failed.map_or(String::new(), |code| format!("\n(exit {code})"));

@@ -72,7 +72,8 @@ impl Reader for Pi {
         if kind == "session" {
             return self.header(record, out);
         }
-        let (id, parent_id) = (record.get("id"), record.get("parentId"));
+        let id = record.get("id");
+        let parent_id = record.get("parentId");
         let has_place = parent_id.exists() || parent_id.is_null();
         let found = self.tree.find(parent_id).filter(|_| parent_id.exists());
         let earlier = self.tree.find(id).filter(|_| id.exists());
@@ -103,7 +104,8 @@ impl Pi {
     fn header(&mut self, record: Json, out: &mut Builder) {
         let field = |key| field_text(record.get(key));
         let about = out.about();
-        (about.id, about.cwd) = (field("id"), field("cwd"));
+        about.id = field("id");
+        about.cwd = field("cwd");
         about.caveats.insert(NO_NOTIFICATIONS);
         let forked = record.get("parentSession").or(record.get("branchedFrom")).exists();
         self.forked_at = time::millis(record.get("timestamp")).filter(|_| forked);

@@ -13,7 +13,8 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
         "aborted" => Answer::Aborted,
         _ => Answer::Given,
     };
-    let (content, first) = (message.get("content"), out.session().len());
+    let content = message.get("content");
+    let first = out.session().len();
     // Escape during a tool ends the run with an empty aborted message, for which nothing was sent.
     let stopped_tool =
         |id: ItemId| out.session()[id].kind == Kind::ToolResult && out.session()[id].is(Marks::ERROR_FLAG);
@@ -52,7 +53,9 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
 }
 
 fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
-    let (api, usage, id) = (message.get("api").word(), message.get("usage"), message.get("responseId"));
+    let api = message.get("api").word();
+    let usage = message.get("usage");
+    let id = message.get("responseId");
     Request {
         model: out.intern(&[message.get("provider").word(), message.get("model").word()].join("/")),
         api: out.intern(api),

@@ -12,7 +12,9 @@ use crate::text::json::{Document, Json};
 const PREVIEW_LINES: usize = 5;
 
 pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
-    let (id, content, details) = (message.get("toolCallId"), message.get("content"), message.get("details"));
+    let id = message.get("toolCallId");
+    let content = message.get("content");
+    let details = message.get("details");
     let call = out.open_call(id).or_else(|| context.waiting_call(id, out));
     let tool = call.map_or(Tool::Other, |call| out.session()[call].tool);
     let nested = message.get("nestedCalls").get("calls");
@@ -69,7 +71,8 @@ fn exit_code(text: Json) -> Option<i64> {
 }
 
 fn nested_call(step: Json, script: Option<ItemId>, out: &mut Builder) {
-    let (arguments, error) = (step.get("arguments"), step.get("error"));
+    let arguments = step.get("arguments");
+    let error = step.get("error");
     let decoded = Document::parse(arguments.text().as_bytes());
     let arguments = decoded.as_ref().map_or(arguments, Document::root);
     let call = out.add(inside(step, reply::call(step.get("name"), arguments)).about(script));

@@ -54,7 +54,8 @@ impl Script {
     }
 
     pub fn assistant(self, content: Value, stop: &str) -> Self {
-        let (api, usage) = (self.api, json!({"input": self.tokens}));
+        let api = self.api;
+        let usage = json!({"input": self.tokens});
         self.message(json!({"role": "assistant", "content": content, "stopReason": stop, "api": api, "model": "m", "usage": usage}))
     }
 

@@ -98,7 +98,8 @@ impl Stream {
                 self.run(record).output = content_text(record.get("partialResult").get("content"))
             }
             "tool_execution_end" => {
-                let (run, result) = (self.run(record), record.get("result"));
+                let run = self.run(record);
+                let result = record.get("result");
                 run.exit_code = result.get("structuredContent").get("exit_code").int();
                 run.error_cleared = result.get("isError").is_true() && record.get("isError").is_false();
             }
@@ -185,7 +186,8 @@ impl Stream {
 
     /// The answer to a command, which the stream does not repeat.
     fn response(&mut self, record: Json, pi: &mut Pi, out: &mut Builder) {
-        let (command, data) = (record.get("command").word(), record.get("data"));
+        let command = record.get("command").word();
+        let data = record.get("data");
         if record.get("success").is_false() {
             out.add(notice("response", record.get("error")));
             return;
@@ -208,7 +210,8 @@ impl Stream {
 impl Run {
     /// Adds to a result what was seen of the call before any hook changed it.
     fn complete(self, result: ItemId, out: &mut Builder) {
-        let (session, item) = (out.session(), out.session()[result]);
+        let session = out.session();
+        let item = out.session()[result];
         let holds_output = || session.read(result, Part::Content).contains(self.output.read(&session.store).trim());
         // Only a shell's updates are its output so far. Other tools report progress there.
         let rewritten = item.tool == Tool::Shell && !item.is(Marks::CUT) && !holds_output();
@@ -242,7 +245,8 @@ fn notice<'a>(name: &'a str, text: impl Into<Text>) -> Draft<'a> {
 fn notification(request: Json) -> Draft {
     let fields = ["title", "message", "statusText", "text"].map(|key| request.get(key));
     let lists = ["widgetLines", "options"].into_iter().flat_map(|key| request.get(key).elements());
-    let (method, text) = (request.get("method").word(), Text::join(fields.into_iter().chain(lists), "\n"));
+    let method = request.get("method").word();
+    let text = Text::join(fields.into_iter().chain(lists), "\n");
     let is_routine = text.is_empty() || method == "setTitle";
     notice(method, text).mark_if(is_routine, Marks::ROUTINE)
 }

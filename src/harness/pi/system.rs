@@ -49,7 +49,8 @@ impl System {
 
 /// Adds the items of a system message, and says what they change.
 pub fn changes(message: Json, out: &mut Builder) -> Vec<Change> {
-    let (mut changes, first) = (Vec::new(), out.session().len());
+    let mut changes = Vec::new();
+    let first = out.session().len();
     let content = content_text(message.get("content"));
     if !content.is_empty() {
         changes.push(Change::Content(out.add(Draft::new(Kind::System, content).because(PROMPT))));

@@ -62,7 +62,8 @@ fn a_branch_leaves_the_old_path_and_can_return_to_it() {
 fn a_compaction_keeps_what_it_names_and_only_its_own_summary() {
     let script = Script::new().user("a").reply("b").user("c").reply("d").compact("first", "e3").user("e").reply("f");
     let session = script.compact("second", "e4").user("g").reply("h").read();
-    let (third, fourth) = (context(&session, 3), context(&session, 4));
+    let third = context(&session, 3);
+    let fourth = context(&session, 4);
     assert!(third[0].ends_with("<summary>\nfirst\n</summary>") && fourth[0].contains("second"));
     assert_eq!(third[1..], ["c", "d", "e"]);
     assert_eq!(fourth[1..], ["d", "e", "f", "g"]);
@@ -119,7 +120,8 @@ fn thinking_goes_only_to_the_model_that_wrote_it_if_the_log_is_recent() {
         let script = script.user("a").assistant(json!([{"type": "thinking", "thinking": "hm"}]), "stop");
         script.api("openai-responses").user("b").reply("c").api("anthropic-messages").user("d").reply("e").read()
     };
-    let (recent, old) = (rest(Script::new().system(json!({}), &[])), rest(Script::new()));
+    let recent = rest(Script::new().system(json!({}), &[]));
+    let old = rest(Script::new());
     assert_eq!(context(&recent, 2), ["a", "b"]);
     assert_eq!(context(&recent, 3), ["a", "hm", "b", "c", "d"]);
     assert_eq!(context(&old, 2), ["a", "hm", "b"]);

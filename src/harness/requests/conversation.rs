@@ -46,7 +46,8 @@ impl Conversation {
 
     /// Adds a request, and returns its number. `has_inserts` says that the harness puts tagged text in user messages.
     pub fn request(&mut self, exchange: &Exchange, lists: &Lists, has_inserts: bool, out: &mut Builder) -> u32 {
-        let (before, answered) = (std::mem::replace(&mut self.lists, exchange.lists()), self.reply.take().is_some());
+        let before = std::mem::replace(&mut self.lists, exchange.lists());
+        let answered = self.reply.take().is_some();
         let Some(thread) = self.thread else { return 0 };
         out.thread = thread;
         // With no response on record, the request is the first to show what the model wrote.
@@ -138,7 +139,8 @@ impl Conversation {
     /// Adds the response to the request with this number.
     pub fn response(&mut self, exchange: &Exchange, number: u32, lists: &Lists, out: &mut Builder) {
         let Some(reply) = &exchange.reply else { return };
-        let (blocks, is_latest) = (lists.after(reply.output, 0), exchange.messages == self.messages());
+        let blocks = lists.after(reply.output, 0);
+        let is_latest = exchange.messages == self.messages();
         if reply.answer == Answer::Given && is_latest && !blocks.is_empty() {
             self.reply = Some(blocks.clone());
         }
@@ -146,8 +148,9 @@ impl Conversation {
         out.thread = thread;
         let known = exchange.request(out);
         if let Some(request) = out.request_mut(number) {
-            (request.answer, request.input_tokens, request.response) =
-                (known.answer, known.input_tokens, known.response);
+            request.answer = known.answer;
+            request.input_tokens = known.input_tokens;
+            request.response = known.response;
         }
         for block in
             blocks.into_iter().filter(|&block| lists[block].kind != Kind::Thinking || !lists[block].text.is_empty())

@@ -83,7 +83,8 @@ impl Requests {
             return;
         }
         let at = self.continued(exchange).unwrap_or_else(|| self.begin(index, out));
-        let (exchange, conversation) = (&self.traffic.exchanges[index], &mut self.conversations[at]);
+        let exchange = &self.traffic.exchanges[index];
+        let conversation = &mut self.conversations[at];
         if let Some(others) = self.by_messages.get_mut(&conversation.messages()) {
             others.retain(|&other| other != at);
         }
@@ -99,7 +100,8 @@ impl Requests {
     }
 
     fn response(&mut self, index: usize, out: &mut Builder) {
-        let (exchange, lists) = (&self.traffic.exchanges[index], &self.traffic.lists);
+        let exchange = &self.traffic.exchanges[index];
+        let lists = &self.traffic.lists;
         if let Some(reply) = &exchange.reply
             && let Some((at, number)) = self.open.remove(&index)
         {
@@ -134,7 +136,8 @@ impl Requests {
     }
 
     fn begin(&mut self, index: usize, out: &mut Builder) -> usize {
-        let (id, at) = (self.traffic.exchanges[index].session.clone(), self.conversations.len());
+        let id = self.traffic.exchanges[index].session.clone();
+        let at = self.conversations.len();
         let mut name = format!("{}", at + 1);
         if let Some(id) = &id {
             let siblings = self.by_id.entry(id.clone()).or_default();

@@ -122,7 +122,8 @@ pub fn create(path: &Path) -> Result<File> {
 }
 
 fn open_private(path: &Path) -> std::io::Result<File> {
-    let (mut folder, mut options) = (fs::DirBuilder::new(), File::options());
+    let mut folder = fs::DirBuilder::new();
+    let mut options = File::options();
     #[cfg(unix)]
     {
         use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};

@@ -58,8 +58,10 @@ impl Parts {
     /// Appends a line to `out` for each part that is new.
     pub fn store(&mut self, request: RequestId, body: &Document, out: &mut Vec<u8>) -> Result<Stored> {
         let root = body.root();
-        let (mut parts, mut lists) = (BTreeMap::new(), BTreeMap::new());
-        let (mut skeleton, mut copied) = (Vec::new(), 0);
+        let mut parts = BTreeMap::new();
+        let mut lists = BTreeMap::new();
+        let mut skeleton = Vec::new();
+        let mut copied = 0;
         for (pointer, key, value) in fields(root) {
             // A pointer can name only one of two equal keys, so the second stays in place.
             if parts.contains_key(&pointer) || lists.contains_key(&pointer) {
@@ -100,7 +102,8 @@ impl Parts {
         for (at, (base, earlier)) in recent.iter().enumerate().rev() {
             let list = List::against(*base, earlier, &ids);
             if list.add.len() < best.add.len() {
-                (best, best_at) = (list, Some(at));
+                best = list;
+                best_at = Some(at);
             }
         }
         // A list that this one carries on, but for a moved cache mark, has no further use. Dropping it keeps
@@ -120,7 +123,8 @@ impl List {
         let keep = shared_start(earlier, ids);
         let places: HashMap<_, _> =
             earlier.iter().copied().enumerate().skip(keep).rev().map(|(at, id)| (id, at)).collect();
-        let (mut add, mut rest) = (Vec::new(), &ids[keep..]);
+        let mut add = Vec::new();
+        let mut rest = &ids[keep..];
         while let Some(id) = rest.first() {
             let (start, count) = places.get(id).map_or((0, 1), |&at| (at, shared_start(&earlier[at..], rest)));
             add.push(if count > 1 { ListElement::Run(start, count) } else { ListElement::Part(*id) });

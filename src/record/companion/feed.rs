@@ -42,7 +42,8 @@ pub fn receive(source: Source, mut frames: impl BufRead, mut acks: impl Write) -
 
 /// `None` at the end, and for a last frame that a kill cut short.
 fn next_frame(frames: &mut impl BufRead) -> Result<Option<(Document, Vec<u8>)>> {
-    let (mut line, mut payload) = (Vec::new(), Vec::new());
+    let mut line = Vec::new();
+    let mut payload = Vec::new();
     if frames.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
         return Ok(None);
     }
@@ -56,7 +57,8 @@ fn step(frame: Json, payload: Vec<u8>) -> Option<Step> {
     Some(match frame.get("type").word() {
         "request" => {
             let seen = if frame.get("seen").word() == "hook" { Seen::Hook } else { Seen::Wire };
-            let (session, leaf) = (text(frame.get("session")), text(frame.get("leaf")));
+            let session = text(frame.get("session"));
+            let leaf = text(frame.get("leaf"));
             Step::Request(Box::new(Request {
                 url: frame.get("url").text().parse().unwrap_or_default(),
                 headers: headers(frame.get("headers")),

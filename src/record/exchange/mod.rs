@@ -71,7 +71,8 @@ impl Recorder {
         match (step, self.in_flight.get_mut(&key)) {
             (Step::Request(request), _) => self.begin(key, time, *request)?,
             (Step::Head { status, encoding }, Some(exchange)) => {
-                (exchange.status, exchange.encoding) = (Some(status), encoding);
+                exchange.status = Some(status);
+                exchange.encoding = encoding;
             }
             (Step::Chunk(bytes), Some(exchange)) => exchange.received.extend_from_slice(&bytes),
             (Step::Id(id), Some(exchange)) => exchange.id = Some(id),

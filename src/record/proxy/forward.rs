@@ -67,7 +67,8 @@ impl Forwarder {
         let body = if recorded {
             // Read whole, so that it is recorded even if the upstream rejects it after the first bytes.
             let body = body.collect().await?.to_bytes();
-            let (url, headers) = (head.uri.clone(), head.headers.clone());
+            let url = head.uri.clone();
+            let headers = head.headers.clone();
             let request = exchange::Request { url, headers, body: body.clone(), origin: Origin::default() };
             watch.report(Step::Request(Box::new(request)));
             Either::Right(Full::new(body))

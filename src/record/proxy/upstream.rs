@@ -33,7 +33,8 @@ impl FromStr for Upstream {
         let origin: Uri = format!("{scheme}://{host}").parse().ok().context(EXPECTED)?;
         ensure!(origin.host().is_some_and(|name| !name.is_empty()), "the URL names no host");
         ensure!(origin.port().is_some() || origin.host() == Some(host), "the URL's port is not a number up to 65535");
-        let (path, query) = (url.path().trim_end_matches('/').to_owned(), url.query().map(str::to_owned));
+        let path = url.path().trim_end_matches('/').to_owned();
+        let query = url.query().map(str::to_owned);
         Ok(Self { origin, path, query, login: login.map(basic).transpose()? })
     }
 }

@@ -23,7 +23,8 @@ const MAX_TOOLS: usize = 60;
 const MESSAGE: usize = 600;
 
 pub fn render(report: &Postmortem) -> String {
-    let (title, thread) = (report.name(report.session.title()), report.threads().next().unwrap_or_default());
+    let title = report.name(report.session.title());
+    let thread = report.threads().next().unwrap_or_default();
     let (chains, others): (Vec<_>, Vec<_>) = report.findings.families.iter().partition(|family| family.has_chains());
     let sections = [
         ("cause", "Chain of cause", families(report, &chains)),

@@ -43,7 +43,8 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
 }
 
 pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
-    let (session, rows) = (report.session, report.outline.rows_of(thread));
+    let session = report.session;
+    let rows = report.outline.rows_of(thread);
     let items = session[thread].items();
     let index = |id| session[thread].before(id).len();
     let is_minor = |row: &Row| {
@@ -134,12 +135,14 @@ impl<'a> Pair<'a> {
     }
 
     fn render(&self) -> Markup {
-        let (report, item) = (self.report, &self.report.session[self.id]);
+        let report = self.report;
+        let item = &self.report.session[self.id];
         let findings = report.findings.about(self.id);
         let is_quiet = self.row.weight == Weight::Quiet;
         let level = findings.first().map(|finding| finding.level);
         let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
-        let (is_books, is_turn) = (is_quiet && is_bookkeeping(report.session, self.id), item.kind == Kind::Prompt);
+        let is_books = is_quiet && is_bookkeeping(report.session, self.id);
+        let is_turn = item.kind == Kind::Prompt;
         html! {
             div.row.(class).routine[is_quiet].books[is_books].turn[is_turn] id={ "item-" (self.id) } {
                 a.line href={ "#item-" (self.id) } title=[report.other_file(self.id)] {
@@ -165,7 +168,8 @@ impl<'a> Pair<'a> {
     /// The links under a row: to the sub-agent that it started, and to its findings.
     fn links(&self) -> Markup {
         let report = self.report;
-        let (agent, findings) = (started(report, self.id), report.findings.about(self.id));
+        let agent = started(report, self.id);
+        let findings = report.findings.about(self.id);
         html! {
             @if !findings.is_empty() || agent.is_some() {
                 div.below {
@@ -207,7 +211,8 @@ impl<'a> Pair<'a> {
 
     /// The label above a text, with the facts that belong to it.
     fn label(&self, words: &str, facts: Markup) -> Markup {
-        let (session, item) = (self.report.session, &self.report.session[self.id]);
+        let session = self.report.session;
+        let item = &self.report.session[self.id];
         let is_named =
             !matches!(item.kind, Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::ToolResult) && !self.is_mixed();
         html! {
@@ -284,7 +289,8 @@ impl<'a> Pair<'a> {
 
     /// What became of the error flag, and of the item's place in the context.
     fn delivery(&self) -> Markup {
-        let (session, item) = (self.report.session, &self.report.session[self.id]);
+        let session = self.report.session;
+        let item = &self.report.session[self.id];
         let flag =
             session.delivery(self.id).and_then(|request| request.carries_flag).filter(|_| item.is(Marks::ERROR_FLAG));
         html! {

@@ -22,7 +22,8 @@ static STAND_INS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Text with its invisible characters drawn, and those and the redactions set apart from it.
 pub fn marked(text: &str) -> Markup {
-    let (text, mut written) = (visible(text), 0);
+    let text = visible(text);
+    let mut written = 0;
     html! {
         @for found in STAND_INS.find_iter(&text) {
             (text[std::mem::replace(&mut written, found.end())..found.start()])
@@ -87,7 +88,8 @@ impl Excerpt {
 
     /// Where so many lines of a pane end. A rest of one short line is not worth a click.
     fn fold(&self, lines: usize) -> usize {
-        let (text, most) = (&self.text, self.text.floor_char_boundary(lines * LINE));
+        let text = &self.text;
+        let most = self.text.floor_char_boundary(lines * LINE);
         let by_lines = text[..most].match_indices('\n').nth(lines - 1).map(|(at, _)| at);
         let by_words = || text[..most].rfind(['\n', ' ']).filter(|&at| at + LINE / 2 > most).unwrap_or(most);
         let fold = by_lines.unwrap_or_else(|| if most == text.len() { most } else { by_words() });

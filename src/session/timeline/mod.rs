@@ -137,9 +137,11 @@ impl Lane {
 impl Timeline {
     /// An item's stays, latest first.
     fn stays(&self, thread: ThreadId, id: ItemId) -> impl Iterator<Item = (&Lane, &Stay)> {
-        let (lane, mut next) = (self.lanes.get(thread.index()), self.latest.get(id.index()).copied());
+        let lane = self.lanes.get(thread.index());
+        let mut next = self.latest.get(id.index()).copied();
         std::iter::from_fn(move || {
-            let (lane, index) = (lane?, next?);
+            let lane = lane?;
+            let index = next?;
             next = lane.earlier.get(&index).copied();
             Some((lane, lane.stays.get(index as usize)?))
         })
@@ -243,7 +245,8 @@ impl Timeline {
         let old = std::mem::take(&mut self.lane(thread).open[zone as usize]);
         let newest = self.lane(thread).stays.len() as u32;
         let last_kept = items.iter().rposition(|&id| self.holds(thread, id));
-        let (mut new, mut last) = (Vec::with_capacity(items.len()), None);
+        let mut new = Vec::with_capacity(items.len());
+        let mut last = None;
         for (index, &id) in items.iter().enumerate() {
             let order = |timeline: &Self, stay: u32| (timeline.lanes[thread.index()].stays[stay as usize].key, stay);
             let stay = match self.open_stay(thread, id) {
@@ -339,7 +342,8 @@ mod tests {
         fn every_request_keeps_the_context_that_it_was_given(
             edits in prop::collection::vec((prop::collection::vec(0..9usize, 0..9), 0..9usize, 0..9usize), 1..12)
         ) {
-            let (mut timeline, mut expected) = (Timeline::default(), Vec::new());
+            let mut timeline = Timeline::default();
+            let mut expected = Vec::new();
             for (listed, pushed, removed) in edits {
                 let mut list = Vec::new();
                 for id in listed.into_iter().map(ItemId::at) {

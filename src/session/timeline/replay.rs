@@ -27,7 +27,8 @@ impl Replay {
     /// Moves on to a request, which may be the same as before if that was still to come, and adds to `moves`.
     pub fn advance(&mut self, timeline: &Timeline, thread: ThreadId, request: u32, moves: &mut Moves) {
         let Some(lane) = timeline.lanes.get(thread.index()) else { return };
-        let (stay, mut is_reordered) = (|index: u32| &lane.stays[index as usize], false);
+        let stay = |index: u32| &lane.stays[index as usize];
+        let mut is_reordered = false;
         let unseen = lane.exits.partition_point(|exit| exit.request <= self.settled);
         if lane.exits.get(unseen).is_some_and(|exit| exit.request <= request) {
             for gone in self.held.extract_if(.., |index| !lane.holds(stay(*index), request)) {
@@ -49,7 +50,8 @@ impl Replay {
             self.held.sort_by_key(|&index| (stay(index).key, index));
         }
         moves.is_reordered |= is_reordered;
-        (self.begun, self.settled) = (begun, request.min(lane.requests));
+        self.begun = begun;
+        self.settled = request.min(lane.requests);
     }
 
     /// The items of the request that it has come to. Those of one zone are in order.

@@ -57,7 +57,8 @@ fn first_value(tokens: &[Token]) -> &[Token] {
 impl Document {
     /// Parses one whole value; `None` if the bytes are anything else.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Option<Self> {
-        let (bytes, mut tokens) = (bytes.into(), Vec::new());
+        let bytes = bytes.into();
+        let mut tokens = Vec::new();
         u32::try_from(bytes.len()).ok()?;
         let end = scan(&bytes, 0, &mut tokens).ok()?;
         bytes[end..].trim_ascii().is_empty().then_some(Self { bytes, tokens, address: None })
@@ -128,7 +129,8 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn get(self, key: &str) -> Self {
         if self.is_object() {
-            let (tag, mut rest) = (scan::tag(key.as_bytes()), &self.tokens[1..]);
+            let tag = scan::tag(key.as_bytes());
+            let mut rest = &self.tokens[1..];
             while let [name, value, ..] = rest {
                 if name.tag == tag && &self.bytes[name.start as usize + 1..name.end as usize - 1] == key.as_bytes() {
                     return Self { tokens: first_value(&rest[1..]), ..self };
@@ -223,7 +225,8 @@ impl<'a> Json<'a> {
     /// Each stretch of a string from `open` through the next `close`, as positions in its [`escaped`](Self::escaped)
     /// bytes. The phrases are limited as for [`mentions`](Self::mentions).
     pub fn enclosed(self, open: &str, close: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let (bytes, mut end) = (self.escaped(), 0);
+        let bytes = self.escaped();
+        let mut end = 0;
         std::iter::from_fn(move || {
             let start = end + memchr::memmem::find(&bytes[end..], open.as_bytes())?;
             end = start + memchr::memmem::find(&bytes[start..], close.as_bytes())? + close.len();

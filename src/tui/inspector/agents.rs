@@ -91,7 +91,8 @@ fn last_reply(session: &Session, thread: &Thread) -> Option<ItemId> {
 }
 
 fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
-    let (session, thread) = (scene.session, &scene.session[thread]);
+    let session = scene.session;
+    let thread = &scene.session[thread];
     page.heading(if thread.report.is_some() { "What it reported" } else { "Its last reply" });
     let Some(id) = thread.report.or_else(|| last_reply(session, thread)).filter(|&id| scene.exists(id)) else {
         return page.note("Nothing so far.");

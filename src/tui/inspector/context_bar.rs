@@ -66,7 +66,9 @@ impl Shares {
         };
         // Every part that is there at all gets a cell, since a little hidden text can matter most.
         let spare = filled.saturating_sub(present) as u64;
-        let (mut spans, mut sum, mut drawn) = (Vec::new(), 0, 0);
+        let mut spans = Vec::new();
+        let mut sum = 0;
+        let mut drawn = 0;
         for (bytes, (_, glyph, role)) in self.bytes.into_iter().zip(PARTS).filter(|(bytes, _)| *bytes > 0) {
             sum += bytes;
             let end = spans.len() + 1 + ((spare * sum + total / 2) / total) as usize;

@@ -48,7 +48,8 @@ impl Areas {
 }
 
 pub fn inspector(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
-    let (areas, chrome) = (&inspector.areas, &inspector.chrome);
+    let areas = &inspector.areas;
+    let chrome = &inspector.chrome;
     paint(frame, areas.header, &chrome.header);
     if areas.rows.height >= 2 && areas.rows.width >= 4 {
         panes(inspector, frame, theme);
@@ -63,11 +64,13 @@ pub fn inspector(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
 
 /// The frame, with its titles and the gutter between the sides.
 fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
-    let (area, chrome) = (inspector.areas.rows, &inspector.chrome);
+    let area = inspector.areas.rows;
+    let chrome = &inspector.chrome;
     paint_frame(frame, area, theme);
     let edge = |x, y| edge_from(area, x, y);
     let title = |text| Line::from(Span::styled(text, theme[Role::Title]));
-    let (top, bottom) = (area.y, area.bottom() - 1);
+    let top = area.y;
+    let bottom = area.bottom() - 1;
     match inspector.transcript.columns().split {
         Some((left, _)) => {
             let gutter = area.x + left as u16 + 3;
@@ -88,8 +91,10 @@ fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
 }
 
 fn rows(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
-    let (area, transcript) = (inspector.areas.rows, &inspector.transcript);
-    let (inner, shown) = (inside(area), transcript.shown());
+    let area = inspector.areas.rows;
+    let transcript = &inspector.transcript;
+    let inner = inside(area);
+    let shown = transcript.shown();
     paint(frame, inner, &inspector.chrome.empty);
     for (y, shown) in (area.y + 1..).zip(shown) {
         if shown.row == transcript.cursor() && shown.line >= shown.block.lead {

@@ -109,7 +109,8 @@ struct Lens {
 impl Lens {
     fn scene<'a>(&'a self, context: Context<'a>) -> Scene<'a> {
         let Context { log, settings } = context;
-        let (theme, keymap) = (settings.theme(), &settings.keymap);
+        let theme = settings.theme();
+        let keymap = &settings.keymap;
         Scene { log, session: log.session(), theme, keymap, view: self.view, search: self.search.as_ref() }
     }
 }
@@ -159,7 +160,8 @@ impl Inspector {
             self.invalidate();
         }
         let findings = self.findings.clone();
-        let (log, grown) = (Log { state, findings: &findings }, state.session.changed_since(self.seen.revision));
+        let log = Log { state, findings: &findings };
+        let grown = state.session.changed_since(self.seen.revision);
         let judged = if earlier.is_of(state) { None } else { findings.changed_since(&earlier) };
         if state.generation != self.seen.generation {
             self.start_over(&log);
@@ -182,7 +184,9 @@ impl Inspector {
     fn start_over(&mut self, log: &Log) {
         let filter = self.transcript.rows().filter();
         self.lens = Lens { view: Viewpoint { masked: self.lens.view.masked, ..Viewpoint::default() }, search: None };
-        (self.prompt, self.replay, self.shares) = (None, None, None);
+        self.prompt = None;
+        self.replay = None;
+        self.shares = None;
         self.panel = self.panel.take().and_then(Panel::renewed);
         self.awaited = self.awaited.take().or(Some(std::mem::take(&mut self.bookmark)));
         self.trail.clear();

@@ -16,7 +16,8 @@ impl Inspector {
 
     /// Closes the panel and goes where it led.
     pub(super) fn choose(&mut self, context: Context, target: Target) {
-        (self.panel, self.prompt) = (None, None);
+        self.panel = None;
+        self.prompt = None;
         match target {
             Target::Item(id) => {
                 self.trail.extend(self.current().filter(|&from| from != id));
@@ -49,7 +50,8 @@ impl Inspector {
 
     fn enter(&mut self, context: Context, thread: ThreadId) {
         if thread != self.lens.view.thread {
-            (self.lens.view.thread, self.lens.view.request) = (thread, None);
+            self.lens.view.thread = thread;
+            self.lens.view.request = None;
             self.transcript.show(context.log, thread, self.transcript.rows().filter());
         }
     }
@@ -70,7 +72,8 @@ impl Inspector {
 
     pub(super) fn leave_agent(&mut self, context: Context) {
         let scene = self.lens.scene(context);
-        let (session, thread) = (scene.session, scene.view.thread);
+        let session = scene.session;
+        let thread = scene.view.thread;
         let Some(origin) = scene.thread().call.or(scene.thread().report) else {
             return self.enter(context, ThreadId::MAIN);
         };
@@ -145,7 +148,8 @@ impl Inspector {
     /// The first step starts from the row under the cursor; later ones go on from the request in view.
     pub(super) fn step_request(&mut self, context: Context, forward: bool) {
         let scene = self.lens.scene(context);
-        let (thread, is_following) = (scene.thread(), self.transcript.unseen(&scene).is_none());
+        let thread = scene.thread();
+        let is_following = self.transcript.unseen(&scene).is_none();
         let from = match self.current() {
             Some(id) if scene.view.request.is_none() && self.replay.is_none() && !is_following => {
                 thread.request_after(id) - u32::from(forward)
@@ -188,7 +192,8 @@ impl Inspector {
     }
 
     pub(super) fn toggle_replay(&mut self, context: Context) {
-        (self.panel, self.lens.view.request) = (None, None);
+        self.panel = None;
+        self.lens.view.request = None;
         if self.replay.take().is_some() {
             self.transcript.select(&self.lens.scene(context), self.transcript.cursor());
             self.lens.view.horizon = None;
@@ -202,7 +207,8 @@ impl Inspector {
 
     /// Brings in the next row, or takes back the last. At the end the replay pauses.
     pub(super) fn step_replay(&mut self, context: Context, rows: isize) {
-        let (shown, all) = (self.transcript.len(&self.lens.scene(context)), self.transcript.rows().all());
+        let shown = self.transcript.len(&self.lens.scene(context));
+        let all = self.transcript.rows().all();
         let shown = shown.saturating_add_signed(rows).max(1);
         let is_over = shown >= all.len();
         self.lens.view.horizon =

@@ -38,7 +38,10 @@ impl Inspector {
     pub fn reset(&mut self, settings: &Settings) {
         self.with_log(settings, |inspector, context| {
             inspector.lens.view = Viewpoint { masked: inspector.lens.view.masked, ..Viewpoint::default() };
-            (inspector.panel, inspector.prompt, inspector.replay, inspector.lens.search) = (None, None, None, None);
+            inspector.panel = None;
+            inspector.prompt = None;
+            inspector.replay = None;
+            inspector.lens.search = None;
             inspector.trail.clear();
             inspector.transcript = Transcript::default();
             inspector.transcript.show(context.log, ThreadId::MAIN, Filter::default());
@@ -53,7 +56,8 @@ impl Inspector {
     /// Closes any panel and puts the cursor on the item that `find` picks. Returns whether it picked one.
     pub fn focus(&mut self, settings: &Settings, find: impl FnOnce(&Session) -> Option<ItemId>) -> bool {
         self.with_log(settings, |inspector, context| {
-            (inspector.panel, inspector.prompt) = (None, None);
+            inspector.panel = None;
+            inspector.prompt = None;
             find(context.log.session()).map(|id| inspector.reveal(context, id)).is_some()
         })
     }

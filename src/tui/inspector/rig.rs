@@ -121,7 +121,8 @@ pub fn rows(frame: &Buffer) -> impl Iterator<Item = impl Iterator<Item = (&str, 
 
 /// The screen's text, then a letter for each cell's style, then what the letters stand for.
 pub fn picture(rig: &mut Rig) -> String {
-    let (mut out, mut styles) = (rig.text(), Vec::new());
+    let mut out = rig.text();
+    let mut styles = Vec::new();
     let letter = |index: usize| if index == 0 { '.' } else { char::from(b'@' + index as u8) };
     for cells in rows(&rig.frame()) {
         for (_, style) in cells {

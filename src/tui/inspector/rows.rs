@@ -98,7 +98,8 @@ impl Rows {
             let is_free = |id| !self.opened.iter().any(|run| run.contains(&id));
             match self.rows.last_mut() {
                 Some(row) if is_free(id) && is_free(row.last) && joins(log, row.last, id) => {
-                    (row.last, row.count) = (id, row.count + 1);
+                    row.last = id;
+                    row.count = row.count + 1;
                 }
                 _ => self.rows.push(Row { first: id, last: id, count: 1 }),
             }

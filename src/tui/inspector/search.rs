@@ -119,10 +119,13 @@ impl Progress {
 }
 
 fn run(live: &Live, generation: u64, matcher: &Matcher, progress: &Progress, waker: &Waker) {
-    let (mut cursor, mut woken) = (Cursor::default(), Instant::now());
+    let mut cursor = Cursor::default();
+    let mut woken = Instant::now();
     while !progress.is_over.load(Ordering::Acquire) {
-        let (state, started) = (live.read(), Instant::now());
-        let (session, mut found) = (&state.session, Vec::new());
+        let state = live.read();
+        let started = Instant::now();
+        let session = &state.session;
+        let mut found = Vec::new();
         let end = if state.generation == generation { session.len() } else { 0 };
         while cursor.item < end && started.elapsed() < TIME_SLICE {
             found.extend(matcher.step(session, &mut cursor));

@@ -168,14 +168,16 @@ fn an_unfolded_row_marks_the_words_that_only_one_side_has() {
     let mut rig = Rig::new(&(talk(["go"]) + &record(1, json!({"type": "message", "message": message}))), 120, 24);
     let screen = rig.press("space");
     assert!(screen.lines().any(|line| line.matches("beta").count() == 2), "{screen}");
-    let (frame, theme) = (rig.frame(), rig.settings.theme());
+    let frame = rig.frame();
+    let theme = rig.settings.theme();
     let marked = |role: theme::Role| -> String {
         let is_marked = |cell: &&ratatui::buffer::Cell| {
             Some(cell.fg) == theme[role].fg && cell.modifier == theme[role].add_modifier
         };
         frame.content.iter().filter(is_marked).map(|cell| cell.symbol()).collect()
     };
-    let (only_shown, only_sent) = (marked(theme::Role::DiffScreen), marked(theme::Role::DiffModel));
+    let only_shown = marked(theme::Role::DiffScreen);
+    let only_sent = marked(theme::Role::DiffModel);
     assert!(only_shown.contains('$') && only_sent.contains("Ran"), "{only_shown:?} {only_sent:?}");
     assert!(!only_shown.contains("alpha") && !only_sent.contains("alpha"));
 }

@@ -131,7 +131,8 @@ impl Transcript {
     /// Scrolls by lines, and takes the cursor along if it would be left behind.
     pub fn scroll(&mut self, scene: &Scene, lines: isize) {
         let Some(last) = self.len(scene).checked_sub(1) else { return };
-        let (before, end) = (self.top, self.top_for_end_of(scene, last));
+        let before = self.top;
+        let end = self.top_for_end_of(scene, last);
         self.pause(scene);
         self.top = match usize::try_from(lines) {
             Ok(lines) => self.advance(scene, self.top, lines).min(end),
@@ -155,7 +156,8 @@ impl Transcript {
 
     /// Puts the cursor on an item's row, with what led up to it in view.
     pub fn jump(&mut self, scene: &Scene, id: ItemId) {
-        let (index, before) = (self.rows.position(id), self.top);
+        let index = self.rows.position(id);
+        let before = self.top;
         self.select(scene, index);
         if self.top != before {
             self.top = self.retreat(scene, (self.cursor, 0), self.height / 2);
@@ -222,7 +224,8 @@ impl Transcript {
         }
         let mut skipped = self.top.1;
         for row in self.top.0..=last {
-            let (block, room) = (self.block(scene, row), height - self.shown.len());
+            let block = self.block(scene, row);
+            let room = height - self.shown.len();
             let first = std::mem::take(&mut skipped).min(block.lines.len().saturating_sub(1));
             self.shown.extend((first..block.lines.len()).take(room).map(|line| Shown {
                 row,
@@ -247,10 +250,12 @@ impl Transcript {
     }
 
     fn advance(&mut self, scene: &Scene, (mut row, line): Spot, lines: usize) -> Spot {
-        let (mut line, len) = (line + lines, self.len(scene));
+        let mut line = line + lines;
+        let len = self.len(scene);
         while row < len {
             let Some(rest) = line.checked_sub(self.block(scene, row).lines.len()) else { return (row, line) };
-            (row, line) = (row + 1, rest);
+            row = row + 1;
+            line = rest;
         }
         (len, 0)
     }

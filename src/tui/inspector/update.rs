@@ -79,7 +79,8 @@ impl Inspector {
             (Some(Prompt::Request(text)), _) => _ = text.update(input),
             (Some(Prompt::Search(..)), Some(KeyCode::Enter)) => {
                 let target = self.panel.as_ref().and_then(Panel::target);
-                (self.prompt, self.panel) = (None, None);
+                self.prompt = None;
+                self.panel = None;
                 target.into_iter().for_each(|target| self.choose(context, target));
             }
             (Some(Prompt::Search(_, scope)), Some(KeyCode::Tab | KeyCode::BackTab)) => {
@@ -114,7 +115,8 @@ impl Inspector {
 
     fn move_in_panel(&mut self, action: Action, context: Context) -> bool {
         let Some(panel) = &mut self.panel else { return false };
-        let (before, has_moved) = (panel.target(), panel.act(action));
+        let before = panel.target();
+        let has_moved = panel.act(action);
         // Where the rows stay in view above a list, they keep pace with its cursor.
         if let Some(Target::Item(id)) = panel.target().filter(|&target| Some(target) != before)
             && !self.areas.rows.is_empty()
@@ -165,8 +167,10 @@ impl Inspector {
     }
 
     fn move_in_rows(&mut self, action: Action, context: Context) -> bool {
-        let (scene, transcript) = (self.lens.scene(context), &mut self.transcript);
-        let (page, row) = (transcript.height().saturating_sub(1).max(2) as isize, transcript.current());
+        let scene = self.lens.scene(context);
+        let transcript = &mut self.transcript;
+        let page = transcript.height().saturating_sub(1).max(2) as isize;
+        let row = transcript.current();
         match action {
             Action::Up => transcript.up(&scene),
             Action::Down => transcript.down(&scene),
@@ -265,7 +269,8 @@ impl Inspector {
             self.transcript.toggle(&scene);
         } else {
             self.transcript.select(&scene, row);
-            (self.panel, self.prompt) = (None, None);
+            self.panel = None;
+            self.prompt = None;
         }
     }
 }

@@ -36,7 +36,8 @@ impl Choices {
         self.matching = scored.into_iter().map(|(_, session)| session).collect();
         self.cursor =
             self.matching.iter().position(|session| Some(&session.file.target) == chosen.as_ref()).unwrap_or(0);
-        (self.all, self.query) = (all, query.to_owned());
+        self.all = all;
+        self.query = query.to_owned();
     }
 
     pub fn chosen(&self) -> Option<&Arc<Found>> {

@@ -53,7 +53,8 @@ pub struct Picker {
 
 impl Picker {
     pub fn start(search: Search, mode: Mode, levels: Levels, waker: Waker) -> std::io::Result<Self> {
-        let (here, places) = (search.here.clone(), search.places().map(PathBuf::from).collect());
+        let here = search.here.clone();
+        let places = search.places().map(PathBuf::from).collect();
         Ok(Self {
             mode,
             catalogue: catalogue(search, &levels, &waker)?,

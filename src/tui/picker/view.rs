@@ -39,7 +39,8 @@ pub struct View {
 impl View {
     /// Divides the screen, and fills what stands around the list.
     pub fn within(area: Rect, picker: &Picker, settings: &Settings) -> Self {
-        let (theme, padded) = (settings.theme(), area.inner(Margin::new(1, 0)));
+        let theme = settings.theme();
+        let padded = area.inner(Margin::new(1, 0));
         let width = usize::from(padded.width);
         let notice = notice(picker, theme, width);
         let notice_height =
@@ -69,8 +70,11 @@ impl View {
     }
 
     pub fn fill(&mut self, picker: &Picker, settings: &Settings) {
-        let (theme, choices, fuzzy) = (settings.theme(), &picker.choices, Fuzzy::new(picker.query.text()));
-        let (inner, sessions) = (inside(self.list), choices.in_view(self.rows()));
+        let theme = settings.theme();
+        let choices = &picker.choices;
+        let fuzzy = Fuzzy::new(picker.query.text());
+        let inner = inside(self.list);
+        let sessions = choices.in_view(self.rows());
         let columns = Columns::of(sessions.iter().map(AsRef::as_ref), usize::from(inner.width));
         let mut rows: Vec<Line> = sessions.iter().map(|session| columns.row(session, picker, &fuzzy, theme)).collect();
         if rows.is_empty() && choices.counts().1 > 0 {
@@ -219,8 +223,9 @@ fn tally(verdict: &Verdict, theme: &Theme) -> Rich {
 }
 
 fn preview(session: &Found, picker: &Picker, theme: &Theme, width: usize) -> Vec<Line<'static>> {
-    let (mut page, file, verdict) =
-        (Page::new(theme, width), &session.file, picker.shown().verdict(&session.file.target));
+    let mut page = Page::new(theme, width);
+    let file = &session.file;
+    let verdict = picker.shown().verdict(&session.file.target);
     let requests = verdict.iter().flatten().map(|verdict| counted(verdict.requests as usize, "request")).next();
     let folder = session.about.cwd.as_ref().map(|cwd| short(Path::new(cwd)));
     let facts = [folder, requests, (file.size > 0).then(|| brief::bytes(file.size)), session.about.id.clone()];

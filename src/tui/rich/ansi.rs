@@ -6,7 +6,8 @@ use super::Rich;
 use crate::tui::theme::PALETTE;
 
 pub fn render(text: &str, base: Style) -> Rich {
-    let (mut rich, mut style) = (Rich::default(), base);
+    let mut rich = Rich::default();
+    let mut style = base;
     let mut written = 0;
     for (at, introducer) in text.match_indices("\x1b[") {
         let rest = &text[at + introducer.len()..];
@@ -81,7 +82,8 @@ mod tests {
     #[test]
     fn colours_become_styles() {
         let rich = render("\x1b[1;31mFAIL\x1b[m a \x1b[38;5;208mb\x1b[48;2;1;1;1;38:2::200:0:0mc", PLAIN);
-        let (orange, red) = (PLAIN.fg(Color::Indexed(208)), PLAIN.fg(Color::Rgb(200, 0, 0)));
+        let orange = PLAIN.fg(Color::Indexed(208));
+        let red = PLAIN.fg(Color::Rgb(200, 0, 0));
         assert_eq!(rich.styled(), [("FAIL", PLAIN.bold().red()), (" a ", PLAIN), ("b", orange), ("c", red)]);
     }
 

@@ -9,7 +9,8 @@ use crate::tui::theme::{Role, Theme};
 const MAX_DEPTH: usize = 16;
 
 pub fn render(json: &str, theme: &Theme) -> Rich {
-    let (mut out, mut depth) = (Rich::default(), 0usize);
+    let mut out = Rich::default();
+    let mut depth = 0usize;
     let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(MAX_DEPTH)));
     let mut rest = json.trim();
     while !rest.is_empty() {

@@ -131,7 +131,8 @@ mod tests {
 
     #[test]
     fn an_overlay_splits_runs_and_keeps_their_styles() {
-        let (red, bold) = (Style::new().red(), Style::new().bold());
+        let red = Style::new().red();
+        let bold = Style::new().bold();
         let mut rich = Rich::new("abc", red).with("def", Style::new());
         rich.overlay(&[1..2, 2..4], bold);
         assert_eq!(rich.styled(), [("a", red), ("bc", red.bold()), ("d", bold), ("ef", Style::new())]);

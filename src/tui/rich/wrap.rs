@@ -24,7 +24,8 @@ impl Rich {
     /// At most `most` lines, without blank ones, and the whole lines of the text that are left over.
     /// The last line is filled to its end, and has an ellipsis if it is cut.
     pub fn fold(&self, width: usize, most: usize) -> (Vec<Line<'static>>, &str) {
-        let (mut lines, mut start) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut start = 0;
         while lines.len() < most && start < self.text.len() {
             let end = self.text[start..].find('\n').map_or(self.text.len(), |at| start + at);
             let is_blank = self.text[start..end].trim().is_empty();

@@ -52,8 +52,10 @@ impl Command {
 }
 
 pub fn hints(slide: Slide, language: Language, settings: &Settings, width: usize) -> Line<'static> {
-    let (words, key) = (language.words(), |action| settings.keymap.label(action));
-    let (back, explore) = ((key(Action::Left), words.back), ("x".to_owned(), words.explore));
+    let words = language.words();
+    let key = |action| settings.keymap.label(action);
+    let back = (key(Action::Left), words.back);
+    let explore = ("x".to_owned(), words.explore);
     let contents = ("c".to_owned(), words.lessons);
     let mut hints = match slide {
         Slide::Contents => {

@@ -75,7 +75,8 @@ struct Table<'d> {
 
 impl<'d> Table<'d> {
     fn of(whole: Value<'d>, keys: &[&[&str]]) -> Result<Self, Error> {
-        let (entries, keys) = (whole.entries()?, keys.concat());
+        let entries = whole.entries()?;
+        let keys = keys.concat();
         entries.iter().try_for_each(|(key, _)| key.one_of("key", &keys).map(drop))?;
         Ok(Self { whole, entries })
     }
@@ -132,7 +133,8 @@ impl Source {
     }
 
     fn request(&self, value: &Value, row: ItemId) -> Result<u32, Error> {
-        let (number, last) = (value.number()?, self.session[self.session[row].thread].last_request());
+        let number = value.number()?;
+        let last = self.session[self.session[row].thread].last_request();
         match (1..=last).contains(&number) {
             true => Ok(number),
             false => Err(value.error(&format!("there is no request {number}; the log has {last}"))),
@@ -143,7 +145,8 @@ impl Source {
 impl Lesson {
     fn read(root: Value, folder: &Path) -> Result<Self, Error> {
         let table = Table::of(root, &[&LESSON_KEYS, &SOURCE_KEYS])?;
-        let (title, takeaway) = (table.needed_prose("title")?, table.prose("takeaway")?);
+        let title = table.needed_prose("title")?;
+        let takeaway = table.prose("takeaway")?;
         let shared = Source::read(&table, folder)?;
         let mut questions = Vec::new();
         for value in table.get("question").map_or(Ok(Vec::new()), Value::elements)? {
@@ -163,7 +166,9 @@ impl Question {
     fn read(table: &Table, source: &Source) -> Result<Self, Error> {
         let (fact, value) = fact(table)?;
         let subject = fact.text().map(|_| value.word()).transpose()?;
-        let (at, then, until) = (table.word("at")?, table.word("then")?, table.word("until")?);
+        let at = table.word("at")?;
+        let then = table.word("then")?;
+        let until = table.word("until")?;
         let mut named = [&subject, &at, &then, &until].into_iter().flatten();
         named.try_for_each(|text| source.row(text).map(drop))?;
         let at = at.as_ref().or(subject.as_ref()).ok_or_else(|| table.missing("at"))?;

@@ -113,7 +113,8 @@ impl Tour {
             Command::Quit => return Flow::Close,
         }
         if self.progress.slide != before {
-            (self.scroll, self.staged) = (0, None);
+            self.scroll = 0;
+            self.staged = None;
         }
         Flow::Continue
     }
@@ -134,7 +135,8 @@ impl Tour {
         if let Some(inspector) = self.inspector() {
             inspector.set_masked(false);
             inspector.show_every_row();
-            (self.mode, self.staged) = (Mode::Exploring, None);
+            self.mode = Mode::Exploring;
+            self.staged = None;
         }
     }
 
@@ -158,9 +160,11 @@ impl Tour {
 
     /// Lays out the inspector, and sets it up for the slide once its log has been read.
     fn direct(&mut self, settings: &Settings) -> anyhow::Result<()> {
-        let (slide, area) = (self.progress.slide, self.stage.inspector);
+        let slide = self.progress.slide;
+        let area = self.stage.inspector;
         let (Some(spot), Some(index)) = (slide.spot(), self.shown()) else { return Ok(()) };
-        let (question, inspector) = (self.progress.question(spot), &mut self.inspectors[index].1);
+        let question = self.progress.question(spot);
+        let inspector = &mut self.inspectors[index].1;
         let is_asking = slide == Slide::Question(spot);
         inspector.set_masked(is_asking);
         inspector.prepare(area, settings)?;
@@ -223,7 +227,9 @@ impl Screen for Tour {
     }
 
     fn prepare(&mut self, area: Rect, settings: &Settings) -> anyhow::Result<()> {
-        let (theme, width, line) = (settings.theme(), usize::from(area.width), area.height.min(1));
+        let theme = settings.theme();
+        let width = usize::from(area.width);
+        let line = area.height.min(1);
         let slides = Slides { progress: &self.progress, language: self.language, theme, width, is_roomy: false };
         let bar = |y, text| (Rect { y, height: line, ..area }, fit(join([" ".into(), text]), width));
         if self.mode == Mode::Guided {

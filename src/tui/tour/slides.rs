@@ -62,7 +62,8 @@ impl Slides<'_> {
     }
 
     pub fn question(&self, spot: Spot) -> Lines {
-        let (question, words) = (self.progress.question(spot), self.language.words());
+        let question = self.progress.question(spot);
+        let words = self.language.words();
         let key = self.theme[Role::Accent].reversed();
         let choices = Rich::new(" y ", key).with(&format!(" {}    ", words.yes), Style::new());
         let choices = choices.with(" n ", key).with(&format!(" {}", words.no), Style::new());
@@ -73,7 +74,8 @@ impl Slides<'_> {
     }
 
     pub fn answer(&self, spot: Spot) -> Lines {
-        let (question, words) = (self.progress.question(spot), self.language.words());
+        let question = self.progress.question(spot);
+        let words = self.language.words();
         let answer = format!(" {} ", words.answer(question.truth.answer));
         let mut verdict = Rich::new(&answer, self.theme[Role::Accent].reversed());
         verdict.append_apart(&match self.progress.outcome(spot) {
@@ -91,7 +93,8 @@ impl Slides<'_> {
 
     /// One line for each lesson, or for as many around the current one as `height` holds.
     pub fn list(&self, height: usize) -> Lines {
-        let (lessons, current) = (&self.progress.lessons, self.progress.lesson);
+        let lessons = &self.progress.lessons;
+        let current = self.progress.lesson;
         let entry = |index: usize| {
             let (mark, role) = if index == current { ("❯", Role::Accent) } else { (" ", Role::Muted) };
             let mut entry = self.styled(&format!("{mark}{:>3}  ", index + 1), role);

@@ -59,7 +59,8 @@ impl Stage {
         let padding = if slides.is_roomy { Margin::new(4, 2) } else { Margin::new(2, 1) };
         let width = usize::from((area.width - sidebar).saturating_sub(2 * padding.horizontal)).min(PROSE_WIDTH);
         let slides = Slides { width, ..slides };
-        let (question, answer) = (slides.question(spot), slides.answer(spot));
+        let question = slides.question(spot);
+        let answer = slides.answer(spot);
         let least = if slides.is_roomy { 8 } else { 5 };
         let wanted = question.len().max(answer.len()).max(least) + 2 * usize::from(padding.vertical);
         let height = wanted.min(usize::from(area.height / 2)) as u16;
@@ -73,7 +74,8 @@ impl Stage {
         };
         if slides.progress.slide == Slide::Answer(spot) {
             let proof = slides.progress.question(spot).truth.proof(slides.language.words());
-            (card.lines, card.footnote) = (answer, Rich::new(&proof, slides.theme[Role::Muted]).line(width));
+            card.lines = answer;
+            card.footnote = Rich::new(&proof, slides.theme[Role::Muted]).line(width);
         }
         let beside = Rect { x: card.area.right(), width: sidebar, ..card.area };
         let cards = [card].into_iter().chain((sidebar > 0).then(|| Card::list(slides, beside))).collect();
@@ -93,7 +95,8 @@ impl Stage {
 impl Card {
     /// The contents or the recap, in the middle of all but the last line.
     fn page(slides: Slides, area: Rect) -> Self {
-        let (width, room) = (area.width.min(PAGE_WIDTH), area.height.saturating_sub(1));
+        let width = area.width.min(PAGE_WIDTH);
+        let room = area.height.saturating_sub(1);
         let padding = if area.height >= 22 { Margin::new(4, 2) } else { Margin::new(2, 1) };
         let slides = Slides { width: usize::from(width.saturating_sub(2 * padding.horizontal)), ..slides };
         let lines = match slides.progress.slide {
@@ -118,7 +121,8 @@ impl Card {
     }
 
     fn draw(&self, frame: &mut Buffer, theme: &Theme) {
-        let (area, inner) = (self.area, self.inner());
+        let area = self.area;
+        let inner = self.inner();
         if area.height < 2 || area.width < 4 {
             return;
         }

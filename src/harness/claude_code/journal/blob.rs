@@ -69,7 +69,8 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
 
 impl Matcher {
     pub fn new(items: impl Iterator<Item = ItemId>, session: &Session) -> Self {
-        let (mut paired, mut texts) = (HashMap::default(), VecDeque::new());
+        let mut paired = HashMap::default();
+        let mut texts = VecDeque::new();
         for id in items.filter(|&id| session[id].axis == Axis::Message) {
             match session[id].kind {
                 kind @ (Kind::ToolCall | Kind::ToolResult) => {
@@ -83,7 +84,8 @@ impl Matcher {
 
     /// The items of the message in a blob's record, in order.
     pub fn items_of(&mut self, blob: ItemId, out: &mut Builder) -> Option<Vec<ItemId>> {
-        let (item, raw) = (out.session()[blob], out.session().text(blob, Part::Raw));
+        let item = out.session()[blob];
+        let raw = out.session().text(blob, Part::Raw);
         let document = Document::parse(raw.read(&out.session().store))?;
         let place = Place { file: item.file, line: item.line().unwrap_or(0), raw, time: out.session().time(blob) };
         let outer = std::mem::replace(&mut out.place, place);
@@ -98,7 +100,9 @@ impl Matcher {
             "system" => Role::System,
             _ => Role::User,
         };
-        let (content, mut pool, mut found) = (message.get("content"), Pool::default(), Vec::new());
+        let content = message.get("content");
+        let mut pool = Pool::default();
+        let mut found = Vec::new();
         for block in content_blocks(content) {
             let at = pool.text.len();
             let (id, text) = self.block(block, out);
@@ -139,7 +143,9 @@ impl Matcher {
 
     /// The items whose text the message holds, in its order.
     fn take_texts(&mut self, pool: &mut Pool, role: Role, session: &Session) -> Vec<(Range<usize>, ItemId)> {
-        let (mut matches, mut missed, mut misses) = (Vec::new(), Vec::new(), 0);
+        let mut matches = Vec::new();
+        let mut missed = Vec::new();
+        let mut misses = 0;
         while misses < MAX_MISSES
             && let Some((id, text)) = self.texts.pop_front()
         {

@@ -65,7 +65,8 @@ impl Candidate {
         let mut run: Option<Run> = None;
         for record in items.chunk_by(|&a, &b| session.text(a, Part::Raw) == session.text(b, Part::Raw)) {
             let Some(document) = Document::parse(session.read(record[0], Part::Raw)) else { continue };
-            let (message, start) = (document.root().get("message"), self.items.len());
+            let message = document.root().get("message");
+            let start = self.items.len();
             let role = match message.get("role").word() {
                 "assistant" => "assistant",
                 "user" => "user",

@@ -139,7 +139,8 @@ impl Journal {
 
     /// A request was made that the journal does not have.
     pub fn skip_request(&mut self) {
-        (self.last.request, self.is_unanswered) = (None, false);
+        self.last.request = None;
+        self.is_unanswered = false;
     }
 
     /// Makes the context hold an entry's messages, and says how sure that is.
@@ -155,7 +156,8 @@ impl Journal {
         let in_play = suffix.filter(|&id| out.holds(id) || out.session()[id].axis != Axis::Message);
         let mut candidates = Candidates::new(in_play.chain(self.spare.drain(..)));
         let traced = self.trace(&entry.tail, dropped, &mut candidates, out);
-        let (start, is_traced) = (self.last.items.len(), traced.iter().all(Option::is_some));
+        let start = self.last.items.len();
+        let is_traced = traced.iter().all(Option::is_some);
         entry.tail.iter().zip(traced).for_each(|(&hash, items)| self.last.push(hash, items));
         self.last.request = Some(entry.id);
         let is_message = |id: &ItemId| out.session()[*id].axis == Axis::Message;

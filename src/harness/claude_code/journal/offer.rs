@@ -27,7 +27,8 @@ pub struct Offer {
 
 impl Offer {
     pub fn read_shape(&mut self, record: Json, out: &mut Builder) {
-        let (shape, mut parts) = (record.get("shape"), Shape::default());
+        let shape = record.get("shape");
+        let mut parts = Shape::default();
         let system = shape.get("system");
         for text in system.elements().map(|block| block.get("text")).chain(system.is_string().then_some(system)) {
             let draft = Draft::new(Kind::System, text).because("Part of the system prompt, which is never drawn.");

@@ -43,7 +43,8 @@ impl Cell {
 
     /// As the harness drew it. `literal` turns Markdown and colours off, so that the text can be compared.
     pub fn screen(scene: &Scene, id: ItemId, passage: Passage, room: Room, literal: bool) -> Self {
-        let (item, text) = (&scene.session[id], passage.text.trim_end());
+        let item = &scene.session[id];
+        let text = passage.text.trim_end();
         let style = match item.kind {
             Kind::Prompt => scene[Role::Prompt],
             Kind::Thinking => scene[Role::Thinking],
@@ -162,7 +163,8 @@ fn add_tags(lines: &mut Vec<Line<'static>>, tags: &Rich, width: usize, may_cut: 
 }
 
 fn screen_head(scene: &Scene, id: ItemId) -> Rich {
-    let (item, name) = (&scene.session[id], scene.session.name(id));
+    let item = &scene.session[id];
+    let name = scene.session.name(id);
     let mut head = match item.kind {
         Kind::ToolCall => return scene.styled(&format!("{name} "), Role::Tool),
         Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::ToolResult => Rich::default(),

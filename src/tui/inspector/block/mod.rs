@@ -102,7 +102,8 @@ impl Layout<'_> {
     }
 
     fn badges(&self) -> Rich {
-        let (scene, mut badges) = (self.scene, Rich::default());
+        let scene = self.scene;
+        let mut badges = Rich::default();
         if self.row.count > 1 {
             badges.push(&format!("×{}", self.row.count), scene[if self.is_loud { Role::Title } else { Role::Muted }]);
         }

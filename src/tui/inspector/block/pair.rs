@@ -19,11 +19,13 @@ impl Layout<'_> {
         let is_compared = !scene.view.masked
             && (self.sides == Sides::Changed
                 || (self.sides == Sides::Rendered && self.room == Room::Unfolded && !is_call));
-        let (mut left, mut right) = (self.screen_side(shown, is_compared), self.model_side(sent));
+        let mut left = self.screen_side(shown, is_compared);
+        let mut right = self.model_side(sent);
         if let (true, Side::Text(left), Side::Text(right)) = (is_compared, &mut left, &mut right) {
             Cell::compare(scene, left, right);
         }
-        let (badges, is_stacked) = (self.badges(), self.columns.split.is_none());
+        let badges = self.badges();
+        let is_stacked = self.columns.split.is_none();
         let is_one = is_stacked && !scene.view.masked && !self.is_loud && !self.sides.differ() && !is_compared;
         match (&mut left, &mut right) {
             (Side::Text(left), Side::Text(right)) if is_one => {
@@ -57,8 +59,10 @@ impl Layout<'_> {
     }
 
     fn model_side(&self, mut passage: Passage) -> Side {
-        let (scene, id) = (self.scene, self.id);
-        let (request, is_chosen) = (scene.request(), scene.view.request.is_some());
+        let scene = self.scene;
+        let id = self.id;
+        let request = scene.request();
+        let is_chosen = scene.view.request.is_some();
         let tag = match (scene.fate(id), scene.session.presence(id, request)) {
             _ if scene.view.masked => return Side::Covered,
             (Fate::Never, Presence::Left(exit)) => {

@@ -33,7 +33,8 @@ impl Passage {
     /// From what was read of a text, which goes on for `unread` bytes.
     fn around(read: &str, unread: usize, focus: usize, budget: usize) -> Self {
         let part = excerpt(read, focus, budget);
-        let (is_start, lines_before) = (part.before.is_empty(), count_lines(part.before));
+        let is_start = part.before.is_empty();
+        let lines_before = count_lines(part.before);
         Self { text: part.text.to_owned(), is_start, lines_before, bytes_after: part.after.len() + unread }
     }
 }
@@ -61,7 +62,8 @@ impl Layout<'_> {
     }
 
     fn at_match(&self, part: Part) -> Option<Passage> {
-        let (session, number) = (self.scene.session, self.scene.match_in(self.id)?);
+        let session = self.scene.session;
+        let number = self.scene.match_in(self.id)?;
         let read = stretch::read(session, &session.text(self.id, part), number);
         let at = self.scene.pattern()?.find(&read)?.start();
         let passage = Passage::around(&read, self.unread(part, stretch::end(number)), at, self.budget());

@@ -16,7 +16,8 @@ use crate::tui::theme::Role;
 impl Layout<'_> {
     /// What neither side has, or nobody can place, takes the whole width.
     pub(super) fn entry(&self) -> Vec<Line<'static>> {
-        let (scene, item) = (self.scene, &self.scene.session[self.id]);
+        let scene = self.scene;
+        let item = &self.scene.session[self.id];
         let what = match item.kind {
             Kind::Unknown if item.is(Marks::DAMAGED) => "? damaged line".to_owned(),
             Kind::Unknown => "? unknown record".to_owned(),

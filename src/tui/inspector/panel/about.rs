@@ -29,7 +29,8 @@ pub fn describe(page: &mut Page, scene: &Scene) {
 }
 
 fn facts(page: &mut Page, scene: &Scene) {
-    let (session, about) = (scene.session, &scene.session.about);
+    let session = scene.session;
+    let about = &scene.session.about;
     page.heading(&wording::session_name(session));
     page.field("harness", &format!("{} {}", about.harness, about.version.as_deref().unwrap_or_default()));
     for (label, value) in [("session", &about.id), ("folder", &about.cwd)] {
@@ -57,7 +58,8 @@ fn facts(page: &mut Page, scene: &Scene) {
 
 fn evidence(page: &mut Page, scene: &Scene) {
     let requests = || scene.session.threads().flat_map(|(_, thread)| thread.requests());
-    let (all, exact) = (requests().count(), requests().filter(|request| request.evidence == Evidence::Wire).count());
+    let all = requests().count();
+    let exact = requests().filter(|request| request.evidence == Evidence::Wire).count();
     page.heading("What the model's side rests on");
     if exact > 0 {
         let text =

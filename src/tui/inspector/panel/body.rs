@@ -11,8 +11,10 @@ use crate::tui::rich::{Rich, ansi, json, markdown};
 
 /// Shows the stretch with this number.
 pub fn show(page: &mut Page, scene: &Scene, id: ItemId, part: Part, number: usize) {
-    let (described, kind) = (scene.session.text(id, part), scene.session[id].kind);
-    let (text, stretches) = (stretch::read(scene.session, &described, number), stretch::count(&described));
+    let described = scene.session.text(id, part);
+    let kind = scene.session[id].kind;
+    let text = stretch::read(scene.session, &described, number);
+    let stretches = stretch::count(&described);
     let is_data = matches!(part, Part::Raw | Part::Details) || (kind == Kind::ToolCall && part == Part::Screen);
     let mut body = match (part, kind) {
         _ if is_data && Document::parse(text.as_str()).is_some() => json::render(&text, scene.theme),

@@ -59,7 +59,8 @@ fn size(scene: &Scene, id: ItemId, part: Part) -> String {
 
 /// What the tool handed over, as far as the log holds it.
 fn from_tool(scene: &Scene, id: ItemId, failure: Option<&Failure>) -> [Rich; 4] {
-    let (session, item) = (scene.session, &scene.session[id]);
+    let session = scene.session;
+    let item = &scene.session[id];
     if item.status == Status::Missing || item.is(Marks::SYNTHETIC) {
         return ["no result", "none", "none", "none"].map(|text| scene.styled(text, Role::Changed));
     }
@@ -82,7 +83,8 @@ fn from_tool(scene: &Scene, id: ItemId, failure: Option<&Failure>) -> [Rich; 4] 
 }
 
 fn from_harness(scene: &Scene, id: ItemId) -> [Rich; 4] {
-    let (session, item) = (scene.session, &scene.session[id]);
+    let session = scene.session;
+    let item = &scene.session[id];
     let boundary = match session.read_start(id, Part::CallId, 256) {
         call_id if call_id.is_empty() => scene.styled("no id; by its order", Role::Muted),
         call_id => plain(&format!("id {}", brief::excerpt(&call_id, 32))),
@@ -107,7 +109,8 @@ fn from_harness(scene: &Scene, id: ItemId) -> [Rich; 4] {
 }
 
 fn to_model(scene: &Scene, id: ItemId) -> [Rich; 4] {
-    let (session, item) = (scene.session, &scene.session[id]);
+    let session = scene.session;
+    let item = &scene.session[id];
     let (Fate::Sent(number), Some(request)) = (scene.fate(id), session.delivery(id)) else {
         return [scene.styled(&wording::fate(scene.fate(id)), Role::Changed), plain(""), plain(""), plain("")];
     };

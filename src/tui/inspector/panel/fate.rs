@@ -29,7 +29,8 @@ const REMARKS: &[(Marks, &str)] = &[
 ];
 
 pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
-    let (session, item) = (scene.session, &scene.session[id]);
+    let session = scene.session;
+    let item = &scene.session[id];
     let sides = Sides::on_reading(session, id);
     let mut what = scene.styled(format!("{} {}", item.kind.short(), session.name(id)).trim_end(), Role::Title);
     what.append_apart(&scene.styled(&format!("{} {}", sides.mark(), sides.meaning()), sides.role()));
@@ -58,7 +59,8 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
 }
 
 fn requests(scene: &Scene, id: ItemId) -> String {
-    let (item, fate) = (&scene.session[id], scene.fate(id));
+    let item = &scene.session[id];
+    let fate = scene.fate(id);
     let mut stays: Vec<_> = scene.session.timeline().requests(item.thread, id).collect();
     stays.reverse();
     let origin = item.request().map(|number| format!("written in answer to request {number}; ")).unwrap_or_default();
@@ -81,7 +83,8 @@ fn departures(page: &mut Page, scene: &Scene, id: ItemId) {
 }
 
 fn reason(scene: &Scene, id: ItemId) -> Rich {
-    let (session, item) = (scene.session, &scene.session[id]);
+    let session = scene.session;
+    let item = &scene.session[id];
     let own = session.read(id, Part::Reason);
     let own = if item.is(Marks::DAMAGED) { format!("It could not be read: {own}.") } else { own };
     let remarks = REMARKS.iter().filter(|(marks, _)| item.is(*marks)).map(|(_, remark)| *remark);

@@ -94,7 +94,8 @@ impl List {
         if std::mem::take(&mut self.is_stale) {
             self.fill(scene);
         }
-        let (width, height) = (usize::from(inside(area).width), usize::from(inside(area).height));
+        let width = usize::from(inside(area).width);
+        let height = usize::from(inside(area).height);
         let has_heading = self.listing == Listing::Tools && !self.entries.is_empty();
         self.heading = has_heading.then(|| tools::heading(scene, width).line(width));
         let room = match self.listing {
@@ -174,14 +175,16 @@ impl List {
     }
 
     pub fn draw(&self, frame: &mut Buffer, area: Rect, theme: &Theme) {
-        let (inner, first) = (inside(area), self.first_line(area));
+        let inner = inside(area);
+        let first = self.first_line(area);
         let from = |y: u16| Rect { y, height: inner.bottom().saturating_sub(y), ..inner };
         let preview = self.preview.lines.iter().map(|(line, _)| line);
         caption(frame, Rect::new(area.x + 1, area.y, area.width - 2, 1), &self.title, theme);
         if self.lines.is_empty() {
             return paint(frame, inner, preview);
         }
-        let (cursor, rule) = (first + (self.cursor - self.top) as u16, first + self.lines.len() as u16);
+        let cursor = first + (self.cursor - self.top) as u16;
+        let rule = first + self.lines.len() as u16;
         frame.set_style(Rect::new(area.x + 1, cursor, area.width - 2, 1), theme[Role::Selection]);
         put(frame, area.x, cursor, "▌", theme[Role::Accent]);
         paint(frame, inner, self.heading.iter().chain(&self.lines));

@@ -149,7 +149,9 @@ impl Sheet {
 
     fn show(&mut self, tab: Tab, stretch: usize) {
         self.is_new_tab = tab != self.tab;
-        (self.tab, self.stretch.0, self.top) = (tab, stretch, 0);
+        self.tab = tab;
+        self.stretch.0 = stretch;
+        self.top = 0;
         self.invalidate();
     }
 
@@ -189,8 +191,8 @@ fn tabs_of(scene: &Scene, id: ItemId) -> Vec<Tab> {
     if scene.view.masked {
         return vec![Tab::Body(Part::Content)];
     }
-    let (is_seen, is_sent) =
-        (session[id].screen > Screen::Unknown, matches!(scene.fate(id), Fate::Sent(_) | Fate::Pending));
+    let is_seen = session[id].screen > Screen::Unknown;
+    let is_sent = matches!(scene.fate(id), Fate::Sent(_) | Fate::Pending);
     let is_elsewhere = (is_seen && !session.has(id, Part::Screen)) || (is_sent && !session.has(id, Part::Model));
     let tabs = [
         (Tab::Finding, scene.findings(id).next().is_some()),
