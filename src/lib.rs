@@ -5,6 +5,7 @@
 mod api;
 mod cli;
 mod config;
+mod debug_log;
 mod discovery;
 mod engine;
 mod evidence;

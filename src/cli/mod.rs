@@ -25,6 +25,7 @@ use anyhow::anyhow;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::document::unknown;
+use crate::debug_log;
 use crate::text::visible::visible;
 
 /// See what the user saw against what reached the model, in a coding agent's session.
@@ -69,6 +70,7 @@ const EXIT_ERROR: u8 = 2;
 
 /// Runs the `sightline` command with this process's arguments.
 pub fn run() -> ExitCode {
+    debug_log::init();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -145,7 +147,9 @@ fn allow_many_files() {
         let limit = getrlimit(Resource::Nofile);
         if limit.current.is_some_and(|current| current < MAX_OPEN_FILES) {
             let current = Some(limit.maximum.map_or(MAX_OPEN_FILES, |maximum| maximum.min(MAX_OPEN_FILES)));
-            _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+            if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, ..limit }) {
+                log::debug!("cannot raise the limit on open files: {error}");
+            }
         }
     }
 }

@@ -78,6 +78,7 @@ impl Input {
     }
 
     fn regular(path: &Path) -> io::Result<Self> {
+        log::debug!("opening {}", path.display());
         let file = File::open(path)?;
         let stamp = Some(Stamp::of(&file.metadata()?));
         let mut head = [0; 4];

@@ -15,6 +15,8 @@ use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use crate::debug_log;
+
 /// Whether the terminal is ours. Panics and signals come on any thread, so this cannot live in the guard.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -49,6 +51,7 @@ impl Terminal {
         let mut out = io::stdout().lock();
         terminal::enable_raw_mode()?;
         TAKEN.store(true, Ordering::SeqCst);
+        debug_log::hold();
         // Without wrapping, a terminal that measures an emoji differently spoils one line and no more.
         execute!(out, EnterAlternateScreen, DisableLineWrap, cursor::Hide)?;
         // Older Windows consoles lack this, and pasting still works there as typing.
@@ -131,6 +134,7 @@ pub fn restore() {
         _ = execute!(out, DisableBracketedPaste);
         _ = execute!(out, EnableLineWrap, LeaveAlternateScreen, cursor::Show);
         _ = terminal::disable_raw_mode();
+        debug_log::release();
     }
 }
 

@@ -3,6 +3,8 @@
 
 mod check;
 mod commands;
+#[cfg(unix)]
+mod debug_log;
 mod discovery;
 mod evidence;
 mod generate;
