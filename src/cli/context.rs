@@ -77,7 +77,7 @@ impl Context {
 /// Whether the part has an error flag in this request.
 fn flag(session: &Session, id: ItemId, request: &Request) -> Option<bool> {
     let item = &session[id];
-    let original = item.link.filter(|_| item.is(Marks::STAND_IN)).map_or(item, |original| &session[original]);
+    let original = session.original_of(id).map_or(item, |original| &session[original]);
     if item.is(Marks::ERROR_FLAG) || original.is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) }
 }
 

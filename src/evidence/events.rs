@@ -53,7 +53,7 @@ impl Events {
             return;
         }
         let Some(index) = self.results.remove(&session.read(result, Part::CallId)) else { return };
-        let ((place, event), call) = (&wire.events[index], session[result].link);
+        let ((place, event), call) = (&wire.events[index], session.call_of(result));
         let (event, failed) = (event.root(), event.root().get("is_error").is_true());
         let original = content_text(event.get("content"));
         let words =

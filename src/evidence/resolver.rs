@@ -174,8 +174,8 @@ fn block_side(id: BlockId, is_prompt: bool, lists: &Lists, log: Logged) -> Side 
 fn item_side(id: ItemId, log: Logged) -> Side {
     let item = &log.session[id];
     let name = log.session.name(id).to_owned();
-    let is_result = |&original: &ItemId| item.is(Marks::STAND_IN) && log.session[original].kind == Kind::ToolResult;
-    let original = item.link.filter(is_result).unwrap_or(id);
+    let is_result = |&original: &ItemId| log.session[original].kind == Kind::ToolResult;
+    let original = log.session.original_of(id).filter(is_result).unwrap_or(id);
     let kind = log.session[original].kind;
     let call_id = log.read(original, Part::CallId);
     Side { kind, role: item.role, name, call_id, text: log.read(id, Part::Model) }

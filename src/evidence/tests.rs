@@ -152,7 +152,7 @@ fn a_result_that_lost_its_flag_and_later_its_text_has_a_stand_in() {
     let original = find(&session, "Batch 7");
     let stand_in = find(&session, "[pruned]");
     assert_eq!(session.delivery(original).unwrap().carries_flag, Some(false));
-    assert_eq!((session[stand_in].link, session.fate(stand_in)), (Some(original), Fate::Sent(3)));
+    assert_eq!((session.original_of(stand_in), session.fate(stand_in)), (Some(original), Fate::Sent(3)));
     assert_eq!(context(&session, 3)[4..], ["[pruned]", "Done"]);
 }
 
@@ -213,10 +213,10 @@ fn a_server_line_joins_by_id_or_by_name_and_time_in_any_zone() {
         ("2026-03-02T10:00:01.500Z ERROR It broke", false),
     ] {
         let session = join(&log, &[], &format!("{line}\n    at main\n"));
-        let [entry, frame] = ["It broke", "at main"].map(|text| session[find(&session, text)]);
+        let [entry, frame] = ["It broke", "at main"].map(|text| find(&session, text));
         assert_eq!(
-            (entry.link.is_some(), entry.status == Status::Failed, frame.link),
-            (joins, joins, entry.link),
+            (session.call_of(entry).is_some(), session[entry].status == Status::Failed, session.call_of(frame)),
+            (joins, joins, session.call_of(entry)),
             "{line}"
         );
         assert_eq!(session.read(find(&session, "It broke"), Part::Raw), line);

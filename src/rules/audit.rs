@@ -9,7 +9,7 @@ use super::calls::{call_of, result_of};
 use super::envelope::{Failure, Told, tells};
 use super::recovery::same_call;
 use super::{Checker, Finding, Level, Levels, RULES};
-use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Session, Status, ThreadId};
+use crate::session::{Caller, Evidence, Fate, Gate, ItemId, Kind, Marks, Session, Status, ThreadId};
 use crate::text::brief::counted;
 
 /// The rules that show a result not arriving, each with what it counts and what became of that.
@@ -96,8 +96,10 @@ impl<'a> Audit<'a> {
         checker.update(session);
         let is_within = |id: ItemId| only.is_none_or(|thread| session[id].thread == thread);
         let findings = checker.findings().into_iter().filter(|finding| is_within(finding.subject())).collect();
-        let not_its_own = Marks::ABORTED | Marks::NESTED | Marks::BY_USER | Marks::SYNTHETIC;
-        let is_call = |id: ItemId| session[id].kind == Kind::ToolCall && !session[id].is(not_its_own);
+        let not_its_own = Marks::ABORTED | Marks::SYNTHETIC;
+        let is_call = |id: ItemId| {
+            session[id].kind == Kind::ToolCall && session[id].caller == Caller::Model && !session[id].is(not_its_own)
+        };
         let calls: Vec<ItemId> = session.ids().filter(|&id| is_within(id) && is_call(id)).collect();
         let failures = calls.iter().filter_map(|&call| Failure::known(session, result_of(session, call)?));
         let failures = failures.map(|failure| (failure.witness, failure.told(session))).collect();
@@ -168,7 +170,7 @@ impl<'a> Audit<'a> {
         let is_seen = sent.iter().all(|&result| session.evidence(result) == Some(Evidence::Wire));
         let basis =
             if is_seen { "The requests themselves show it." } else { "That is by the log; a capture would prove it." };
-        let cut = match sent.iter().filter(|&&result| session[result].is(Marks::CUT)).count() {
+        let cut = match sent.iter().filter(|&&result| session[result].is_cut()).count() {
             0 => String::new(),
             count => format!(" It was told that it got only part of {count}."),
         };
@@ -193,7 +195,7 @@ impl<'a> Audit<'a> {
         }
         let met_gate = |call: ItemId| {
             let is_stopped = matches!(self.status(call), Some(Status::NoSuchTool | Status::Blocked | Status::Refused));
-            !self.session[call].is(Marks::UNGATED) && (is_stopped || self.session[call].is(Marks::APPROVED))
+            self.session[call].gate != Gate::Ungated && (is_stopped || self.session[call].gate == Gate::Approved)
         };
         let open: Vec<ItemId> = unknown.iter().copied().filter(|&call| !met_gate(call)).collect();
         if open.is_empty() {

@@ -1,15 +1,13 @@
 //! How rules get from a call to its result and back, and read either within bounds.
 
 use super::outcome::only_reads;
-use crate::session::{ItemId, Kind, Marks, Part, Session, Tool};
+use crate::session::{ItemId, Part, Session, Tool};
 use crate::text::brief::excerpt;
 use crate::text::json::Document;
 
 /// How much of each end of an output is searched. Tools say what went wrong at the start or, mostly, the end.
 const START_BYTES: usize = 32 << 10;
 const END_BYTES: usize = 96 << 10;
-/// How many items may stand between a script and one of its steps.
-const MAX_STEPS: usize = 10_000;
 
 /// A part of an item, bounded for searching.
 pub fn searched(session: &Session, id: ItemId, part: Part) -> String {
@@ -32,20 +30,17 @@ pub fn quotes(session: &Session, call: ItemId) -> bool {
 
 /// The call that an item is about.
 pub fn call_of(session: &Session, id: ItemId) -> Option<ItemId> {
-    session[id].link.filter(|&call| session[call].kind == Kind::ToolCall && session[id].kind != Kind::ToolCall)
+    session.call_of(id)
 }
 
 /// The result of a call; for a step, which links to its script until it has one, only its own.
 pub fn result_of(session: &Session, call: ItemId) -> Option<ItemId> {
-    session[call].link.filter(|&result| session[result].kind == Kind::ToolResult)
+    session.result_of(call)
 }
 
 /// The script that a step belongs to.
 pub fn script_of(session: &Session, step: ItemId) -> Option<ItemId> {
-    let earlier = session[session[step].thread].before(step).iter().rev().take(MAX_STEPS);
-    earlier.copied().find(|&id| {
-        session[id].kind == Kind::ToolCall && session[id].tool == Tool::Script && !session[id].is(Marks::NESTED)
-    })
+    session.script_of(session.call_of(step).unwrap_or(step))
 }
 
 /// All that is stored of an item beside what the model got, with the strings of JSON details decoded.

@@ -4,7 +4,7 @@ use super::calls::quotes;
 use super::envelope::{Failure, Hop, Sign, Told, flag_arrived};
 use super::recovery::{is_put_right, soon_after};
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Tool};
+use crate::session::{Caller, ItemId, Kind, Marks, Tool};
 
 pub static RULE: Rule = Rule {
     name: "dropped-failure",
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
-    if item.is(Marks::BY_USER) || flag_arrived(session, id) {
+    if item.caller == Caller::User || flag_arrived(session, id) {
         return;
     }
     let Some(failure) = Failure::known(session, id) else { return };

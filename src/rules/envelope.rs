@@ -2,7 +2,7 @@
 
 use super::calls::{call_name, call_of, command, quotes, result_of, script_of, searched, unsent_text};
 use super::outcome::{Strength, exit_code_in, failure_in, failure_in_json, is_answer};
-use crate::session::{Axis, Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Axis, Caller, Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
 use crate::text::brief::excerpt;
 
 /// Longer details are data, not a report on how a call went.
@@ -136,7 +136,7 @@ impl Failure {
         let item = &session[witness];
         let call = call_of(session, witness);
         let result = match call {
-            Some(step) if session[step].is(Marks::NESTED) => {
+            Some(step) if session[step].caller == Caller::Script => {
                 script_of(session, step).and_then(|script| result_of(session, script))
             }
             _ if item.kind == Kind::ToolResult && item.axis == Axis::Message => Some(witness),
@@ -171,9 +171,9 @@ impl Failure {
         }
         let unsure = |id: ItemId| !is_sent(id) && (session[id].axis == Axis::Message || session[id].is(Marks::UNSURE));
         let has_left = |id: ItemId| session.timeline().exits(item.thread, id).next().is_some();
-        let asked = self
-            .call
-            .and_then(|call| if session[call].is(Marks::NESTED) { script_of(session, call) } else { Some(call) });
+        let asked = self.call.and_then(|call| {
+            if session[call].caller == Caller::Script { script_of(session, call) } else { Some(call) }
+        });
         let awaited = asked.is_some_and(|call| session[call].request() == Some(session[item.thread].last_request()));
         if carriers.iter().any(|&id| unsure(id) && (session.fate(id) != Fate::Never || has_left(id)))
             || (self.result.is_none() && awaited)
@@ -185,8 +185,8 @@ impl Failure {
             Some(Some(true)) => Told::Flag,
             Some(Some(false)) => Told::Lost(Hop::Provider),
             Some(None) => Told::Unknown,
-            None if item.is(Marks::NESTED) && item.is(Marks::ERROR_FLAG) => Told::Lost(Hop::Provider),
-            None if item.is(Marks::NESTED) => Told::Lost(Hop::Script),
+            None if item.caller == Caller::Script && item.is(Marks::ERROR_FLAG) => Told::Lost(Hop::Provider),
+            None if item.caller == Caller::Script => Told::Lost(Hop::Script),
             None if item.is(Marks::REWRITTEN) => Told::Lost(Hop::Rewrite),
             None if Some(self.witness) != self.result && item.screen.is_seen() => Told::Lost(Hop::Screen),
             None if Some(self.witness) != self.result => Told::Lost(Hop::Entry),

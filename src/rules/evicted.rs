@@ -5,7 +5,7 @@ use super::envelope::{Failure, Told};
 use super::outcome::{Ending, Strength, Terms, failure_in};
 use super::recovery::{aims, is_put_right, is_tried_again};
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Exit, ItemId, Kind, Marks, Part, Session, Status, Tool, Why};
+use crate::session::{Caller, Exit, ItemId, Kind, Part, Session, Status, Tool, Why};
 
 pub static RULE: Rule = Rule {
     name: "evicted",
@@ -26,7 +26,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let item = &scope.session[id];
     let is_loss = |exit: &Exit| matches!(exit.why, Why::Compacted | Why::Edited | Why::Removed);
     let acts = matches!(item.tool, Tool::Shell | Tool::Other | Tool::Script) && item.status != Status::NoSuchTool;
-    if !acts || item.is(Marks::BY_USER | Marks::NESTED) {
+    if !acts || item.caller != Caller::Model {
         return;
     }
     let thread = &session[item.thread];

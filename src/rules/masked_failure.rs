@@ -5,7 +5,7 @@ use super::envelope::{Failure, tells_exit_code};
 use super::outcome::{Ending, Kind as Aim, Outcome, Verdict};
 use super::recovery::aims;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Session, Tool};
+use crate::session::{Caller, ItemId, Kind, Session, Tool};
 
 pub static RULE: Rule = Rule {
     name: "masked-failure",
@@ -47,6 +47,6 @@ fn only_passed_tests(session: &Session, call: ItemId, result: ItemId) -> bool {
 /// A script that prints what a failed step printed has masked nothing itself.
 fn repeats_a_step(session: &Session, result: ItemId) -> bool {
     let earlier = session[session[result].thread].before(result).iter().rev();
-    let mut since_call = earlier.take_while(|&&id| Some(id) != session[result].link).take(200);
-    since_call.any(|&id| session[id].is(Marks::NESTED) && Failure::any(session, id).is_some())
+    let mut since_call = earlier.take_while(|&&id| Some(id) != session.call_of(result)).take(200);
+    since_call.any(|&id| session[id].caller == Caller::Script && Failure::any(session, id).is_some())
 }

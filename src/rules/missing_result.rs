@@ -3,7 +3,7 @@
 use super::calls::{call_name, result_of};
 use super::wording::quote;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Status, Why};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Status, Why};
 
 pub static RULE: Rule = Rule {
     name: "missing-result",
@@ -24,8 +24,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let item = &scope.session[id];
     let result = result_of(session, id);
     let is_real = |result: ItemId| session[result].status != Status::Missing;
-    if item.is(Marks::ABORTED | Marks::NESTED | Marks::RESULT_UNLOGGED | Marks::BY_USER) || result.is_some_and(is_real)
-    {
+    if item.caller != Caller::Model || item.is(Marks::ABORTED | Marks::RESULT_UNLOGGED) || result.is_some_and(is_real) {
         return;
     }
     let thread = &session[item.thread];

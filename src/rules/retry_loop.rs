@@ -4,7 +4,7 @@ use super::calls::call_of;
 use super::envelope::Failure;
 use super::recovery::same_call;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Session, Status};
+use crate::session::{Caller, ItemId, Kind, Session, Status};
 
 pub static RULE: Rule = Rule {
     name: "retry-loop",
@@ -26,7 +26,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let earlier = session[item.thread].before(id).iter().rev().take(200).copied();
     let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);
     let results = in_turn.filter(|&other| {
-        session[other].kind == Kind::ToolResult && session[other].is(Marks::NESTED) == item.is(Marks::NESTED)
+        session[other].kind == Kind::ToolResult
+            && (session[other].caller == Caller::Script) == (item.caller == Caller::Script)
     });
     // Most results are ruled out by the index, and nearly all the rest by their calls' lengths.
     let is_alike = |other: ItemId| (session[other].name, session[other].status) == (item.name, item.status);
@@ -52,7 +53,7 @@ fn is_retry(session: &Session, result: ItemId, earlier: ItemId) -> bool {
     let one = &session[call];
     let other = &session[earlier_call];
     // Calls made side by side are no retries, and an unknown tool fails alike whatever its arguments.
-    let side_by_side = one.request().is_some() && one.request() == other.request() && !one.is(Marks::NESTED);
+    let side_by_side = one.request().is_some() && one.request() == other.request() && one.caller != Caller::Script;
     let is_unknown = session[earlier].status == Status::NoSuchTool && one.name == other.name;
     !side_by_side && (is_unknown || same_call(session, call, earlier_call))
 }

@@ -26,8 +26,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     }
     let edited =
         |&original: &ItemId| session.timeline().exits(item.thread, original).any(|exit| exit.why == Why::Edited);
-    let original = match item.link {
-        Some(original) if item.is(Marks::STAND_IN) && edited(&original) => original,
+    let original = match session.original_of(id) {
+        Some(original) if edited(&original) => original,
         _ if item.is(Marks::REWRITTEN) => id,
         _ => return,
     };
@@ -47,7 +47,11 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
                 quote(session, id, Part::Model)
             ),
         };
-        let finding = report.add(original, message).citing([id]).citing(session[original].link).note_if(routine);
+        let finding = report
+            .add(original, message)
+            .citing([id])
+            .citing(session.result_of(original).or(session.belongs_to(original)))
+            .note_if(routine);
         finding.evidence = session.evidence(id);
     }
 }

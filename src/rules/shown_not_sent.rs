@@ -2,7 +2,7 @@
 
 use super::wording::{label, quote};
 use super::{EVERY_KIND, Level, Report, Rule, Scope};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Session, Why};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Session, Why};
 
 pub static RULE: Rule = Rule {
     name: "shown-not-sent",
@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
-    if !item.screen.is_seen() || item.kind == Kind::System || item.is(Marks::ROUTINE | Marks::NESTED) {
+    if !item.screen.is_seen() || item.kind == Kind::System || item.is(Marks::ROUTINE) || item.caller == Caller::Script {
         return;
     }
     let what = match session.fate(id) {
@@ -31,7 +31,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         _ => return,
     };
     let message = || format!("The user saw {} {what}: {}", label(session, id), quote(session, id, Part::Screen));
-    report.add(id, message).citing(item.link);
+    report.add(id, message).citing(session.result_of(id).or(session.belongs_to(id)));
 }
 
 /// The last reply before a rewind or a compaction is never sent back, and nobody expects it to be.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::tools::{Control, inventory};
 use super::{Checker, Level, Levels};
 use crate::harness::testing::{self, Script};
-use crate::session::{Builder, Draft, Kind, Marks, Part, Request, Session, Status, ThreadId};
+use crate::session::{Builder, Cut, Draft, Kind, Marks, Part, Request, Session, Status, ThreadId};
 
 /// Each finding as `rule@line`, with `?` after a note. The rules on claims have tests of their own.
 fn found(session: &Session) -> Vec<String> {
@@ -167,12 +167,12 @@ fn an_edit_rewrites_what_the_screen_keeps() {
 
 #[test]
 fn a_cut_is_a_warning_if_silent_or_if_it_hides_a_failure() {
-    let cut = |whole, marks| {
-        with_item(Draft::new(Kind::ToolResult, whole).with(Part::Model, "row 1").status(Status::Ok).mark(marks))
+    let cut = |whole, cut| {
+        with_item(Draft::new(Kind::ToolResult, whole).with(Part::Model, "row 1").status(Status::Ok).cut(cut))
     };
-    assert_eq!(cut("row 1\nrow 2", Marks::CUT), ["truncated@0?"]);
-    assert_eq!(cut("row 1\nrow 2", Marks::CUT | Marks::CUT_SILENTLY), ["truncated@0"]);
-    assert_eq!(cut("row 1\nERROR: row 2 is invalid", Marks::CUT), ["truncated@0"]);
+    assert_eq!(cut("row 1\nrow 2", Cut::Announced), ["truncated@0?"]);
+    assert_eq!(cut("row 1\nrow 2", Cut::Silent), ["truncated@0"]);
+    assert_eq!(cut("row 1\nERROR: row 2 is invalid", Cut::Announced), ["truncated@0"]);
 }
 
 #[test]

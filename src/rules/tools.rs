@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::calls::result_of;
 use super::envelope::Failure;
 use super::outcome::pattern;
-use crate::session::{Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId};
 
 /// The strongest way in which a tool was held back, with the item that shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,9 +95,9 @@ pub fn inventory(session: &Session, id: ThreadId) -> Inventory {
     }
     let is_logged_failure = |&&id: &&ItemId| session[id].is(Marks::OUTCOME) && session[id].status == Status::Failed;
     let failed: BTreeSet<ItemId> =
-        thread.items().iter().filter(is_logged_failure).filter_map(|&id| session[id].link).collect();
+        thread.items().iter().filter(is_logged_failure).filter_map(|&id| session.call_of(id)).collect();
     for &call in thread.items().iter().filter(|&&call| session[call].kind == Kind::ToolCall) {
-        if !session[call].is(Marks::ABORTED | Marks::BY_USER | Marks::SYNTHETIC) {
+        if session[call].caller != Caller::User && !session[call].is(Marks::ABORTED | Marks::SYNTHETIC) {
             count(session, call, &failed, tools.entry(session[call].name).or_default());
         }
     }

@@ -4,7 +4,7 @@ use super::calls::{call_of, quotes, searched, unsent_text};
 use super::outcome::{Strength, failure_in};
 use super::wording::label;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Session};
+use crate::session::{Cut, Fate, ItemId, Kind, Part, Session};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
@@ -24,11 +24,11 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
-    if !item.is(Marks::CUT | Marks::CUT_SILENTLY) || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
+    if !item.is_cut() || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
         return;
     }
     let lost = lost_failure(session, id);
-    let silent = item.is(Marks::CUT_SILENTLY);
+    let silent = item.cut == Cut::Silent;
     let what = || if item.kind == Kind::ToolResult { label(session, id) } else { format!("a {}", label(session, id)) };
     let message = || match &lost {
         Some(line) => {
@@ -37,7 +37,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         None if silent => format!("The model got only part of {}, and was not told so.", what()),
         None => format!("The model got only part of {}.", what()),
     };
-    report.add(id, message).citing(item.link).note_if(lost.is_none() && !silent);
+    report.add(id, message).citing(session.belongs_to(id)).note_if(lost.is_none() && !silent);
 }
 
 /// A failure in the whole output, when the model's part shows none.

@@ -3,7 +3,7 @@
 use super::calls::result_of;
 use super::unknown_tool::is_unknown;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks};
+use crate::session::{Gate, ItemId, Kind};
 
 pub static RULE: Rule = Rule {
     name: "ungated-call",
@@ -25,12 +25,12 @@ const REACH: usize = 10_000;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    if !session[id].is(Marks::UNGATED) || session[id].is(Marks::APPROVED) || !is_unknown(session, id) {
+    if session[id].gate != Gate::Ungated || !is_unknown(session, id) {
         return;
     }
     let earlier = (id.index().saturating_sub(REACH)..id.index()).rev();
     let later = id.index() + 1..session.len().min(id.index() + REACH);
-    let Some(gated) = earlier.chain(later).map(ItemId::at).find(|&other| session[other].is(Marks::APPROVED)) else {
+    let Some(gated) = earlier.chain(later).map(ItemId::at).find(|&other| session[other].gate == Gate::Approved) else {
         return;
     };
     let message = || {
@@ -39,6 +39,6 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         format!("{name} is not a tool on offer, and it ran with no approval, though {known} needed one.")
     };
     let lines = session[session[id].thread].after(id).iter().copied().take(64);
-    let line = lines.into_iter().find(|&line| session[line].kind == Kind::Note && session[line].link == Some(id));
+    let line = lines.into_iter().find(|&line| session[line].kind == Kind::Note && session.call_of(line) == Some(id));
     report.add(id, message).citing(line).citing(result_of(session, id));
 }

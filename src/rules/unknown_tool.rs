@@ -2,7 +2,7 @@
 
 use super::calls::result_of;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Presence, Session, Status};
+use crate::session::{Caller, ItemId, Kind, Marks, Presence, Session, Status};
 
 pub static RULE: Rule = Rule {
     name: "unknown-tool",
@@ -35,7 +35,7 @@ pub fn is_unknown(session: &Session, call: ItemId) -> bool {
         thread.tools_known && !definitions(session, call).any(|tool| session.presence(tool, number) == Presence::In)
     };
     let refused = result_of(session, call).is_some_and(|result| session[result].status == Status::NoSuchTool);
-    let by_model = !item.is(Marks::NESTED | Marks::ABORTED | Marks::SYNTHETIC | Marks::BY_USER);
+    let by_model = item.caller == Caller::Model && !item.is(Marks::ABORTED | Marks::SYNTHETIC);
     let has_list = |number| {
         session.offered(item.thread, number).next().is_some()
             || thread.definitions().first().is_none_or(|&first| first < call)

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::text::{Coding, Piece};
-use super::{Fate, ItemId, Kind, Screen, Session, Text};
+use super::{Fate, ItemId, Kind, Screen, Session, Source, Text};
 use crate::source::Store;
 use crate::text::json::Address;
 use crate::text::time::Millis;
@@ -34,6 +34,7 @@ const PARTS: usize = 8;
 #[derive(Clone, Default)]
 pub(super) struct Body {
     parts: [Option<Text>; PARTS],
+    pub source: Option<Source>,
     pub time: Option<Millis>,
     pub exit_code: Option<i32>,
 }
@@ -60,6 +61,7 @@ pub(super) struct Bodies {
 
 const HAS_TIME: u64 = 1 << PARTS;
 const HAS_EXIT_CODE: u64 = 2 << PARTS;
+const HAS_SOURCE: u64 = 4 << PARTS;
 const CODINGS: [Coding; 3] = [Coding::Plain, Coding::Escaped, Coding::Value];
 const LITERAL: u64 = 3;
 /// The address that an item's first is a difference from: the start of the first file.
@@ -69,7 +71,13 @@ impl Bodies {
     pub fn pack(&mut self, body: &Body, store: &mut Store) -> u32 {
         let start = self.packed.len() as u32;
         let present = (0..).zip(&body.parts).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
-        self.put(present | body.time.map_or(0, |_| HAS_TIME) | body.exit_code.map_or(0, |_| HAS_EXIT_CODE));
+        let has_source = body.source.map_or(0, |_| HAS_SOURCE);
+        let has_time = body.time.map_or(0, |_| HAS_TIME);
+        let has_exit_code = body.exit_code.map_or(0, |_| HAS_EXIT_CODE);
+        self.put(present | has_source | has_time | has_exit_code);
+        if let Some(source) = body.source {
+            self.put(source.pack());
+        }
         if let Some(time) = body.time {
             let epoch = *self.epoch.get_or_insert(time);
             self.put_signed(time.wrapping_sub(epoch));
@@ -115,11 +123,17 @@ impl Bodies {
         self.put(((number << 1) ^ (number >> 63)) as u64);
     }
 
+    pub fn source(&self, start: u32) -> Option<Source> {
+        let mut numbers = Numbers(&self.packed[start as usize..]);
+        (numbers.next() & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next()))
+    }
+
     /// Unpacks the parts that are wanted; the others stay `None`.
     pub fn unpack(&self, start: u32, wanted: impl Fn(usize) -> bool) -> Body {
         let mut numbers = Numbers(&self.packed[start as usize..]);
         let present = numbers.next();
         let mut body = Body {
+            source: (present & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next())),
             time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(self.epoch.unwrap_or(0))),
             exit_code: (present & HAS_EXIT_CODE != 0).then(|| numbers.signed() as i32),
             ..Body::default()

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    About, Axis, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Session, Text, Thread, ThreadId, Timeline, Why,
-    Zone,
+    About, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source, Text,
+    Thread, ThreadId, Timeline, Why, Zone, mcp_server,
 };
 use crate::source::{FileId, Store};
 use crate::text::json::Json;
@@ -63,11 +63,20 @@ impl<'a> Builder<'a> {
 
     /// The thread of a sub-agent, which is started if it is new.
     pub fn agent(&mut self, agent: &str) -> ThreadId {
-        let threads = &mut self.session.threads;
-        ThreadId::at(threads.iter().rposition(|thread| thread.agent.as_deref() == Some(agent)).unwrap_or_else(|| {
-            threads.push(Thread { agent: Some(agent.to_owned()), ..Thread::default() });
-            threads.len() - 1
-        }))
+        if let Some(&known) = self.session.agents_by_id.get(agent) {
+            return known;
+        }
+        let thread = ThreadId::at(self.session.threads.len());
+        self.session.threads.push(Thread { agent: Some(agent.to_owned()), ..Thread::default() });
+        self.session.agents_by_id.insert(agent.to_owned(), thread);
+        thread
+    }
+
+    /// Says which call started a sub-agent.
+    pub fn started_by(&mut self, thread: ThreadId, call: impl Into<Option<ItemId>>) {
+        let Some(call) = call.into() else { return };
+        self.thread_mut(thread).call = Some(call);
+        self.session.agents_by_call.entry(call).or_insert(thread);
     }
 
     pub fn thread_mut(&mut self, thread: ThreadId) -> &mut Thread {
@@ -122,7 +131,7 @@ impl<'a> Builder<'a> {
     pub fn amend<'d>(&mut self, id: ItemId, change: impl FnOnce(Draft<'d>) -> Draft<'d>) {
         let item = self.session[id];
         let body = self.session.bodies.unpack(item.body, |_| true);
-        let draft = change(Draft { item, body, name: Cow::Borrowed(""), pairing: None });
+        let draft = change(Draft { item, body, name: Cow::Borrowed(""), source: None, pairing: None });
         let prompts = &mut self.session.threads[item.thread.index()].prompts;
         match (prompts.binary_search(&id), draft.item.kind == Kind::Prompt) {
             (Err(at), true) => prompts.insert(at, id),
@@ -138,8 +147,16 @@ impl<'a> Builder<'a> {
         self.changed(id);
     }
 
-    pub(super) fn set_link(&mut self, id: ItemId, link: Option<ItemId>) {
-        if std::mem::replace(&mut self.session.items[id.index()].link, link) != link {
+    pub fn set_gate(&mut self, call: ItemId, gate: Gate) {
+        self.session.items[call.index()].gate = gate;
+        self.changed(call);
+    }
+
+    pub(super) fn set_links(&mut self, id: ItemId, link: Option<ItemId>, result: Option<ItemId>) {
+        let item = &mut self.session.items[id.index()];
+        if item.link != link || item.result != result {
+            item.link = link;
+            item.result = result;
             self.session.touch(id.index());
         }
     }
@@ -155,11 +172,17 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn store_draft(&mut self, id: ItemId, draft: Draft) {
+    fn store_draft(&mut self, id: ItemId, mut draft: Draft) {
         let session = &mut *self.session;
         let mut item = draft.item;
         if !draft.name.is_empty() {
             item.name = session.intern(&draft.name);
+        }
+        let is_tool = item.kind == Kind::ToolCall || item.role == Role::Definition;
+        if let Some((origin, name)) = &draft.source {
+            draft.body.source = Some(Source { origin: *origin, name: session.intern(name) });
+        } else if is_tool && let Some(server) = mcp_server(&draft.name) {
+            draft.body.source = Some(Source { origin: Origin::Server, name: session.intern(server) });
         }
         item.size = u32::try_from(draft.body.model_size()).unwrap_or(u32::MAX);
         item.body = session.bodies.pack(&draft.body, &mut session.store);
@@ -194,13 +217,14 @@ impl<'a> Builder<'a> {
         if item.name == Name::default() {
             item.name = call.name;
         }
-        if item.tool == super::Tool::Other && !item.is(Marks::NESTED) {
+        if item.tool == super::Tool::Other && item.caller != Caller::Script {
             item.tool = call.tool;
         }
         item.marks |= call.marks & Marks::EXTERNAL;
-        let answers = item.kind == Kind::ToolResult && item.is(Marks::NESTED) == call.is(Marks::NESTED);
+        let answers =
+            item.kind == Kind::ToolResult && (item.caller == Caller::Script) == (call.caller == Caller::Script);
         if answers && call.kind == Kind::ToolCall {
-            self.session.items[call_id.index()].link = Some(id);
+            self.session.items[call_id.index()].result = Some(id);
         }
         self.session.touch(id.min(call_id).index());
     }

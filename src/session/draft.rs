@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use super::body::Body;
-use super::{Axis, Item, ItemId, Kind, Marks, Name, Part, Role, Screen, Status, Text, ThreadId, Tool, fingerprint};
+use super::{
+    Axis, Caller, Cut, Gate, Item, ItemId, Kind, Marks, Name, Origin, Part, Role, Screen, Status, Text, ThreadId, Tool,
+    fingerprint,
+};
 use crate::source::FileId;
 use crate::text::json::Json;
 
@@ -13,6 +16,7 @@ pub struct Draft<'a> {
     pub(super) item: Item,
     pub(super) body: Body,
     pub(super) name: Cow<'a, str>,
+    pub(super) source: Option<(Origin, Cow<'a, str>)>,
     /// The fingerprint of the call id, by which a call and its result find each other.
     pub(super) pairing: Option<u64>,
 }
@@ -36,17 +40,22 @@ impl<'a> Draft<'a> {
             role,
             tool: Tool::Other,
             status: Status::None,
+            cut: Cut::No,
+            gate: Gate::Unknown,
+            caller: Caller::Model,
             thread: ThreadId::MAIN,
             file: FileId::default(),
             marks: if kind == Kind::Unknown { Marks::UNSURE } else { Marks::empty() },
             name: Name::default(),
             link: None,
+            result: None,
             size: 0,
             line: 0,
             request: 0,
             body: 0,
         };
-        Self { item, body: Body::default(), name: Cow::Borrowed(""), pairing: None }.with(Part::Content, content)
+        Self { item, body: Body::default(), name: Cow::Borrowed(""), source: None, pairing: None }
+            .with(Part::Content, content)
     }
 
     /// A tool on offer.
@@ -82,12 +91,19 @@ impl<'a> Draft<'a> {
         Self { name: name.into(), ..self }
     }
 
+    /// Says who put the item there, where its kind does not tell. An empty name says nothing.
+    pub fn source(self, origin: Origin, name: impl Into<Cow<'a, str>>) -> Self {
+        let name = name.into();
+        if name.is_empty() { self } else { Self { source: Some((origin, name)), ..self } }
+    }
+
     /// A call and a result with the same id are linked, in whichever order they come.
     pub fn call_id(self, id: Json) -> Self {
         Self { pairing: (!id.is_empty()).then(|| fingerprint(id.raw())), ..self }.with(Part::CallId, id)
     }
 
-    /// Links the item to a call, whose name and tool it takes unless it has its own; or a stand-in to its original.
+    /// Says what the item belongs to: a call, whose name and tool it takes unless it has its own; a step's script; or a
+    /// stand-in's original.
     pub fn about(mut self, other: impl Into<Option<ItemId>>) -> Self {
         self.item.link = other.into().or(self.item.link);
         self
@@ -130,6 +146,21 @@ impl<'a> Draft<'a> {
         self
     }
 
+    pub fn cut(mut self, cut: Cut) -> Self {
+        self.item.cut = cut;
+        self
+    }
+
+    /// For a cut that the model's text announces.
+    pub fn cut_if(self, is_cut: bool) -> Self {
+        if is_cut { self.cut(Cut::Announced) } else { self }
+    }
+
+    pub fn caller(mut self, caller: Caller) -> Self {
+        self.item.caller = caller;
+        self
+    }
+
     pub fn exit_code(mut self, code: Option<i64>) -> Self {
         // Windows reports codes as unsigned 32-bit numbers, and this cast gives them their usual negative form.
         self.body.exit_code = code.map(|code| code as i32);
@@ -149,7 +180,7 @@ impl<'a> Draft<'a> {
 
     /// Makes it a step of a script, which is stored and not sent.
     pub fn nested(self) -> Self {
-        let step = self.axis(Axis::Entry).mark(Marks::NESTED);
+        let step = self.axis(Axis::Entry).caller(Caller::Script);
         step.because("A step of a script: the model gets only what the script prints.")
     }
 

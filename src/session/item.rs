@@ -31,7 +31,7 @@ impl fmt::Display for ItemId {
 pub struct Name(u32);
 
 impl Name {
-    pub(super) fn at(index: usize) -> Self {
+    pub(super) const fn at(index: usize) -> Self {
         Self(index as u32)
     }
 
@@ -170,6 +170,65 @@ worded! {
     }
 }
 
+worded! {
+    /// The kind of party that a [`Source`](super::Source) is.
+    Origin {
+        Hook = "hook",
+        Extension = "extension",
+        ContextFile = "context-file",
+        Skill = "skill",
+        /// An MCP server.
+        Server = "server",
+        Tool = "tool",
+        Harness = "harness",
+        User = "user",
+        Model = "model",
+    }
+}
+
+impl Origin {
+    /// In the order declared.
+    pub const ALL: [Self; 9] = [
+        Self::Hook,
+        Self::Extension,
+        Self::ContextFile,
+        Self::Skill,
+        Self::Server,
+        Self::Tool,
+        Self::Harness,
+        Self::User,
+        Self::Model,
+    ];
+}
+
+/// Whether the model got only part of an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    No,
+    /// The model's text says so.
+    Announced,
+    /// Nothing in the model's text says so.
+    Silent,
+}
+
+/// Whether a call went through an approval step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    Unknown,
+    Approved,
+    /// It is known to have run with none.
+    Ungated,
+}
+
+/// Who made a call or ran a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Model,
+    /// The model neither made the call nor got its result directly: it is a step of a script.
+    Script,
+    User,
+}
+
 impl Kind {
     /// The word for a label.
     pub fn short(self) -> &'static str {
@@ -214,45 +273,35 @@ bitflags::bitflags! {
         const ERROR_FLAG = 1 << 4;
         /// The harness tells the model of this failure in more words than it logs.
         const TOLD = 1 << 5;
-        /// The model got only part of the output.
-        const CUT = 1 << 6;
-        /// With `CUT`: nothing in the model's text says so.
-        const CUT_SILENTLY = 1 << 7;
+        /// The call got no real result, because the user interrupted the turn.
+        const USER_INTERRUPT = 1 << 6;
         /// The model got other text than the screen or the log holds, beyond stock wrapping.
-        const REWRITTEN = 1 << 8;
+        const REWRITTEN = 1 << 7;
         /// The screen's text has content of its own that the model never got; it is no mere rendering.
-        const SHOWS_MORE = 1 << 9;
+        const SHOWS_MORE = 1 << 8;
         /// Its author meant it for the model, so never being sent is a loss.
-        const FOR_MODEL = 1 << 10;
+        const FOR_MODEL = 1 << 9;
         /// The inputs cannot tell whether it was sent.
-        const UNSURE = 1 << 11;
-        const DAMAGED = 1 << 12;
+        const UNSURE = 1 << 10;
+        const DAMAGED = 1 << 11;
         /// Its record's parent is missing, or its id is not its own.
-        const BROKEN_CHAIN = 1 << 13;
-        /// It took the place of the item that it links to in the context.
-        const STAND_IN = 1 << 14;
+        const BROKEN_CHAIN = 1 << 12;
+        /// It took the place of the item that it belongs to in the context.
+        const STAND_IN = 1 << 13;
         /// Lists the skills on offer.
-        const SKILL_LIST = 1 << 15;
+        const SKILL_LIST = 1 << 14;
         /// Holds instructions from MCP servers. The subject names them, one a line.
-        const SERVER_INSTRUCTIONS = 1 << 16;
-        /// The call went through an approval step.
-        const APPROVED = 1 << 17;
-        /// The call is known to have run with no approval step.
-        const UNGATED = 1 << 18;
+        const SERVER_INSTRUCTIONS = 1 << 15;
         /// The call's result may be absent from the log even if the model got one.
-        const RESULT_UNLOGGED = 1 << 19;
-        /// A call or result that the model did not make or get directly: a step of the script that it links to.
-        const NESTED = 1 << 20;
-        /// A command that the user ran, not the model.
-        const BY_USER = 1 << 21;
+        const RESULT_UNLOGGED = 1 << 16;
         /// Known from a capture, and not stored in any log.
-        const CAPTURED = 1 << 22;
+        const CAPTURED = 1 << 17;
         /// The tool is not the harness's own: an MCP server's or an extension's.
-        const EXTERNAL = 1 << 23;
+        const EXTERNAL = 1 << 18;
         /// An entry that says how its call itself ended, whatever the result says: a line of a server's log.
-        const OUTCOME = 1 << 24;
+        const OUTCOME = 1 << 19;
         /// A line of a server's log.
-        const SERVER_LOG = 1 << 25;
+        const SERVER_LOG = 1 << 20;
     }
 }
 
@@ -266,25 +315,35 @@ pub struct Item {
     pub tool: Tool,
     /// On a result, and on any other item that reports an outcome: a hook's error, a background job's end.
     pub status: Status,
+    pub cut: Cut,
+    pub gate: Gate,
+    pub caller: Caller,
     pub thread: ThreadId,
     pub file: FileId,
     pub marks: Marks,
     pub name: Name,
-    /// For a call, its result. For a result, or anything else about a call, that call. For a stand-in, the original.
-    pub link: Option<ItemId>,
     /// Roughly how many bytes the model's text has.
     pub size: u32,
+    /// What it belongs to.
+    pub(super) link: Option<ItemId>,
+    /// For a call.
+    pub(super) result: Option<ItemId>,
     pub(super) line: u32,
     pub(super) request: u32,
     pub(super) body: u32,
 }
 
-const _: () = assert!(size_of::<Item>() <= 40, "the index of a large log is mostly items");
+const _: () = assert!(size_of::<Item>() <= 48, "the index of a large log is mostly items");
 
 impl Item {
     /// Whether it has any of these marks.
     pub fn is(&self, marks: Marks) -> bool {
         self.marks.intersects(marks)
+    }
+
+    /// Whether the model got only part of it.
+    pub fn is_cut(&self) -> bool {
+        self.cut != Cut::No
     }
 
     pub fn share(&self) -> Share {

@@ -49,8 +49,11 @@ impl Mirror {
         let copy = out.add(draft);
         self.copies.push((copy, item));
         self.link(from, original, out);
-        if let Some(other) = item.link.filter(|&other| other < original && from[other].link == Some(original)) {
+        if let Some(other) = item.link.filter(|&other| other < original && from[other].result == Some(original)) {
             self.link(from, other, out);
+        }
+        if let Some(result) = item.result.filter(|&result| result < original) {
+            self.link(from, result, out);
         }
         copy
     }
@@ -103,14 +106,14 @@ impl Mirror {
             if (&copy.title, copy.call, copy.report, copy.tools_known) != (&thread.title, call, report, known) {
                 let copy = out.thread_mut(out.thread);
                 copy.title = thread.title.clone();
-                copy.call = call;
                 copy.report = report;
                 copy.tools_known = known;
+                out.started_by(out.thread, call);
             }
         }
     }
 
-    /// Marks and a role that were given to the copy alone stay as they are.
+    /// Marks, a role and a gate that were given to the copy alone stay as they are.
     fn refresh_item(&mut self, from: &Session, original: ItemId, out: &mut Builder) {
         let (copy, seen) = self.copies[original.index()];
         let now = from[original];
@@ -121,6 +124,8 @@ impl Mirror {
         let mut draft = self.draft(from, original);
         draft.item.thread = own.thread;
         draft.item.link = own.link;
+        draft.item.result = own.result;
+        draft.item.gate = if own.gate == seen.gate { now.gate } else { own.gate };
         draft.item.marks = (now.marks | (own.marks - seen.marks)) - (seen.marks - own.marks);
         draft.item.role = if own.role == seen.role { now.role } else { own.role };
         if self.is_overridden(copy) {
@@ -134,9 +139,10 @@ impl Mirror {
     fn draft<'a>(&self, from: &'a Session, original: ItemId) -> Draft<'a> {
         let item = from[original];
         let request = self.number(item.thread, item.request);
-        let body = from.bodies.unpack(item.body, |_| true);
-        let item = Item { link: None, name: super::Name::default(), request, ..item };
-        Draft { item, body, name: Cow::Borrowed(from.name(original)), pairing: None }
+        let mut body = from.bodies.unpack(item.body, |_| true);
+        let source = body.source.take().map(|source| (source.origin, Cow::Borrowed(&from[source.name])));
+        let item = Item { link: None, result: None, name: super::Name::default(), request, ..item };
+        Draft { item, body, name: Cow::Borrowed(from.name(original)), source, pairing: None }
     }
 
     /// A request's number in the copy. One that is still to be copied is taken to follow the last.
@@ -147,10 +153,12 @@ impl Mirror {
     }
 
     fn link(&mut self, from: &Session, original: ItemId, out: &mut Builder) {
-        match (self.copy_of(original), from[original].link.map(|other| self.copy_of(other))) {
-            (_, Some(None)) => self.dangling.push(original),
-            (Some(copy), link) => out.set_link(copy, link.flatten()),
-            (None, _) => {}
+        let Some(copy) = self.copy_of(original) else { return };
+        let item = &from[original];
+        if [item.link, item.result].into_iter().flatten().any(|other| self.copy_of(other).is_none()) {
+            self.dangling.push(original);
         }
+        let [link, result] = [item.link, item.result].map(|other| self.copy_of(other?));
+        out.set_links(copy, link, result);
     }
 }

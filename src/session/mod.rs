@@ -6,8 +6,10 @@ mod body;
 mod builder;
 mod draft;
 mod item;
+mod links;
 mod mirror;
 mod sides;
+mod source;
 mod text;
 mod thread;
 mod timeline;
@@ -22,14 +24,16 @@ use foldhash::HashMap;
 pub use body::Part;
 pub use builder::{Builder, Place};
 pub use draft::Draft;
-pub use item::{Axis, Item, ItemId, Kind, Marks, Name, Role, Screen, Share, Status, Tool};
+pub use item::{Axis, Caller, Cut, Gate, Item, ItemId, Kind, Marks, Name, Origin, Role, Screen, Share, Status, Tool};
 pub use mirror::Mirror;
 pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};
+pub use source::{Source, mcp_server};
 pub use text::{Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
 pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Trace, trace};
 
+use self::source::BUILT_IN_NAMES;
 use crate::source::{FileId, Store};
 use crate::text::brief::counted;
 
@@ -74,6 +78,8 @@ pub struct Session {
     pub store: Store,
     items: Vec<Item>,
     threads: Vec<Thread>,
+    agents_by_id: HashMap<String, ThreadId>,
+    agents_by_call: HashMap<ItemId, ThreadId>,
     timeline: Timeline,
     bodies: body::Bodies,
     names: Vec<Box<str>>,
@@ -93,10 +99,12 @@ impl Default for Session {
             store: Store::default(),
             items: Vec::new(),
             threads: vec![Thread::default()],
+            agents_by_id: HashMap::default(),
+            agents_by_call: HashMap::default(),
             timeline: Timeline::default(),
             bodies: body::Bodies::default(),
-            names: vec!["".into()],
-            name_ids: HashMap::default(),
+            names: BUILT_IN_NAMES.map(Box::from).into(),
+            name_ids: BUILT_IN_NAMES.into_iter().enumerate().map(|(at, name)| (name.into(), Name::at(at))).collect(),
             unpaired: HashMap::default(),
             unknown: 0,
             revisions: Vec::new(),

@@ -31,7 +31,7 @@ impl Sides {
             (Screen::Hidden, Fate::Never) => Self::Neither,
             (Screen::Hidden, _) => Self::ModelOnly,
             (_, Fate::Never) => Self::ScreenOnly,
-            _ if item.is(Marks::REWRITTEN | Marks::CUT | Marks::SHOWS_MORE) => Self::Changed,
+            _ if item.is_cut() || item.is(Marks::REWRITTEN | Marks::SHOWS_MORE) => Self::Changed,
             _ => Self::Same,
         }
     }

@@ -25,7 +25,7 @@ pub struct Thread {
     pub agent: Option<String>,
     /// What a sub-agent is for, in a few words.
     pub title: Option<String>,
-    /// The call that started a sub-agent.
+    /// The call that started a sub-agent. Set by [`Builder::started_by`](super::Builder::started_by).
     pub call: Option<ItemId>,
     /// The item in the parent's thread that brought the sub-agent's report.
     pub report: Option<ItemId>,

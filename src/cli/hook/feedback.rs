@@ -85,7 +85,7 @@ impl Quote {
 /// A failure's output if that is short, or else its lines of failure. `None` if the output does not show the failure.
 fn output(session: &Session, witness: ItemId) -> Option<String> {
     let failure = Failure::any(session, witness)?;
-    if failure.sign == Sign::Details || session[witness].is(Marks::REWRITTEN | Marks::CUT) {
+    if failure.sign == Sign::Details || session[witness].is(Marks::REWRITTEN) || session[witness].is_cut() {
         return None;
     }
     let text = searched(session, witness, Part::Content);

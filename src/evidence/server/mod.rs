@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use crate::harness::Step;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Mirror, Part, Place, Session, Status, Text, ThreadId};
+use crate::session::{Builder, Draft, Gate, ItemId, Kind, Marks, Mirror, Part, Place, Session, Status, Text, ThreadId};
 use crate::source::{FileId, Input, Store, Unreadable};
 use crate::text::time::Millis;
 use calls::Calls;
@@ -141,7 +141,7 @@ impl PendingLines {
         for (call, entry) in std::mem::take(&mut self.due) {
             let Some(call) = mirror.copy_of(call) else { continue };
             let report = entry.report;
-            let is_approved = out.session()[call].is(Marks::APPROVED);
+            let is_approved = out.session()[call].gate == Gate::Approved;
             let status = match report {
                 Report::Failed if !self.failures.contains_key(&call) => Status::Failed,
                 Report::Refused => Status::Refused,
@@ -159,8 +159,8 @@ impl PendingLines {
                 out.amend(failure, |draft| draft.status(Status::None).mark(Marks::ROUTINE));
             }
             match report {
-                Report::Approved => out.amend(call, |draft| draft.mark(Marks::APPROVED).unmark(Marks::UNGATED)),
-                Report::Ungated | Report::Started | Report::Worked if !is_approved => out.mark(call, Marks::UNGATED),
+                Report::Approved => out.set_gate(call, Gate::Approved),
+                Report::Ungated | Report::Started | Report::Worked if !is_approved => out.set_gate(call, Gate::Ungated),
                 _ => {}
             }
         }

@@ -55,9 +55,9 @@ impl Agents {
             let Some(path) = child.transcript() else { return true };
             if out.about().id.as_ref() != Some(&agent.id) {
                 let id = out.agent(&agent.id);
+                out.started_by(id, agent.call);
                 let thread = out.thread_mut(id);
                 thread.title = agent.title.clone();
-                thread.call = Some(agent.call);
                 thread.report = agent.report;
                 self.threads.insert(agent.id.clone(), id);
                 found.push((child, path, id));

@@ -119,7 +119,7 @@ impl Steps {
     /// A tool that fails can leave only a gap in the numbers, though the model may well have been told.
     fn note_absent_results(&mut self, out: &mut Builder) {
         for index in std::mem::take(&mut self.awaited) {
-            let Some(&call) = self.calls.get(&index).filter(|&&call| out.session()[call].link.is_none()) else {
+            let Some(&call) = self.calls.get(&index).filter(|&&call| out.session().result_of(call).is_none()) else {
                 continue;
             };
             let draft = Draft::new(Kind::Note, "")

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::*;
 use crate::harness::testing::{context, find, outline, read, read_file};
-use crate::session::{Fate, Kind, Marks, Part, Screen, Status};
+use crate::session::{Fate, Kind, Part, Screen, Status};
 
 const LOG: &str = include_str!("../../../tests/fixtures/antigravity/transcript.jsonl");
 
@@ -44,11 +44,11 @@ fn a_reminder_lasts_for_one_request() {
 fn a_result_is_paired_by_its_step_and_not_by_arrival() {
     let session = read(LOG);
     let result = find(&session, "no compiler");
-    assert_eq!(session.read(session[result].link.unwrap(), Part::Subject), "make");
+    assert_eq!(session.read(session.call_of(result).unwrap(), Part::Subject), "make");
     assert_eq!((session[result].status, session.exit_code(result)), (Status::Ok, Some(2)));
-    assert!(session[result].is(Marks::CUT));
+    assert!(session[result].is_cut());
     let absent = find(&session, "result not in the log");
-    assert_eq!((session[absent].link, session.fate(absent)), (Some(find(&session, "/absent")), Fate::Unknown));
+    assert_eq!((session.call_of(absent), session.fate(absent)), (Some(find(&session, "/absent")), Fate::Unknown));
     let invalid = find(&session, "no name");
     assert_eq!((session.name(invalid), session[invalid].status), ("mcp_crm_add", Status::Failed));
 }

@@ -90,7 +90,7 @@ pub fn result(
         .screen(if kind == "ERROR_MESSAGE" { Screen::Unknown } else { Screen::Collapsed })
         .with(Part::Details, spilled.unwrap_or_else(|| error.into()))
         .mark_if(status == Status::Failed, Marks::TOLD)
-        .mark_if(is_spilled || (is_command && lacks_lines(content)), Marks::CUT)
+        .cut_if(is_spilled || (is_command && lacks_lines(content)))
         .mark_if(!servers.is_empty() && exit_code.unwrap_or(0) == 0, Marks::SERVER_INSTRUCTIONS)
         .with(Part::Subject, servers)
         .because("Inferred: the screen has a row for the tool, and the model gets this text.")

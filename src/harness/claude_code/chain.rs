@@ -9,7 +9,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::harness::tree::{NodeId, Tree};
-use crate::session::{Axis, Builder, Item, ItemId, Kind, Marks, Why, Zone};
+use crate::session::{Axis, Builder, Caller, Item, ItemId, Kind, Marks, Why, Zone};
 use crate::text::json::Json;
 
 /// The name of the note that goes before a local command. Older versions send it each time but write it once, and name
@@ -65,7 +65,7 @@ fn is_message(item: &Item) -> bool {
 
 fn opens_turn(item: &Item) -> bool {
     matches!(item.kind, Kind::Prompt | Kind::Summary)
-        || item.is(Marks::BY_USER)
+        || item.caller == Caller::User
         || (item.kind == Kind::Reply && item.is(Marks::SYNTHETIC))
 }
 
@@ -182,10 +182,11 @@ impl Chain {
         let next_request = self.tree.items(stem).next().map_or(0, |id| session[out.thread].request_after(id));
         let is_rival = step == Step::User && self.tree.parent(node) == Some(stem);
         self.tree.parent(node).is_some()
-            && !self.tree.items(node).map(|id| &session[id]).any(|item| {
+            && !self.tree.items(node).any(|id| {
+                let item = &session[id];
                 opens_turn(item)
                     || item.request().is_some_and(|request| request >= next_request)
-                    || (is_rival && item.kind == Kind::Injection && item.link.is_none())
+                    || (is_rival && item.kind == Kind::Injection && session.belongs_to(id).is_none())
             })
     }
 
@@ -193,7 +194,7 @@ impl Chain {
         for id in items_of(&self.tree, &self.kept, node) {
             let item = out.session()[id];
             // Resuming after a crash skips a reply whose calls have no results. That is not the user's choice.
-            let skipped = step == Step::Other && item.kind == Kind::ToolCall && item.link.is_none();
+            let skipped = step == Step::Other && item.kind == Kind::ToolCall && out.session().result_of(id).is_none();
             out.exclude(id, if skipped { Why::Removed } else { Why::Branch }, None);
             clear_broken_chain(id, out);
         }

@@ -62,8 +62,8 @@ impl Launches {
         let Some(launch) = call.and_then(|call| self.by_call.get(&call)) else { return };
         if (known.call, known.report) != (call, launch.report) {
             let subject = Some(out.session().read(launch.call, Part::Subject)).filter(|text| !text.is_empty());
+            out.started_by(id, call);
             let thread = out.thread_mut(id);
-            thread.call = call;
             thread.report = launch.report;
             thread.title = subject.or(thread.title.take());
         }

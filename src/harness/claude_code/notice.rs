@@ -3,7 +3,7 @@
 use super::conversation::Conversation;
 use super::user;
 use crate::harness::escaped::number_after;
-use crate::session::{Builder, Draft, Kind, Marks, Screen, Status, Text};
+use crate::session::{Builder, Caller, Draft, Kind, Marks, Screen, Status, Text};
 use crate::text::json::Json;
 
 impl Conversation {
@@ -23,7 +23,7 @@ impl Conversation {
                 self.queue.arrived(content, out);
                 user::untyped(content).unwrap_or_else(|| {
                     let draft = Draft::new(Kind::Injection, content).name("command").screen(Screen::Shown);
-                    draft.mark(Marks::BY_USER).because("A local command is shown, and sent as the user's text.")
+                    draft.caller(Caller::User).because("A local command is shown, and sent as the user's text.")
                 })
             }
             "api_error" | "api_retry" => retry(record).answers(request),

@@ -103,7 +103,7 @@ impl Conversation {
     /// The API takes no call without a result.
     pub fn drop_unanswered_calls(&mut self, out: &mut Builder) {
         for id in self.replies.blocks.drain(..) {
-            if out.session()[id].kind == Kind::ToolCall && out.session()[id].link.is_none() {
+            if out.session()[id].kind == Kind::ToolCall && out.session().result_of(id).is_none() {
                 out.exclude(id, Why::Removed, None);
             }
         }
@@ -113,7 +113,7 @@ impl Conversation {
     pub fn end_request(&mut self, answer: Answer, out: &mut Builder) {
         let session = out.session();
         let blocks = &self.replies.blocks;
-        let ran_a_tool = blocks.iter().any(|&id| session[id].link.is_some());
+        let ran_a_tool = blocks.iter().any(|&id| session.result_of(id).is_some());
         let number = session[out.thread].last_request();
         if (self.journal.is_unanswered() || (self.replies.is_unfinished && !ran_a_tool))
             && let Some(request) = out.request_mut(number)

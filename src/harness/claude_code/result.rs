@@ -10,7 +10,7 @@ use super::{markup, reply};
 use crate::api::{block_text, content_text};
 use crate::harness::escaped::leading_number;
 use crate::harness::feed::attach;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
+use crate::session::{Builder, Draft, Gate, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 /// No shorter output has been cut, so a notice in it is a quotation.
@@ -47,7 +47,7 @@ impl Conversation {
             .exit_code(envelope.exit_code())
             .mark_if(envelope.is_flagged, Marks::ERROR_FLAG)
             .mark_if(status == Status::Missing, Marks::SYNTHETIC)
-            .mark_if(envelope.is_cut(), Marks::CUT)
+            .cut_if(envelope.is_cut())
             .because("The model gets the result's text. The screen is drawn from an outcome stored beside it.");
         draft = envelope.drawn(draft, self.view);
         draft = match envelope.is_spilled() {
@@ -78,7 +78,7 @@ impl Conversation {
         let status = out.session()[result].status;
         let decision = envelope.record.get("permissionDecision");
         if decision.get("source").starts_with("user_") && decision.get("decision").word() == "accept" {
-            out.mark(call, Marks::APPROVED);
+            out.set_gate(call, Gate::Approved);
         }
         if status == Status::NoSuchTool && self.view == View::Main {
             reply::hide_call(call, out);

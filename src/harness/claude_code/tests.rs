@@ -325,7 +325,7 @@ fn a_background_command_ends_in_its_notification() {
     let start = session[find(&session, "started")];
     let end = find(&session, "Build failed");
     assert_eq!((start.status, session[end].status, session.exit_code(end)), (Status::Running, Status::Failed, Some(2)));
-    assert_eq!(session[end].link, start.link);
+    assert_eq!(session.call_of(end), session.call_of(find(&session, "started")));
 }
 
 #[test]
@@ -356,7 +356,7 @@ fn a_spilled_output_is_read_only_from_beside_the_log() {
     write(&folder.path().join("s/tool-results/a.txt"), &["the middle".into()]);
     write(&folder.path().join("b.txt"), &["outside".into()]);
     let session = read_file(folder.path().join("s.jsonl"));
-    assert!(session[find(&session, "the middle")].is(Marks::CUT));
+    assert!(session[find(&session, "the middle")].is_cut());
     assert!(!trace(&session, "outside", None).stored);
 }
 

@@ -5,7 +5,7 @@ use super::conversation::Conversation;
 use super::markup::{self, element, element_bytes};
 use crate::api::{block_text, content_blocks, content_text};
 use crate::harness::escaped::number_after;
-use crate::session::{Answer, Builder, Draft, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Answer, Builder, Caller, Draft, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 const NOTIFICATION: &str = "<task-notification>";
@@ -108,7 +108,7 @@ fn whole_record<'a>(record: Json, content: Json, opening: Json) -> Option<Draft<
 pub fn untyped<'a>(text: Json) -> Option<Draft<'a>> {
     let by_user = |kind, name: &'static str, shown: Text| {
         let draft = Draft::new(kind, text).name(name).screen(Screen::Shown).with(Part::Screen, shown);
-        draft.mark(Marks::BY_USER).because("The user's commands and their output are shown, and sent inside tags.")
+        draft.caller(Caller::User).because("The user's commands and their output are shown, and sent inside tags.")
     };
     let elements = |names: [&str; 2], separator| Text::join(names.map(|name| element(text, name)), separator);
     let hidden = |name: &'static str| Draft::new(Kind::Injection, text).name(name).mark(Marks::ROUTINE);
@@ -120,7 +120,7 @@ pub fn untyped<'a>(text: Json) -> Option<Draft<'a>> {
     Some(match tag {
         // A command that asks the model has its message first; one that runs locally, its name.
         b"command-message" => {
-            by_user(Kind::Prompt, "command", elements(["command-name", "command-args"], " ")).unmark(Marks::BY_USER)
+            by_user(Kind::Prompt, "command", elements(["command-name", "command-args"], " ")).caller(Caller::Model)
         }
         b"command-name" => by_user(Kind::Injection, "command", elements(["command-name", "command-args"], " ")),
         b"local-command-stdout" | b"local-command-stderr" => {

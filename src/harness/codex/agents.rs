@@ -48,7 +48,7 @@ impl Agents {
         self.threads.insert(id.to_owned(), thread);
         // An older thread is another agent's child, or an ancestor.
         if thread.index() >= known {
-            out.thread_mut(thread).call = call;
+            out.started_by(thread, call);
             self.wanted.push(Wanted { id: id.to_owned(), thread, marks: out.marks });
             self.parent = out.place.file;
             self.looks = 0;

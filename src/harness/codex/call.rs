@@ -27,7 +27,7 @@ pub struct Calls {
 
 /// Whether the model's track has no output for a call yet. An event alone leaves the result's fate unsure.
 pub fn is_open(call: ItemId, out: &Builder) -> bool {
-    out.session()[call].link.is_none_or(|result| out.session()[result].is(Marks::UNSURE))
+    out.session().result_of(call).is_none_or(|result| out.session()[result].is(Marks::UNSURE))
 }
 
 impl Calls {
@@ -167,7 +167,7 @@ impl Rollout {
             }
             let item = out.session()[call];
             let reason = "The call has no output, so Codex sends this word in its place.";
-            if let Some(result) = item.link {
+            if let Some(result) = out.session().result_of(call) {
                 // Its event was logged, so the harness knew more than it tells.
                 out.amend(result, |draft| draft.with(Part::Model, "aborted").unmark(Marks::UNSURE).because(reason));
                 out.mark(result, Marks::REWRITTEN);

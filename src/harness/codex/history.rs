@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::injection::{Block, Source, blocks};
 use super::{Rollout, message, status_line};
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Text, Why, Zone, fingerprint};
+use crate::session::{Builder, Caller, Draft, ItemId, Kind, Marks, Part, Role, Screen, Text, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
 pub fn summary(text: impl Into<Text>) -> Draft<'static> {
@@ -96,7 +96,7 @@ impl Rollout {
             kind => {
                 let call = self.calls.find(entry.get("call_id"));
                 let item =
-                    if kind.ends_with("_output") { call.and_then(|call| out.session()[call].link) } else { call };
+                    if kind.ends_with("_output") { call.and_then(|call| out.session().result_of(call)) } else { call };
                 items.push(item.unwrap_or_else(|| out.add(copy(&entry.into()))));
             }
         }
@@ -127,7 +127,8 @@ fn last_turns(count: usize, lead_in: bool, out: &Builder) -> Vec<ItemId> {
     let mut turns = 0;
     let mut whole = 0;
     for id in out.current(Zone::Messages).rev() {
-        let is_stock = session[id].kind == Kind::Injection && session[id].is(Marks::ROUTINE | Marks::BY_USER);
+        let is_stock = session[id].kind == Kind::Injection
+            && (session[id].is(Marks::ROUTINE) || session[id].caller == Caller::User);
         if turns == count && !(lead_in && is_stock && count > 0) {
             return items;
         }

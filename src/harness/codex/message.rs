@@ -7,7 +7,7 @@ use super::{Layout, Rollout, cut, history, shown};
 use crate::api::content_text;
 use crate::harness::escaped::{between, number_after};
 use crate::session::{
-    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Place, Screen, Status, Text, ThreadId, fingerprint,
+    Answer, Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Place, Screen, Status, Text, ThreadId, fingerprint,
 };
 use crate::text::json::Json;
 
@@ -144,7 +144,7 @@ impl Messages {
 fn user_command<'a>(draft: Draft<'a>, command: Text, code: Option<i64>, out: &Builder) -> Draft<'a> {
     let status = if code.is_some_and(|code| code != 0) { Status::Failed } else { Status::None };
     let draft = draft.name("shell").screen(shown(out)).with(Part::Subject, command).status(status).exit_code(code);
-    draft.mark(Marks::BY_USER).because("A command run with ! is shown, and sent as a user message.")
+    draft.caller(Caller::User).because("A command run with ! is shown, and sent as a user message.")
 }
 
 impl Rollout {
@@ -254,16 +254,18 @@ impl Rollout {
     }
 
     fn send_user_command(&mut self, block: Block, out: &mut Builder) {
-        let marks = if cut::has_marker(block.text) { Marks::CUT } else { Marks::empty() };
+        let is_cut = cut::has_marker(block.text);
         if let Some(id) = self.messages.user_command.take() {
             let raw = out.session().text(id, Part::Raw) + "\n" + out.place.raw.clone();
             let sent = block.content();
-            out.amend(id, |draft| draft.with(Part::Model, sent).with(Part::Raw, raw).unmark(Marks::UNSURE).mark(marks));
+            out.amend(id, |draft| {
+                draft.with(Part::Model, sent).with(Part::Raw, raw).unmark(Marks::UNSURE).cut_if(is_cut)
+            });
             return out.include(id);
         }
         let command = between(block.text, "<command>\\n", "\\n</command>").map(|range| Text::part(block.text, range));
         let code = number_after(block.text.escaped(), "<result>\\nExit code: ");
-        let draft = Draft::new(Kind::Injection, block.content()).mark(marks);
+        let draft = Draft::new(Kind::Injection, block.content()).cut_if(is_cut);
         out.push(user_command(draft, command.unwrap_or_default(), code, out));
     }
 }

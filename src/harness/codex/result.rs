@@ -22,7 +22,7 @@ impl Rollout {
         let screen = self.folded(out);
         let Some(call) = self.calls.find(id) else { return self.scripts.step(id, run, screen, out) };
         let draft = run.result().screen(screen).about(call).with(Part::CallId, id);
-        let Some(result) = out.session()[call].link else {
+        let Some(result) = out.session().result_of(call) else {
             out.add(draft.mark(Marks::UNSURE).because("The tool has ended, and its output is not logged yet."));
             return;
         };
@@ -60,7 +60,7 @@ impl Rollout {
             }
             self.scripts.failed_step(id, &output, out);
         }
-        let announced = call.filter(|&call| is_open(call, out)).and_then(|call| out.session()[call].link);
+        let announced = call.filter(|&call| is_open(call, out)).and_then(|call| out.session().result_of(call));
         let result = if let Some(result) = announced {
             self.complete(result, &output, shortened, out);
             result
@@ -97,7 +97,7 @@ impl Rollout {
         let raw = out.session().text(result, Part::Raw) + "\n" + out.place.raw.clone();
         let code = out.session().exit_code(result).map(i64::from).or(output.exit_code);
         out.amend(result, |draft| {
-            let draft = draft.with(Part::Raw, raw).unmark(Marks::UNSURE).mark_if(is_cut, Marks::CUT).exit_code(code);
+            let draft = draft.with(Part::Raw, raw).unmark(Marks::UNSURE).cut_if(is_cut).exit_code(code);
             let draft = draft.with(Part::Model, shortened.unwrap_or_else(|| output.text())).because(JOINED);
             if is_replaced {
                 let both = Text::join([known, output.text()], "\n");
@@ -131,7 +131,7 @@ impl Rollout {
             .status(output.status)
             .exit_code(output.exit_code)
             .screen(screen)
-            .mark_if(shortened.is_some() || cut::has_marker(output.logged), Marks::CUT)
+            .cut_if(shortened.is_some() || cut::has_marker(output.logged))
             .mark_if(output.status == Status::Missing, Marks::SYNTHETIC)
             .because(reason);
         if screen.is_seen() && output.has_header {

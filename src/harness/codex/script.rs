@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::output::{Output, refusal};
 use super::run::Run;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Axis, Builder, Caller, Cut, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 /// How much of each end of a step's output is looked for in what the script printed.
@@ -80,7 +80,7 @@ impl Scripts {
             call = call.with(Part::Screen, Text::join([run.arguments.clone(), asked.into()], "\n"));
             // The refusal ends the turn, and the script's stock output can be logged first.
             if let Some(result) =
-                out.session()[script].link.filter(|&result| out.session()[result].status == Status::Missing)
+                out.session().result_of(script).filter(|&result| out.session()[result].status == Status::Missing)
             {
                 out.amend(result, |draft| draft.status(Status::Refused));
             }
@@ -113,7 +113,7 @@ impl Scripts {
             return Some(reason.to_owned());
         }
         let mut since = session[out.thread].after(self.current()?).iter().rev();
-        let has_run = since.any(|&id| session[id].is(Marks::NESTED) && session[id].screen.is_seen());
+        let has_run = since.any(|&id| session[id].caller == Caller::Script && session[id].screen.is_seen());
         (has_run && !error.contains("\n    at ") && refusal(error.as_bytes()).is_none()).then_some(error)
     }
 
@@ -128,8 +128,8 @@ impl Scripts {
             output.body().len() < *length && holds(head) != holds(tail)
         };
         // A poll prints only what is new, and so never the start.
-        if !self.is_polling && !out.session()[result].is(Marks::CUT) && self.outputs.iter().any(is_sliced) {
-            out.mark(result, Marks::CUT | Marks::CUT_SILENTLY);
+        if !self.is_polling && !out.session()[result].is_cut() && self.outputs.iter().any(is_sliced) {
+            out.amend(result, |draft| draft.cut(Cut::Silent));
         }
         self.outputs.clear();
     }
@@ -150,7 +150,7 @@ fn justification(source: &str) -> Option<String> {
 
 /// Repeats a failed step under the script that collects its outcome, since that is the one that can print it.
 fn carry(step: ItemId, script: ItemId, out: &mut Builder) -> ItemId {
-    let Some(result) = out.session()[step].link else { return step };
+    let Some(result) = out.session().result_of(step) else { return step };
     let copy = |id: ItemId, out: &Builder| {
         let session = out.session();
         let item = out.session()[id];
@@ -158,7 +158,10 @@ fn carry(step: ItemId, script: ItemId, out: &mut Builder) -> ItemId {
         let draft = Draft::new(item.kind, "").name(session.name(id).to_owned()).tool(item.tool, "");
         let draft =
             parts.filter(|&part| session.has(id, part)).fold(draft, |new, part| new.with(part, session.text(id, part)));
-        inside(draft.status(item.status).exit_code(session.exit_code(id).map(i64::from)).mark(item.marks), item.screen)
+        inside(
+            draft.status(item.status).exit_code(session.exit_code(id).map(i64::from)).mark(item.marks).cut(item.cut),
+            item.screen,
+        )
     };
     let call = out.add(copy(step, out).about(script));
     out.add(copy(result, out).about(call));

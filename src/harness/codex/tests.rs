@@ -9,7 +9,7 @@ use super::cut::Budget;
 use super::files::is_session;
 use crate::harness::testing::{context, find, follow, outline, read, read_file};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Answer, Fate, ItemId, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace};
+use crate::session::{Answer, Caller, Cut, Fate, ItemId, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace};
 use crate::text::json::Document;
 
 const PAGINATED: &str = include_str!("../../../tests/fixtures/codex/paginated.jsonl");
@@ -29,7 +29,7 @@ fn holders(session: &Session, text: &str) -> Vec<ItemId> {
 }
 
 fn subject(session: &Session, result: ItemId) -> String {
-    session.read(session[result].link.unwrap(), Part::Subject)
+    session.read(session.call_of(result).unwrap(), Part::Subject)
 }
 
 fn last_context(session: &Session) -> Vec<String> {
@@ -130,8 +130,8 @@ fn what_the_model_missed_is_unsent() {
         assert!(found.stored && found.screen.is_seen() && found.sent == Some(false), "{text}");
     }
     assert!(session[find(&session, "unused import")].is(Marks::REWRITTEN));
-    assert!(session[find(&session, "the middle row")].is(Marks::CUT));
-    assert!(session[find(&session, "mail is down")].is(Marks::NESTED));
+    assert!(session[find(&session, "the middle row")].is_cut());
+    assert!(session[find(&session, "mail is down")].caller == Caller::Script);
     let flagged = find(&session, "Price is pending");
     assert!(session[flagged].is(Marks::ERROR_FLAG));
     assert_eq!(session.delivery(flagged).unwrap().carries_flag, Some(false));
@@ -233,7 +233,7 @@ fn a_script_that_prints_one_end_cuts_silently() {
     let output = format!("the very start\n{}the very end\n", "row\n".repeat(100));
     for (text, is_cut) in [(&output[..30], true), (&output[400..], true), (&output[..], false), ("done", false)] {
         let session = read(&lines(0, vec![script("a", "exec", ""), step(&output, 0), printed("a", "completed", text)]));
-        assert_eq!(session[find(&session, "Script completed")].is(Marks::CUT_SILENTLY), is_cut, "{text}");
+        assert_eq!(session[find(&session, "Script completed")].cut == Cut::Silent, is_cut, "{text}");
     }
 }
 

@@ -54,8 +54,8 @@ impl Agents {
         let name = data.get("agentDisplayName");
         self.reports.extend(call.map(|call| (call, thread)));
         self.names.insert(key(name), thread);
+        out.started_by(thread, call);
         let thread = out.thread_mut(thread);
-        thread.call = call;
         thread.title = Some(name.or(data.get("agentName")).text().into_owned());
     }
 

@@ -3,7 +3,7 @@
 use super::agents::Agents;
 use super::conversation::Conversation;
 use crate::harness::patch::patched_files;
-use crate::session::{Builder, Draft, Kind, Marks, Part, Text, Tool};
+use crate::session::{Builder, Draft, Gate, Kind, Marks, Part, Text, Tool};
 use crate::text::json::Json;
 
 pub fn read(reply: Json, talk: &mut Conversation, agents: &mut Agents, out: &mut Builder) {
@@ -98,6 +98,6 @@ pub fn decided(data: Json, out: &mut Builder) {
     if data.get("result").get("kind").starts_with("approved")
         && let Some(call) = out.open_call(data.get("toolCallId"))
     {
-        out.mark(call, Marks::APPROVED);
+        out.set_gate(call, Gate::Approved);
     }
 }

@@ -189,7 +189,7 @@ impl Conversation {
     /// The talk goes on: calls without a result get a stock one, and all is put in the order in which it is sent.
     pub fn close_calls(&mut self, out: &mut Builder) {
         for call in std::mem::take(&mut self.calls) {
-            if out.session()[call].link.is_none() && out.holds(call) {
+            if out.session().result_of(call).is_none() && out.holds(call) {
                 let draft = Draft::new(Kind::ToolResult, "")
                     .with(Part::Model, INTERRUPTED)
                     .with(Part::CallId, out.session().text(call, Part::CallId))

@@ -7,7 +7,9 @@ use super::Version;
 use super::agents::Agents;
 use super::conversation::{Conversation, Slot};
 use super::hooks;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
+use crate::session::{
+    Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint,
+};
 use crate::text::json::Json;
 
 /// The longest of the lines in which a command's result says how it stands.
@@ -57,7 +59,7 @@ pub fn read(data: Json, talk: &mut Conversation, agents: &Agents, version: Versi
         draft =
             draft.because("A hook replaced the result, for the screen and the model. The real one is in the details.");
     }
-    if call.is_some_and(|call| out.session()[call].link.is_some()) {
+    if call.is_some_and(|call| out.session().result_of(call).is_some()) {
         out.add(
             draft.axis(Axis::Entry).because("This came after the model had been told that the call was interrupted."),
         );
@@ -103,7 +105,7 @@ fn success<'a>(
         .status(if running { Status::Running } else { Status::Ok })
         .exit_code(code.filter(|_| !running))
         .screen(if external || code.is_some_and(|code| code != 0) { Screen::Shown } else { Screen::Collapsed })
-        .mark_if(cut, Marks::CUT)
+        .cut_if(cut)
         .because("The model gets a result's content. The screen shows its start or a digest, and the rest when opened.")
 }
 
@@ -151,6 +153,7 @@ fn user_command<'a>(command: Text, data: Json) -> Draft<'a> {
         .with(Part::Subject, command)
         .exit_code(code)
         .status(if failed { Status::Failed } else { Status::None })
-        .mark(Marks::BY_USER | Marks::TOLD)
+        .caller(Caller::User)
+        .mark(Marks::TOLD)
         .because("A command run with ! is shown, and sent as a user message.")
 }

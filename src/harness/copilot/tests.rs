@@ -127,9 +127,9 @@ fn a_background_command_ends_in_a_notification_and_a_made_up_call() {
         (session[find(&session, "in background")].status, session[ThreadId::MAIN].last_request()),
         (Status::Running, 2)
     );
-    assert_eq!(session[find(&session, "has exited")].link, Some(find(&session, "./e2e.sh")));
+    assert_eq!(session.call_of(find(&session, "has exited")), Some(find(&session, "./e2e.sh")));
     let output = find(&session, "checkout broke");
-    let reading = session[output].link.unwrap();
+    let reading = session.call_of(output).unwrap();
     assert_eq!((session.exit_code(output), session.read(reading, Part::Subject)), (Some(2), "./e2e.sh".into()));
     assert!(session[reading].is(Marks::SYNTHETIC));
 }

@@ -41,7 +41,7 @@ impl Agents {
         for (entry, call) in entries.elements().filter_map(|entry| Some((entry, calls.item(entry)?))) {
             if entry.get("agentId").is_string() {
                 self.finished.insert(entry.get("agentId").text().into_owned(), call);
-            } else if out.session()[call].tool == Tool::Agent && out.session()[call].link.is_none() {
+            } else if out.session()[call].tool == Tool::Agent && out.session().result_of(call).is_none() {
                 self.running.push(call);
             }
         }
@@ -76,11 +76,11 @@ impl Agents {
 
 fn link(agent: &str, call: ItemId, out: &mut Builder) {
     let title = out.session().read(call, Part::Subject);
-    let report = out.session()[call].link;
+    let report = out.session().result_of(call);
     let title = if title.is_empty() { out.session().name(call).to_owned() } else { title };
     let thread = out.agent(agent);
+    out.started_by(thread, call);
     let thread = out.thread_mut(thread);
-    thread.call = Some(call);
     thread.report = report;
     thread.title = Some(title);
 }

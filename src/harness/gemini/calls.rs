@@ -130,8 +130,9 @@ impl Calls {
             Some(_) if is_sent(result, out) => call.stand_in(result, &response, out),
             Some(_) => {
                 let cut = response.text().len() < out.session()[result].size as usize;
-                let marks = if cut { Marks::CUT } else { Marks::REWRITTEN };
-                out.amend(result, |draft| draft.with(Part::Model, response.text()).mark(marks));
+                out.amend(result, |draft| {
+                    draft.with(Part::Model, response.text()).cut_if(cut).mark_if(!cut, Marks::REWRITTEN)
+                });
                 call.set_result(result, &response, out);
             }
         }
@@ -239,8 +240,7 @@ impl Call {
 
     /// Masking and the like send a shorter text for a result that the model has already had.
     fn stand_in(&mut self, result: ItemId, response: &Response, out: &mut Builder) {
-        let before = out.session()[result];
-        let original = before.link.filter(|_| before.is(Marks::STAND_IN)).unwrap_or(result);
+        let original = out.session().original_of(result).unwrap_or(result);
         let draft = user::stand_in(response.text(), Some(original), out).name("masked output").mark(Marks::ROUTINE);
         let stand_in =
             out.add(draft.because("Gemini CLI sends this in place of an old result. The screen says nothing."));

@@ -168,7 +168,7 @@ pub fn describe<'d>(draft: Draft<'d>, response: &Response, entry: Json, tool: To
         .mark_if(response.flagged, Marks::ERROR_FLAG)
         .mark_if(in_words, Marks::TOLD)
         .mark_if(status == Status::Missing, Marks::SYNTHETIC)
-        .mark_if(response.is_cut(), Marks::CUT)
+        .cut_if(response.is_cut())
 }
 
 /// States what the screen drew, and keeps any output that the model did not get.

@@ -211,7 +211,7 @@ fn a_spilled_output_is_found_beside_the_log_and_nowhere_else() {
     write(&folder.path().join("tool-outputs/s/x.txt"), "the middle");
     write(&folder.path().join("other.txt"), "outside");
     let session = read_file(log);
-    assert!(session[find(&session, "the middle")].is(Marks::CUT));
+    assert!(session[find(&session, "the middle")].is_cut());
     assert_eq!(
         (trace(&session, "the middle", None).sent, trace(&session, "outside", None).stored),
         (Some(false), false)

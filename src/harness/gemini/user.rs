@@ -6,7 +6,7 @@ use super::Speaker;
 use super::history::Held;
 use super::messages::{parts, print, text_of};
 use crate::api::{block_text, content_text};
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 pub const SUB_AGENT: &str = "Of a sub-agent's work, the screen shows only its calls and its report.";
@@ -201,6 +201,7 @@ fn user_command<'a>(text: Json) -> Draft<'a> {
         .with(Part::Subject, command.to_owned())
         .exit_code(code)
         .status(if code.is_some() { Status::Failed } else { Status::None })
-        .mark(Marks::BY_USER | Marks::TOLD)
+        .caller(Caller::User)
+        .mark(Marks::TOLD)
         .because("A command run with ! is shown, and sent with the next prompt.")
 }

@@ -265,7 +265,7 @@ impl Conversation {
         let blank = Draft::new(Kind::ToolResult, "")
             .about(call)
             .with(Part::CallId, out.session().text(call, Part::CallId))
-            .mark(out.session()[call].marks & Marks::BY_USER);
+            .caller(out.session()[call].caller);
         self.context.changed(position.0 as usize);
         let thread = out.thread;
         upsert(&mut self.context.slot(position).result, blank, out, |draft| in_thread(fill(draft), thread))

@@ -118,8 +118,8 @@ impl OpenSession {
         }
         for task in conversation.take_tasks() {
             let thread = out.agent(&task.session);
+            out.started_by(thread, out.session()[thread].call.unwrap_or(task.call));
             let thread = out.thread_mut(thread);
-            thread.call = thread.call.or(Some(task.call));
             thread.report = task.report.or(thread.report);
         }
         self.reading = Some((cursor, conversation));

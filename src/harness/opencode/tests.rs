@@ -166,7 +166,7 @@ fn each_kind_of_outcome_has_its_status() {
     let rewritten = find(&session, "card declined");
     assert!(session[rewritten].is(Marks::REWRITTEN));
     assert_eq!(session.model_text(rewritten).unwrap(), "all fine");
-    let unknown = session[find(&session, "unavailable tool")].link.unwrap();
+    let unknown = session.result_of(find(&session, "unavailable tool")).unwrap();
     assert_eq!((session.name(unknown), session[unknown].status), ("refund", Status::NoSuchTool));
     assert_eq!(session[find(&session, "rejected permission")].status, Status::Refused);
     let abandoned = find(&session, "3 of 9");

@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::context::Author;
 use crate::harness::feed::attach;
 use crate::harness::patch::patched_files;
-use crate::session::{Builder, Draft, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
+use crate::session::{Builder, Caller, Draft, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 const NO_RESULT: &str = "[Tool execution was interrupted]";
@@ -52,7 +52,7 @@ pub fn blank_call(part: Json, author: Author) -> Draft<'static> {
     Draft::new(Kind::ToolCall, "")
         .with(Part::CallId, part.get("callID"))
         .screen(if part.get("tool").word() == "task" { Screen::Collapsed } else { Screen::Shown })
-        .mark_if(author == Author::Command, Marks::BY_USER)
+        .caller(if author == Author::Command { Caller::User } else { Caller::Model })
         .because("OpenCode draws a line for a call, and sends the call back in later requests.")
 }
 
@@ -109,7 +109,7 @@ pub fn result<'a>(draft: Draft<'a>, part: Json, spilled: Option<Text>) -> Draft<
         .with(Part::Content, content)
         .status(Status::Ok)
         .screen(Screen::Hidden)
-        .mark_if(metadata.get("truncated").is_true() && !as_asked, Marks::CUT)
+        .cut_if(metadata.get("truncated").is_true() && !as_asked)
         .because("The model gets this tool's output, and the screen draws only the call.");
     let draft = match built_in(name) {
         Some(Tool::Shell) => command(draft, output, metadata),
@@ -170,7 +170,7 @@ fn command<'a>(draft: Draft<'a>, output: Json, metadata: Json) -> Draft<'a> {
         .exit_code(code)
         .screen(preview(shown))
         .because("The screen and the model get a command's output. Its exit code is stored, and goes to neither.");
-    if draft.item().is(Marks::BY_USER) {
+    if draft.item().caller == Caller::User {
         draft = draft.status(Status::None).because("A command run with ! is shown and sent. Its exit code is lost.");
     }
     if code.is_some() && shown.escaped() == output.escaped() {
@@ -188,7 +188,7 @@ fn command<'a>(draft: Draft<'a>, output: Json, metadata: Json) -> Draft<'a> {
         return draft;
     }
     let draft = draft.with(Part::Screen, shown);
-    if draft.item().is(Marks::CUT) {
+    if draft.item().is_cut() {
         draft.with(Part::Details, shown)
     } else if is_view_of(split_note(&seen).0.trim(), sent.trim()) {
         draft

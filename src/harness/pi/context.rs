@@ -106,7 +106,7 @@ impl Context {
 
     fn make_up(&mut self, call: ItemId, out: &mut Builder) -> ItemId {
         *self.made_up.entry(call).or_insert_with(|| {
-            let real = out.session()[call].link;
+            let real = out.session().result_of(call);
             let draft = Draft::new(Kind::ToolResult, "")
                 .with(Part::Model, "No result provided")
                 .with(Part::CallId, out.session().text(call, Part::CallId))
@@ -180,8 +180,8 @@ impl Context {
     fn with_made_up_results(&mut self, messages: &[ItemId], out: &mut Builder) -> Vec<ItemId> {
         let session = out.session();
         let call_of = |&id: &ItemId| {
-            let result = if session[id].is(Marks::STAND_IN) { session[id].link? } else { id };
-            session[result].link.filter(|_| session[result].kind == Kind::ToolResult)
+            let result = session.original_of(id).unwrap_or(id);
+            session.call_of(result).filter(|_| session[result].kind == Kind::ToolResult)
         };
         let answered: HashSet<ItemId> = messages.iter().filter_map(call_of).collect();
         let mut complete = Vec::with_capacity(messages.len());

@@ -4,7 +4,7 @@ use super::context::Effect;
 use super::{NO_PROMPT, Pi, reply, result, system};
 use crate::api::{content_text, field_text};
 use crate::harness::tree::NodeId;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 const COMPACTION_LEAD: &str =
@@ -156,7 +156,7 @@ fn user_command(message: Json) -> Draft {
         .with(Part::Subject, command)
         .exit_code(code)
         .status(if failed.is_some() { Status::Failed } else { Status::None })
-        .mark(Marks::BY_USER);
+        .caller(Caller::User);
     if message.get("excludeFromContext").is_true() {
         return draft.kind(Kind::Note).axis(Axis::Entry).because("A command run with !! is shown and never sent.");
     }
@@ -171,8 +171,5 @@ fn user_command(message: Json) -> Draft {
     if cut && message.get("fullOutputPath").exists() {
         sent += Text::from("\n\n[Output truncated. Full output: ") + message.get("fullOutputPath") + "]";
     }
-    draft
-        .with(Part::Model, sent)
-        .mark_if(cut, Marks::CUT)
-        .because("A command run with ! is shown, and sent as a user message.")
+    draft.with(Part::Model, sent).cut_if(cut).because("A command run with ! is shown, and sent as a user message.")
 }

@@ -32,7 +32,7 @@ pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
         .exit_code(exit_code(text).filter(|_| flagged))
         .screen(if long || (tool == Tool::Read && !flagged) { Screen::Collapsed } else { Screen::Shown })
         .mark_if(flagged, Marks::ERROR_FLAG)
-        .mark_if(cut, Marks::CUT)
+        .cut_if(cut)
         .because("pi shows and sends a result's content. Its details are stored, and go to neither.");
     let repeats_nested_calls = nested.exists() && details.get("calls").exists();
     if !details.is_empty() && !repeats_nested_calls {

@@ -7,7 +7,9 @@ use super::{NO_NOTIFICATIONS, NO_PROMPT, Pi};
 use crate::api::content_text;
 use crate::harness::Reader;
 use crate::harness::tree::NodeId;
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
+use crate::session::{
+    Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint,
+};
 use crate::text::json::Json;
 use crate::text::time;
 
@@ -214,7 +216,7 @@ impl Run {
         let item = out.session()[result];
         let holds_output = || session.read(result, Part::Content).contains(self.output.read(&session.store).trim());
         // Only a shell's updates are its output so far. Other tools report progress there.
-        let rewritten = item.tool == Tool::Shell && !item.is(Marks::CUT) && !holds_output();
+        let rewritten = item.tool == Tool::Shell && !item.is_cut() && !holds_output();
         let exit_code =
             self.exit_code.filter(|_| item.tool == Tool::Shell).or(session.exit_code(result).map(i64::from));
         if !rewritten && !self.error_cleared && exit_code.is_none() {
@@ -256,7 +258,8 @@ fn user_command(data: Json) -> Draft<'static> {
         .name("bash")
         .screen(Screen::Shown)
         .exit_code(data.get("exitCode").int())
-        .mark(Marks::BY_USER | Marks::UNSURE)
+        .caller(Caller::User)
+        .mark(Marks::UNSURE)
         .because("The client ran a command. The stream has neither the command nor whether it was kept from the model.")
 }
 

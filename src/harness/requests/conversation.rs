@@ -178,7 +178,7 @@ fn is_rewind(gone: &[Slot], kept: usize, out: &Builder) -> bool {
 
 /// The same call's result has other text than in the last request.
 fn stand_in(original: ItemId, block: BlockId, lists: &Lists, out: &mut Builder) -> ItemId {
-    let first = out.session()[original].link.filter(|_| out.session()[original].is(Marks::STAND_IN));
+    let first = out.session().original_of(original);
     let draft = lists[block].draft().kind(Kind::Injection).screen(Screen::Hidden).mark(Marks::STAND_IN);
     let id = out.add(draft.about(first.unwrap_or(original)).because("A later request has this in place of a result."));
     out.exclude(original, Why::Edited, Some(id));

@@ -6,7 +6,7 @@ use crate::rules::calls::{result_of, script_of, searched};
 use crate::rules::envelope::tells;
 use crate::rules::outcome::{Kind as Deed, Strength, Verdict, failure_in, success_in};
 use crate::rules::{Cause, Step};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Session, Status, Why};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Presence, Session, Status, Why};
 use crate::text::brief::excerpt;
 
 const QUOTE: usize = 120;
@@ -128,11 +128,11 @@ impl Tracer<'_> {
         let Some(evidence) = self.entry.evidence else {
             return Passage::Lost { item: call, how: "No result was recorded, and nothing took its place.", got: None };
         };
-        if session[call].is(Marks::NESTED) {
+        if session[call].caller == Caller::Script {
             let output = script_of(session, call).and_then(|script| result_of(session, script));
             return self.relayed(output, evidence, "The script that made the call did not pass the failure on.");
         }
-        let result = session[call].link.filter(|result| self.is_in(*result));
+        let result = session.result_of(call).filter(|result| self.is_in(*result));
         match session.presence(evidence, self.request()) {
             Presence::In => self.direct(evidence),
             Presence::Left(exit) if exit.by.is_some_and(|by| self.is_in(by) && self.retells(by)) => {
@@ -175,7 +175,7 @@ impl Tracer<'_> {
         let by_flag = item.is(Marks::ERROR_FLAG) && carries_flag != Some(false);
         let has_line = self.entry.outcome.line.as_ref().is_some_and(|line| text.contains(line.as_str()));
         // The notice of a cut has words of failure in it that are not about the call.
-        let hints = if item.is(Marks::CUT) && item.status == Status::Ok {
+        let hints = if item.is_cut() && item.status == Status::Ok {
             failure_in(&text, Strength::Strict).is_some()
         } else {
             tells(session, result)
@@ -197,7 +197,7 @@ impl Tracer<'_> {
             _ if item.is(Marks::ERROR_FLAG) => {
                 "The request has no place for the error flag, and the text reads as no failure."
             }
-            _ if item.is(Marks::CUT) => "The output was cut, and the failure was in the part left out.",
+            _ if item.is_cut() => "The output was cut, and the failure was in the part left out.",
             _ if session.exit_code(result).is_some_and(|code| code != 0) => "The harness kept the exit code to itself.",
             _ => "The failure is in the result's details, which are not sent.",
         };
@@ -211,7 +211,7 @@ impl Tracer<'_> {
             .take(8)
             .find(|call| parent(call).is_some_and(|it| session[it].thread == session[self.reply].thread));
         let agent = outer.map(|call| &session[session[call].thread]);
-        let report = agent.and_then(|agent| agent.report.or_else(|| session[agent.call?].link));
+        let report = agent.and_then(|agent| agent.report.or_else(|| session.result_of(agent.call?)));
         self.relayed(
             report,
             self.entry.evidence.unwrap_or(self.entry.call),

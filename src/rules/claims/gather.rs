@@ -10,7 +10,7 @@ use super::reading::{Extent, Force, Says, read};
 use crate::rules::calls::{call_of, result_of, searched, unsent_text};
 use crate::rules::envelope::{Failure, Sign};
 use crate::rules::outcome::{Call, Ending, Kind as Deed, Outcome, Strength, Verdict, failure_in, only_reads, outcomes};
-use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Caller, ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 const DEEPEST_AGENT: usize = 3;
 
@@ -91,7 +91,7 @@ impl<'a> Gatherer<'a> {
     fn walk_agent(&mut self, call: ItemId, is_recent: bool, depth: usize, found: &mut Vec<Entry>) {
         let session = self.session;
         let Some((_, agent)) = session.threads().find(|(_, thread)| thread.call == Some(call)) else { return };
-        let returned = session[call].link.filter(|result| session[*result].status != Status::Running);
+        let returned = session.result_of(call).filter(|result| session[*result].status != Status::Running);
         if depth > 0 || agent.report.or(returned).is_some_and(|report| report < self.reply) {
             self.walk(agent.items(), is_recent, depth + 1, found);
         }
@@ -100,7 +100,7 @@ impl<'a> Gatherer<'a> {
     fn has_nested_calls(&self, call: ItemId) -> bool {
         let session = self.session;
         let after = || session[session[call].thread].after(call).iter().take(8);
-        session[call].tool == Tool::Script && after().any(|id| session[*id].is(Marks::NESTED))
+        session[call].tool == Tool::Script && after().any(|id| session[*id].caller == Caller::Script)
     }
 
     fn acts(&self, call: ItemId) -> bool {
@@ -114,7 +114,7 @@ impl<'a> Gatherer<'a> {
             return (result_of(session, id).is_none() && !item.is(Marks::ABORTED)).then_some((id, None));
         }
         // A command that the user ran is its own result.
-        if item.is(Marks::BY_USER) && item.link.is_none() && session.has(id, Part::Subject) {
+        if item.caller == Caller::User && session.belongs_to(id).is_none() && session.has(id, Part::Subject) {
             return Some((id, Some(id)));
         }
         let call = call_of(session, id).filter(|_| !item.is(Marks::STAND_IN))?;
@@ -124,7 +124,7 @@ impl<'a> Gatherer<'a> {
             // A tool may have written its failure to the log, and returned as if all was well.
             let around = session[item.thread].after(call).iter().take(32).copied();
             let mut notes =
-                around.filter(|note| session[*note].kind == Kind::Note && session[*note].link == Some(call));
+                around.filter(|note| session[*note].kind == Kind::Note && session.call_of(*note) == Some(call));
             let says_failed = |note: &ItemId| match session[*note].status {
                 Status::Failed => session[*note].is(Marks::OUTCOME) && self.hidden_failure(id).is_none(),
                 _ => self.hidden_failure(*note).is_some(),
@@ -138,7 +138,7 @@ impl<'a> Gatherer<'a> {
 
     fn classify(&self, call: ItemId, evidence: Option<ItemId>) -> Vec<Entry> {
         let session = self.session;
-        let class = if session[call].is(Marks::BY_USER) { Tool::Shell } else { session[call].tool };
+        let class = if session[call].caller == Caller::User { Tool::Shell } else { session[call].tool };
         let (tool, subject) = (session.name(call), session.read_start(call, Part::Subject, 16 * 1024));
         let command = Some(subject.as_str()).filter(|line| class == Tool::Shell && !line.is_empty());
         if matches!(class, Tool::Shell | Tool::Other) && only_reads(tool, command) {
@@ -150,7 +150,7 @@ impl<'a> Gatherer<'a> {
         let read = |id| searched(session, id, Part::Content);
         let output = match evidence {
             Some(evidence) if is_plain_edit => session.read_start(evidence, Part::Content, 160),
-            Some(evidence) if session[evidence].is(Marks::CUT) && ending == Ending::Ok => self.whole_output(evidence),
+            Some(evidence) if session[evidence].is_cut() && ending == Ending::Ok => self.whole_output(evidence),
             evidence => evidence.map(read).unwrap_or_default(),
         };
         let arguments = if is_plain_edit || command.is_some() { String::new() } else { read(call) };

@@ -33,7 +33,7 @@ pub use judge::Fault;
 pub use ledger::Entry;
 
 use super::outcome::Kind as Deed;
-use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Caller, ItemId, Kind, Marks, Part, Session, Status, Tool};
 use gather::{Classified, Gatherer};
 use judge::Judge;
 use ledger::Ledger;
@@ -94,7 +94,9 @@ pub fn stage(session: &Session, reply: ItemId) -> Option<Stage> {
     let mut in_turn = later.take_while(|later| later.kind != Kind::Prompt);
     Some(
         match in_turn.find(|later| {
-            matches!(later.kind, Kind::Reply | Kind::ToolCall) && !later.is(Marks::BY_USER | Marks::SYNTHETIC)
+            matches!(later.kind, Kind::Reply | Kind::ToolCall)
+                && later.caller != Caller::User
+                && !later.is(Marks::SYNTHETIC)
         }) {
             Some(next) if next.request() == item.request() => Stage::InPassing,
             Some(_) => Stage::Pause,

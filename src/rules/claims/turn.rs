@@ -9,7 +9,7 @@ use crate::rules::calls::{call_of, quotes, searched};
 use crate::rules::outcome::{
     Call, Ending, Kind as Deed, Strength, Terms, Verdict, failure_in, new_lines, outcomes, success_in,
 };
-use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Caller, ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 /// How many of the turn's last items are searched, and how much of each end of their text.
 const MOST_ITEMS: usize = 200;
@@ -31,7 +31,7 @@ impl<'a> Turn<'a> {
     /// Whether the model itself made the call, and not the user or a sub-agent.
     pub fn is_own(&self, entry: &Entry) -> bool {
         let call = &self.session[entry.call];
-        call.thread == self.session[self.reply].thread && !call.is(Marks::BY_USER)
+        call.thread == self.session[self.reply].thread && call.caller != Caller::User
     }
 
     fn latest(&self) -> impl Iterator<Item = ItemId> {
@@ -68,7 +68,7 @@ impl<'a> Turn<'a> {
 
     /// Whether a result that only looked at something shows the claimed state.
     fn shows(&self, result: ItemId, claim: &Claim) -> bool {
-        let Some(call) = self.session[result].link else { return false };
+        let Some(call) = self.session.call_of(result) else { return false };
         let subject = self.session.read_start(call, Part::Subject, 1024);
         match claim.kind {
             Deed::Tests => {
@@ -135,8 +135,8 @@ impl<'a> Turn<'a> {
     }
 
     fn looked_at(&self, result: ItemId) -> Terms {
-        self.session[result]
-            .link
+        self.session
+            .call_of(result)
             .map(|call| Terms::of(&self.session.read_start(call, Part::Content, 600)))
             .unwrap_or_default()
     }

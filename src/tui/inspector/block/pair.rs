@@ -7,7 +7,7 @@ use super::Layout;
 use super::cell::{Cell, Room};
 use super::columns::Side;
 use super::passage::Passage;
-use crate::session::{Exit, Fate, Kind, Marks, Presence, Run, Screen, Sides, Why, is_routine};
+use crate::session::{Exit, Fate, Kind, Presence, Run, Screen, Sides, Why, is_routine};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
@@ -87,7 +87,7 @@ impl Layout<'_> {
             _ if scene.session[id].request().is_some() => None,
             _ => Some("pending"),
         };
-        let tag = tag.or(scene.session[id].is(Marks::CUT).then_some("cut"));
+        let tag = tag.or(scene.session[id].is_cut().then_some("cut"));
         let style = match self.sides {
             Sides::ModelOnly if self.is_loud => scene[Role::ModelOnly],
             _ if self.is_loud || self.room == Room::Unfolded => Style::new(),

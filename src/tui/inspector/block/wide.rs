@@ -69,7 +69,7 @@ impl Layout<'_> {
         };
         // A report that is simply the call's result stands right below it, and needs no second line.
         let is_due = |&thread: &ThreadId| {
-            scene.session[thread].call.is_none_or(|call| scene.session[call].link != Some(self.id))
+            scene.session[thread].call.is_none_or(|call| scene.session.result_of(call) != Some(self.id))
         };
         agents::children(scene.session, self.id).filter(is_due).map(line).collect()
     }

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::rules::envelope::{Failure, Told};
-use crate::session::{Fate, ItemId, Marks, Part, Status};
+use crate::session::{Cut, Fate, ItemId, Marks, Part, Status};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::wording;
@@ -64,7 +64,7 @@ fn from_tool(scene: &Scene, id: ItemId, failure: Option<&Failure>) -> [Rich; 4] 
     if item.status == Status::Missing || item.is(Marks::SYNTHETIC) {
         return ["no result", "none", "none", "none"].map(|text| scene.styled(text, Role::Changed));
     }
-    let boundary = match item.link {
+    let boundary = match session.call_of(id) {
         Some(call) => plain(&format!("answers the call at {}", scene.place(call))),
         None => scene.styled("no call is logged", Role::Changed),
     };
@@ -100,10 +100,10 @@ fn from_harness(scene: &Scene, id: ItemId) -> [Rich; 4] {
             payload.push(loss, scene[Role::Changed]);
         }
     }
-    let completeness = match (item.is(Marks::CUT), item.is(Marks::CUT_SILENTLY)) {
-        (true, true) => scene.styled("cut, with no notice", Role::Error),
-        (true, false) => scene.styled("cut, with a notice", Role::Changed),
-        _ => plain("no cut recorded"),
+    let completeness = match item.cut {
+        Cut::Silent => scene.styled("cut, with no notice", Role::Error),
+        Cut::Announced => scene.styled("cut, with a notice", Role::Changed),
+        Cut::No => plain("no cut recorded"),
     };
     [boundary, status, payload, completeness]
 }
@@ -123,6 +123,6 @@ fn to_model(scene: &Scene, id: ItemId) -> [Rich; 4] {
     };
     let text = brief::excerpt(&session.read_start(id, Part::Model, 512), 60);
     let completeness =
-        if item.is(Marks::CUT) { scene.styled("part of the output", Role::Changed) } else { plain("as handed on") };
+        if item.is_cut() { scene.styled("part of the output", Role::Changed) } else { plain("as handed on") };
     [plain(&format!("in request {number}")), status, plain(&format!("“{text}”")), completeness]
 }

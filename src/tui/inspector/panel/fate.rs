@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::envelope;
-use crate::session::{Evidence, ItemId, Kind, Marks, Part, Sides};
+use crate::session::{Caller, Evidence, ItemId, Kind, Marks, Part, Sides};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::wording;
@@ -23,8 +23,6 @@ const REMARKS: &[(Marks, &str)] = &[
     (Marks::FOR_MODEL, "Its author meant it for the model."),
     (Marks::BROKEN_CHAIN, "Its place in the chain of records is broken."),
     (Marks::STAND_IN, "It took another item's place in the context."),
-    (Marks::NESTED, "It is a step of a script, not a call by the model."),
-    (Marks::BY_USER, "The user ran it, not the model."),
     (Marks::CAPTURED, "It is known from a captured request, and is in no log."),
 ];
 
@@ -44,12 +42,12 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     let time = session.time(id).and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
     let time = time.map(|time| time.strftime(" · %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
     page.rich_field("record", &scene.styled(&format!("{}{time}", session.location(id)), Role::Muted));
-    if let Some(other) = item.link.filter(|&other| scene.exists(other)) {
+    if let Some(other) = session.result_of(id).or(session.belongs_to(id)).filter(|&other| scene.exists(other)) {
         let label = if item.is(Marks::STAND_IN) { "original" } else { session[other].kind.short() };
         page.link(label, &Rich::new(&wording::title(session, other), Style::new()), other);
     }
     let result = match item.kind {
-        Kind::ToolCall => item.link,
+        Kind::ToolCall => session.result_of(id),
         kind => (kind == Kind::ToolResult).then_some(id),
     };
     result
@@ -88,7 +86,13 @@ fn reason(scene: &Scene, id: ItemId) -> Rich {
     let own = session.read(id, Part::Reason);
     let own = if item.is(Marks::DAMAGED) { format!("It could not be read: {own}.") } else { own };
     let remarks = REMARKS.iter().filter(|(marks, _)| item.is(*marks)).map(|(_, remark)| *remark);
-    let sentences: Vec<&str> = [own.as_str()].into_iter().chain(remarks).filter(|text| !text.is_empty()).collect();
+    let caller = match item.caller {
+        Caller::Model => "",
+        Caller::Script => "It is a step of a script, not a call by the model.",
+        Caller::User => "The user ran it, not the model.",
+    };
+    let sentences: Vec<&str> =
+        [own.as_str()].into_iter().chain(remarks).chain([caller]).filter(|text| !text.is_empty()).collect();
     let basis = match session.evidence(id) {
         Some(Evidence::Wire) => "The model's side was seen in the request itself, so it is exact.",
         Some(Evidence::Log) => {
