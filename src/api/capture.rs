@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::exchange::element;
 use super::lists::Element;
-use super::{Exchange, Line, List, Lists, Reply, Traffic};
+use super::{Exchange, Line, List, Lists, Note, Reply, Traffic};
 use crate::session::{Answer, Place, fingerprint};
 use crate::source::Store;
 use crate::text::json::{Address, Document, Json};
@@ -13,6 +13,9 @@ use crate::text::time::{self, Millis};
 const VERSION: i64 = 1;
 /// No model takes this many messages. Runs that copy themselves could otherwise double a list with every line.
 const MAX_MESSAGES: usize = 1 << 20;
+
+const GAP: &str = "The capture has a gap where the recorder could not write. What was sent during it is unknown.";
+const TRUNCATED: &str = "A response was too long to store whole, so the capture has only its start.";
 
 /// A capture's first line.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +48,17 @@ pub(super) struct Capture {
     lists: HashMap<(i64, Element), List>,
 }
 
+/// What a line says that its capture cannot tell.
+pub(super) fn caveats(record: Json) -> Vec<&'static str> {
+    let note = |name: Json| serde_json::from_slice(name.raw()).unwrap_or(Note::Other).text();
+    match record.get("type").word() {
+        "capture" => record.get("notes").elements().map(note).collect(),
+        "gap" => vec![GAP],
+        "response" if record.get("truncated").is_true() => vec![TRUNCATED],
+        _ => Vec::new(),
+    }
+}
+
 impl Capture {
     /// Whether a record can only be from a capture, should the first line be lost.
     pub fn owns(record: Json) -> bool {
@@ -75,6 +89,7 @@ impl Capture {
                 return Line::Response(index);
             }
             "notification" | "status" | "widget" | "tool-result" => return Line::Event,
+            "gap" => return Line::Gap,
             _ => {}
         }
         Line::Bookkeeping

@@ -1,8 +1,10 @@
 //! Reads a file of exchanges: a capture, or requests and responses as a program of someone's own logs them.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use super::capture::Capture;
+use super::capture::{self, Capture};
 use super::content::field_text;
 use super::exchange::output_of;
 use super::{Exchange, Header, Reply, Traffic};
@@ -38,6 +40,8 @@ pub enum Line {
     Response(usize),
     /// Something that pi's companion saw.
     Event,
+    /// The recorder lost requests, responses or events here.
+    Gap,
     Bookkeeping,
     /// The start of a capture in a later version of the format. The rest of it is skipped.
     TooNew,
@@ -47,6 +51,8 @@ pub enum Line {
 #[derive(Default)]
 pub struct ExchangeFile {
     pub header: Option<Header>,
+    /// How recording changed the requests, and what the file lacks.
+    pub caveats: BTreeSet<&'static str>,
     capture: Option<Capture>,
     too_new: bool,
     /// Requests whose response is a record of its own, by the fingerprint of the id that the two share, if any.
@@ -67,7 +73,10 @@ impl ExchangeFile {
         }
         let line = match &mut self.capture {
             _ if self.too_new => Line::Bookkeeping,
-            Some(capture) => capture.read(record, place, traffic, store),
+            Some(capture) => {
+                self.caveats.extend(capture::caveats(record));
+                capture.read(record, place, traffic, store)
+            }
             None => self.read_plain(record, place, traffic, store),
         };
         self.too_new |= line == Line::TooNew;

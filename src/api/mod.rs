@@ -8,6 +8,7 @@ mod event;
 mod exchange;
 mod file;
 mod lists;
+mod note;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ pub use event::notice;
 pub use exchange::{Exchange, Reply, Traffic};
 pub use file::{ExchangeFile, Line, is_exchange};
 pub use lists::{BlockId, List, Lists};
+pub use note::Note;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {

@@ -263,7 +263,9 @@ impl Join {
         self.mirror.refresh(log, out);
         self.has_caught_up = true;
         let mut about = log.about.clone();
-        about.fully_captured = self.tally.captured > 0 && self.tally.uncaptured == 0 && wire.damage.is_empty();
+        let is_whole = wire.damage.is_empty() && !wire.has_gap;
+        about.fully_captured = self.tally.captured > 0 && self.tally.uncaptured == 0 && is_whole;
+        about.caveats.extend(wire.caveats());
         if about.fully_captured {
             let answered =
                 dialect.answered.iter().chain(dialect.answered_by_events.iter().filter(|_| wire.has_events()));

@@ -181,6 +181,23 @@ fn requests_from_before_a_capture_began_go_by_the_log() {
 }
 
 #[test]
+fn a_gap_in_a_capture_leaves_open_what_was_sent() {
+    let log = log(&[user("Hi"), said("Hello")]);
+    let capture = [
+        json!({"type": "capture", "version": 1, "notes": ["codex-http"]}),
+        json!({"type": "request", "id": 1, "time": time(0), "body": {"tools": [{"name": "bash"}], "messages": [user("Hi")]}}),
+        json!({"type": "response", "request": 1, "end": "complete", "body": said("Hello")}),
+        json!({"type": "gap", "requests": 1}),
+    ];
+    let whole = join(&log, &capture[..3], "");
+    assert_eq!(trace(&whole, "in no input", None).sent, Some(false));
+    assert!(whole.about.caveats.contains(crate::api::Note::CodexHttp.text()));
+    let broken = join(&log, &capture, "");
+    assert_eq!(trace(&broken, "in no input", None).sent, None);
+    assert!(broken.about.caveats.iter().any(|caveat| caveat.contains("gap")));
+}
+
+#[test]
 fn following_gives_the_same_session_as_one_reading() {
     let (log, call) = with_result("Accepted", false);
     let wire = [

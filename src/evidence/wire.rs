@@ -21,6 +21,8 @@ pub struct Wire {
     pub(super) damage: Vec<(Place, String)>,
     /// By the fingerprint of a response's id, of a call's id or of a reply's text: the exchanges with it, ascending.
     by_key: HashMap<u64, Vec<usize>>,
+    /// Whether a recorder lost something, so that a request may be on neither side.
+    pub(super) has_gap: bool,
     /// Grows with every request and response.
     pub(super) revision: usize,
     files: Vec<File>,
@@ -76,6 +78,11 @@ impl Wire {
         self.files.iter().all(|file| file.decoder.header.as_ref().is_some_and(|header| header.has_events))
     }
 
+    /// How recording changed the requests, and what the files lack.
+    pub(super) fn caveats(&self) -> impl Iterator<Item = &'static str> {
+        self.files.iter().flat_map(|file| file.decoder.caveats.iter().copied())
+    }
+
     pub(super) fn with_key(&self, key: u64) -> &[usize] {
         self.by_key.get(&key).map_or(&[], Vec::as_slice)
     }
@@ -118,6 +125,7 @@ impl Wire {
             }
         })?;
         file.has_exchanges |= lines.iter().any(|&line| line != Line::Unknown);
+        self.has_gap |= lines.contains(&Line::Gap);
         file.has_others |= lines.contains(&Line::Unknown);
         let refuse = |cause| Err(Unreadable::new(file.records.input().name(), cause));
         if lines.contains(&Line::TooNew) {

@@ -44,6 +44,11 @@ impl Conversation {
         self.lists[1] == exchange.tools && (exchange.tools != List::default() || self.lists[0] == exchange.instructions)
     }
 
+    /// Takes note of a gap in the file. The results of the calls that are open may have been sent during it.
+    pub fn interrupt(&self, out: &mut Builder) {
+        self.calls.iter().for_each(|&(_, call)| out.mark(call, Marks::RESULT_UNLOGGED));
+    }
+
     /// Adds a request, and returns its number. `has_inserts` says that the harness puts tagged text in user messages.
     pub fn request(&mut self, exchange: &Exchange, lists: &Lists, has_inserts: bool, out: &mut Builder) -> u32 {
         let before = std::mem::replace(&mut self.lists, exchange.lists());

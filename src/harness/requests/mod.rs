@@ -63,10 +63,15 @@ impl Reader for Requests {
             Line::Event if self.is_wanted(Some(record.get("session").word()), 0) => {
                 out.add(api::notice(record).unwrap_or_else(|| Draft::bookkeeping(record.get("type").text(), record)));
             }
+            Line::Gap => {
+                self.conversations.iter().for_each(|conversation| conversation.interrupt(out));
+                out.add(Draft::bookkeeping("gap", record).because("The recorder could not write what came here."));
+            }
             Line::TooNew => _ = out.damaged("it opens a capture in a newer format than this sightline reads"),
             Line::Unknown if self.wanted.is_none() => _ = out.unknown("record", record),
             Line::Event | Line::Unknown | Line::Bookkeeping => {}
         }
+        out.about().caveats.extend(&self.file.caveats);
     }
 }
 

@@ -38,6 +38,21 @@ fn conversations_that_open_alike_are_told_apart_by_their_replies() {
 }
 
 #[test]
+fn a_call_that_is_open_at_a_gap_may_have_had_its_result() {
+    let call =
+        json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "f", "input": {"a": "b"}}]});
+    let session = open(&[
+        json!({"type": "capture", "version": 1, "notes": ["from-a-later-version"]}),
+        json!({"type": "request", "id": 1, "body": {"messages": [{"role": "user", "content": "Go"}]}}),
+        json!({"type": "response", "request": 1, "end": "complete", "body": call}),
+        json!({"type": "gap", "requests": 1}),
+    ]);
+    assert!(session[find(&session, r#""a""#)].is(crate::session::Marks::RESULT_UNLOGGED));
+    assert!(session.about.caveats.contains(crate::api::Note::Other.text()));
+    assert!(session.about.caveats.iter().any(|caveat| caveat.contains("gap")));
+}
+
+#[test]
 fn a_sliding_window_removes_and_an_edited_prompt_branches() {
     let (long, longer) = ("A reply that is long enough to tell", "Another that is long enough to tell");
     let session = open(&[
