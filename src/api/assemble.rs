@@ -1,7 +1,10 @@
 //! Puts a streamed response together into the body that the same API gives without streaming.
 
+use std::io::{BufRead, Read};
+
 use serde_json::{Map, Value, json};
 
+use super::stream;
 use crate::text::json::Document;
 
 #[derive(Default)]
@@ -14,55 +17,78 @@ pub struct Assembled {
 
 /// `None` for a body that is neither JSON nor a stream of a known API.
 pub fn body(bytes: &[u8]) -> Option<Assembled> {
-    let mut whole = match parse(bytes) {
-        // Without `alt=sse`, Gemini streams one JSON array.
-        Some(Value::Array(events)) => stream(events)?,
-        Some(body) => Assembled { body, finished: true, error: None },
-        None => stream(events(&String::from_utf8_lossy(bytes)))?,
+    read(bytes, usize::MAX).0
+}
+
+/// Reads a body as it arrives, and holds about `limit` bytes of it at most. Also returns whether it had more.
+pub fn read(mut source: impl BufRead, limit: usize) -> (Option<Assembled>, bool) {
+    let Some(first) = first_byte(&mut source) else { return (None, false) };
+    let (mut whole, truncated) = if matches!(first, b'{' | b'[') {
+        let mut bytes = Vec::new();
+        let is_read = source.take(limit as u64).read_to_end(&mut bytes).is_ok();
+        (is_read.then(|| document(&bytes)).flatten(), bytes.len() == limit)
+    } else {
+        let mut events = stream::Events::new(source, first, limit);
+        (stream(&mut events), events.truncated)
     };
-    if whole.body["object"] == "response"
-        && let Some(body) = whole.body.as_object_mut()
+    if let Some(body) = whole.as_mut().and_then(|whole| whole.body.as_object_mut())
+        && body.get("object").is_some_and(|kind| kind == "response")
     {
         body.retain(|key, _| key != "instructions" && key != "tools");
     }
-    Some(whole)
+    (whole, truncated)
+}
+
+/// Skips white space, which some servers send to keep a connection open.
+fn first_byte(source: &mut impl BufRead) -> Option<u8> {
+    loop {
+        match *source.fill_buf().ok()?.first()? {
+            byte if byte.is_ascii_whitespace() => source.consume(1),
+            byte => return Some(byte),
+        }
+    }
+}
+
+fn document(bytes: &[u8]) -> Option<Assembled> {
+    match parse(bytes)? {
+        // Without `alt=sse`, Gemini streams one JSON array.
+        Value::Array(events) => stream(&mut events.into_iter()),
+        body => Some(Assembled { body, finished: true, error: None }),
+    }
 }
 
 /// Going through the lenient reader lets half an emoji cost one character and not the event.
-fn parse(bytes: &[u8]) -> Option<Value> {
+pub(super) fn parse(bytes: &[u8]) -> Option<Value> {
     serde_json::from_str(&Document::parse(bytes)?.root().compact()).ok()
 }
 
-/// The JSON data of each server-sent event.
-fn events(stream: &str) -> Vec<Value> {
-    let mut events = Vec::new();
-    let mut data = String::new();
-    for line in stream.lines().chain([""]) {
-        if let Some(more) = line.strip_prefix("data:") {
-            data.push_str(more);
-        } else if line.is_empty() {
-            events.extend(parse(std::mem::take(&mut data).as_bytes()));
-        }
-    }
-    events
-}
+type Events<'a> = &'a mut dyn Iterator<Item = Value>;
 
-fn stream(events: Vec<Value>) -> Option<Assembled> {
-    let error = events.iter().find(|event| event["type"] == "error" || !event["error"].is_null()).map(Value::to_string);
-    let assemble = events.iter().find_map(|event| -> Option<fn(&[Value]) -> Assembled> {
-        match event["type"].as_str() {
-            Some("message_start") => Some(messages),
-            Some(kind) if kind.starts_with("response.") => Some(responses),
-            _ if event["choices"].is_array() => Some(chat),
-            _ if event.get("response").unwrap_or(event)["candidates"].is_array() => Some(gemini),
-            _ => None,
+fn stream(events: Events) -> Option<Assembled> {
+    let mut error = None;
+    let mut events = events.inspect(|event| {
+        if event["type"] == "error" || !event["error"].is_null() {
+            error.get_or_insert_with(|| event.to_string());
         }
     });
-    let whole = assemble.map(|assemble| assemble(&events)).or_else(|| error.as_ref().map(|_| Assembled::default()))?;
+    let opening = events.find_map(|event| Some((assembler(&event)?, event)));
+    let whole = opening.map(|(assemble, first)| assemble(&mut std::iter::once(first).chain(events)));
+    let whole = whole.or_else(|| error.as_ref().map(|_| Assembled::default()))?;
     Some(Assembled { error, ..whole })
 }
 
-fn messages(events: &[Value]) -> Assembled {
+fn assembler(event: &Value) -> Option<fn(Events) -> Assembled> {
+    match event["type"].as_str() {
+        Some("message_start") => Some(messages),
+        Some(kind) if kind.starts_with("response.") => Some(responses),
+        _ if event["choices"].is_array() => Some(chat),
+        _ if event.get("response").unwrap_or(event)["candidates"].is_array() => Some(gemini),
+        _ if event["messageStart"].is_object() => Some(converse),
+        _ => None,
+    }
+}
+
+fn messages(events: Events) -> Assembled {
     let mut body = Map::new();
     let mut blocks = Slots::default();
     let mut finished = false;
@@ -99,13 +125,13 @@ fn messages(events: &[Value]) -> Assembled {
     Assembled { body: body.into(), finished, error: None }
 }
 
-fn chat(events: &[Value]) -> Assembled {
+fn chat(events: Events) -> Assembled {
     let mut body = Map::new();
     let mut choice = Map::new();
     let mut message = Map::new();
     let mut calls = Slots::default();
     for event in events {
-        overlay(&mut body, event);
+        overlay(&mut body, &event);
         let Some(first) = elements(&event["choices"]).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0) else {
             continue;
         };
@@ -141,7 +167,7 @@ fn add_to_call(calls: &mut Slots, delta: &Value) {
     }
 }
 
-fn responses(events: &[Value]) -> Assembled {
+fn responses(events: Events) -> Assembled {
     let mut body = Map::new();
     let mut items = Slots::default();
     let mut finished = false;
@@ -168,9 +194,10 @@ fn responses(events: &[Value]) -> Assembled {
     Assembled { body: body.into(), finished, error: None }
 }
 
-fn gemini(events: &[Value]) -> Assembled {
+fn gemini(events: Events) -> Assembled {
     let (mut body, mut candidate, mut parts) = (Map::new(), Map::new(), Vec::<Map<_, _>>::new());
-    for event in events.iter().map(|event| event.get("response").unwrap_or(event)) {
+    for event in events {
+        let event = event.get("response").unwrap_or(&event);
         overlay(&mut body, event);
         overlay(&mut candidate, &event["candidates"][0]);
         for part in elements(&event["candidates"][0]["content"]["parts"]).filter_map(Value::as_object) {
@@ -187,6 +214,40 @@ fn gemini(events: &[Value]) -> Assembled {
     let finished = candidate.contains_key("finishReason");
     candidate.insert("content".into(), json!({ "role": "model", "parts": parts }));
     body.insert("candidates".into(), json!([candidate]));
+    Assembled { body: body.into(), finished, error: None }
+}
+
+/// Bedrock's Converse API.
+fn converse(events: Events) -> Assembled {
+    let mut body = Map::new();
+    let mut blocks = Slots::default();
+    for event in events {
+        overlay(&mut body, &event["messageStop"]);
+        overlay(&mut body, &event["metadata"]);
+        let Some(change) = event.get("contentBlockStart").or(event.get("contentBlockDelta")) else { continue };
+        let block = blocks.at(&change["contentBlockIndex"]);
+        overlay(block, &change["start"]);
+        for (kind, delta) in members(&change["delta"]) {
+            match block.get_mut(kind) {
+                Some(Value::Object(inner)) => members(delta).for_each(|(key, more)| append(inner, key, more)),
+                _ => append(block, kind, delta),
+            }
+        }
+    }
+    for (_, block) in &mut blocks.0 {
+        if let Some(input) = block.get_mut("toolUse").and_then(|call| call.get_mut("input"))
+            && let Some(parsed) = input.as_str().and_then(|text| parse(text.as_bytes()))
+        {
+            *input = parsed;
+        }
+        if let Some(reasoning) = block.get_mut("reasoningContent").filter(|part| part["redactedContent"].is_null()) {
+            *reasoning = json!({ "reasoningText": reasoning.take() });
+        }
+    }
+    // Bedrock pads each event with this field.
+    body.shift_remove("p");
+    let finished = body.contains_key("stopReason");
+    body.insert("output".into(), json!({ "message": { "role": "assistant", "content": blocks.into_array() } }));
     Assembled { body: body.into(), finished, error: None }
 }
 

@@ -9,6 +9,7 @@ mod exchange;
 mod file;
 mod lists;
 mod note;
+mod stream;
 #[cfg(test)]
 mod tests;
 
