@@ -15,6 +15,7 @@ use std::path::Path;
 
 use findings::Findings;
 use outline::Outline;
+use rayon::prelude::*;
 
 use crate::rules::Levels;
 use crate::rules::audit::{Point, audit};
@@ -128,5 +129,10 @@ fn learn(session: &Session, outline: &Outline, cited: &[ItemId]) -> Known {
     for id in outline.rows().map(|row| row.first).chain(titles) {
         parts(id).for_each(|part| known.learn(&session.read_start(id, part, 2 * MARGIN)));
     }
-    known
+    // A secret may be named where the report leaves the log out, and repeated where it does not.
+    let everywhere = (0..session.len()).into_par_iter().map(ItemId::at).fold(Known::default, |mut known, id| {
+        parts(id).for_each(|part| known.learn_secrets(&session.read(id, part)));
+        known
+    });
+    known.merge(everywhere.reduce(Known::default, Known::merge))
 }

@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod diff;
 pub mod json;
+pub mod mapped;
 pub mod redact;
 pub mod time;
 pub mod visible;

@@ -5,6 +5,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// A pattern for the sequences that colour a line. `grep` and compilers put an "erase to the end" beside each.
+pub const COLOUR_CODE: &str = r"\x1b\[[0-9;:]*[mK]|\x1b\(B";
+
 const JOINER: char = '\u{200D}';
 
 /// Replaces control and invisible characters by stand-ins such as `␛` and `⟨U+200B⟩`.
