@@ -121,7 +121,7 @@ fn in_parallel(check: &Check, levels: &Levels, jobs: &[Job]) -> Vec<Outcome> {
 /// A sub-agent's log is read with its parent's and again by itself, and a fork repeats the history that it came from.
 fn once_each(findings: Vec<Reported>) -> Vec<Reported> {
     let said = |finding: &Reported| (finding.rule, finding.message.clone());
-    let mut originals: HashSet<_> = findings.iter().filter(|finding| !finding.inherited).map(said).collect();
+    let mut originals: HashSet<_> = findings.iter().filter(|finding| !finding.inherited).map(without_lines).collect();
     let mut places = HashSet::default();
     let mut files_by_time = foldhash::HashMap::default();
     let is_new = |finding: &Reported| {
@@ -130,9 +130,15 @@ fn once_each(findings: Vec<Reported>) -> Vec<Reported> {
             .time
             .is_some_and(|time| *files_by_time.entry((said(finding), time)).or_insert(file.clone()) != file);
         let is_repeat = finding.place.line.is_some_and(|line| !places.insert((said(finding), file, line)));
-        !is_copy && !is_repeat && (!finding.inherited || originals.insert(said(finding)))
+        !is_copy && !is_repeat && (!finding.inherited || originals.insert(without_lines(finding)))
     };
     findings.into_iter().filter(is_new).collect()
+}
+
+/// What a finding says, apart from the lines that it names, which are others in a fork's copy.
+fn without_lines(finding: &Reported) -> (&'static str, String) {
+    let pieces = finding.message.split("line ").map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()));
+    (finding.rule, pieces.collect())
 }
 
 fn by_rule(findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
