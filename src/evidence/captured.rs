@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::Side;
 use crate::api::Block;
 use crate::harness::Insert;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Status, Text, fingerprint};
 
 /// What is known of the request that holds a text.
 #[derive(Clone, Copy)]
@@ -62,12 +62,18 @@ fn describe<'a>(draft: Draft<'a>, side: &Side, insert: Option<&'static Insert>, 
     const ADDED: &str = "The request holds this text, and the log does not: something added it on the way.";
     let draft = draft.screen(Screen::Hidden).because(ADDED);
     match (side.kind, insert) {
-        (_, Some(insert)) => draft.kind(insert.kind).name(insert.name).mark(insert.marks).with(Part::CallId, ""),
+        (_, Some(insert)) => draft
+            .kind(insert.kind)
+            .name(insert.name)
+            .source(insert.origin, insert.name)
+            .mark(insert.marks)
+            .with(Part::CallId, ""),
         _ if side.role == Role::Definition => {
             draft.mark_if(side.name.starts_with("mcp__"), Marks::EXTERNAL).because("The request offers this tool.")
         }
         (Kind::System, _) if !side.name.is_empty() => match side.name.strip_prefix("mcp__") {
             Some(server) => (draft.kind(Kind::Injection).mark(Marks::SERVER_INSTRUCTIONS))
+                .source(Origin::Server, server.trim_end_matches('_').to_owned())
                 .with(Part::Subject, server.trim_end_matches('_').to_owned())
                 .because("An MCP server's instructions, sent as the description of its tools."),
             None => draft.because("The description of a group of tools."),

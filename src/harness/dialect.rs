@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::HARNESSES;
 use crate::api::{Exchange, Traffic};
-use crate::session::{Kind, Marks};
+use crate::session::{Kind, Marks, Origin};
 use crate::source::Store;
 
 /// How much of a text is read to see how it opens.
@@ -35,15 +35,32 @@ pub struct Insert {
     /// `System` for the harness's own wording, else `Injection`.
     pub kind: Kind,
     pub marks: Marks,
+    pub origin: Origin,
 }
 
 impl Insert {
-    /// Text from a hook, or from anywhere else that a user would not expect.
+    /// Text that a user would not expect.
     pub const fn new(name: &'static str, opening: &'static str, closing: &'static str) -> Self {
-        Self { opening, closing, holding: "", name, kind: Kind::Injection, marks: Marks::empty() }
+        Self {
+            opening,
+            closing,
+            holding: "",
+            name,
+            kind: Kind::Injection,
+            marks: Marks::empty(),
+            origin: Origin::Harness,
+        }
     }
 
-    /// Context files, stock reminders and the like.
+    pub const fn hook(name: &'static str, opening: &'static str, closing: &'static str) -> Self {
+        Self { origin: Origin::Hook, ..Self::new(name, opening, closing) }
+    }
+
+    pub const fn context_file(name: &'static str, opening: &'static str, closing: &'static str) -> Self {
+        Self { origin: Origin::ContextFile, ..Self::routine(name, opening, closing) }
+    }
+
+    /// Stock reminders and the like.
     pub const fn routine(name: &'static str, opening: &'static str, closing: &'static str) -> Self {
         Self { marks: Marks::ROUTINE, ..Self::new(name, opening, closing) }
     }

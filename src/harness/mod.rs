@@ -10,13 +10,16 @@ mod feed;
 mod gemini;
 mod glance;
 mod log;
+mod open_calls;
 mod opencode;
 mod patch;
+mod phrases;
 mod pi;
 mod places;
 mod requests;
 #[cfg(test)]
 pub mod testing;
+mod tools;
 mod tree;
 
 use std::path::{Path, PathBuf};

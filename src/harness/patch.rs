@@ -5,8 +5,30 @@ use memchr::memmem;
 use crate::session::Text;
 use crate::text::json::Json;
 
+/// How far into a command line the patch that it applies can start.
+const OPENING_BYTES: usize = 512;
+
+pub fn is_patch(text: Json) -> bool {
+    text.mentions("*** Begin Patch")
+}
+
+/// Whether a command line does nothing but give `apply_patch` a here-document, at most after changing folder.
+pub fn is_applied_by(command: Json) -> bool {
+    let bytes = command.escaped();
+    memmem::find(&bytes[..bytes.len().min(OPENING_BYTES)], b"apply_patch").is_some()
+        && after_here_document(&command.text()).is_some_and(|rest| rest.trim().is_empty())
+}
+
+fn after_here_document(command: &str) -> Option<&str> {
+    let (opening, body) = command.trim_start().split_once('\n')?;
+    let after_cd = opening.strip_prefix("cd ").and_then(|rest| rest.split_once("&&"));
+    let redirection = after_cd.map_or(opening, |(_, rest)| rest).trim().strip_prefix("apply_patch")?;
+    let delimiter = redirection.trim_start().strip_prefix("<<")?.trim_matches([' ', '-', '\'', '"']);
+    Some(body.split_once(&format!("*** End Patch\n{delimiter}"))?.1)
+}
+
 /// The files that a patch touches, one a line.
-pub fn patched_files(patch: Json) -> Text {
+pub fn files(patch: Json) -> Text {
     let bytes = patch.escaped();
     let paths = memmem::find_iter(bytes, b"\\n*** ").filter_map(|at| {
         let line = &bytes[at + "\\n*** ".len()..];
@@ -37,7 +59,7 @@ mod tests {
     fn files_come_in_order_and_windows_paths_stay_whole() {
         let patch =
             serde_json::json!("*** Begin Patch\n*** Update File: a\\new.rs\n*** Move to: b.rs\n+x\n*** Add File: c.rs");
-        let files = super::patched_files(Document::parse(patch.to_string()).unwrap().root());
+        let files = super::files(Document::parse(patch.to_string()).unwrap().root());
         assert_eq!(files.read(&Store::default()), "a\\new.rs\nb.rs\nc.rs");
     }
 }

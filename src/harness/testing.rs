@@ -42,6 +42,12 @@ pub fn find(session: &Session, text: &str) -> ItemId {
     crate::session::trace(session, text, None).hits.first().unwrap_or_else(|| panic!("no item holds {text}")).item
 }
 
+/// The origin and the name of the source of the first item that holds the text.
+pub fn source(session: &Session, text: &str) -> String {
+    let source = session.source(find(session, text));
+    format!("{}: {}", source.origin.word(), &session[source.name])
+}
+
 /// What the model got in a request of the main thread, one string a part.
 pub fn context(session: &Session, request: u32) -> Vec<String> {
     session.context(ThreadId::MAIN, request).into_iter().filter_map(|id| session.model_text(id)).collect()

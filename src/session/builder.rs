@@ -1,6 +1,7 @@
 //! The only way to change a session: readers add items, edit the current context, and make requests.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use super::{
     About, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source, Text,
@@ -204,8 +205,24 @@ impl<'a> Builder<'a> {
         let key = (session[id].thread, key);
         let waiting = session.unpaired.get(&key).copied().filter(|&other| session[other].kind != kind);
         match (kind, waiting) {
-            (Kind::ToolCall | Kind::ToolResult, Some(_)) => session.unpaired.remove(&key),
-            (Kind::ToolCall | Kind::ToolResult, None) => session.unpaired.insert(key, id).and(None),
+            (Kind::ToolCall | Kind::ToolResult, Some(_)) => {
+                match session.repeated_ids.get_mut(&key).and_then(VecDeque::pop_front) {
+                    Some(next) => session.unpaired.insert(key, next),
+                    None => session.unpaired.remove(&key),
+                }
+            }
+            (Kind::ToolCall | Kind::ToolResult, None) => {
+                // Some gateways give several calls of one reply the same id. In a later reply it names a new call.
+                let request = session[id].request();
+                let is_sibling = |&other: &ItemId| request.is_some() && session[other].request() == request;
+                if session.unpaired.get(&key).is_some_and(is_sibling) {
+                    session.repeated_ids.entry(key).or_default().push_back(id);
+                } else {
+                    session.repeated_ids.remove(&key);
+                    session.unpaired.insert(key, id);
+                }
+                None
+            }
             _ => waiting.filter(|&other| session[other].kind == Kind::ToolCall),
         }
     }
@@ -224,7 +241,10 @@ impl<'a> Builder<'a> {
         let answers =
             item.kind == Kind::ToolResult && (item.caller == Caller::Script) == (call.caller == Caller::Script);
         if answers && call.kind == Kind::ToolCall {
-            self.session.items[call_id.index()].result = Some(id);
+            let interrupt = item.marks & Marks::USER_INTERRUPT;
+            let call = &mut self.session.items[call_id.index()];
+            call.result = Some(id);
+            call.marks |= interrupt;
         }
         self.session.touch(id.min(call_id).index());
     }

@@ -15,7 +15,7 @@ mod thread;
 mod timeline;
 mod trace;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Index;
 use std::path::Path;
 
@@ -86,6 +86,8 @@ pub struct Session {
     name_ids: HashMap<Box<str>, Name>,
     /// Calls that wait for a result, and results that came before their call.
     unpaired: HashMap<(ThreadId, u64), ItemId>,
+    /// Calls that wait behind one of those, since they have the same id.
+    repeated_ids: HashMap<(ThreadId, u64), VecDeque<ItemId>>,
     unknown: usize,
     /// For each revision, the lowest item that it changed.
     revisions: Vec<usize>,
@@ -106,6 +108,7 @@ impl Default for Session {
             names: BUILT_IN_NAMES.map(Box::from).into(),
             name_ids: BUILT_IN_NAMES.into_iter().enumerate().map(|(at, name)| (name.into(), Name::at(at))).collect(),
             unpaired: HashMap::default(),
+            repeated_ids: HashMap::default(),
             unknown: 0,
             revisions: Vec::new(),
             changed: None,
@@ -154,6 +157,10 @@ impl Session {
     /// The main thread first, then sub-agents.
     pub fn threads(&self) -> impl Iterator<Item = (ThreadId, &Thread)> {
         self.threads.iter().enumerate().map(|(index, thread)| (ThreadId::at(index), thread))
+    }
+
+    pub fn has_agent(&self, agent: &str) -> bool {
+        self.agents_by_id.contains_key(agent)
     }
 
     /// The thread of the agent whose id this is or begins, where the main one is `main`. The error says what there is.

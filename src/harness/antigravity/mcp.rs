@@ -2,7 +2,7 @@
 
 use super::places::Conversation;
 use crate::harness::feed::attach;
-use crate::session::{Builder, Draft, Kind, Marks, Part};
+use crate::session::{Builder, Draft, Kind, Marks, Origin, Part};
 
 const FILE: &str = "instructions.md";
 const MAX_SERVERS: usize = 100;
@@ -17,6 +17,7 @@ pub fn offer(conversation: &Conversation, out: &mut Builder) {
         let Some(text) = attach(&folder, &folder.join(&server).join(FILE), out) else { continue };
         let draft = Draft::new(Kind::Note, text.clone())
             .name("mcp instructions")
+            .source(Origin::Server, server.clone())
             .with(Part::Raw, text)
             .with(Part::Subject, server)
             .mark(Marks::ROUTINE | Marks::SERVER_INSTRUCTIONS)

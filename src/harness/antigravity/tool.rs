@@ -3,7 +3,8 @@
 use super::mcp;
 use super::places::Conversation;
 use crate::harness::feed::attach;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool};
+use crate::harness::tools::Tools;
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Tool};
 use crate::text::json::{Document, Json, unescape_into};
 
 /// How far into a result its heading can reach.
@@ -14,28 +15,32 @@ const EXIT_PHRASES: [&str; 3] =
 const SPILL_PHRASES: [&str; 2] =
     ["The output was large and was saved to", "output was truncated due to being too long"];
 
+const TOOLS: Tools = Tools(&[
+    ("run_command", Tool::Shell, "CommandLine"),
+    ("view_file read_file view_file_outline", Tool::Read, "AbsolutePath Path"),
+    ("write_to_file replace_file_content multi_replace_file_content", Tool::Write, "TargetFile"),
+    (
+        "grep_search find_by_name list_dir search_web read_url_content",
+        Tool::Search,
+        "Query query Pattern DirectoryPath Url",
+    ),
+    ("invoke_subagent send_message manage_subagents", Tool::Agent, ""),
+    ("ask_question define_subagent task_boundary notify_user", Tool::Internal, ""),
+]);
+
 pub fn call(call: Json<'_>) -> Draft<'_> {
     let decoded = decoded_arguments(call.get("args"));
     let arguments = decoded.as_ref().map_or(call.get("args"), Document::root);
-    let first = |keys: &[&str]| Text::from(keys.iter().fold(Json::ABSENT, |found, key| found.or(arguments.get(key))));
     let name = call.get("name");
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text()).mark(Marks::RESULT_UNLOGGED);
-    match name.word() {
-        "run_command" => draft.tool(Tool::Shell, arguments.get("CommandLine")),
-        "view_file" | "read_file" | "view_file_outline" => draft.tool(Tool::Read, first(&["AbsolutePath", "Path"])),
-        "write_to_file" | "replace_file_content" | "multi_replace_file_content" => {
-            draft.tool(Tool::Write, arguments.get("TargetFile"))
-        }
-        "grep_search" | "find_by_name" | "list_dir" | "search_web" | "read_url_content" => {
-            draft.tool(Tool::Search, first(&["Query", "query", "Pattern", "DirectoryPath", "Url"]))
-        }
-        "invoke_subagent" | "send_message" | "manage_subagents" => draft.tool(Tool::Agent, ""),
-        "ask_question" | "define_subagent" | "task_boundary" | "notify_user" => draft.tool(Tool::Internal, ""),
+    match TOOLS.purpose(name.word(), arguments) {
+        Some((tool, subject)) => draft.tool(tool, subject),
         // The name that the same tool has when it is offered directly.
-        "call_mcp_tool" => draft
+        None if name.word() == "call_mcp_tool" => draft
+            .source(Origin::Server, arguments.get("ServerName").text().into_owned())
             .name(format!("mcp_{}_{}", arguments.get("ServerName").text(), arguments.get("ToolName").text()))
             .mark(Marks::EXTERNAL),
-        _ => draft.mark_if(name.starts_with("mcp_"), Marks::EXTERNAL),
+        None => draft.mark_if(name.starts_with("mcp_"), Marks::EXTERNAL),
     }
 }
 

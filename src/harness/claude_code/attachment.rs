@@ -6,7 +6,7 @@ use super::conversation::Conversation;
 use super::hook::Output;
 use super::markup;
 use crate::api::content_text;
-use crate::session::{Axis, Builder, Draft, Kind, Marks, Part, Role, Screen, Text, fingerprint};
+use crate::session::{Axis, Builder, Draft, Kind, Marks, Origin, Part, Role, Screen, Text, fingerprint};
 use crate::text::json::Json;
 
 const UNSEEN: &str = "Claude Code adds this for the model, and never draws it.";
@@ -74,6 +74,7 @@ impl Conversation {
             Some(_) => withheld(draft),
             None => draft,
         };
+        let draft = with_source(draft, kind, attachment);
         match kind {
             "queued_command" => self.queued(attachment.get("prompt"), draft, out),
             _ => _ = self.add(draft, out),
@@ -81,7 +82,7 @@ impl Conversation {
         // The parts of one attachment can go in different messages, so each is an item.
         for part in rendered.elements().skip(1).map(|part| rendered_text(part.get("content"), role)) {
             let draft = Draft::new(Kind::Injection, part).name(kind).role(role).mark(Marks::ROUTINE);
-            self.add(draft.because(UNSEEN), out);
+            self.add(with_source(draft, kind, attachment).because(UNSEEN), out);
         }
         match kind {
             "deferred_tools_delta" => self.journal.offer.defer(attachment, out),
@@ -102,6 +103,21 @@ impl Conversation {
         } else {
             self.add(draft, out);
         }
+    }
+}
+
+/// An attachment that holds several files, skills or servers is one text, and goes by all their names.
+fn with_source<'a>(draft: Draft<'a>, kind: &str, attachment: Json) -> Draft<'a> {
+    let names = |list: &str, key: &str| {
+        let names = attachment.get(list).elements().map(|entry| entry.get(key).or(entry).text());
+        names.collect::<Vec<_>>().join(", ")
+    };
+    match kind {
+        "instructions" => draft.source(Origin::ContextFile, names("files", "path")),
+        "nested_memory" => draft.source(Origin::ContextFile, attachment.get("path").text().into_owned()),
+        "invoked_skills" => draft.source(Origin::Skill, names("skills", "name")),
+        "mcp_instructions_delta" => draft.source(Origin::Server, names("addedNames", "name")),
+        _ => draft,
     }
 }
 

@@ -55,6 +55,8 @@ pub struct Chain {
     summary: Option<NodeId>,
     /// Progress records whose parent was never written.
     broken_asides: Vec<NodeId>,
+    /// The first item after the latest missing parent.
+    last_break: Option<ItemId>,
     /// What has entered since the last request, with the parts of a reply that hold no text.
     pub fresh: Vec<ItemId>,
 }
@@ -103,6 +105,16 @@ impl Chain {
         Position { step, parent, is_broken }
     }
 
+    /// A resume walks back to the latest break and no further, and loses nothing if no turn came before that.
+    pub fn mark_break(&mut self, item: ItemId, out: &mut Builder) {
+        if out.session()[out.thread].prompts().first().is_some_and(|&prompt| prompt < item) {
+            out.mark(item, Marks::BROKEN_CHAIN);
+            if let Some(earlier) = self.last_break.replace(item) {
+                clear_broken_chain(earlier, out);
+            }
+        }
+    }
+
     /// The record that a named parent stands for.
     fn stand_in(&self, node: NodeId, out: &Builder) -> Option<NodeId> {
         if self.path.last() == Some(&node) {
@@ -118,10 +130,10 @@ impl Chain {
     }
 
     /// Adds the record that gave these items, and puts its messages in the context.
-    pub fn add(&mut self, id: Json, joint: Position, items: Range<usize>, out: &mut Builder) {
-        let node = self.tree.add(id, joint.parent, items);
-        match joint.step {
-            Step::Aside => return self.broken_asides.extend(joint.is_broken.then_some(node)),
+    pub fn add(&mut self, id: Json, position: Position, items: Range<usize>, out: &mut Builder) {
+        let node = self.tree.add(id, position.parent, items);
+        match position.step {
+            Step::Aside => return self.broken_asides.extend(position.is_broken.then_some(node)),
             Step::Boundary => {
                 self.path.drain(..).flat_map(|node| self.tree.items(node)).for_each(|id| clear_broken_chain(id, out))
             }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::chain::{Chain, Step};
+use super::hook_runs::{HookRuns, from_hook, own_command};
 use super::journal::Journal;
 use super::launches::Launches;
 use super::queue::Queue;
 use super::reply::Replies;
 use super::view::View;
-use crate::session::{Axis, Builder, Draft, ItemId, Marks, Part, Screen, ThreadId};
+use crate::session::{Axis, Builder, Draft, ItemId, Part, Screen, ThreadId};
 use crate::text::json::Json;
 
 const STARTS_MIDWAY: &str = "The log starts in mid-conversation, so its requests held earlier messages too.";
@@ -31,6 +32,7 @@ pub struct Conversation {
     pub journal: Journal,
     pub replies: Replies,
     pub queue: Queue,
+    pub hook_runs: HookRuns,
     pub is_stream: bool,
     /// The fingerprint of the version that was last seen to store attachments as it sends them.
     pub rendering_version: u64,
@@ -62,10 +64,10 @@ impl Conversation {
         if self.chain.is_empty() && parent.is_string() && self.thread == ThreadId::MAIN {
             out.about().caveats.insert(STARTS_MIDWAY);
         }
-        let joint = self.chain.attach(parent, step, out);
+        let position = self.chain.attach(parent, step, out);
         if let Some(items) = self.chain.original(id, out) {
             out.add(Draft::bookkeeping("repeated record", "").because("A copy of an earlier line."));
-            return self.chain.add(id, joint, items, out);
+            return self.chain.add(id, position, items, out);
         }
         let request = self.request_answered_by(kind, record, message, out);
         let first = out.session().len();
@@ -74,17 +76,21 @@ impl Conversation {
             "user" => self.user(record, message.get("content"), out),
             "attachment" => self.attachment(record, out),
             "system" => self.notice(record, request, out),
-            "progress" => _ = self.add(progress(record.get("data")), out),
+            "progress" => {
+                self.hook_runs.note(record.get("data"), record.get("toolUseID"));
+                self.add(progress(record.get("data")), out);
+            }
             _ => _ = out.unknown(kind, record),
         }
         if out.session().len() == first {
             out.add(Draft::bookkeeping(kind, "").answers(request));
         }
         // A sub-agent is not resumed from its log, and old ones name parents that were never meant to be written.
-        if joint.is_broken && step != Step::Aside && !record.get("isSidechain").is_true() {
-            out.mark(ItemId::at(first), Marks::BROKEN_CHAIN);
+        let is_resumable = step != Step::Aside && !record.get("isSidechain").is_true();
+        if position.is_broken && is_resumable {
+            self.chain.mark_break(ItemId::at(first), out);
         }
-        self.chain.add(id, joint, first..out.session().len(), out);
+        self.chain.add(id, position, first..out.session().len(), out);
     }
 
     /// Adds an item, given as the main conversation would draw it. The chain puts it in the context.
@@ -97,6 +103,7 @@ fn progress(data: Json) -> Draft {
     let output = data.get("output");
     let draft = Draft::bookkeeping("progress", data).axis(Axis::Notification);
     let draft = draft.because("Progress of a running tool or hook, which is never sent.");
+    let draft = from_hook(draft, own_command(data).unwrap_or_default());
     match output.is_string() {
         true => draft.screen(Screen::Transient).with(Part::Screen, output),
         false => draft,

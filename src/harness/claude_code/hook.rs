@@ -1,8 +1,10 @@
 //! What hooks printed, and who got it.
 
 use super::conversation::Conversation;
+use super::hook_runs::{by_event, from_hook, own_command, quoted_command};
 use super::view::View;
 use crate::api::content_text;
+use crate::harness::escaped::number_after;
 use crate::session::{Builder, Draft, Kind, Marks, Part, Role, Screen, Status, Text, fingerprint};
 use crate::text::json::{Document, Json};
 
@@ -54,6 +56,8 @@ impl Conversation {
             "hook_cancelled" | "hook_permission_decision" => (Draft::bookkeeping("", hook), None),
             _ => return None,
         };
+        let draft = from_hook(draft, self.hook_runs.name(hook));
+        self.hook_runs.note(hook, hook.get("toolUseID"));
         let code = hook.get("exitCode").int().filter(|&code| code != 0);
         let draft = draft.name(format!("{} hook", name.text())).exit_code(code);
         Some(Output { draft: draft.with(Part::Subject, hook.get("command")), sent })
@@ -62,15 +66,26 @@ impl Conversation {
     /// The summary mixes reasons for blocking, which other records send, with failures, which nothing sends.
     pub fn stop_hooks(&mut self, summary: Json, out: &mut Builder) {
         let listed = summary.get("failedHookErrorIndexes");
+        let hooks = summary.get("hookInfos");
+        let sole_command = own_command(hooks.at(0)).filter(|_| !hooks.at(1).exists());
+        let from_its_hook = |draft: Draft<'static>, text: Json| {
+            let quoted = text.starts_with("[").then(|| quoted_command(text, "[", "]: ")).flatten();
+            let by_output = || self.hook_runs.name_by_output(std::iter::once(text), "Stop");
+            from_hook(draft.name(by_event("Stop")), quoted.or(sole_command.clone()).unwrap_or_else(by_output))
+        };
+        let is_recorded = self.failed_hook == fingerprint(summary.get("toolUseID").escaped());
         for (index, error) in summary.get("hookErrors").elements().enumerate() {
             let has_failed = error.starts_with("Failed with non-blocking status code")
                 || listed.elements().any(|failed| failed.int() == Some(index as i64));
-            let is_recorded = self.failed_hook == fingerprint(summary.get("toolUseID").escaped());
-            self.add(if has_failed && !is_recorded { failure(error) } else { echo(error) }.name("Stop hook"), out);
+            let draft = match has_failed && !is_recorded {
+                true => failure(error).exit_code(number_after(error.escaped(), "non-blocking status code ")),
+                false => echo(error),
+            };
+            self.add(from_its_hook(draft, error), out);
         }
         let stop_reason = Some(summary.get("stopReason")).filter(|reason| !reason.is_empty());
         for text in summary.get("hookAdditionalContext").elements().chain(stop_reason) {
-            self.add(echo(text).name("Stop hook"), out);
+            self.add(from_its_hook(echo(text), text), out);
         }
     }
 }

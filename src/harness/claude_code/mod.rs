@@ -6,6 +6,7 @@ mod backlog;
 mod chain;
 mod conversation;
 mod hook;
+mod hook_runs;
 mod journal;
 mod launches;
 mod markup;

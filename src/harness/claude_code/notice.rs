@@ -1,6 +1,7 @@
 //! Records of type `system`. All but a local command's stay on the user's side of the screen.
 
 use super::conversation::Conversation;
+use super::hook_runs::{from_hook, quoted_command};
 use super::user;
 use crate::harness::escaped::number_after;
 use crate::session::{Builder, Caller, Draft, Kind, Marks, Screen, Status, Text};
@@ -60,10 +61,13 @@ fn retry<'a>(record: Json) -> Draft<'a> {
 /// Version 1.0 has no subtypes, and reports on hooks in sentences.
 fn untyped_notice<'a>(content: Json) -> Draft<'a> {
     let code = number_after(content.escaped(), "failed with non-blocking status code ");
+    let command =
+        ["] failed with ", "] completed successfully"].iter().find_map(|end| quoted_command(content, " [", end));
+    let of_hook = || from_hook(shown("hook", content), command.unwrap_or_else(|| "hook".into()));
     if content.starts_with("Running ") || content.mentions("] completed successfully") {
-        shown("hook", content).screen(Screen::Collapsed).mark(Marks::ROUTINE)
+        of_hook().screen(Screen::Collapsed).mark(Marks::ROUTINE)
     } else if code.is_some() {
-        shown("hook", content).status(Status::Failed).exit_code(code).because(super::hook::FAILED)
+        of_hook().status(Status::Failed).exit_code(code).because(super::hook::FAILED)
     } else {
         shown("notice", content)
     }

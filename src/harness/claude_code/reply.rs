@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use super::conversation::Conversation;
 use super::view::View;
 use crate::api::{block_text, content_blocks, content_text};
+use crate::harness::open_calls::OpenCalls;
+use crate::harness::tools::Tools;
 use crate::session::{
     Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Why, fingerprint,
 };
@@ -14,6 +16,17 @@ pub const API: &str = "anthropic-messages";
 const SYNTHETIC_MODEL: &str = "<synthetic>";
 pub const NO_JOURNAL: &str = "This version of Claude Code logs neither the system prompt, the tools on offer nor every \
     reminder. `sightline record -- claude` captures those.";
+const TOOLS: Tools = Tools(&[
+    ("Bash PowerShell", Tool::Shell, "command"),
+    ("Read NotebookRead", Tool::Read, "file_path notebook_path"),
+    ("Edit MultiEdit Write NotebookEdit", Tool::Write, "file_path notebook_path"),
+    ("Grep Glob LS WebSearch WebFetch", Tool::Search, "pattern path query url"),
+    ("Agent Task Workflow SendMessage", Tool::Agent, "description"),
+    ("Skill SlashCommand", Tool::Internal, "skill command"),
+    ("TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskStop KillShell KillBash", Tool::Internal, ""),
+    ("ToolSearch AskUserQuestion EnterPlanMode ExitPlanMode exit_plan_mode", Tool::Internal, ""),
+    ("StructuredOutput ScheduleWakeup", Tool::Internal, ""),
+]);
 /// How many replies back a late block is looked for.
 const MAX_RECENT_REPLIES: usize = 8;
 
@@ -23,6 +36,9 @@ pub struct Replies {
     recent: VecDeque<(u64, u32)>,
     /// The blocks written since the last request.
     blocks: Vec<ItemId>,
+    pub calls: OpenCalls,
+    /// Whether a result has come since the last request whose call is not in the log.
+    pub has_stray_result: bool,
     /// Whether the last block has no stop reason, as when its stream was cut.
     pub is_unfinished: bool,
 }
@@ -30,6 +46,7 @@ pub struct Replies {
 impl Replies {
     pub fn forget_blocks(&mut self) {
         self.blocks.clear();
+        self.calls = OpenCalls::default();
     }
 }
 
@@ -79,6 +96,8 @@ impl Conversation {
     }
 
     fn failed_request(&mut self, out: &mut Builder) -> u32 {
+        // No request is made while a call is open, so it is the stream with those calls that failed.
+        self.replies.calls.mark_open(Marks::ABORTED, out);
         if self.journal.is_kept() {
             return self.fail_journalled(out);
         }
@@ -102,10 +121,10 @@ impl Conversation {
 
     /// The API takes no call without a result.
     pub fn drop_unanswered_calls(&mut self, out: &mut Builder) {
-        for id in self.replies.blocks.drain(..) {
-            if out.session()[id].kind == Kind::ToolCall && out.session().result_of(id).is_none() {
-                out.exclude(id, Why::Removed, None);
-            }
+        self.replies.blocks.clear();
+        self.replies.has_stray_result = false;
+        for call in self.replies.calls.close(out.session()) {
+            out.exclude(call, Why::Removed, None);
         }
     }
 
@@ -141,10 +160,12 @@ impl Conversation {
             if self.view == View::Background {
                 draft = draft.because("Of a sub-agent in the background, Claude Code draws only the task.");
             }
-            let is_agent = draft.item().tool == Tool::Agent;
             let id = self.add(draft.answers(request), out);
             self.replies.blocks.push(id);
-            if is_agent {
+            if out.session()[id].kind == Kind::ToolCall {
+                self.replies.calls.add(id);
+            }
+            if out.session()[id].tool == Tool::Agent {
                 let task = block.get("input").get("prompt").text();
                 self.shared.launches.lock().register(id, &[block.get("id").escaped(), task.as_bytes()]);
             }
@@ -184,19 +205,10 @@ fn call(block: Json) -> Draft {
     let input = block.get("input");
     let draft = Draft::new(Kind::ToolCall, input).name(name.text()).call_id(block.get("id")).screen(Screen::Collapsed);
     let draft = draft.because("Claude Code draws a call in its opened view, and sends it back in later requests.");
-    let path = || input.get("file_path").or(input.get("notebook_path"));
-    match name.word() {
-        "Bash" | "PowerShell" => draft.tool(Tool::Shell, input.get("command")),
-        "Read" | "NotebookRead" => draft.tool(Tool::Read, path()),
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => draft.tool(Tool::Write, path()).screen(Screen::Shown),
-        "Grep" | "Glob" | "LS" => draft.tool(Tool::Search, input.get("pattern").or(input.get("path"))),
-        "WebSearch" | "WebFetch" => draft.tool(Tool::Search, input.get("query").or(input.get("url"))),
-        "Agent" | "Task" | "Workflow" | "SendMessage" => draft.tool(Tool::Agent, input.get("description")),
-        "Skill" | "SlashCommand" => draft.tool(Tool::Internal, input.get("skill").or(input.get("command"))),
-        "TodoWrite" | "TodoRead" | "TaskCreate" | "TaskUpdate" | "TaskList" | "TaskGet" | "TaskStop" | "KillShell"
-        | "KillBash" | "ToolSearch" | "AskUserQuestion" | "EnterPlanMode" | "ExitPlanMode" | "exit_plan_mode"
-        | "StructuredOutput" | "ScheduleWakeup" => draft.tool(Tool::Internal, ""),
-        other => draft.mark_if(other.starts_with("mcp__"), Marks::EXTERNAL),
+    match TOOLS.purpose(name.word(), input) {
+        Some((Tool::Write, files)) => draft.tool(Tool::Write, files).screen(Screen::Shown),
+        Some((tool, subject)) => draft.tool(tool, subject),
+        None => draft.mark_if(name.starts_with("mcp__"), Marks::EXTERNAL),
     }
 }
 

@@ -5,16 +5,28 @@ use std::path::Path;
 use memchr::memmem;
 
 use super::conversation::Conversation;
+use super::hook_runs::{from_hook, quoted_command};
 use super::view::View;
 use super::{markup, reply};
 use crate::api::{block_text, content_text};
 use crate::harness::escaped::leading_number;
 use crate::harness::feed::attach;
+use crate::harness::phrases::{Ending, Phrases};
 use crate::session::{Builder, Draft, Gate, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 /// No shorter output has been cut, so a notice in it is a quotation.
 const MIN_CUT: usize = 4_000;
+
+const ERRORS: Phrases = Phrases(&[
+    (Ending::As(Status::NoSuchTool), &["Error: No such tool available*"]),
+    (Ending::As(Status::Refused), &["The user doesn't want to *", "User rejected *"]),
+    (Ending::As(Status::Cancelled), &["Sibling tool call errored*", "Cancelled: parallel tool call*"]),
+    (Ending::UserInterrupt, &["[Request interrupted by user*", "Interrupted by user*"]),
+    (Ending::As(Status::Missing), &["[Tool call interrupted*"]),
+    (Ending::As(Status::Blocked), &["Permission to use *", "Permission for this *", "Claude requested permissions*"]),
+    (Ending::As(Status::Blocked), &["PreToolUse:*", "Hook PreToolUse*", "Blocked: *"]),
+]);
 
 /// A result's block, with what its record says about it.
 #[derive(Clone, Copy)]
@@ -40,15 +52,18 @@ impl Conversation {
             tool: call.map_or(Tool::Other, |call| out.session()[call].tool),
             is_flagged: block.get("is_error").is_true(),
         };
-        let (status, (text, reminder)) = (envelope.status(), without_reminder(content));
-        let mut draft = Draft::new(Kind::ToolResult, text)
+        let (text, reminder) = without_reminder(content);
+        let mut draft = envelope
+            .ending()
+            .describe(Draft::new(Kind::ToolResult, text))
             .call_id(id)
-            .status(status)
             .exit_code(envelope.exit_code())
             .mark_if(envelope.is_flagged, Marks::ERROR_FLAG)
-            .mark_if(status == Status::Missing, Marks::SYNTHETIC)
             .cut_if(envelope.is_cut())
             .because("The model gets the result's text. The screen is drawn from an outcome stored beside it.");
+        if draft.item().status == Status::Blocked {
+            draft = from_hook(draft, self.blocking_hook(envelope.text).unwrap_or_default());
+        }
         draft = envelope.drawn(draft, self.view);
         draft = match envelope.is_spilled() {
             true => draft.with(Part::Details, self.whole_output(envelope, out)),
@@ -60,9 +75,20 @@ impl Conversation {
             out.add(draft.because("Claude Code adds this to the result's text, and never draws it."));
         }
         self.refusal_words(record.get("userFeedback"), out);
-        if let Some(call) = call {
-            self.close_call(call, id, result, envelope, out);
+        match call {
+            Some(call) => self.close_call(call, id, result, envelope, out),
+            // The log lacks the reply that this answers, and so may lack the results of the reply before it.
+            None if !std::mem::replace(&mut self.replies.has_stray_result, true) => {
+                self.replies.calls.mark_open(Marks::RESULT_UNLOGGED, out);
+            }
+            None => {}
         }
+    }
+
+    fn blocking_hook(&self, text: Json) -> Option<String> {
+        let by_event = || self.hook_runs.name_by_output(std::iter::empty(), "PreToolUse");
+        let is_hook = text.starts_with("PreToolUse:") || text.starts_with("Hook PreToolUse");
+        is_hook.then(|| quoted_command(text, " hook error: [", "]: ").unwrap_or_else(by_event))
     }
 
     fn refusal_words(&self, words: Json, out: &mut Builder) {
@@ -120,12 +146,12 @@ fn without_reminder(content: Json) -> (Text, Option<Text>) {
 }
 
 impl Envelope<'_> {
-    fn status(self) -> Status {
+    fn ending(self) -> Ending {
         if self.is_flagged {
             return self.stated_failure().unwrap_or_else(|| self.worded_failure());
         }
         let runs_on = match self.tool {
-            Tool::Shell if self.outcome.get("interrupted").is_true() => return Status::Interrupted,
+            Tool::Shell if self.outcome.get("interrupted").is_true() => return Ending::As(Status::Interrupted),
             Tool::Shell => {
                 self.outcome.get("backgroundTaskId").exists()
                     || self.text.starts_with("Command running in background with ID")
@@ -137,41 +163,28 @@ impl Envelope<'_> {
             }
             _ => false,
         };
-        if runs_on { Status::Running } else { Status::Ok }
+        Ending::As(if runs_on { Status::Running } else { Status::Ok })
     }
 
     /// Newer versions say in fields why a call did not run its course.
-    fn stated_failure(self) -> Option<Status> {
+    fn stated_failure(self) -> Option<Ending> {
         Some(match (self.record.get("toolCallEnded").word(), self.record.get("toolDenialKind").word()) {
-            ("target_unavailable", _) => Status::NoSuchTool,
-            ("stopped_during_run" | "end_unknown", _) | (_, "interrupted") => Status::Missing,
-            (_, "user-rejected") => Status::Refused,
-            (_, "permission-rule") => Status::Blocked,
+            ("target_unavailable", _) => Ending::As(Status::NoSuchTool),
+            ("end_unknown", _) => Ending::As(Status::Missing),
+            ("stopped_during_run", _) | (_, "interrupted") => Ending::UserInterrupt,
+            (_, "user-rejected") => Ending::As(Status::Refused),
+            (_, "permission-rule") => Ending::As(Status::Blocked),
             _ => return None,
         })
     }
 
-    fn worded_failure(self) -> Status {
+    fn worded_failure(self) -> Ending {
         let bytes = self.text.escaped();
         let bytes = bytes.strip_prefix(b"<tool_use_error>").unwrap_or(bytes);
-        let opens = |phrases: &[&str]| phrases.iter().any(|phrase| bytes.starts_with(phrase.as_bytes()));
-        if opens(&["Error: No such tool available"]) {
-            Status::NoSuchTool
-        } else if opens(&["The user doesn't want to ", "User rejected "]) {
-            Status::Refused
-        } else if opens(&["Sibling tool call errored", "Cancelled: parallel tool call"]) {
-            Status::Cancelled
-        } else if opens(&["[Request interrupted by user", "[Tool call interrupted", "Interrupted by user"]) {
-            Status::Missing
-        } else if opens(&["Permission to use ", "Permission for this ", "Claude requested permissions", "PreToolUse:"])
-            || opens(&["Hook PreToolUse", "Blocked: "])
-        {
-            Status::Blocked
-        } else if self.tool == Tool::Shell && bytes.len() < MIN_CUT && self.text.mentions("[Request interrupted") {
-            Status::Interrupted
-        } else {
-            Status::Failed
-        }
+        let has_output_so_far =
+            || self.tool == Tool::Shell && bytes.len() < MIN_CUT && self.text.mentions("[Request interrupted");
+        let unlisted = || Ending::As(if has_output_so_far() { Status::Interrupted } else { Status::Failed });
+        ERRORS.find(bytes).unwrap_or_else(unlisted)
     }
 
     fn exit_code(self) -> Option<i64> {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::conversation::{Conversation, Shared};
 use super::hook;
+use super::hook_runs::{by_event, from_hook};
 use super::view::View;
 use crate::api::field_text;
 use crate::harness::{Reader, Related};
@@ -56,8 +57,8 @@ impl Reader for Stream {
         }
         let draft = match (kind, subtype) {
             ("system", "init") => {
-                (out.about().cwd, out.about().version) =
-                    (field_text(record.get("cwd")), field_text(record.get("claude_code_version")));
+                out.about().cwd = field_text(record.get("cwd"));
+                out.about().version = field_text(record.get("claude_code_version"));
                 conversation.journal.offer.name_tools(record.get("tools"), out);
                 Draft::bookkeeping(subtype, record)
             }
@@ -101,7 +102,8 @@ fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {
             _ => perhaps_sent(stdout).with(Part::Details, stderr),
         },
     };
-    draft.name(format!("{} hook", record.get("hook_name").text())).screen(Screen::Unknown)
+    let name = record.get("hook_name").text();
+    from_hook(draft.name(format!("{name} hook")).screen(Screen::Unknown), by_event(&name))
 }
 
 fn perhaps_sent<'a>(output: Json) -> Draft<'a> {

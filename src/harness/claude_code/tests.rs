@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::testing::{context, find, follow, outline, read, read_file};
+use crate::harness::testing::{context, find, follow, outline, read, read_file, source};
 use crate::harness::{Environment, Feed, Log, Step, Target};
 use crate::session::{
     Answer, Evidence, Fate, Kind, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why, trace,
@@ -426,4 +426,101 @@ fn sessions_are_told_from_side_files() {
     assert_eq!(paths.map(|path| super::is_session(Path::new(path))), [true, false, false, false]);
     let variables = [("CLAUDE_CONFIG_DIR".into(), "~/elsewhere".into())].into();
     assert_eq!(super::folders(&Environment { home: "/h".into(), variables }), [Path::new("/h/elsewhere/projects")]);
+}
+
+fn hook(kind: &str, event: &str, fields: Value) -> Value {
+    attachment(with(json!({"type": kind, "hookEvent": event, "hookName": event, "toolUseID": "run"}), fields))
+}
+
+#[test]
+fn all_that_a_hook_says_has_its_command_as_the_source() {
+    let printed = json!({"hookSpecificOutput": {"additionalContext": "rota"}}).to_string();
+    let session = session(vec![
+        hook(
+            "hook_success",
+            "SessionStart",
+            json!({"command": "./a.sh", "stdout": printed.replace("rota", "r\\u006fta")}),
+        ),
+        hook(
+            "hook_non_blocking_error",
+            "SessionStart",
+            json!({"command": "./b.sh", "stderr": "absent", "exitCode": 127}),
+        ),
+        hook("hook_additional_context", "SessionStart", json!({"content": ["rota"]})),
+        hook("hook_system_message", "SessionStart", json!({"content": "from either"})),
+        user("go"),
+        call("m", "a", "mcp__crm__find", json!({"query": "deals"})),
+        error("a", "PreToolUse:Bash hook error: [./guard.sh]: not today"),
+        with(user("Stop hook feedback:\n[./tests.sh]: run them"), json!({"isMeta": true})),
+        with(user("Base directory for this skill: /skills/release\n\nTag it"), json!({"isMeta": true})),
+        attachment(json!({"type": "nested_memory", "path": "/app/CLAUDE.md", "content": {"content": "Use cents"}})),
+    ]);
+    let context = session.ids().find(|&id| session[id].kind == Kind::Injection).unwrap();
+    assert_eq!(&session[session.source(context).name], "./a.sh");
+    assert_eq!(session.exit_code(find(&session, "absent")), Some(127));
+    for (text, expected) in [
+        ("absent", "hook: ./b.sh"),
+        ("from either", "hook: SessionStart hook"),
+        ("deals", "server: crm"),
+        ("not today", "hook: ./guard.sh"),
+        ("run them", "hook: ./tests.sh"),
+        ("Tag it", "skill: release"),
+        ("Use cents", "context-file: /app/CLAUDE.md"),
+    ] {
+        assert_eq!(source(&session, text), expected);
+    }
+}
+
+#[test]
+fn the_queue_is_read_by_content() {
+    let lost = |steps: &[(&str, &str)]| {
+        let mut parent = 1;
+        let records = steps.iter().zip(2..).map(|(&(step, text), number)| {
+            let time = json!({"timestamp": format!("2026-03-01T11:{number:02}:00Z")});
+            let record = match step {
+                "user" => under(std::mem::replace(&mut parent, number), user(text)),
+                "say" => under(std::mem::replace(&mut parent, number), say(text)),
+                _ => json!({"type": "queue-operation", "operation": step, "content": text}),
+            };
+            with(record, time)
+        });
+        let session = session([user("go")].into_iter().chain(records).collect());
+        session.ids().filter(|&id| session[id].is(Marks::FOR_MODEL)).count()
+    };
+    let put_back =
+        [("enqueue", "later"), ("dequeue", ""), ("say", "1"), ("enqueue", "later"), ("dequeue", ""), ("say", "2")];
+    assert_eq!(lost(&put_back), 1);
+    assert_eq!(lost(&[&put_back[..], &[("user", "later")]].concat()), 0);
+    assert_eq!(lost(&[("enqueue", "one"), ("enqueue", "two"), ("dequeue", ""), ("user", "two"), ("say", "1")]), 0);
+    assert_eq!(lost(&[("enqueue", "one"), ("user", "one"), ("enqueue", "two"), ("dequeue", ""), ("say", "1")]), 1);
+}
+
+#[test]
+fn a_call_says_why_it_has_no_real_result() {
+    let marks = |after: Value| {
+        let session =
+            session(vec![user("go"), call("m", "a", "Bash", json!({"command": "deploy"})), after, say("end")]);
+        session[find(&session, "deploy")].marks
+    };
+    assert_eq!(marks(error("a", "Interrupted by user")), Marks::USER_INTERRUPT);
+    assert_eq!(marks(user("[Request interrupted by user for tool use]")), Marks::USER_INTERRUPT);
+    assert_eq!(marks(json!({"type": "system", "subtype": "api_error"})), Marks::ABORTED);
+    assert_eq!(marks(result("other", "stray")), Marks::RESULT_UNLOGGED);
+    assert_eq!(marks(user("go on")), Marks::empty());
+}
+
+#[test]
+fn calls_of_one_reply_that_share_an_id_get_their_results_in_order() {
+    let session =
+        session(vec![user("go"), bash("m", "a"), bash("m", "a"), result("a", "first"), result("a", "second")]);
+    let calls = session.ids().filter(|&id| session[id].kind == Kind::ToolCall);
+    let results: Vec<_> = calls.filter_map(|call| session.result_of(call)).collect();
+    assert_eq!(results, ["first", "second"].map(|text| find(&session, text)));
+}
+
+#[test]
+fn only_the_break_at_which_a_resume_stops_is_marked() {
+    let session = session(vec![user("go"), under(90, say("one")), user("on"), under(91, say("two"))]);
+    let broken: Vec<_> = session.ids().filter(|&id| session[id].is(Marks::BROKEN_CHAIN)).collect();
+    assert_eq!(broken, [find(&session, "two")]);
 }

@@ -1,4 +1,4 @@
-//! Reads one log file: sorts its records by conversation, and keeps the session's books.
+//! Reads one log file: sorts its records by conversation, and takes the session's details.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ const FORKED_AGENT: &str = "A forked sub-agent also got its parent's history, wh
 /// How many of the latest sub-agents in a file are asked whether a record is theirs.
 const MAX_AT_ONCE: usize = 64;
 
-/// Records outside the tree that only keep the books.
+/// Records outside the tree that are only bookkeeping.
 const BOOKKEEPING: &[&str] = &[
     "last-prompt",
     "file-history-snapshot",
@@ -45,7 +45,7 @@ const BOOKKEEPING: &[&str] = &[
     "worktree-state",
 ];
 
-/// A record of the tree or, since some files hold nothing else, one that keeps the books.
+/// A record of the tree or, since some files hold nothing else, one of bookkeeping.
 pub fn detect(head: &[Json]) -> bool {
     head.iter().any(|record| {
         let parent = record.get("parentUuid");
@@ -139,7 +139,8 @@ impl Transcript {
         let own = &mut self.conversations[0];
         if let Some(root) = self.root.as_ref().filter(|_| self.is_sidechain) {
             let meta = agents::Meta::beside(&root.path);
-            (own.view, out.about().title) = (meta.view.unwrap_or(View::Unknown), meta.title);
+            own.view = meta.view.unwrap_or(View::Unknown);
+            out.about().title = meta.title;
         }
         if own.view == View::Foreground && agents::is_before_2_1(record.get("version").word()) {
             own.view = View::ForegroundInFull;

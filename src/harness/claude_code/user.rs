@@ -2,10 +2,11 @@
 
 use super::chain::OLD_CAVEAT;
 use super::conversation::Conversation;
+use super::hook_runs::{by_event, from_hook, quoted_command};
 use super::markup::{self, element, element_bytes};
 use crate::api::{block_text, content_blocks, content_text};
 use crate::harness::escaped::number_after;
-use crate::session::{Answer, Builder, Caller, Draft, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Answer, Builder, Caller, Draft, Kind, Marks, Origin, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 const NOTIFICATION: &str = "<task-notification>";
@@ -30,6 +31,9 @@ impl Conversation {
             } else if let Some(draft) = untyped(text) {
                 self.prompt(&mut typed, out);
                 self.add(draft, out);
+                if text.starts_with("[Request interrupted by user") {
+                    self.replies.calls.mark_open(Marks::USER_INTERRUPT, out);
+                }
                 if text.starts_with("[Request interrupted by user]") {
                     self.end_request(Answer::Aborted, out);
                 }
@@ -89,6 +93,9 @@ fn whole_record<'a>(record: Json, content: Json, opening: Json) -> Option<Draft<
     if record.get("hookText").is_true() || opening.starts_with("Stop hook feedback:") {
         let lead = record.get("hookTextLead");
         let draft = draft.name("hook feedback").screen(Screen::Shown).mark(Marks::FOR_MODEL);
+        let event = record.get("hookFeedback").get("event");
+        let by_event = || by_event(if event.is_string() { event.word() } else { "Stop" });
+        let draft = from_hook(draft, quoted_command(opening, "feedback:\\n[", "]: ").unwrap_or_else(by_event));
         let draft = draft.because("A hook kept the agent from stopping. Its reason is shown, and sent.");
         return Some(match lead.exists() {
             true => draft.with(Part::Model, markup::in_reminder(Text::from(lead) + "\n" + content_text(content))),
@@ -100,8 +107,14 @@ fn whole_record<'a>(record: Json, content: Json, opening: Json) -> Option<Draft<
         _ if opening.starts_with("Caveat:") => OLD_CAVEAT,
         _ => "instructions",
     };
-    let draft = draft.name(name).mark(Marks::ROUTINE);
+    let draft = draft.name(name).source(Origin::Skill, skill_name(opening).unwrap_or_default()).mark(Marks::ROUTINE);
     Some(draft.because("A meta record, such as the body of a command or skill, is sent and never drawn."))
+}
+
+/// A skill's body opens with the folder that is named after it.
+fn skill_name(body: Json) -> Option<String> {
+    let text = body.starts_with("Base directory for this skill: ").then(|| body.text())?;
+    Some(text.lines().next()?.rsplit(['/', '\\', ' ']).find(|name| !name.is_empty())?.to_owned())
 }
 
 /// Text that Claude Code wrote on the user's side, told by how it opens.
@@ -138,6 +151,7 @@ pub fn untyped<'a>(text: Json) -> Option<Draft<'a>> {
         }
         b"user-prompt-submit-hook" | b"session-start-hook" | b"post-tool-use-hook" => {
             let draft = hidden("hook").unmark(Marks::ROUTINE).screen(Screen::Unknown).mark(Marks::FOR_MODEL);
+            let draft = from_hook(draft, String::from_utf8_lossy(tag).into_owned());
             draft.because("Version 1.0 sends a hook's output as a user message.")
         }
         _ => return None,

@@ -1,4 +1,4 @@
-//! The calls that the model makes, and the books that tie later records to them.
+//! The calls that the model makes, and what ties later records to them.
 
 use foldhash::HashMap;
 use memchr::memmem;
@@ -6,7 +6,9 @@ use memchr::memmem;
 use super::header::BRIEFED;
 use super::{Layout, Rollout};
 use crate::api::qualified_name;
-use crate::harness::patch::patched_files;
+use crate::harness::open_calls::{OpenCalls, stock_result};
+use crate::harness::patch;
+use crate::harness::tools::Tools;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint};
 use crate::text::json::{Document, Json};
 
@@ -14,7 +16,7 @@ use crate::text::json::{Document, Json};
 pub struct Calls {
     by_id: HashMap<u64, ItemId>,
     /// The calls of the last response.
-    recent: Vec<ItemId>,
+    pub open: OpenCalls,
     /// How many records were unreadable when the first of them was made.
     unknown: usize,
     /// Commands that outlived their call, by process id: the call that started each.
@@ -25,43 +27,41 @@ pub struct Calls {
     pub ends: HashMap<ItemId, ItemId>,
 }
 
-/// Whether the model's track has no output for a call yet. An event alone leaves the result's fate unsure.
-pub fn is_open(call: ItemId, out: &Builder) -> bool {
-    out.session().result_of(call).is_none_or(|result| out.session()[result].is(Marks::UNSURE))
-}
-
 impl Calls {
     pub fn find(&self, id: Json) -> Option<ItemId> {
         self.by_id.get(&fingerprint(id.escaped())).copied().filter(|_| !id.is_empty())
     }
-
-    pub fn any_open(&self, out: &Builder) -> bool {
-        self.recent.iter().any(|&call| is_open(call, out))
-    }
-
-    pub fn forget_open(&mut self) {
-        self.recent.clear();
-    }
 }
 
+const FILE_KEYS: &str = "pattern path file_path dir_path uri";
+const TOOLS: Tools = Tools(&[
+    ("exec_command shell shell_command local_shell container.exec write_stdin", Tool::Shell, "cmd command"),
+    ("apply_patch", Tool::Write, "input"),
+    ("read_file view_image read_mcp_resource read_thread_terminal", Tool::Read, FILE_KEYS),
+    ("grep_files list_dir web_search list_mcp_resources list_mcp_resource_templates", Tool::Search, FILE_KEYS),
+    ("exec wait js_repl", Tool::Script, ""),
+    ("spawn_agent send_input send_message followup_task resume_agent", Tool::Agent, "task_name"),
+    // These give an agent no work, so they cannot make up for what one failed to do.
+    ("wait_agent close_agent interrupt_agent list_agents list_agent_models", Tool::Internal, ""),
+    ("update_plan tool_search sleep get_goal create_goal update_goal", Tool::Internal, ""),
+    ("request_* send_message_to_user_async", Tool::Internal, ""),
+]);
+
 pub fn tool_of(name: &str) -> Tool {
-    match name {
-        "exec_command" | "shell" | "shell_command" | "local_shell" | "container.exec" | "write_stdin" => Tool::Shell,
-        "apply_patch" => Tool::Write,
-        "read_file" | "view_image" | "read_mcp_resource" | "read_thread_terminal" => Tool::Read,
-        "grep_files" | "list_dir" | "web_search" | "list_mcp_resources" | "list_mcp_resource_templates" => Tool::Search,
-        "exec" | "wait" | "js_repl" => Tool::Script,
-        "spawn_agent" | "send_input" | "send_message" | "followup_task" | "resume_agent" => Tool::Agent,
-        // These give an agent no work, so they cannot make up for what one failed to do.
-        "wait_agent" | "close_agent" | "interrupt_agent" | "list_agents" | "list_agent_models" => Tool::Internal,
-        "update_plan" | "tool_search" | "sleep" | "get_goal" | "create_goal" | "update_goal" => Tool::Internal,
-        _ if name.starts_with("request_") || name == "send_message_to_user_async" => Tool::Internal,
-        _ => Tool::Other,
+    TOOLS.class(name).unwrap_or(Tool::Other)
+}
+
+/// What a command does, and to what: its line, or the files of the patch that it applies.
+pub fn command_purpose<'a>(command: Json<'a>, text: impl Fn(Json<'a>) -> Text) -> (Tool, Text) {
+    let last = command.elements().last().unwrap_or(command);
+    match command.at(0).word() == "apply_patch" || patch::is_applied_by(last) {
+        true => (Tool::Write, patch::files(last)),
+        false => (Tool::Shell, command_line(command, text)),
     }
 }
 
 /// A command as one line. Of `["bash", "-lc", line]` that is the line.
-pub fn command_line<'a>(command: Json<'a>, text: impl Fn(Json<'a>) -> Text) -> Text {
+fn command_line<'a>(command: Json<'a>, text: impl Fn(Json<'a>) -> Text) -> Text {
     if !command.is_array() {
         return text(command);
     }
@@ -109,11 +109,11 @@ impl Rollout {
         let draft = self.drawn_call(draft.name(name.clone()).tool(tool, subject.clone()), subject, arguments, out);
         let id = item.get("call_id").or(item.get("id"));
         let call = out.push(draft.with(Part::CallId, id).answers(number));
-        if self.calls.recent.is_empty() {
+        if self.calls.open.is_empty() {
             self.calls.unknown = out.session().unknown();
         }
         self.calls.by_id.insert(fingerprint(id.escaped()), call);
-        self.calls.recent.push(call);
+        self.calls.open.add(call);
         self.calls.polls.extend(started.map(|started| (call, started)));
         if tool == Tool::Script {
             self.scripts.begin(call, &name, logged, out);
@@ -157,15 +157,11 @@ impl Rollout {
     pub(super) fn abandon_calls(&mut self, out: &mut Builder) {
         self.scripts.end_response();
         let is_log_whole = self.calls.unknown == out.session().unknown();
-        for call in self.calls.recent.drain(..) {
-            if !is_open(call, out) {
-                continue;
-            }
+        for call in self.calls.open.close(out.session()) {
             if !is_log_whole {
                 out.mark(call, Marks::RESULT_UNLOGGED);
                 continue;
             }
-            let item = out.session()[call];
             let reason = "The call has no output, so Codex sends this word in its place.";
             if let Some(result) = out.session().result_of(call) {
                 // Its event was logged, so the harness knew more than it tells.
@@ -175,12 +171,13 @@ impl Rollout {
                 continue;
             }
             // A sub-agent's copy of its parent's history ends in the call that started it.
+            let item = out.session()[call];
             let is_cut_off = item.is(Marks::INHERITED) && item.request().is_none();
-            let draft =
-                Draft::new(Kind::ToolResult, "").with(Part::Model, "aborted").about(call).screen(Screen::Hidden);
-            let draft = draft.with(Part::CallId, out.session().text(call, Part::CallId)).mark(Marks::SYNTHETIC);
-            let draft = draft.status(if is_cut_off { Status::Cancelled } else { Status::Missing });
-            out.push(draft.mark_if(is_cut_off, Marks::ROUTINE | Marks::INHERITED).because(reason));
+            let draft = stock_result(out.session(), call, "aborted");
+            out.push(match is_cut_off {
+                true => draft.status(Status::Cancelled).mark(Marks::ROUTINE | Marks::INHERITED),
+                false => draft,
+            });
         }
     }
 }
@@ -188,24 +185,11 @@ impl Rollout {
 /// What a call does, and to what.
 fn purpose(name: &str, arguments: Json, logged: Json) -> (Tool, Text) {
     let text = |value| argument(value, logged);
-    let command = arguments.get("cmd").or(arguments.get("command"));
-    match tool_of(name) {
-        Tool::Shell if command.at(0).word() == "apply_patch" => (Tool::Write, patched_files(command.at(1))),
-        Tool::Shell => (Tool::Shell, command_line(command, text)),
-        Tool::Write => (Tool::Write, patched_files(arguments.get("input").or(arguments))),
+    match TOOLS.find(name, arguments).unwrap_or((Tool::Other, Json::ABSENT)) {
+        (Tool::Shell, command) => command_purpose(command, text),
+        (Tool::Write, input) => (Tool::Write, patch::files(input.or(arguments))),
         // The first team tools had a `wait` too.
-        Tool::Script if arguments.get("ids").exists() => (Tool::Internal, Text::default()),
-        tool @ (Tool::Read | Tool::Search | Tool::Agent) => {
-            let keys = ["pattern", "path", "file_path", "dir_path", "uri", "task_name"];
-            (
-                tool,
-                keys.into_iter()
-                    .map(|key| arguments.get(key))
-                    .find(|value| value.exists())
-                    .map(text)
-                    .unwrap_or_default(),
-            )
-        }
-        tool => (tool, Text::default()),
+        (Tool::Script, _) if arguments.get("ids").exists() => (Tool::Internal, Text::default()),
+        (tool, subject) => (tool, text(subject)),
     }
 }

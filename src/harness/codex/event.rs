@@ -26,6 +26,9 @@ impl Rollout {
             "warning" | "stream_error" => _ = out.add(status_line(kind, event.get("message"), out)),
             "error" => self.fail(event.get("message"), out),
             "turn_aborted" => {
+                if event.get("reason").word() == "interrupted" {
+                    self.calls.open.mark_open(Marks::USER_INTERRUPT, out);
+                }
                 self.abort_turn(Answer::Aborted, out);
                 self.messages.flush(out);
                 match self.origin.is_briefing() {

@@ -13,6 +13,9 @@ use crate::text::time::Millis;
 /// Bounds the stack for a chain of files that each continue another.
 const MAX_BASES: usize = 100;
 
+/// A fork writes its copy of the history within this long.
+const COPY_DURATION: Millis = 2_000;
+
 pub const BRIEFED: &str = "Copied from the parent into a sub-agent's context.";
 
 const UNLOGGED: &str = "Codex logs no warnings, approval dialogs or unfinished replies.";
@@ -61,6 +64,27 @@ enum CopyEnd {
     Ordinal(i64),
     /// At the first turn that began at or after this time.
     Turn(Millis),
+    /// Until a turn with a time is seen: at the first line that was not written together with the header, at this time.
+    Burst(Millis),
+}
+
+impl CopyEnd {
+    /// Where the copy ends, given one more record; `None` if that is the file's own.
+    fn after(self, record: Json, is_agent: bool, now: Option<Millis>) -> Option<Self> {
+        let payload = record.get("payload");
+        let starts_turn = payload.get("type").word() == "task_started";
+        let began = creation_time(payload.get("turn_id").word()).filter(|_| starts_turn);
+        match (self, began) {
+            (Self::Ordinal(first), _) => record.get("ordinal").int().filter(|&ordinal| ordinal < first).and(Some(self)),
+            (Self::Turn(forked) | Self::Burst(forked), Some(began)) => (began < forked).then_some(Self::Turn(forked)),
+            // A sub-agent starts work at once, so no pause tells.
+            (_, None) if starts_turn && is_agent => None,
+            (Self::Turn(_), None) => Some(self),
+            (Self::Burst(forked), None) => {
+                now.filter(|now| now.saturating_sub(forked) <= COPY_DURATION).and(Some(self))
+            }
+        }
+    }
 }
 
 impl Origin {
@@ -89,14 +113,7 @@ impl Origin {
     }
 
     pub fn arrive(&mut self, record: Json, out: &mut Builder) {
-        self.copy.take_if(|end| match *end {
-            CopyEnd::Ordinal(first) => record.get("ordinal").int().is_none_or(|ordinal| ordinal >= first),
-            CopyEnd::Turn(forked) => {
-                let payload = record.get("payload");
-                let starts = payload.get("type").word() == "task_started";
-                starts && creation_time(payload.get("turn_id").word()).is_none_or(|began| began >= forked)
-            }
-        });
+        self.copy = self.copy.and_then(|end| end.after(record, self.is_agent, out.place.time));
         out.marks = if self.is_copy() { self.marks | Marks::INHERITED } else { self.marks };
     }
 }
@@ -107,7 +124,7 @@ impl Rollout {
         if let Some(own) = &self.origin.thread {
             // A second header opens the lines that were copied from the parent.
             if own != id.word() && !self.origin.is_copy() {
-                self.origin.copy = creation_time(own).map(CopyEnd::Turn);
+                self.origin.copy = creation_time(own).or(out.place.time).map(CopyEnd::Burst);
             }
             return keep("session_meta", header, out);
         }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::injection::{Block, Source, blocks};
 use super::{Rollout, message, status_line};
+use crate::harness::open_calls::OpenCalls;
 use crate::session::{Builder, Caller, Draft, ItemId, Kind, Marks, Part, Role, Screen, Text, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
@@ -24,7 +25,8 @@ struct Survivors(HashMap<u64, VecDeque<ItemId>>);
 
 impl Survivors {
     fn new(out: &Builder) -> Self {
-        let (session, mut by_text) = (out.session(), HashMap::<_, VecDeque<_>>::default());
+        let session = out.session();
+        let mut by_text = HashMap::<_, VecDeque<_>>::default();
         for id in out.current(Zone::Messages) {
             if matches!(session[id].kind, Kind::Prompt | Kind::Injection | Kind::Reply) {
                 by_text.entry(fingerprint(session.read(id, Part::Model))).or_default().push_back(id);
@@ -79,7 +81,8 @@ impl Rollout {
             "message" if entry.get("role").word() != "assistant" => {
                 let blocks: Vec<Block> = blocks(entry).collect();
                 for run in blocks.chunk_by(|one, next| one.source == Source::Typed && next.source == Source::Typed) {
-                    let (block, text) = (run[0], Text::join(run.iter().map(|block| block.content()), "\n"));
+                    let block = run[0];
+                    let text = Text::join(run.iter().map(|block| block.content()), "\n");
                     let is_summary = !summary_text.is_empty() && block.text.escaped() == summary_text.escaped();
                     match block.source {
                         _ if is_summary => items.push(summary),
@@ -115,7 +118,7 @@ impl Rollout {
     /// The history was replaced, so nothing of the turn is awaited any more.
     pub(super) fn forget_turn(&mut self) {
         self.requests.set_idle();
-        self.calls.forget_open();
+        self.calls.open = OpenCalls::default();
         self.scripts = Default::default();
     }
 }
@@ -134,7 +137,7 @@ fn last_turns(count: usize, lead_in: bool, out: &Builder) -> Vec<ItemId> {
         }
         items.push(id);
         if session[id].kind == Kind::Prompt {
-            turns = turns + 1;
+            turns += 1;
             whole = items.len();
         }
     }

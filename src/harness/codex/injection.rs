@@ -1,7 +1,8 @@
 //! Tells the texts of a user or developer message apart: by their logged kind, or in old rollouts by their wrapping.
 
 use crate::api::{block_text, content_blocks};
-use crate::session::{Draft, Kind, Marks, Part, Role, Text};
+use crate::harness::escaped::between;
+use crate::session::{Draft, Kind, Marks, Origin, Part, Role, Text};
 use crate::text::json::Json;
 
 /// Where a text comes from.
@@ -21,7 +22,8 @@ pub enum Source {
     HookPrompt,
     AgentReport,
     Summary,
-    /// A hook's, a plugin's or the configuration's own words.
+    HookContext,
+    /// A plugin's or the configuration's own words.
     Other,
 }
 
@@ -41,7 +43,7 @@ const SOURCES: &[(&str, &str, Source)] = &[
     ("", "<hook_prompt", Source::HookPrompt),
     ("multi_agent.subagent_notification", "<subagent_notification>", Source::AgentReport),
     ("compaction.summary", "", Source::Summary),
-    ("hooks.", "", Source::Other),
+    ("hooks.", "", Source::HookContext),
     ("generic.developer_instructions", "", Source::Other),
     ("permissions.", "<permissions instructions>", Source::Stock),
     ("multi_agent.", "<multi_agent_", Source::Stock),
@@ -85,7 +87,8 @@ pub fn blocks(message: Json<'_>) -> impl Iterator<Item = Block<'_>> {
         let is_stock = provenance.get("type").word() == "harness" && provenance.get("hook").is_false();
         let source = known_source(kind, text).unwrap_or(match role {
             _ if is_stock => Source::Stock,
-            Role::User if kind.is_empty() && !provenance.get("hook").is_true() => Source::Typed,
+            _ if provenance.get("hook").is_true() => Source::HookContext,
+            Role::User if kind.is_empty() => Source::Typed,
             _ => Source::Other,
         });
         Block { source, text, is_labelled: !kind.is_empty(), whole, kind, role }
@@ -108,20 +111,33 @@ impl<'a> Block<'a> {
         let draft = Draft::new(Kind::Injection, self.content()).role(self.role).name(self.name());
         let draft = draft.because("Codex adds this message for the model, and draws nothing for it.");
         match self.source {
-            Source::Other | Source::HookPrompt => draft,
+            Source::Other => draft,
+            // Codex logs no hook's command, and of its context not even the event.
+            Source::HookContext => draft.source(Origin::Hook, "hook"),
+            Source::HookPrompt => {
+                draft.source(Origin::Hook, self.quoted(r#"hook_run_id=\""#, r#"\""#).unwrap_or("hook"))
+            }
+            Source::Skill => {
+                draft.source(Origin::Skill, self.quoted("<name>", "</name>").unwrap_or("skill")).mark(Marks::ROUTINE)
+            }
             Source::SkillList => draft.mark(Marks::ROUTINE | Marks::SKILL_LIST),
             Source::ContextFile => {
                 let lists_skills = self.text.mentions("### Available skills");
-                draft.with(Part::Subject, "AGENTS.md").mark(Marks::ROUTINE).mark_if(lists_skills, Marks::SKILL_LIST)
+                let draft = draft.source(Origin::ContextFile, "AGENTS.md").with(Part::Subject, "AGENTS.md");
+                draft.mark(Marks::ROUTINE).mark_if(lists_skills, Marks::SKILL_LIST)
             }
             Source::ToolList => {
                 let list = self.text.text();
                 let names: Vec<&str> = servers(&list).filter(|&(_, speaks)| speaks).map(|(name, _)| name).collect();
                 let marks = if names.is_empty() { Marks::ROUTINE } else { Marks::SERVER_INSTRUCTIONS | Marks::ROUTINE };
-                draft.with(Part::Subject, names.join("\n")).mark(marks)
+                draft.source(Origin::Server, names.join(", ")).with(Part::Subject, names.join("\n")).mark(marks)
             }
             _ => draft.mark(Marks::ROUTINE),
         }
+    }
+
+    fn quoted(self, open: &str, close: &str) -> Option<&'a str> {
+        std::str::from_utf8(&self.text.escaped()[between(self.text, open, close)?]).ok()
     }
 
     fn name(self) -> &'a str {

@@ -182,7 +182,8 @@ impl Rollout {
 
     /// A user or developer message. Its typed texts are one prompt, and every other text is an item of its own.
     pub(super) fn input(&mut self, message: Json, out: &mut Builder) {
-        let (blocks, first): (Vec<Block>, _) = (blocks(message).collect(), out.session().len());
+        let blocks: Vec<Block> = blocks(message).collect();
+        let first = out.session().len();
         for run in blocks.chunk_by(|one, next| one.source == Source::Typed && next.source == Source::Typed) {
             match run {
                 [block] if block.source != Source::Typed => self.inject(*block, out),
@@ -224,6 +225,7 @@ impl Rollout {
             }
             source => {
                 if source == Source::Interruption {
+                    self.calls.open.mark_open(Marks::USER_INTERRUPT, out);
                     self.abort_turn(Answer::Aborted, out);
                     self.abandon_calls(out);
                 }

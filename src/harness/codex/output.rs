@@ -4,6 +4,7 @@ use memchr::memmem;
 
 use crate::api::content_text;
 use crate::harness::escaped::number_after;
+use crate::harness::phrases::{Ending, Phrases};
 use crate::session::{Status, Text};
 use crate::text::json::{Document, Json};
 
@@ -11,32 +12,24 @@ use crate::text::json::{Document, Json};
 const HEADER_BYTES: usize = 256;
 
 /// How outputs with no header open when nothing ran, or nothing came of it.
-const REFUSALS: &[(&str, Status)] = &[
-    ("unsupported call: ", Status::NoSuchTool),
-    ("unsupported custom tool call: ", Status::NoSuchTool),
-    ("aborted by user", Status::Missing),
-    ("Command blocked by PreToolUse hook", Status::Blocked),
-    ("Tool call blocked by PreToolUse hook", Status::Blocked),
-    ("approval policy is ", Status::Blocked),
-    ("patch rejected by user", Status::Refused),
-    ("patch rejected", Status::Blocked),
-    ("exec command rejected by user", Status::Refused),
-    ("user rejected MCP tool call", Status::Refused),
-    ("user cancelled MCP tool call", Status::Refused),
-    ("apply_patch verification failed", Status::Failed),
-    ("failed to parse function arguments", Status::Failed),
-    ("failed in sandbox", Status::Failed),
-    ("execution error", Status::Failed),
-    ("exec_command failed", Status::Failed),
-    ("write_stdin failed", Status::Failed),
-    ("collab spawn failed", Status::Failed),
-    ("tool call error", Status::Failed),
-];
+const REFUSALS: Phrases = Phrases(&[
+    (Ending::As(Status::NoSuchTool), &["unsupported call: *", "unsupported custom tool call: *"]),
+    (Ending::UserInterrupt, &["aborted by user*"]),
+    (Ending::As(Status::Missing), &["aborted"]),
+    (Ending::As(Status::Refused), &["patch rejected by user*", "exec command rejected by user*"]),
+    (Ending::As(Status::Refused), &["user rejected MCP tool call*", "user cancelled MCP tool call*"]),
+    (Ending::As(Status::Blocked), &["Command blocked by PreToolUse hook*", "Tool call blocked by PreToolUse hook*"]),
+    (Ending::As(Status::Blocked), &["approval policy is *", "patch rejected*"]),
+    (Ending::FAILED, &["apply_patch verification failed*", "failed to parse function arguments*"]),
+    (Ending::FAILED, &["failed in sandbox*", "execution error*", "exec_command failed*", "write_stdin failed*"]),
+    (Ending::FAILED, &["collab spawn failed*", "tool call error*"]),
+]);
 
 pub struct Output<'a> {
     /// A string, or a list of blocks.
     pub logged: Json<'a>,
     pub status: Status,
+    pub is_user_interrupt: bool,
     pub exit_code: Option<i64>,
     /// The id by which a command that is still running can be polled.
     pub process: Option<i64>,
@@ -49,11 +42,10 @@ pub struct Output<'a> {
 }
 
 /// What one of Codex's own errors says of the call.
-pub fn refusal(text: &[u8]) -> Option<Status> {
-    let known = REFUSALS.iter().find(|(opening, _)| text.starts_with(opening.as_bytes()));
-    match known.map(|&(_, status)| status) {
-        Some(Status::Failed) if memmem::find(text, b"rejected by user").is_some() => Some(Status::Refused),
-        status => status.or((text == b"aborted").then_some(Status::Missing)),
+pub fn refusal(text: &[u8]) -> Option<Ending> {
+    match REFUSALS.find(text)? {
+        Ending::FAILED if memmem::find(text, b"rejected by user").is_some() => Some(Ending::As(Status::Refused)),
+        ending => Some(ending),
     }
 }
 
@@ -67,6 +59,7 @@ impl<'a> Output<'a> {
         let mut output = Self {
             logged,
             status: Status::Ok,
+            is_user_interrupt: false,
             exit_code: None,
             process: None,
             has_header: false,
@@ -78,7 +71,9 @@ impl<'a> Output<'a> {
         if output.exit_code.is_some_and(|code| code != 0) {
             output.status = Status::Failed;
         } else if output.status == Status::Ok && output.exit_code.is_none() {
-            output.status = output.stock_status(first).unwrap_or(Status::Ok);
+            let ending = output.stock_ending(first);
+            output.status = ending.map_or(Status::Ok, Ending::status);
+            output.is_user_interrupt = ending == Some(Ending::UserInterrupt);
         }
         output
     }
@@ -103,7 +98,7 @@ impl<'a> Output<'a> {
         } else if text.starts_with("Script terminated") {
             Status::Interrupted
         } else if text.starts_with("Script failed") {
-            self.script_error().and_then(|error| refusal(error.as_bytes())).unwrap_or(Status::Failed)
+            self.script_error().and_then(|error| refusal(error.as_bytes())).map_or(Status::Failed, Ending::status)
         } else {
             Status::Ok
         };
@@ -127,7 +122,7 @@ impl<'a> Output<'a> {
         Some(())
     }
 
-    fn stock_status(&self, first: Json) -> Option<Status> {
+    fn stock_ending(&self, first: Json) -> Option<Ending> {
         let rest = &first.escaped()[self.start..];
         let body = if rest.is_empty() { self.logged.at(1).get("text").escaped() } else { rest };
         // What a script prints is its own.

@@ -115,7 +115,7 @@ impl Rollout {
     /// The turn ends early. Returns the request that this cut off, or 0 if a tool was running instead.
     pub(super) fn abort_turn(&mut self, answer: Answer, out: &mut Builder) -> u32 {
         let number = match self.requests.phase {
-            _ if self.origin.is_briefing() || self.calls.any_open(out) => 0,
+            _ if self.origin.is_briefing() || self.calls.open.any_open(out.session()) => 0,
             Phase::Idle => 0,
             Phase::Due => self.requests.begin(answer, out),
             Phase::Answering(number) => number,

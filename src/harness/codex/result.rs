@@ -2,12 +2,12 @@
 
 use memchr::memmem;
 
-use super::call::is_open;
 use super::header::BRIEFED;
 use super::output::Output;
 use super::run::Run;
 use super::{Layout, Rollout, cut};
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
+use crate::harness::open_calls::is_open;
+use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 /// The most lines of an output that the normal view of a legacy version draws whole.
@@ -27,7 +27,7 @@ impl Rollout {
             return;
         };
         let earlier = out.session()[result];
-        if earlier.status == Status::Running || earlier.status == Status::Missing || is_open(call, out) {
+        if earlier.status == Status::Running || earlier.status == Status::Missing || is_open(out.session(), call) {
             let draft = draft.kind(Kind::Note).axis(Axis::Entry).mark_if(run.status == Status::Ok, Marks::ROUTINE);
             let end =
                 out.add(draft.because("The command ended after its call. The model learns how only if it polls."));
@@ -60,7 +60,8 @@ impl Rollout {
             }
             self.scripts.failed_step(id, &output, out);
         }
-        let announced = call.filter(|&call| is_open(call, out)).and_then(|call| out.session().result_of(call));
+        let announced =
+            call.filter(|&call| is_open(out.session(), call)).and_then(|call| out.session().result_of(call));
         let result = if let Some(result) = announced {
             self.complete(result, &output, shortened, out);
             result
@@ -75,6 +76,9 @@ impl Rollout {
         let Some(call) = call else { return orphan(result, out) };
         out.include(result);
         self.follow_up(call, result, &output, out);
+        if output.is_user_interrupt {
+            out.mark(call, Marks::USER_INTERRUPT);
+        }
         match out.session()[result].status {
             Status::Missing => self.requests.set_idle(),
             _ if output.status == Status::Missing => self.requests.set_idle(),
@@ -134,6 +138,9 @@ impl Rollout {
             .cut_if(shortened.is_some() || cut::has_marker(output.logged))
             .mark_if(output.status == Status::Missing, Marks::SYNTHETIC)
             .because(reason);
+        if output.status == Status::Blocked && output.logged.mentions("by PreToolUse hook") {
+            draft = draft.source(Origin::Hook, "PreToolUse hook");
+        }
         if screen.is_seen() && output.has_header {
             draft = draft.with(Part::Screen, self.drawn_body(tool, output, out));
         }
@@ -189,7 +196,7 @@ impl Rollout {
         budget.and_then(|budget| budget.shorten(&body.read(&out.session().store))).map_or(body, Text::from)
     }
 
-    /// Keeps the books of whatever outlives a call: commands, scripts and sub-agents.
+    /// Keeps track of whatever outlives a call: commands, scripts and sub-agents.
     fn follow_up(&mut self, call: ItemId, result: ItemId, output: &Output, out: &mut Builder) {
         match (self.calls.polls.remove(&call), output.process) {
             // The poll told the model the exit code. Its own result stands for the end, until an event takes over.

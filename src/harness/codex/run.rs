@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::call::command_line;
+use super::call::command_purpose;
 use crate::api::content_text;
 use crate::api::qualified_name;
 use crate::session::{Draft, Kind, Marks, Part, Status, Text, Tool};
@@ -59,7 +59,8 @@ impl<'a> Run<'a> {
     pub fn command(event: Json<'a>) -> Self {
         let output = event.get("aggregated_output");
         let process = event.get("process_id");
-        let run = Self::new("exec_command", Tool::Shell, command_line(event.get("command"), Text::from), event);
+        let (tool, subject) = command_purpose(event.get("command"), Text::from);
+        let run = Self::new("exec_command", tool, subject, event);
         Self {
             content: if output.is_empty() { streams(event) } else { output.into() },
             exit_code: event.get("exit_code").int().filter(|_| run.status != Status::Refused),

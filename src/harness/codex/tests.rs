@@ -332,3 +332,28 @@ fn a_sub_agent_is_found_when_its_file_appears() {
     assert_eq!(session.about.caveats.len(), caveats - 1);
     assert!(is_session(&parent) && !is_session(&child));
 }
+
+#[test]
+fn a_fork_with_no_dated_turns_inherits_what_was_written_with_its_header() {
+    let at = |second: u8, records: Vec<Value>| {
+        let dated = records.into_iter().map(|mut record| {
+            record["timestamp"] = format!("2026-01-10T10:00:{second}Z").into();
+            record
+        });
+        lines(0, dated.collect())
+    };
+    let copied = [vec![header(json!({"id": "fork"})), header(json!({"id": "parent"}))], turn("older")].concat();
+    let session = read(&(at(10, copied) + &at(30, turn("newer"))));
+    assert_eq!(["older", "newer"].map(|text| session[find(&session, text)].is(Marks::INHERITED)), [true, false]);
+}
+
+#[test]
+fn a_call_that_the_user_interrupted_says_so() {
+    let call = item(json!({"type": "function_call", "name": "shell", "call_id": "c", "arguments": "{}"}));
+    let output = |text| item(json!({"type": "function_call_output", "call_id": "c", "output": text}));
+    let abort = json!({"type": "event_msg", "payload": {"type": "turn_aborted", "reason": "interrupted"}});
+    for (after, expected) in [(output("aborted by user after 2s"), true), (abort, true), (output("aborted"), false)] {
+        let session = read(&lines(0, vec![call.clone(), after]));
+        assert_eq!(session[ItemId::at(0)].is(Marks::USER_INTERRUPT), expected);
+    }
+}

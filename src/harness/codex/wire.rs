@@ -6,7 +6,7 @@ use crate::harness::{Dialect, Insert};
 pub static DIALECT: Dialect = Dialect {
     side_requests: &["Generate a concise, single-line task title", "You are performing a CONTEXT CHECKPOINT"],
     inserts: &[
-        Insert::routine("AGENTS.md", "# AGENTS.md instructions", "</INSTRUCTIONS>"),
+        Insert::context_file("AGENTS.md", "# AGENTS.md instructions", "</INSTRUCTIONS>"),
         Insert::routine("environment", "<environment_context>", "</environment_context>"),
         Insert::routine("permissions", "<permissions instructions>", "</permissions instructions>"),
         Insert::routine("mode", "<collaboration_mode>", "</collaboration_mode>"),

@@ -2,9 +2,19 @@
 
 use super::agents::Agents;
 use super::conversation::Conversation;
-use crate::harness::patch::patched_files;
-use crate::session::{Builder, Draft, Gate, Kind, Marks, Part, Text, Tool};
+use crate::harness::tools::Tools;
+use crate::session::{Builder, Draft, Gate, Kind, Marks, Origin, Part, Text, Tool};
 use crate::text::json::Json;
+
+const TOOLS: Tools = Tools(&[
+    ("bash powershell", Tool::Shell, "command"),
+    ("view show_file", Tool::Read, "path"),
+    ("create edit str_replace insert str_replace_editor apply_patch", Tool::Write, "path input patch"),
+    ("grep rg glob web_fetch web_search fetch_copilot_cli_documentation", Tool::Search, "pattern url query"),
+    ("task read_agent write_agent", Tool::Agent, "description agent_id"),
+    ("skill ask_user report_intent update_todo sql task_complete exit_plan_mode", Tool::Internal, "skill"),
+    ("store_memory list_agents list_bash list_powershell stop_bash stop_powershell", Tool::Internal, ""),
+]);
 
 pub fn read(reply: Json, talk: &mut Conversation, agents: &mut Agents, out: &mut Builder) {
     let content = reply.get("content");
@@ -42,7 +52,9 @@ fn call<'a>(request: Json<'a>, talk: &Conversation, out: &Builder) -> Draft<'a> 
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text()).call_id(request.get("toolCallId"));
     match name.word() {
         // Older versions name no server, but put it before the tool's name.
-        name if request.get("mcpServerName").exists() || name.contains('-') => draft.mark(Marks::EXTERNAL),
+        name if request.get("mcpServerName").exists() || name.contains('-') => {
+            draft.source(Origin::Server, request.get("mcpServerName").text()).mark(Marks::EXTERNAL)
+        }
         "read_bash" | "write_bash" | "read_powershell" | "write_powershell" => {
             match talk.shells.started_by(arguments.get("shellId")) {
                 Some(start) => draft.tool(Tool::Shell, out.session().text(start, Part::Subject)),
@@ -62,35 +74,15 @@ fn call<'a>(request: Json<'a>, talk: &Conversation, out: &Builder) -> Draft<'a> 
 
 /// What one of Copilot CLI's own tools does, and to what.
 pub fn purpose(name: &str, arguments: Json) -> (Tool, Text) {
-    let (tool, subject) = match name {
-        "bash" | "powershell" => (Tool::Shell, arguments.get("command")),
-        "str_replace_editor" if arguments.get("command").word() == "view" => (Tool::Read, arguments.get("path")),
-        "view" | "show_file" => (Tool::Read, arguments.get("path")),
-        "create" | "edit" | "str_replace" | "insert" | "str_replace_editor" => (Tool::Write, arguments.get("path")),
-        "apply_patch" => {
-            return (Tool::Write, patched_files(arguments.get("input").or(arguments.get("patch")).or(arguments)));
-        }
-        "grep" | "rg" | "glob" => (Tool::Search, arguments.get("pattern")),
-        "web_fetch" | "web_search" | "fetch_copilot_cli_documentation" => {
-            (Tool::Search, arguments.get("url").or(arguments.get("query")))
-        }
-        "task" | "read_agent" | "write_agent" => {
-            (Tool::Agent, arguments.get("description").or(arguments.get("agent_id")))
-        }
-        "skill" | "ask_user" | "report_intent" | "update_todo" | "sql" | "task_complete" | "exit_plan_mode"
-        | "store_memory" | "list_agents" | "list_bash" | "list_powershell" | "stop_bash" | "stop_powershell" => {
-            (Tool::Internal, arguments.get("skill"))
-        }
-        _ => (Tool::Other, Json::ABSENT),
-    };
-    (tool, subject.into())
+    let is_view = name == "str_replace_editor" && arguments.get("command").word() == "view";
+    TOOLS.purpose(if is_view { "view" } else { name }, arguments).unwrap_or((Tool::Other, Text::default()))
 }
 
 pub fn started(data: Json, out: &mut Builder) {
     if data.get("mcpServerName").exists()
         && let Some(call) = out.open_call(data.get("toolCallId"))
     {
-        out.mark(call, Marks::EXTERNAL);
+        out.amend(call, |draft| draft.source(Origin::Server, data.get("mcpServerName").text()).mark(Marks::EXTERNAL));
     }
 }
 

@@ -6,9 +6,9 @@ use super::hooks::Hooks;
 use super::result::Shells;
 use super::skills::Skills;
 use super::system::System;
+use crate::harness::open_calls::{OpenCalls, stock_result};
 use crate::session::{
-    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Status, Text, Why, Zone,
-    fingerprint,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Text, Why, Zone, fingerprint,
 };
 use crate::text::json::Json;
 use crate::text::time::Millis;
@@ -61,8 +61,7 @@ pub struct Conversation {
     /// The response that the last usage record is for, and its input tokens.
     usage: (u64, u32),
     /// The last reply's calls, and what has arrived since.
-    calls: Vec<ItemId>,
-    arrived: Vec<(Slot, ItemId)>,
+    calls: OpenCalls<Slot>,
     opening: Vec<ItemId>,
     /// How many items and prompts there were when the running compaction began.
     compacting: Option<(usize, usize)>,
@@ -126,6 +125,13 @@ impl Conversation {
         }
     }
 
+    pub fn abort(&mut self, reason: Json, out: &mut Builder) {
+        if reason.starts_with("user") {
+            self.calls.mark_open(Marks::USER_INTERRUPT, out);
+        }
+        self.fail(Answer::Aborted, out);
+    }
+
     pub fn send_begun(&mut self, out: &mut Builder) {
         if let Turn::Begun(time) = self.turn {
             self.send(time, out);
@@ -170,7 +176,7 @@ impl Conversation {
 
     pub fn add_call(&mut self, draft: Draft, out: &mut Builder) -> ItemId {
         let call = out.push(draft);
-        self.calls.push(call);
+        self.calls.add(call);
         call
     }
 
@@ -181,30 +187,20 @@ impl Conversation {
         }
         let item = out.push(draft);
         if !self.calls.is_empty() {
-            self.arrived.push((slot, item));
+            self.calls.arrive(slot, item);
         }
         item
     }
 
     /// The talk goes on: calls without a result get a stock one, and all is put in the order in which it is sent.
     pub fn close_calls(&mut self, out: &mut Builder) {
-        for call in std::mem::take(&mut self.calls) {
-            if out.session().result_of(call).is_none() && out.holds(call) {
-                let draft = Draft::new(Kind::ToolResult, "")
-                    .with(Part::Model, INTERRUPTED)
-                    .with(Part::CallId, out.session().text(call, Part::CallId))
-                    .about(call)
-                    .screen(Screen::Hidden)
-                    .status(Status::Missing)
-                    .mark(Marks::SYNTHETIC)
-                    .because("The call never finished, so Copilot CLI sends a stock text that it does not log.");
-                self.arrived.push((Slot::ResultOf(call), out.push(draft)));
+        for call in self.calls.close(out.session()) {
+            if out.holds(call) {
+                let result = out.push(stock_result(out.session(), call, INTERRUPTED));
+                self.calls.arrive(Slot::ResultOf(call), result);
             }
         }
-        self.arrived.sort_by_key(|&(slot, _)| slot);
-        let arrived: Vec<ItemId> =
-            self.arrived.drain(..).map(|(_, item)| item).filter(|&item| out.holds(item)).collect();
-        out.end_with(&arrived);
+        self.calls.put_in_order(out);
         self.hooks.forget_calls();
     }
 

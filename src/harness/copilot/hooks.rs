@@ -4,7 +4,8 @@ use memchr::memmem;
 
 use super::conversation::{Conversation, Slot};
 use super::{Version, calls};
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, fingerprint};
+use crate::harness::escaped::number_after;
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Text, fingerprint};
 use crate::text::json::{Document, Json};
 
 /// The first versions that send each hook's context, and the first that puts a postToolUse hook's into the result.
@@ -65,8 +66,13 @@ impl Hooks {
     }
 }
 
+/// The log names a hook's event, and never its command.
+pub fn from_hook<'a>(draft: Draft<'a>, event: &str) -> Draft<'a> {
+    draft.source(Origin::Hook, format!("{event} hook"))
+}
+
 pub fn context<'a>(hook: &'a str, text: impl Into<Text>) -> Draft<'a> {
-    Draft::new(Kind::Injection, text)
+    from_hook(Draft::new(Kind::Injection, text), hook)
         .name(hook)
         .mark(Marks::FOR_MODEL)
         .because("A hook's context is sent, and never shown.")
@@ -84,7 +90,7 @@ pub fn end(data: Json, talk: &mut Conversation, version: Version, out: &mut Buil
     let kind = data.get("hookType").word();
     let output = data.get("output");
     let added = Some(output.get("additionalContext")).filter(|added| !added.is_empty());
-    let record = out.add(record_of(kind, data));
+    let record = out.add(from_hook(record_of(kind, data), kind));
     let invocation = fingerprint(data.get("hookInvocationId").escaped());
     let print = |text: Json| text.is_string().then(|| fingerprint(text.escaped()));
     if let Some(hook) = talk.hooks.after_calls.iter_mut().rfind(|hook| hook.invocation == invocation) {
@@ -114,7 +120,8 @@ fn record_of<'a>(kind: &'a str, data: Json) -> Draft<'a> {
     if !data.get("success").is_false() {
         return Draft::bookkeeping(kind, data.get("output")).because("The end of a hook, which is not shown.");
     }
-    let draft = Draft::new(Kind::Note, data.get("error").get("message").or(data.get("error"))).name(kind);
+    let error = data.get("error").get("message").or(data.get("error"));
+    let draft = Draft::new(Kind::Note, error).name(kind).exit_code(number_after(error.escaped(), "failed with code "));
     // Only these hooks run to give the model context, so only their failure leaves it short of any.
     let status = if matches!(kind, "sessionStart" | "userPromptSubmitted") { Status::Failed } else { Status::None };
     draft.status(status).because("A hook's failure is neither shown nor sent.")

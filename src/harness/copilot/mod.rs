@@ -141,7 +141,7 @@ impl Copilot {
             "session.compaction_start" => talk.start_compaction(out),
             "session.compaction_complete" if data.get("success").is_true() => talk.compact(data, out),
             "session.context_cleared" => talk.clear(out),
-            "abort" => talk.fail(Answer::Aborted, out),
+            "abort" => talk.abort(data.get("reason"), out),
             "session.error" => talk.fail(Answer::Failed, out),
             _ => {}
         }

@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::conversation::{Conversation, Slot};
 use super::hooks;
-use crate::session::{Builder, Draft, Kind, Marks, Part, Screen, Text, ThreadId, fingerprint};
+use crate::session::{Builder, Draft, Kind, Marks, Origin, Part, Screen, Text, ThreadId, fingerprint};
 use crate::text::json::Json;
 
 pub fn read(data: Json, talk: &mut Conversation, out: &mut Builder) {
@@ -78,9 +78,12 @@ fn author<'a>(data: Json, from_stop_hook: bool, thread: ThreadId) -> Draft<'a> {
     let source = data.get("source");
     let injected = |name| Draft::new(Kind::Injection, content).name(name);
     if source.starts_with("skill-") {
-        injected("skill").mark(Marks::ROUTINE).because(super::skills::UNSEEN)
+        injected("skill")
+            .source(Origin::Skill, super::skills::name_in(source))
+            .mark(Marks::ROUTINE)
+            .because(super::skills::UNSEEN)
     } else if from_stop_hook {
-        injected("agentStop")
+        hooks::from_hook(injected("agentStop"), "agentStop")
             .screen(Screen::Shown)
             .because("A hook's reason is drawn and sent as if the user typed it.")
     } else if thread != ThreadId::MAIN {

@@ -128,6 +128,8 @@ fn failure<'a>(draft: Draft<'a>, error: Json, external: bool) -> Draft<'a> {
         _ if message.starts_with("Tool '") && message.mentions("' does not exist") => Status::NoSuchTool,
         _ => Status::Failed,
     };
+    let draft =
+        if message.starts_with("Denied by preToolUse hook") { hooks::from_hook(draft, "preToolUse") } else { draft };
     let draft = draft.status(status).mark(Marks::ERROR_FLAG);
     match status == Status::Failed && (external || message.starts_with("MCP server '")) {
         true => draft.because("An MCP tool's error is sent as it is, with no flag and no word of failure added."),

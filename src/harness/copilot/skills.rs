@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use super::conversation::{Conversation, Slot};
-use crate::session::{Builder, Draft, Kind, Marks, Part, Text};
+use crate::session::{Builder, Draft, Kind, Marks, Origin, Part, Text};
 use crate::text::json::Json;
 
 pub const UNSEEN: &str = "A skill's body is sent. The screen shows only its name.";
@@ -40,5 +40,11 @@ pub fn delivered(data: Json, talk: &mut Conversation, out: &mut Builder) {
     let referred = talk.skills.bodies.get(data.get("contentId").word()).cloned();
     let body = referred.unwrap_or_else(|| data.get("content").into());
     let text = Text::from(data.get("prefix")) + body + data.get("suffix");
-    talk.say(Slot::Skill, Draft::new(Kind::Injection, text).name("skill").mark(Marks::ROUTINE).because(UNSEEN), out);
+    let draft = Draft::new(Kind::Injection, text).name("skill").source(Origin::Skill, name_in(data.get("source")));
+    talk.say(Slot::Skill, draft.mark(Marks::ROUTINE).because(UNSEEN), out);
+}
+
+/// The skill that a message's `source` names.
+pub fn name_in(source: Json) -> String {
+    source.word().strip_prefix("skill-").unwrap_or("skill").to_owned()
 }

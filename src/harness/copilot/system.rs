@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Role, Text, Why, Zone, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Text, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
 /// The prompt is logged whole, again and again. A section that has not changed is the same item as before.
@@ -87,10 +87,13 @@ fn draft<'a>(section: Section, text: Text) -> Draft<'a> {
         Draft::new(kind, text).role(Role::Instructions).because("Part of the system prompt, which is never shown.");
     match section {
         Section::Base => draft,
-        Section::InstructionFile => draft.name("instruction file").mark(Marks::ROUTINE),
+        Section::InstructionFile => {
+            draft.name("instruction file").source(Origin::ContextFile, "instruction file").mark(Marks::ROUTINE)
+        }
         Section::Skills => draft.name("skills").mark(Marks::ROUTINE | Marks::SKILL_LIST),
         Section::Server(name) => draft
             .name("MCP instructions")
+            .source(Origin::Server, name.to_owned())
             .with(Part::Subject, name.to_owned())
             .mark(Marks::SERVER_INSTRUCTIONS)
             .mark_if(name == "github-mcp-server", Marks::ROUTINE),

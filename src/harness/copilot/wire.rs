@@ -9,10 +9,10 @@ const CLOSE_TAG: &str = "</system_reminder>";
 pub static DIALECT: Dialect = Dialect {
     side_requests: &["Please create a detailed summary"],
     inserts: &[
-        Insert::routine("instructions", OPEN_TAG, CLOSE_TAG).holding("Custom instructions from "),
+        Insert::context_file("instructions", OPEN_TAG, CLOSE_TAG).holding("Custom instructions from "),
         Insert::new("reminder", OPEN_TAG, CLOSE_TAG),
-        Insert::new("preToolUse hook", "Additional context from preToolUse hook:", ""),
-        Insert::routine("instructions", "<custom_instruction>", "</custom_instruction>"),
+        Insert::hook("preToolUse hook", "Additional context from preToolUse hook:", ""),
+        Insert::context_file("instructions", "<custom_instruction>", "</custom_instruction>"),
         Insert::skills("<available_skills>", "</available_skills>"),
     ],
     answered: &[NOT_LOGGED],

@@ -10,11 +10,25 @@ use super::messages::{parts, print};
 use super::result::{self, Response, Spills};
 use super::user::{self, SUB_AGENT};
 use crate::api::block_text;
-use crate::session::{Builder, Draft, Fate, ItemId, Kind, Marks, Part, Screen, Text, Tool, Why, fingerprint};
+use crate::harness::tools::Tools;
+use crate::session::{Builder, Draft, Fate, ItemId, Kind, Marks, Origin, Part, Screen, Text, Tool, Why, fingerprint};
 use crate::text::json::Json;
 
 /// The call by which a sub-agent hands in its report.
 const REPORT_TOOL: &str = "complete_task";
+
+const TOOLS: Tools = Tools(&[
+    ("run_shell_command", Tool::Shell, "command"),
+    ("read_file read_many_files", Tool::Read, "file_path absolute_path path include paths"),
+    ("write_file replace", Tool::Write, "file_path"),
+    ("glob grep_search search_file_content list_directory", Tool::Search, "pattern query dir_path path"),
+    ("google_web_search web_fetch get_internal_docs", Tool::Search, "query url prompt path"),
+    ("invoke_agent delegate_to_agent codebase_investigator cli_help generalist", Tool::Agent, "agent_name"),
+    ("write_todos save_memory activate_skill ask_user update_topic", Tool::Internal, "name"),
+    ("enter_plan_mode exit_plan_mode tracker_*", Tool::Internal, ""),
+    (REPORT_TOOL, Tool::Internal, ""),
+    ("list_background_processes read_background_output", Tool::Other, ""),
+]);
 
 struct Call {
     /// The message that made it.
@@ -214,7 +228,8 @@ impl Call {
         if arguments_print(arguments) == self.arguments {
             return out.amend(self.item, |draft| display(draft, entry, speaker));
         }
-        let (tool, subject) = purpose(entry.get("name"), arguments).unwrap_or((Tool::Other, Text::default()));
+        let (tool, subject) =
+            TOOLS.purpose(entry.get("name").word(), arguments).unwrap_or((Tool::Other, Text::default()));
         let asked = out.session().text(self.item, Part::Screen);
         out.amend(self.item, |draft| {
             let draft = display(draft, entry, speaker).tool(tool, subject.clone());
@@ -253,45 +268,21 @@ fn draft(call: Json) -> Draft {
     let name = call.get("name");
     let arguments = call.get("args");
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text()).call_id(call.get("id"));
-    match purpose(name, arguments) {
+    match TOOLS.purpose(name.word(), arguments) {
+        Some((tool, skill)) if name.word() == "activate_skill" => {
+            draft.tool(tool, skill).source(Origin::Skill, arguments.get("name").text())
+        }
         Some((tool, subject)) => draft.tool(tool, subject),
         None => draft.mark(Marks::EXTERNAL),
     }
-}
-
-/// What one of Gemini CLI's own tools does, and to what.
-fn purpose(name: Json, arguments: Json) -> Option<(Tool, Text)> {
-    let first = |keys: &[&str]| keys.iter().map(|key| arguments.get(key)).find(|value| value.exists());
-    let (tool, keys): (Tool, &[&str]) = match name.word() {
-        "run_shell_command" => (Tool::Shell, &["command"]),
-        "read_file" => (Tool::Read, &["file_path", "absolute_path", "path"]),
-        "read_many_files" => (Tool::Read, &["include", "paths"]),
-        "write_file" | "replace" => (Tool::Write, &["file_path"]),
-        "glob"
-        | "grep_search"
-        | "search_file_content"
-        | "list_directory"
-        | "google_web_search"
-        | "web_fetch"
-        | "get_internal_docs" => (Tool::Search, &["pattern", "query", "url", "prompt", "dir_path", "path"]),
-        "invoke_agent" | "delegate_to_agent" | "codebase_investigator" | "cli_help" | "generalist" => {
-            (Tool::Agent, &["agent_name"])
-        }
-        "write_todos" | "save_memory" | "activate_skill" | "ask_user" | "update_topic" | "enter_plan_mode"
-        | "exit_plan_mode" | REPORT_TOOL => (Tool::Internal, &["name"]),
-        "list_background_processes" | "read_background_output" => (Tool::Other, &[]),
-        name if name.starts_with("tracker_") => (Tool::Internal, &[]),
-        _ => return None,
-    };
-    let subject = first(keys).map(|value| Text::join(parts(value), "\n"));
-    Some((tool, subject.unwrap_or_default()))
 }
 
 /// Says how this version of a call is drawn.
 fn display<'a>(draft: Draft<'a>, entry: Json, speaker: Speaker) -> Draft<'a> {
     let status = entry.get("status").word();
     let description = entry.get("description");
-    let (tool, subject) = purpose(entry.get("name"), entry.get("args")).unwrap_or((Tool::Other, Text::default()));
+    let (tool, subject) =
+        TOOLS.purpose(entry.get("name").word(), entry.get("args")).unwrap_or((Tool::Other, Text::default()));
     // Until a call is prepared, and always in older versions, the field holds the tool's own description.
     let general = status == "scheduled" || (description.escaped().len() > 120 && description.escaped().ends_with(b"."));
     let command = entry.get("args").get("command").escaped();

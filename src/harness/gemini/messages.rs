@@ -3,7 +3,10 @@
 use super::history::{self, Held, Key, Pool};
 use super::{Gemini, Speaker, user};
 use crate::api::content_text;
-use crate::session::{Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Role, Screen, Text, Why, fingerprint};
+use crate::harness::escaped::between;
+use crate::session::{
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Text, Why, fingerprint,
+};
 use crate::text::json::Json;
 
 /// The model turn that Gemini CLI writes after a compression's summary.
@@ -77,6 +80,8 @@ impl Gemini {
             self.request(Json::ABSENT, Answer::Aborted, out);
         }
         let draft = Draft::new(Kind::Note, content_text(content)).name(kind).screen(Screen::Shown);
+        let hooks = between(content, "Hook(s) [", "] failed for event").map(|names| Text::part(content, names));
+        let draft = draft.source(Origin::Hook, hooks.unwrap_or_default().read(&out.session().store));
         let draft = draft.mark_if(cancelled || content.is_empty(), Marks::ROUTINE);
         out.add(draft.because("Gemini CLI shows its notices, hooks' messages among them, and never sends them."));
         self.history.put(key, Vec::new(), |_| Why::Expired);
@@ -203,7 +208,7 @@ impl Gemini {
         let Some(summary) = self.history.last().first().map(|held| held.item) else { return };
         if out.session()[summary].kind == Kind::Prompt {
             out.amend(summary, |draft| {
-                let draft = draft.kind(Kind::Summary).name("compression").screen(Screen::Hidden);
+                let draft = draft.kind(Kind::Summary).name("compression").screen(Screen::Hidden).mark(Marks::ROUTINE);
                 draft.because("Gemini CLI sends the summary in place of the older history, and never shows it.")
             });
             self.compression = Some((summary, self.history.pool()));

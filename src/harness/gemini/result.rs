@@ -10,6 +10,7 @@ use super::messages::print;
 use super::user::{self, HOOK, SUB_AGENT};
 use crate::api::content_text;
 use crate::harness::feed;
+use crate::harness::phrases::{Ending, Phrases};
 use crate::session::{Builder, Draft, Marks, Part, Screen, Status, Text, Tool, fingerprint};
 use crate::text::json::Json;
 
@@ -72,7 +73,8 @@ impl<'a> Response<'a> {
 
     pub fn injections<'d>(&self) -> impl Iterator<Item = Draft<'d>> {
         let text = |range: &Range<usize>| (!range.is_empty()).then(|| Text::part(self.value, range.clone()));
-        text(&self.context_file).map(user::context_file).into_iter().chain(text(&self.hook).map(user::hook_context))
+        let hook = text(&self.hook).map(|text| user::hook_context("AfterTool hook", text));
+        text(&self.context_file).map(user::context_file).into_iter().chain(hook)
     }
 
     /// Whether the text opens with the phrase, inside whatever wraps it.
@@ -128,31 +130,21 @@ pub fn is_cancellation(error: Json) -> bool {
     error.starts_with("[Operation Cancelled]")
 }
 
-/// Gemini CLI says in stock words what kind of error it was.
-fn failure(error: Json) -> Status {
-    if is_cancellation(error) {
-        match () {
-            () if error.mentions("User denied") || error.mentions("did not allow") => Status::Refused,
-            () if error.mentions("previous operation") => Status::Cancelled,
-            () => Status::Missing,
-        }
-    } else if error.starts_with("Tool \\\"") && error.mentions("\\\" not found") {
-        Status::NoSuchTool
-    } else if error.starts_with("Tool execution")
-        && ["denied by policy", "blocked"].iter().any(|why| error.mentions(why))
-    {
-        Status::Blocked
-    } else {
-        Status::Failed
-    }
-}
+const ERRORS: Phrases = Phrases(&[
+    (Ending::As(Status::Refused), &["[Operation Cancelled]*User denied*", "[Operation Cancelled]*did not allow*"]),
+    (Ending::As(Status::Cancelled), &["[Operation Cancelled]*previous operation*"]),
+    (Ending::UserInterrupt, &["[Operation Cancelled]*"]),
+    (Ending::As(Status::NoSuchTool), &[r#"Tool \"*\" not found*"#]),
+    (Ending::As(Status::Blocked), &["Tool execution*denied by policy*", "Tool execution*blocked*"]),
+]);
 
 /// States what the model got, and the outcome. `entry` is the call's record, or else the response's.
 pub fn describe<'d>(draft: Draft<'d>, response: &Response, entry: Json, tool: Tool) -> Draft<'d> {
     let is_command = tool == Tool::Shell || entry.get("name").word() == "run_shell_command";
     let ended = entry.get("resultDisplay").get("terminateReason");
+    let error = response.flagged.then(|| ERRORS.find(response.value.escaped()).unwrap_or(Ending::FAILED));
     let (status, code) = match entry.get("status").word() {
-        _ if response.flagged => (failure(response.value), None),
+        _ if let Some(error) = error => (error.status(), None),
         "error" => (Status::Failed, None),
         "cancelled" => (Status::Interrupted, None),
         _ if is_command => response.command_outcome(),
@@ -166,6 +158,7 @@ pub fn describe<'d>(draft: Draft<'d>, response: &Response, entry: Json, tool: To
         .exit_code(code)
         .unmark(Marks::ERROR_FLAG | Marks::SYNTHETIC | Marks::SHOWS_MORE)
         .mark_if(response.flagged, Marks::ERROR_FLAG)
+        .mark_if(error == Some(Ending::UserInterrupt), Marks::USER_INTERRUPT)
         .mark_if(in_words, Marks::TOLD)
         .mark_if(status == Status::Missing, Marks::SYNTHETIC)
         .cut_if(response.is_cut())

@@ -6,7 +6,7 @@ use super::Speaker;
 use super::history::Held;
 use super::messages::{parts, print, text_of};
 use crate::api::{block_text, content_text};
-use crate::session::{Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{self, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
 
 pub const SUB_AGENT: &str = "Of a sub-agent's work, the screen shows only its calls and its report.";
@@ -137,8 +137,12 @@ pub fn attachment<'a>(text: Text) -> Draft<'a> {
     draft.because("This is sent beside the tools' results, and is not drawn.")
 }
 
-pub fn hook_context<'a>(text: Text) -> Draft<'a> {
-    Draft::new(Kind::Injection, text).name("hook").because("A hook's context is sent, and never shown.")
+/// The log names no hook's command, and only where its text stands tells the event.
+pub fn hook_context<'a>(event: &'static str, text: Text) -> Draft<'a> {
+    Draft::new(Kind::Injection, text)
+        .name("hook")
+        .source(session::Origin::Hook, event)
+        .because("A hook's context is sent, and never shown.")
 }
 
 /// The items that a text opens with which nobody typed, and where the rest of it starts.
@@ -150,7 +154,7 @@ fn injected<'a>(text: Json, out: &mut Builder) -> (Vec<Draft<'a>>, usize) {
     } else if text.starts_with(HOOK.0) {
         let close = text.enclosed(HOOK.0, HOOK.1).next().map_or(end, |hook| hook.end);
         let gap = text.escaped()[close..].chunks(2).take_while(|pair| pair == b"\\n").count() * 2;
-        (vec![hook_context(Text::part(text, 0..close + gap))], close + gap)
+        (vec![hook_context("SessionStart or BeforeAgent hook", Text::part(text, 0..close + gap))], close + gap)
     } else if text.starts_with("I ran the following shell command:") {
         (vec![user_command(text)], end)
     } else if STOCK_NOTES.iter().any(|opening| text.starts_with(opening)) {
@@ -175,7 +179,10 @@ fn session_context<'a>(text: Json) -> Vec<Draft<'a>> {
 }
 
 pub fn context_file<'a>(text: Text) -> Draft<'a> {
-    let draft = Draft::new(Kind::Injection, text).name("GEMINI.md").mark(Marks::ROUTINE);
+    let draft = Draft::new(Kind::Injection, text)
+        .name("GEMINI.md")
+        .source(session::Origin::ContextFile, "GEMINI.md")
+        .mark(Marks::ROUTINE);
     draft.because("Context files are sent. The screen shows at most how many there are.")
 }
 

@@ -6,9 +6,9 @@ use crate::text::visible::is_unseen;
 
 pub static DIALECT: Dialect = Dialect {
     inserts: &[
-        Insert::routine("GEMINI.md", "<loaded_context>\n", "</loaded_context>"),
+        Insert::context_file("GEMINI.md", "<loaded_context>\n", "</loaded_context>"),
         Insert::skills("<available_skills>", "</available_skills>"),
-        Insert::new("hook", "<hook_context>", "</hook_context>"),
+        Insert::hook("hook", "<hook_context>", "</hook_context>"),
         Insert::routine("nudge", "[System: ", "]"),
     ],
     is_reencoding: |logged, sent| visible(sent).eq(visible(logged)),

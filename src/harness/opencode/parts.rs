@@ -1,7 +1,7 @@
 //! What each kind of part shows and sends, but for tool calls.
 
 use super::context::{Author, Ending};
-use crate::session::{Draft, Kind, Marks, Part, Role, Screen, Text};
+use crate::session::{Draft, Kind, Marks, Origin, Part, Role, Screen, Text};
 use crate::text::json::Json;
 
 const USER_COMMAND: &str = "The following tool was executed by the user";
@@ -64,10 +64,11 @@ fn user_text(part: Json, is_file: bool) -> Draft<'static> {
         (true, false) => {
             let stock = STOCK_PROMPTS.iter().any(|opening| text.starts_with(opening))
                 || part.get("metadata").get("compaction_continue").is_true();
-            Draft::new(Kind::Injection, text)
-                .name(if is_file { "file" } else { "synthetic" })
-                .mark_if(stock || is_file, Marks::ROUTINE)
-                .because("A synthetic part is hidden from the screen and not from the model.")
+            let draft = Draft::new(Kind::Injection, text).name(if is_file { "file" } else { "synthetic" });
+            // The log does not say which plugin added a part.
+            let draft =
+                if stock || is_file { draft.mark(Marks::ROUTINE) } else { draft.source(Origin::Extension, "plugin") };
+            draft.because("A synthetic part is hidden from the screen and not from the model.")
         }
         (false, true) => Draft::new(Kind::Note, text)
             .name("ignored")

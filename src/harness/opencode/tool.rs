@@ -6,8 +6,9 @@ use memchr::memmem;
 
 use super::context::Author;
 use crate::harness::feed::attach;
-use crate::harness::patch::patched_files;
-use crate::session::{Builder, Caller, Draft, Kind, Marks, Part, Role, Screen, Status, Text, Tool};
+use crate::harness::phrases::{Ending, Phrases};
+use crate::harness::tools::Tools;
+use crate::session::{Builder, Caller, Draft, Kind, Marks, Origin, Part, Role, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 const NO_RESULT: &str = "[Tool execution was interrupted]";
@@ -15,6 +16,22 @@ const NO_RESULT: &str = "[Tool execution was interrupted]";
 const PREVIEW_LINES: usize = 10;
 /// What OpenCode adds after a command's output, by version.
 const SHELL_NOTES: [&str; 2] = ["<shell_metadata>", "<bash_metadata>"];
+
+const TOOLS: Tools = Tools(&[
+    ("bash shell", Tool::Shell, "command"),
+    ("read", Tool::Read, "filePath path"),
+    ("write edit multiedit patch apply_patch", Tool::Write, "filePath path patchText"),
+    ("grep glob list webfetch websearch codesearch lsp", Tool::Search, "pattern query url filePath path"),
+    ("task", Tool::Agent, "description"),
+    ("todowrite todoread question skill plan_enter plan_exit", Tool::Internal, "name"),
+    ("invalid batch", Tool::Other, ""),
+]);
+
+const ERRORS: Phrases = Phrases(&[
+    (Ending::As(Status::Refused), &["The user rejected permission*", "The user dismissed*"]),
+    (Ending::As(Status::Blocked), &["The user has specified a rule*"]),
+    (Ending::UserInterrupt, &["Tool execution aborted"]),
+]);
 
 pub fn is_unfinished(part: Json) -> bool {
     matches!(part.get("state").get("status").word(), "pending" | "running")
@@ -33,20 +50,6 @@ fn metadata(part: Json) -> Json {
     part.get("state").get("metadata")
 }
 
-/// What a tool does; `None` if it is not one of OpenCode's own.
-fn built_in(name: &str) -> Option<Tool> {
-    Some(match name {
-        "bash" | "shell" => Tool::Shell,
-        "read" => Tool::Read,
-        "write" | "edit" | "multiedit" | "patch" | "apply_patch" => Tool::Write,
-        "grep" | "glob" | "list" | "webfetch" | "websearch" | "codesearch" | "lsp" => Tool::Search,
-        "task" => Tool::Agent,
-        "todowrite" | "todoread" | "question" | "skill" | "plan_enter" | "plan_exit" => Tool::Internal,
-        "invalid" | "batch" => Tool::Other,
-        _ => return None,
-    })
-}
-
 /// The facts about a call that no later version changes.
 pub fn blank_call(part: Json, author: Author) -> Draft<'static> {
     Draft::new(Kind::ToolCall, "")
@@ -60,21 +63,16 @@ pub fn call<'a>(draft: Draft<'a>, part: Json<'a>) -> Draft<'a> {
     let name = part.get("tool");
     let input = part.get("state").get("input");
     let draft = draft.with(Part::Content, input).name(name.text());
-    let path = input.get("filePath").or(input.get("path"));
-    match built_in(name.word()) {
+    match TOOLS.purpose(name.word(), input) {
         None => draft.mark(Marks::EXTERNAL),
         Some(_) if name.word() == "invalid" => draft
             .name(input.get("tool").or(name).text())
             .unmark(Marks::EXTERNAL)
             .because("OpenCode rewrote this as a call of the tool \"invalid\". The model's arguments are lost."),
-        Some(Tool::Shell) => draft.tool(Tool::Shell, input.get("command")),
-        Some(Tool::Write) if !path.exists() => draft.tool(Tool::Write, patched_files(input.get("patchText"))),
-        Some(Tool::Search) => {
-            draft.tool(Tool::Search, input.get("pattern").or(input.get("query")).or(input.get("url")).or(path))
+        Some((tool, skill)) if name.word() == "skill" => {
+            draft.tool(tool, skill).source(Origin::Skill, input.get("name").text())
         }
-        Some(Tool::Agent) => draft.tool(Tool::Agent, input.get("description")),
-        Some(Tool::Internal) => draft.tool(Tool::Internal, input.get("name")),
-        Some(tool) => draft.tool(tool, path),
+        Some((tool, subject)) => draft.tool(tool, subject),
     }
 }
 
@@ -111,7 +109,7 @@ pub fn result<'a>(draft: Draft<'a>, part: Json, spilled: Option<Text>) -> Draft<
         .screen(Screen::Hidden)
         .cut_if(metadata.get("truncated").is_true() && !as_asked)
         .because("The model gets this tool's output, and the screen draws only the call.");
-    let draft = match built_in(name) {
+    let draft = match TOOLS.class(name) {
         Some(Tool::Shell) => command(draft, output, metadata),
         Some(Tool::Write) if metadata.get("diff").is_string() => draft
             .with(Part::Screen, metadata.get("diff"))
@@ -145,19 +143,12 @@ fn error<'a>(draft: Draft<'a>, state: Json) -> Draft<'a> {
             .screen(preview(output))
             .because("The call was interrupted. The model gets its output so far, with no error flag.");
     }
-    let status = if error.starts_with("The user rejected permission") || error.starts_with("The user dismissed") {
-        Status::Refused
-    } else if error.starts_with("The user has specified a rule") {
-        Status::Blocked
-    } else if error.word() == "Tool execution aborted" {
-        Status::Missing
-    } else {
-        Status::Failed
-    };
+    let ending = ERRORS.find(error.escaped()).unwrap_or(Ending::FAILED);
     draft
         .with(Part::Content, error)
         .with(Part::Details, output)
-        .status(status)
+        .status(ending.status())
+        .mark_if(ending == Ending::UserInterrupt, Marks::USER_INTERRUPT)
         .screen(Screen::Collapsed)
         .mark(Marks::ERROR_FLAG)
         .because("A click on the call opens its error. The model gets the text, and a flag if the API has one.")
@@ -232,6 +223,10 @@ pub fn appended(part: Json) -> Option<Draft<'static>> {
     let output = part.get("state").get("output");
     let draft = Draft::new(Kind::Injection, Text::part(output, reminder_start(part)?..output.escaped().len()))
         .name("instructions")
+        .source(
+            Origin::ContextFile,
+            metadata(part).get("loaded").elements().map(Json::text).collect::<Vec<_>>().join(", "),
+        )
         .role(Role::Tool)
         .with(Part::CallId, part.get("callID"))
         .with(Part::Subject, Text::join(metadata(part).get("loaded").elements(), "\n"))

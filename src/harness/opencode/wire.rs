@@ -5,7 +5,7 @@ use crate::harness::{Dialect, Insert};
 
 pub static DIALECT: Dialect = Dialect {
     inserts: &[
-        Insert::routine("instructions", "Instructions from: ", ""),
+        Insert::context_file("instructions", "Instructions from: ", ""),
         Insert::skills("Skills provide specialized instructions", "</available_skills>"),
         Insert::routine("mode reminder", "<system-reminder>", "</system-reminder>"),
     ],

@@ -6,8 +6,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::system::{Change, System};
+use crate::harness::open_calls::stock_result;
 use crate::harness::tree::{NodeId, Tree};
-use crate::session::{Axis, Builder, Draft, ItemId, Kind, Marks, Name, Part, Role, Screen, Status, Why, Zone};
+use crate::session::{Axis, Builder, ItemId, Kind, Marks, Name, Part, Role, Status, Why, Zone};
 use crate::text::json::Json;
 
 /// What an entry does to the context, beyond adding its own items.
@@ -107,16 +108,11 @@ impl Context {
     fn make_up(&mut self, call: ItemId, out: &mut Builder) -> ItemId {
         *self.made_up.entry(call).or_insert_with(|| {
             let real = out.session().result_of(call);
-            let draft = Draft::new(Kind::ToolResult, "")
-                .with(Part::Model, "No result provided")
-                .with(Part::CallId, out.session().text(call, Part::CallId))
-                .screen(Screen::Hidden)
-                .mark(Marks::SYNTHETIC | Marks::ERROR_FLAG)
-                .because("pi makes this up for a call that has no result. It is in neither the log nor the screen.");
+            let draft = stock_result(out.session(), call, "No result provided").mark(Marks::ERROR_FLAG);
             // A call that did get a result, which an edit or a branch has since left out, stays linked to that one.
             out.add(match real {
-                Some(real) => draft.kind(Kind::Injection).about(real).mark(Marks::STAND_IN),
-                None => draft.about(call).status(Status::Missing),
+                Some(real) => draft.kind(Kind::Injection).status(Status::None).about(real).mark(Marks::STAND_IN),
+                None => draft,
             })
         })
     }
@@ -174,7 +170,7 @@ impl Context {
         let item = &out.session()[id];
         let author = || out.session()[item.thread].request(item.request()?).map(|request| (request.model, request.api));
         let foreign = item.kind == Kind::Thinking && drops_thinking(out) && author() != Some(self.model);
-        item.axis == Axis::Message && !item.is(Marks::SYNTHETIC) && !foreign
+        is_own_message(id, out) && !foreign
     }
 
     fn with_made_up_results(&mut self, messages: &[ItemId], out: &mut Builder) -> Vec<ItemId> {
@@ -200,6 +196,12 @@ impl Context {
         self.waiting = unanswered;
         complete
     }
+}
+
+/// An entry's items also include the results that were made up before it, and the messages of its sub-agents.
+pub fn is_own_message(id: ItemId, out: &Builder) -> bool {
+    let item = &out.session()[id];
+    item.axis == Axis::Message && item.thread == out.thread && !item.is(Marks::SYNTHETIC)
 }
 
 /// Versions that log no system messages send another model's thinking as plain text.

@@ -1,10 +1,10 @@
 //! What each kind of entry shows and sends.
 
-use super::context::Effect;
+use super::context::{Effect, is_own_message};
 use super::{NO_PROMPT, Pi, reply, result, system};
 use crate::api::{content_text, field_text};
 use crate::harness::tree::NodeId;
-use crate::session::{Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
+use crate::session::{Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Text, ThreadId};
 use crate::text::json::Json;
 
 const COMPACTION_LEAD: &str =
@@ -15,7 +15,7 @@ const BRANCH_LEAD: &str =
 impl Pi {
     pub(super) fn entry(&mut self, kind: &str, record: Json, parent: Option<NodeId>, out: &mut Builder) {
         match kind {
-            "message" => self.message(record, parent, out),
+            "message" => self.message(record.get("message"), parent, out),
             "custom_message" => self.say(custom_message(record), out),
             "custom" => custom_entry(record, out),
             "compaction" => self.compaction(record, out),
@@ -39,12 +39,13 @@ impl Pi {
         }
     }
 
-    fn message(&mut self, record: Json, parent: Option<NodeId>, out: &mut Builder) {
-        let message = record.get("message");
+    pub(super) fn message(&mut self, message: Json, parent: Option<NodeId>, out: &mut Builder) {
         match message.get("role").word() {
             "system" => {
                 let changes = system::changes(message, out);
-                out.about().caveats.remove(NO_PROMPT);
+                if out.thread == ThreadId::MAIN {
+                    out.about().caveats.remove(NO_PROMPT);
+                }
                 self.context.note(self.tree.next(), Effect::System(changes));
             }
             "user" => self.prompt(message.get("content"), out),
@@ -52,7 +53,7 @@ impl Pi {
             "toolResult" => result::read(message, &mut self.context, out),
             "bashExecution" => self.say(user_command(message), out),
             "custom" | "hookMessage" => self.say(custom_message(message), out),
-            role => _ = out.unknown(role, record),
+            role => _ = out.unknown(role, message),
         }
     }
 
@@ -66,8 +67,12 @@ impl Pi {
 
     fn prompt(&mut self, content: Json, out: &mut Builder) {
         let draft = Draft::new(Kind::Prompt, content_text(content));
-        let draft = match content.at(0).get("text").or(content).starts_with("<skill name=") {
-            true => draft.screen(Screen::Collapsed).because("pi sends a skill's body, and shows it only when opened."),
+        let text = content.at(0).get("text").or(content);
+        let draft = match text.starts_with("<skill name=") {
+            true => draft
+                .source(Origin::Skill, text.text().split('"').nth(1).unwrap_or_default().to_owned())
+                .screen(Screen::Collapsed)
+                .because("pi sends a skill's body, and shows it only when opened."),
             false => draft.because("pi shows a user message in full, and sends it as it is."),
         };
         self.say(draft, out);
@@ -91,8 +96,7 @@ impl Pi {
 
     fn edit(&mut self, record: Json, out: &mut Builder) {
         let target = self.tree.find(record.get("targetId"));
-        let is_message =
-            |&id: &ItemId| out.session()[id].axis == Axis::Message && !out.session()[id].is(Marks::SYNTHETIC);
+        let is_message = |&id: &ItemId| is_own_message(id, out);
         let original = target.and_then(|target| self.tree.items(target).find(is_message));
         let content = record.get("replacement").get("content");
         let draft = match original.filter(|_| record.get("replacement").exists()) {
@@ -113,6 +117,7 @@ impl Pi {
 fn custom_message(message: Json) -> Draft {
     let draft = Draft::new(Kind::Injection, content_text(message.get("content")))
         .name(message.get("customType").text())
+        .source(Origin::Extension, message.get("customType").text())
         .with(Part::Details, message.get("details"));
     match message.get("display").is_true() {
         true => draft
@@ -133,8 +138,9 @@ fn custom_entry(record: Json, out: &mut Builder) {
     let mut running = since_reply.filter(|(_, item)| item.kind == Kind::ToolCall && !item.is(Marks::ABORTED));
     let only = running.next().filter(|_| running.next().is_none()).map(|(id, _)| id);
     let own = name == "codemode-store" || name.starts_with("pi.");
+    let draft = Draft::new(Kind::Note, data).name(name.clone());
     let draft =
-        Draft::new(Kind::Note, data).name(name).about(named.or(only).filter(|_| !own)).mark_if(own, Marks::ROUTINE);
+        if own { draft.mark(Marks::ROUTINE) } else { draft.source(Origin::Extension, name).about(named.or(only)) };
     out.add(draft.because("An entry is never sent, and is drawn only if an extension registered a renderer."));
 }
 

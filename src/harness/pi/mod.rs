@@ -1,5 +1,6 @@
 //! pi: a tree of entries, formats 1 to 3.
 
+mod agents;
 mod context;
 mod entries;
 mod reply;
@@ -17,7 +18,7 @@ use std::path::PathBuf;
 use super::tree::{NodeId, Tree};
 use super::{Environment, Format, Harness, Reader};
 use crate::api::field_text;
-use crate::session::{Builder, Draft, ItemId, Marks, Part};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part};
 use crate::text::json::{Document, Json};
 use crate::text::time::{self, Millis};
 use context::Context;
@@ -78,7 +79,7 @@ impl Reader for Pi {
         let found = self.tree.find(parent_id).filter(|_| parent_id.exists());
         let earlier = self.tree.find(id).filter(|_| id.exists());
         if earlier.is_some_and(|earlier| self.is_copy(earlier, record, out)) {
-            let copy = Draft::new(crate::session::Kind::Unknown, record).name("damaged").mark(Marks::DAMAGED);
+            let copy = Draft::new(Kind::Unknown, record).name("damaged").mark(Marks::DAMAGED);
             out.add(copy.because("it repeats an earlier line"));
             return;
         }

@@ -3,9 +3,20 @@
 use super::NO_PROMPT;
 use super::context::Context;
 use crate::api::block_text;
+use crate::harness::tools::Tools;
 use crate::harness::tree::{NodeId, Tree};
-use crate::session::{Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, Tool, fingerprint};
+use crate::session::{
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, ThreadId, Tool, fingerprint,
+};
 use crate::text::json::Json;
+
+const TOOLS: Tools = Tools(&[
+    ("bash powershell", Tool::Shell, "command"),
+    ("read", Tool::Read, "path file_path"),
+    ("write edit", Tool::Write, "path file_path"),
+    ("grep find ls", Tool::Search, "pattern path file_path"),
+    ("codemode", Tool::Script, ""),
+]);
 
 pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<NodeId>, out: &mut Builder) {
     let answer = match message.get("stopReason").word() {
@@ -27,7 +38,7 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
         let request = request(message, answer, out);
         context.prepare(tree, parent, (request.model, request.api), out);
         number = out.request(request);
-        if number == 1 && !out.session()[out.thread].tools_known {
+        if number == 1 && out.thread == ThreadId::MAIN && !out.session()[out.thread].tools_known {
             out.about().caveats.insert(NO_PROMPT);
         }
     }
@@ -87,14 +98,9 @@ fn block(block: Json) -> Option<Draft> {
 }
 
 pub fn call<'a>(name: Json<'a>, arguments: Json) -> Draft<'a> {
-    let path = || arguments.get("path").or(arguments.get("file_path"));
     let draft = Draft::new(Kind::ToolCall, arguments).name(name.text());
-    match name.word() {
-        "bash" | "powershell" => draft.tool(Tool::Shell, arguments.get("command")),
-        "read" => draft.tool(Tool::Read, path()),
-        "write" | "edit" => draft.tool(Tool::Write, path()),
-        "grep" | "find" | "ls" => draft.tool(Tool::Search, arguments.get("pattern").or(path())),
-        "codemode" => draft.tool(Tool::Script, ""),
-        _ => draft.mark(Marks::EXTERNAL),
+    match TOOLS.purpose(name.word(), arguments) {
+        Some((tool, subject)) => draft.tool(tool, subject),
+        None => draft.mark(Marks::EXTERNAL),
     }
 }

@@ -3,13 +3,24 @@
 use memchr::memmem;
 
 use super::context::Context;
-use super::reply;
+use super::{agents, reply};
 use crate::api::content_text;
+use crate::harness::phrases::{Ending, Phrases};
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Screen, Status, Tool};
 use crate::text::json::{Document, Json};
 
 /// The fewest lines that pi previews of any tool's output.
 const PREVIEW_LINES: usize = 5;
+
+/// pi has one error flag, and says in stock words what kind of error it was.
+const ERRORS: Phrases = Phrases(&[
+    (Ending::As(Status::Interrupted), &["*Command aborted", "Operation aborted"]),
+    (Ending::As(Status::Cancelled), &["Tool call *was not executed*", "Skipped due to*"]),
+    (Ending::As(Status::Blocked), &["Tool execution was blocked*"]),
+    // A tool's own error can open and end like the next, but that is one line.
+    (Ending::FAILED, &[r"Tool *\n*"]),
+    (Ending::As(Status::NoSuchTool), &["Tool * not found"]),
+]);
 
 pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
     let id = message.get("toolCallId");
@@ -17,11 +28,12 @@ pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
     let details = message.get("details");
     let call = out.open_call(id).or_else(|| context.waiting_call(id, out));
     let tool = call.map_or(Tool::Other, |call| out.session()[call].tool);
+    let agents = call.map(|call| agents::read(message, call, out)).unwrap_or_default();
     let nested = message.get("nestedCalls").get("calls");
     nested.elements().for_each(|step| nested_call(step, call, out));
     let text = content.elements().last().map_or(content, |block| block.get("text"));
     let flagged = message.get("isError").is_true();
-    let status = if flagged { failure(text) } else { Status::Ok };
+    let status = if flagged { ERRORS.find(text.escaped()).map_or(Status::Failed, Ending::status) } else { Status::Ok };
     let long = memmem::find_iter(text.escaped(), "\\n").nth(PREVIEW_LINES).is_some();
     let cut = details.get("truncation").get("truncated").is_true() || details.get("fullOutputPath").exists();
     let mut draft = Draft::new(Kind::ToolResult, content_text(content))
@@ -35,32 +47,19 @@ pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
         .cut_if(cut)
         .because("pi shows and sends a result's content. Its details are stored, and go to neither.");
     let repeats_nested_calls = nested.exists() && details.get("calls").exists();
-    if !details.is_empty() && !repeats_nested_calls {
+    if !agents.is_empty() {
+        draft = draft.with(Part::Details, agents::without_messages(details));
+    } else if !details.is_empty() && !repeats_nested_calls {
         draft = draft.with(Part::Details, details);
     }
     if tool == Tool::Write && !flagged && details.get("diff").is_string() {
         draft = draft.with(Part::Screen, details.get("diff"));
     }
-    out.push(draft);
-    context.answered(call);
-}
-
-/// pi has one error flag, and says in stock words what kind of error it was.
-fn failure(text: Json) -> Status {
-    let bytes = text.escaped();
-    if bytes.starts_with(b"Tool ") && bytes.ends_with(b" not found") && !text.mentions("\\n") {
-        Status::NoSuchTool
-    } else if bytes.ends_with(b"Command aborted") || bytes == b"Operation aborted" {
-        Status::Interrupted
-    } else if (text.starts_with("Tool call ") && text.mentions("was not executed"))
-        || text.starts_with("Skipped due to")
-    {
-        Status::Cancelled
-    } else if text.starts_with("Tool execution was blocked") {
-        Status::Blocked
-    } else {
-        Status::Failed
+    let result = out.push(draft);
+    for thread in agents {
+        out.thread_mut(thread).report = Some(result);
     }
+    context.answered(call);
 }
 
 fn exit_code(text: Json) -> Option<i64> {

@@ -8,7 +8,7 @@ use crate::api::content_text;
 use crate::harness::Reader;
 use crate::harness::tree::NodeId;
 use crate::session::{
-    Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text, Tool, fingerprint,
+    Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Text, Tool, fingerprint,
 };
 use crate::text::json::Json;
 use crate::text::time;
@@ -109,7 +109,12 @@ impl Stream {
             "session_info_changed" => self.append("session_info", record, pi, out),
             "response" => self.response(record, pi, out),
             "extension_ui_request" => _ = out.add(notification(record)),
-            "extension_error" => _ = out.add(notice("extension_error", record.get("error"))),
+            "extension_error" => {
+                _ = out.add(
+                    notice("extension_error", record.get("error"))
+                        .source(Origin::Extension, record.get("extensionPath").text()),
+                )
+            }
             kind @ ("compaction_start"
             | "compaction_end"
             | "auto_retry_start"

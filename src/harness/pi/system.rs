@@ -1,7 +1,7 @@
 //! System messages, which patch the prompt's sections and the list of tools.
 
 use crate::api::content_text;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Part, Role, Text, Why, Zone};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Origin, Part, Role, Text, Why, Zone};
 use crate::text::json::Json;
 
 #[derive(Clone, Copy)]
@@ -92,18 +92,19 @@ fn section<'a>(key: &'a str, text: Json) -> Draft<'a> {
     let injected = || Draft::new(Kind::Injection, text).role(Role::Instructions);
     let draft = match key {
         "preamble" | "tools" | "rules" | "docs" | "model" | "cwd" => Draft::new(Kind::System, text),
-        "project_context" | "addendum" => injected().mark(Marks::ROUTINE),
+        "project_context" | "addendum" => injected().source(Origin::ContextFile, key).mark(Marks::ROUTINE),
         "skills" => injected().mark(Marks::ROUTINE | Marks::SKILL_LIST),
         "codemode" | "mcp_servers" => {
             let listed = text.text();
             let servers = listed.lines().filter_map(|line| Some(line.strip_prefix("- mcp__")?.split_once(": ")?.0));
             let servers = servers.collect::<Vec<_>>().join("\n");
             injected()
+                .source(Origin::Server, servers.replace('\n', ", "))
                 .mark(Marks::ROUTINE)
                 .mark_if(!servers.is_empty(), Marks::SERVER_INSTRUCTIONS)
                 .with(Part::Subject, servers)
         }
-        _ => injected(),
+        _ => injected().source(Origin::Extension, key),
     };
     draft.name(key).because(PROMPT)
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::script::Script;
 use crate::harness::testing::{context, find, read};
-use crate::session::{Axis, Fate, Kind, Marks, Presence, Screen, Status, ThreadId, Why, trace};
+use crate::session::{Axis, Fate, Kind, Marks, Part, Presence, Screen, Status, ThreadId, Why, trace};
 
 #[test]
 fn the_three_axes_have_their_own_fates() {
@@ -166,4 +166,28 @@ fn a_record_from_a_newer_version_has_no_verdict() {
         (Kind::Unknown, Screen::Unknown, Fate::Unknown)
     );
     assert_eq!(context(&session, 1), ["a"]);
+}
+
+#[test]
+fn a_sub_agent_in_the_details_is_a_thread() {
+    let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "Planned."}], "stopReason": "stop"});
+    let details = json!({"results": [{"agent": "planner", "task": "Plan it", "exitCode": 0, "messages": [reply]}]});
+    let script = Script::new().user("Go").call("subagent", json!({})).result("Done", json!({"details": details}));
+    let session = script.reply("First").from("e3").reply("Second").read();
+    let (reply, result) = (find(&session, "Planned."), find(&session, "Done"));
+    let thread = session.agent_of(session.call_of(result).unwrap()).unwrap();
+    assert_eq!((session[reply].thread, session[thread].report), (thread, Some(result)));
+    assert_eq!(session.read(session[thread].prompts()[0], Part::Content), "Plan it");
+    assert_eq!(
+        session.read(result, Part::Details),
+        r#"{"results":[{"agent":"planner","task":"Plan it","exitCode":0}]}"#
+    );
+    assert_eq!(context(&session, 3), ["Go", "subagent {}", "Done"]);
+}
+
+#[test]
+fn an_extension_is_the_source_of_its_messages() {
+    let session =
+        Script::new().entry(json!({"type": "custom_message", "customType": "rules", "content": "Be brief"})).read();
+    assert_eq!(crate::harness::testing::source(&session, "Be brief"), "extension: rules");
 }

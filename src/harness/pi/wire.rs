@@ -5,7 +5,7 @@ use crate::harness::{Dialect, Insert};
 
 pub static DIALECT: Dialect = Dialect {
     inserts: &[
-        Insert::routine("project_context", "# Project Context\n", ""),
+        Insert::context_file("project_context", "# Project Context\n", ""),
         Insert::skills("<available_skills>", "</available_skills>"),
         Insert::stock("environment", "Current date: ", ""),
         Insert::stock("identity", "You are Claude Code, ", "."),
