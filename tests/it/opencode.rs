@@ -61,7 +61,7 @@ fn a_busy_writer_is_never_held_up() {
     db.pragma_update(None, "wal_autocheckpoint", 20).unwrap();
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| [(); 5].map(|()| prompts(&scratch, "live")));
-        for number in (2..).take_while(|_| !reader.is_finished()) {
+        for number in (2..2_000).take_while(|_| !reader.is_finished()) {
             prompt(&db, number);
             std::thread::sleep(Duration::from_millis(1));
         }
