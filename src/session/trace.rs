@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::{Evidence, Fate, ItemId, Marks, Part, Screen, Session, ThreadId};
 use crate::text::json::Document;
+use crate::text::search::fold;
 
 /// The verdict is on the text, not on the items around it: a word in a result's details is hidden and unsent,
 /// though the result was shown and sent.
@@ -31,19 +32,28 @@ pub struct Hit {
     pub fate: Fate,
 }
 
-/// Finds a text as it is, and as it is spelt inside JSON, which is how arguments and details are kept.
+/// Finds a text as it is and as it reads, and both as they are spelt inside JSON, which is how arguments and details
+/// are kept.
 struct Needle(Vec<Finder<'static>>);
 
 impl Needle {
     fn new(text: &str) -> Self {
-        let quoted = serde_json::Value::from(text).to_string();
-        let mut spellings = vec![text, &quoted[1..quoted.len() - 1]];
+        let in_json = |text: &str| {
+            let quoted = serde_json::Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let folded = fold(text).text;
+        let mut spellings = vec![in_json(text), in_json(&folded), text.to_owned(), folded.into_owned()];
+        spellings.retain(|spelling| !spelling.is_empty());
+        spellings.sort();
         spellings.dedup();
-        Self(spellings.into_iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
+        Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
     fn is_in(&self, text: &str) -> bool {
-        self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+        let holds = |text: &str| self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some());
+        let folded = fold(text);
+        holds(text) || (folded.is_changed() && holds(&folded.text))
     }
 
     fn is_in_record(&self, record: &str) -> bool {

@@ -5,5 +5,6 @@ pub mod diff;
 pub mod json;
 pub mod mapped;
 pub mod redact;
+pub mod search;
 pub mod time;
 pub mod visible;

@@ -109,3 +109,13 @@ fn a_misspelt_command_is_blamed_and_not_the_log_after_it() {
     assert_eq!((run.code, &*run.stderr), (Some(2), "sightline: unknown command \"chekc\"; did you mean \"check\"?\n"));
     assert!(scratch.run(["a.jsonl", "b.jsonl"]).stderr.contains("opens one log"));
 }
+
+#[test]
+fn trace_finds_text_as_it_reads() {
+    let output = "\\u001b[31m2 failed\\u001b[0m, 3 passed in re\\u0301sume\\u0301.py";
+    let log = crate::scratch::sample_text("pi-dropped-failure").replace("Use the staging CRM.", output);
+    for text in ["2 failed, 3 passed", "r\u{e9}sum\u{e9}.py", "re\u{301}sume\u{301}.py", "\x1b[31m2"] {
+        let run = Scratch::new().run_with_stdin(&["trace", "-", text, "--json"], &log);
+        assert_eq!([run.column("stored"), run.column("sent")], [[true], [true]], "{text}");
+    }
+}

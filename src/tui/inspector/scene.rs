@@ -3,12 +3,12 @@
 use std::ops::Index;
 
 use ratatui::style::Style;
-use regex::Regex;
 
 use super::log::Log;
 use super::search::Search;
 use crate::rules::{Finding, Level};
 use crate::session::{Fate, ItemId, Marks, Session, Sides, Thread, ThreadId};
+use crate::text::search::Query;
 use crate::tui::keys::Keymap;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
@@ -90,7 +90,7 @@ impl<'a> Scene<'a> {
         self.findings(id).filter(|finding| finding.level != Level::Note)
     }
 
-    pub fn pattern(&self) -> Option<&'a Regex> {
+    pub fn pattern(&self) -> Option<&'a Query> {
         self.search.and_then(Search::pattern)
     }
 
@@ -103,7 +103,7 @@ impl<'a> Scene<'a> {
     pub fn highlight(&self, text: &mut Rich) {
         text.mark_invisible(self.theme);
         if let Some(pattern) = self.pattern() {
-            let matches: Vec<_> = pattern.find_iter(text.text()).map(|found| found.range()).collect();
+            let matches = pattern.find_all(text.text());
             text.overlay(&matches, self[Role::Match].not_dim());
         }
     }

@@ -5,12 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use regex::{Regex, RegexBuilder};
-
 use super::{stretch, wording};
 use crate::engine::Live;
 use crate::session::{ItemId, Part, Session};
 use crate::text::brief;
+use crate::text::search::{Query, fold};
 use crate::tui::app::Waker;
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::rich::excerpt::excerpt;
@@ -54,35 +53,41 @@ struct Cursor {
 }
 
 enum Matcher {
-    Text(Regex),
+    Text(Query),
     Titles(Fuzzy),
 }
 
 pub struct Search {
     pub query: String,
-    pattern: Option<Regex>,
+    pattern: Option<Query>,
     progress: Arc<Progress>,
 }
 
 impl Search {
-    /// Case matters only if the query has a capital. `None` for an empty query.
-    pub fn start(live: Arc<Live>, generation: u64, query: &str, scope: Scope, waker: Waker) -> Option<Self> {
-        let is_lower = !query.chars().any(char::is_uppercase);
+    /// `None` for an empty query.
+    pub fn start(
+        live: Arc<Live>,
+        generation: u64,
+        query: &str,
+        scope: Scope,
+        waker: Waker,
+    ) -> anyhow::Result<Option<Self>> {
         let (matcher, pattern) = match scope {
-            _ if query.is_empty() => return None,
+            _ if query.is_empty() => return Ok(None),
             Scope::Text => {
-                let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(is_lower).build().ok()?;
+                let pattern = Query::new(query)?;
                 (Matcher::Text(pattern.clone()), Some(pattern))
             }
-            Scope::Titles => (Matcher::Titles(Fuzzy::new(query)), None),
+            Scope::Titles => (Matcher::Titles(Fuzzy::new(&fold(query).text)), None),
         };
         let progress = Arc::new(Progress::default());
         let search = Self { query: query.to_owned(), pattern, progress: progress.clone() };
         let work = move || run(&live, generation, &matcher, &progress, &waker);
-        thread::Builder::new().name("search".into()).spawn(work).ok().map(|_| search)
+        thread::Builder::new().name("search".into()).spawn(work)?;
+        Ok(Some(search))
     }
 
-    pub fn pattern(&self) -> Option<&Regex> {
+    pub fn pattern(&self) -> Option<&Query> {
         self.pattern.as_ref()
     }
 
@@ -154,7 +159,8 @@ impl Matcher {
         let hit = match self {
             Self::Titles(fuzzy) => {
                 let title = wording::title(session, item);
-                fuzzy.score(&title).map(|score| Hit { item, snippet: title, stretch: 0, score })
+                let score = fuzzy.score(&fold(&title).text);
+                score.map(|score| Hit { item, snippet: title, stretch: 0, score })
             }
             Self::Text(pattern) => match nth_stretch(session, item, cursor.piece) {
                 Some((stretch, text)) => {
@@ -182,8 +188,8 @@ fn nth_stretch(session: &Session, item: ItemId, mut nth: usize) -> Option<(usize
 }
 
 /// The text around the first match, on one line.
-fn snippet(pattern: &Regex, text: &str) -> Option<String> {
-    let part = excerpt(text, pattern.find(text)?.start(), 240);
+fn snippet(pattern: &Query, text: &str) -> Option<String> {
+    let part = excerpt(text, pattern.find(text)?.start, 240);
     let is_inside_line = !part.before.is_empty() && !part.before.ends_with('\n');
-    Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(part.text, 200)))
+    Some(format!("{}{}", if is_inside_line { "…" } else { "" }, brief::excerpt(&fold(part.text).text, 200)))
 }

@@ -109,7 +109,9 @@ impl Inspector {
     fn restart_search(&mut self, context: Context) {
         let Some(Prompt::Search(text, scope)) = &self.prompt else { return };
         let generation = context.log.state.generation;
-        self.lens.search = Search::start(self.live.clone(), generation, text.text(), *scope, self.waker.clone());
+        let search = Search::start(self.live.clone(), generation, text.text(), *scope, self.waker.clone());
+        self.lens.search =
+            search.inspect_err(|error| self.message = Some(format!("Cannot search: {error}"))).unwrap_or(None);
         self.panel = Some(Panel::List(List::new(Listing::Matches(*scope), None)));
     }
 

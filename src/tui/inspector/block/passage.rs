@@ -65,7 +65,7 @@ impl Layout<'_> {
         let session = self.scene.session;
         let number = self.scene.match_in(self.id)?;
         let read = stretch::read(session, &session.text(self.id, part), number);
-        let at = self.scene.pattern()?.find(&read)?.start();
+        let at = self.scene.pattern()?.find(&read)?.start;
         let passage = Passage::around(&read, self.unread(part, stretch::end(number)), at, self.budget());
         match number {
             0 => (!self.is_in_view(at)).then_some(passage),

@@ -124,7 +124,7 @@ impl Sheet {
         self.stretch.0 = found.unwrap_or(self.stretch.0).min(self.stretch.1 - 1);
         body::show(page, scene, id, part, self.stretch.0);
         if let (Some(_), Some(pattern)) = (found, scene.pattern()) {
-            let line = page.content.lines.iter().position(|(line, _)| pattern.is_match(&line.to_string()));
+            let line = page.content.lines.iter().position(|(line, _)| pattern.find(&line.to_string()).is_some());
             self.top = line.unwrap_or(0).saturating_sub(2);
         }
     }
