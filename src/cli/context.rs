@@ -70,6 +70,7 @@ impl Context {
             out.caveats(&session)?;
         }
         out.flush()?;
+        session.store.verify()?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -50,7 +50,12 @@ fn locate(path: PathBuf) -> Result<Target> {
     let Some(id) = path.to_str().filter(is_id).filter(|_| path.symlink_metadata().is_err()) else {
         return Ok(Target::file(path));
     };
-    match &discovery::by_id(&search()?, id)[..] {
+    let search = search()?;
+    let sessions = discovery::by_id(&search, id);
+    if sessions.is_empty() {
+        search.failures().iter().for_each(super::print_error);
+    }
+    match &sessions[..] {
         [] => bail!("{id}: no such file, and no session has such an id (see sightline ls)"),
         [session] => Ok(session.file.target.clone()),
         several => {

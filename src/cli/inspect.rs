@@ -66,8 +66,9 @@ impl Inspect {
         if !self.latest {
             return Ls { folder, json: false }.run();
         }
-        let session =
-            discovery::latest(&search).with_context(|| format!("no session has run in {}", search.here.display()))?;
+        let session = discovery::latest(&search);
+        search.failures().iter().for_each(super::print_error);
+        let session = session.with_context(|| format!("no session has run in {}", search.here.display()))?;
         let Target { path, session } = session.file.target;
         Self { extras: Extras::of_session(session), ..self }.open(path, appearance)
     }

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::output::Output;
-use super::print_error;
+use super::{EXIT_ERROR, print_error};
 use crate::discovery::Found;
 use crate::text::brief;
 
@@ -49,7 +49,9 @@ impl Ls {
             out.table([if self.folder.is_some() { "LOG" } else { "ID" }, "HARNESS", "AGE", "PROJECT", "TITLE"], &rows)?;
         }
         out.flush()?;
-        Ok(ExitCode::SUCCESS)
+        let failures = search.failures();
+        failures.iter().for_each(print_error);
+        Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(EXIT_ERROR) })
     }
 
     fn row(&self, session: &Found, ids: &[&str]) -> [String; 5] {

@@ -44,7 +44,7 @@ pub fn has_terminal() -> bool {
 pub fn config() -> Result<Config> {
     let Some(folder) = config::folder() else { return Ok(Config::default()) };
     let rules: Vec<&str> = RULES.iter().map(|rule| rule.name).collect();
-    let themes = theme::names(Some(&folder));
+    let themes = theme::names(Some(&folder))?;
     let themes: Vec<&str> = themes.iter().map(String::as_str).collect();
     Ok(Config::load(&folder, &Names { rules: &rules, actions: &keys::action_names(), themes: &themes })?)
 }

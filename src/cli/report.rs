@@ -11,6 +11,7 @@ use same_file::Handle;
 use super::inputs::{self, OneLog};
 use super::levels::LevelFlags;
 use crate::engine::{self, Inputs};
+use crate::report::file::{is_replaceable, make_private, write};
 use crate::report::{Options, Postmortem, html, markdown};
 use crate::rules::{Level, Levels};
 use crate::session::Session;
@@ -20,11 +21,11 @@ use crate::source::STDIN;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sightline report session.jsonl -o report.html\n  \
     sightline report session.jsonl --format markdown | pbcopy\n\n\
-    Secrets, e-mail addresses and home paths are redacted by their shape. Read a report before you pass it on.")]
+    Secrets, e-mail addresses and home paths are redacted. Read a report before you pass it on.")]
 pub struct Report {
     #[command(flatten)]
     log: OneLog,
-    /// Write to this file, and not to stdout
+    /// Write to this file, and not to stdout. Only an earlier report is overwritten
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// [default: markdown for a .md or .txt file and for a terminal, else html]
@@ -33,7 +34,7 @@ pub struct Report {
     /// Include notes
     #[arg(long)]
     all: bool,
-    /// Keep secrets, e-mail addresses and home paths
+    /// Keep secrets, e-mail addresses and home paths, in a file that only you can read
     #[arg(long)]
     no_redact: bool,
     #[command(flatten)]
@@ -69,25 +70,45 @@ impl Report {
             let name = file.map_or("stdout".into(), |file| file.display().to_string());
             bail!("{name}: it is one of the report's inputs, and will not be overwritten");
         }
+        if let Some(path) = file
+            && !is_replaceable(path).with_context(|| format!("{}: cannot tell what it holds", path.display()))?
+        {
+            bail!("{}: it is not an earlier report, and will not be overwritten", path.display());
+        }
         let postmortem = Postmortem::new(&session, Options { only, levels, redact: !self.no_redact });
         let text = match self.format.unwrap_or_else(|| Format::for_output(file)) {
             Format::Html => html::render(&postmortem),
             Format::Markdown => markdown::render(&postmortem),
         };
+        session.store.verify()?;
         match file {
-            Some(file) => std::fs::write(file, text).with_context(|| format!("{}: cannot write", file.display()))?,
-            None => io::stdout().write_all(text.as_bytes())?,
+            Some(path) => {
+                write(path, &text, self.no_redact).with_context(|| format!("{}: cannot write", path.display()))?
+            }
+            None => {
+                // The shell may have made a file for it, which anyone can read.
+                if self.no_redact
+                    && let Some(stdout) = stdout_file()
+                {
+                    make_private(stdout.as_file()).context("stdout: cannot make the file private")?;
+                }
+                io::stdout().write_all(text.as_bytes())?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
+/// Stdout, if it is a regular file. A terminal is rightly both input and output.
+fn stdout_file() -> Option<Handle> {
+    Handle::stdout().ok().filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file()))
+}
+
 /// Compares files and not names, so that no link or other spelling gets by.
 fn is_input(output: Option<&Path>, inputs: &Inputs, session: &Session) -> bool {
-    // Opening a pipe could block, and a terminal is rightly both input and output.
-    let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file());
+    // Opening a pipe could block.
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let Some(output) = output.map_or_else(|| Handle::stdout().ok().filter(is_file), open) else { return false };
+    let Some(output) = output.map_or_else(stdout_file, open) else { return false };
     let beside = |ending: &str| {
         let mut name = inputs.log.path.clone().into_os_string();
         name.push(ending);

@@ -70,6 +70,7 @@ impl Show {
             out.caveats(&session)?;
         }
         out.flush()?;
+        session.store.verify()?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -54,6 +54,7 @@ impl Tools {
                 }
                 print(&session, &inventory, &mut out)?;
             }
+            session.store.verify()?;
             inventories.push((name, inventory));
         }
         if inventories.len() > 1 {

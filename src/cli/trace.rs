@@ -24,7 +24,7 @@ const MAX_LISTED: usize = 20;
 pub struct Trace {
     #[command(flatten)]
     log: OneLog,
-    /// The text, matched exactly
+    /// The text, matched exactly, but for colour codes and Unicode normal form
     #[arg(value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true)]
     text: String,
     /// Print one JSON object
@@ -36,6 +36,7 @@ impl Trace {
     pub fn run(self) -> Result<ExitCode> {
         let (session, thread) = self.log.load()?;
         let trace = session::trace(&session, &self.text, thread);
+        session.store.verify()?;
         let mut out = Output::new();
         match self.json {
             true => out.json(&to_json(&session, &trace, thread.unwrap_or(ThreadId::MAIN)))?,

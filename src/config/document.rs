@@ -6,6 +6,7 @@ use std::{fs, io};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::source;
 use crate::text::visible::visible;
 
 /// A fault in a file, as `FILE:LINE: cause`.
@@ -31,6 +32,11 @@ pub struct Word<'d> {
     text: String,
 }
 
+/// What was read from a path that need not exist.
+pub fn unless_absent<T>(path: &Path, read: io::Result<T>) -> Result<Option<T>, Error> {
+    source::unless_absent(read).map_err(|error| Error(format!("{}: {error}", path.display())))
+}
+
 impl Document {
     pub fn new(name: &str, text: &str) -> Self {
         Self { name: name.to_owned(), text: text.to_owned() }
@@ -38,12 +44,8 @@ impl Document {
 
     /// `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>, Error> {
-        let name = path.display().to_string();
-        match fs::read_to_string(path) {
-            Ok(text) => Ok(Some(Self { name, text })),
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-            Err(error) => Err(Error(format!("{name}: {error}"))),
-        }
+        let text = unless_absent(path, fs::read_to_string(path))?;
+        Ok(text.map(|text| Self { name: path.display().to_string(), text }))
     }
 
     pub fn root(&self) -> Result<Value<'_>, Error> {

@@ -11,6 +11,7 @@ use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::rules::{Checker, Finding, Level, Levels};
 use crate::session::{Kind, Part, Session, ThreadId};
+use crate::source::Unreadable;
 use crate::text::brief::excerpt;
 
 /// Work is done again after this long, or after as many times its own duration, whichever is later.
@@ -41,6 +42,8 @@ pub struct Listing {
     pub remaining: Option<usize>,
     /// The latest session of this project that began after the list was first made.
     pub newcomer: Option<Arc<Found>>,
+    /// What could not be read, each with its cause.
+    pub failures: Vec<String>,
 }
 
 /// Dropping it ends its threads.
@@ -162,7 +165,7 @@ impl Shared {
         let mut sessions = sessions.to_vec();
         search.arrange(&mut sessions);
         let mut state = self.state.lock();
-        state.listing = Listing { sessions: sessions.into(), ..listing };
+        state.listing = Listing { sessions: sessions.into(), failures: search.failures(), ..listing };
         (self.changed)();
         !state.is_dropped
     }
@@ -170,8 +173,9 @@ impl Shared {
     fn check(&self, levels: &Levels) {
         while let Some(file) = self.next_to_check() {
             let start = Instant::now();
-            let session = engine::load(&Inputs::log(file.target.clone())).map_err(|error| error.cause);
-            let verdict = session.map(|session| Arc::new(Verdict::of(&session, levels)));
+            let session = engine::load(&Inputs::log(file.target.clone()));
+            let verdict = session.and_then(|session| Verdict::of(&session, levels));
+            let verdict = verdict.map(Arc::new).map_err(|error| error.cause);
             self.state
                 .lock()
                 .checked
@@ -198,9 +202,10 @@ impl Shared {
 }
 
 impl Verdict {
-    fn of(session: &Session, levels: &Levels) -> Self {
+    fn of(session: &Session, levels: &Levels) -> Result<Self, Unreadable> {
         let mut checker = Checker::new(levels.clone());
         checker.update(session);
+        session.store.verify()?;
         let mut findings = checker.findings();
         let errors = findings.iter().filter(|finding| finding.level == Level::Error).count();
         let warnings = findings.len() - errors;
@@ -212,13 +217,13 @@ impl Verdict {
             let id = thread.items().iter().rev().find(|&&id| session[id].kind == kind);
             id.map(|&id| excerpt(&session.read_start(id, Part::Screen, 2_000), 400)).unwrap_or_default()
         };
-        Self {
+        Ok(Self {
             errors,
             warnings,
             requests: thread.last_request(),
             findings,
             last_prompt: last(Kind::Prompt),
             last_reply: last(Kind::Reply),
-        }
+        })
     }
 }

@@ -9,17 +9,21 @@ mod folder;
 pub mod samples;
 
 use std::borrow::Borrow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 pub use catalogue::{Catalogue, Listing, Verdict};
 pub use choose::{by_id, latest};
-pub use folder::logs_in;
+pub use folder::{Contents, is_named_as_json_lines, may_be_log};
 
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
+use crate::source::{Unreadable, unless_absent};
 
 /// A log that was written to this recently is taken to be live.
 const LIVE_THRESHOLD: Duration = Duration::from_secs(120);
@@ -33,6 +37,8 @@ pub struct Search {
     pub here: PathBuf,
     /// Whether to leave out other projects' sessions, unless their logs lie in that folder.
     only_here: bool,
+    /// What could not be read so far, each with its cause.
+    failures: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// A file, or a session in a database, that may be a session.
@@ -68,7 +74,8 @@ impl Search {
     }
 
     fn of(places: Vec<(PathBuf, Option<&'static Harness>)>) -> Self {
-        Self { places, here: std::env::current_dir().unwrap_or_default(), only_here: false }
+        let here = std::env::current_dir().inspect_err(|error| log::debug!("no working folder: {error}"));
+        Self { places, here: here.unwrap_or_default(), only_here: false, failures: Arc::default() }
     }
 
     /// Narrows the search to the logs in a folder and the sessions that ran in it.
@@ -81,9 +88,25 @@ impl Search {
 
     /// `None` if it is no session, nobody has said anything in it yet, or the search leaves it out.
     pub fn identify(&self, file: Candidate) -> Option<Found> {
-        let about = file.listed.clone().or_else(|| harness::glance(&file.target.path))?;
+        let path = &file.target.path;
+        let Some(about) = file.listed.clone().or_else(|| harness::glance(path)) else {
+            match unless_absent(File::open(path)) {
+                Err(error) => self.fail(&Unreadable::io(path.display(), &error)),
+                Ok(_) => log::debug!("{}: no session to list", path.display()),
+            }
+            return None;
+        };
         let is_saved_here = self.places.first().is_some_and(|(folder, _)| file.target.path.starts_with(folder));
         Some(Found { file, about }).filter(|found| !self.only_here || is_saved_here || found.is_in(&self.here))
+    }
+
+    /// The folders and files that the search has not been able to read, each with its cause.
+    pub fn failures(&self) -> Vec<String> {
+        self.failures.lock().iter().cloned().collect()
+    }
+
+    fn fail(&self, error: &Unreadable) {
+        self.failures.lock().insert(error.to_string());
     }
 
     /// The folders and databases that are searched, whether or not they exist.
@@ -93,9 +116,13 @@ impl Search {
 
     /// Newest first. No log is read.
     pub fn candidates(&self) -> Vec<Candidate> {
-        let files = self.places.iter().flat_map(|(place, harness)| match harness {
-            Some(harness) => folder::files(place).filter(|path| path == place || (harness.is_session)(path)).collect(),
-            None => logs_in(place),
+        let files = self.places.iter().flat_map(|(place, harness)| {
+            let contents = Contents::of(place);
+            contents.unreadable.iter().for_each(|error| self.fail(error));
+            contents.files.into_iter().filter(move |path| match harness {
+                Some(harness) => path == place || (harness.is_session)(path),
+                None => folder::is_named_as_log(path),
+            })
         });
         let mut seen = HashSet::new();
         let mut candidates: Vec<_> =
@@ -125,7 +152,10 @@ impl Search {
 impl Candidate {
     /// The file itself, or the sessions of a database.
     pub fn all_in(path: PathBuf) -> Vec<Self> {
-        let Ok(file) = path.metadata() else { return Vec::new() };
+        let Ok(file) = path.metadata() else {
+            // Whoever goes on to read it meets the cause, and tells it.
+            return vec![Self { target: Target::file(path), modified: SystemTime::UNIX_EPOCH, size: 0, listed: None }];
+        };
         let in_database = |(about, modified): (Glance, SystemTime)| Self {
             target: Target { path: path.clone(), session: about.id.clone() },
             modified,

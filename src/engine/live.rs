@@ -103,8 +103,8 @@ impl Drop for Live {
 }
 
 impl Follower {
-    fn run(mut self, first: Loader) {
-        let mut outcome = self.follow(first);
+    fn run(mut self, mut loader: Loader) {
+        let mut outcome = self.follow(&mut loader);
         while !self.stop.load(Ordering::Relaxed) {
             if let Err(error) = outcome {
                 self.set_phase(Phase::Failed(error.to_string()));
@@ -114,17 +114,17 @@ impl Follower {
                 }
             }
             let mut session = Session::default();
-            outcome = Loader::open(&self.inputs, &mut session, true).and_then(|loader| {
+            outcome = loader.reopen(&self.inputs, &mut session).and_then(|()| {
                 let generation = self.state.read().generation + 1;
                 *self.state.write() = State { session, generation, ..State::default() };
                 (self.changed)();
-                self.follow(loader)
+                self.follow(&mut loader)
             });
         }
     }
 
     /// Returns when the session must be read anew, or is no longer wanted.
-    fn follow(&mut self, mut loader: Loader) -> Result<(), Unreadable> {
+    fn follow(&mut self, loader: &mut Loader) -> Result<(), Unreadable> {
         let mut checker = Checker::new(self.levels.clone());
         let mut watched = 0;
         let mut announced = Instant::now();
@@ -134,7 +134,7 @@ impl Follower {
             let start = Instant::now();
             let is_first_read = matches!(state.phase, Phase::Reading(_));
             let step = match is_first_read {
-                true => advance_while(&mut loader, &mut state.session, true, || start.elapsed() < TIME_SLICE)?,
+                true => advance_while(loader, &mut state.session, true, || start.elapsed() < TIME_SLICE)?,
                 false => loader.advance(&mut state.session, true)?,
             };
             if loader.take_renumbered() {
@@ -162,7 +162,10 @@ impl Follower {
                         watched += 1;
                     }
                     drop(state);
-                    self.judge(&mut checker, self.phase_at_rest(streaming));
+                    match self.judge(&mut checker, self.phase_at_rest(streaming)) {
+                        Err(_) if !self.is_pipe && self.state.read().session.store.has_shrunk() => break,
+                        outcome => outcome?,
+                    }
                     std::thread::sleep(DEBOUNCE);
                     self.watch.wait(if streaming { STREAM_POLL_INTERVAL } else { POLL_INTERVAL });
                 }
@@ -182,16 +185,20 @@ impl Follower {
         }
     }
 
-    fn judge(&self, checker: &mut Checker, then: Phase) {
+    /// Findings that were made from text which could not be read are never shown.
+    fn judge(&self, checker: &mut Checker, then: Phase) -> Result<(), Unreadable> {
         if matches!(self.state.read().phase, Phase::Reading(_)) {
             self.set_phase(Phase::Checking);
         }
-        if checker.update(&self.state.read().session) {
+        let has_changed = checker.update(&self.state.read().session);
+        self.state.read().session.store.verify()?;
+        if has_changed {
             let findings = checker.findings().into();
             self.state.write().findings = findings;
             (self.changed)();
         }
         self.set_phase(then);
+        Ok(())
     }
 
     fn set_phase(&self, phase: Phase) {

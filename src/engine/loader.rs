@@ -29,16 +29,30 @@ pub struct Loader {
 
 impl Loader {
     pub fn open(inputs: &Inputs, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
+        let mut loader = Self::open_without_server(inputs, session, follow)?;
+        let server = inputs.app_log.as_ref().map(|path| ServerLog::open(path, &mut session.store, follow));
+        loader.server = server.transpose()?;
+        Ok(loader)
+    }
+
+    /// Starts to follow the inputs anew, into a new session. The server's log goes on from where it was.
+    pub fn reopen(&mut self, inputs: &Inputs, session: &mut Session) -> Result<(), Unreadable> {
+        let mut loader = Self::open_without_server(inputs, session, true)?;
+        loader.server = self.server.take().map(|server| server.moved_to(&mut session.store));
+        *self = loader;
+        Ok(())
+    }
+
+    fn open_without_server(inputs: &Inputs, session: &mut Session, follow: bool) -> Result<Self, Unreadable> {
         let log = Log::open(&inputs.log, session, follow)?;
         let mut wire = Wire::default();
         if let Some(path) = &inputs.wire {
             wire.name(path, &mut session.store, follow)?;
         }
-        let server = inputs.app_log.as_ref().map(|path| ServerLog::open(path, &mut session.store)).transpose()?;
         // Unit tests run with the home folder of whoever runs them.
         let captures = folder::captures().filter(|_| inputs.wire.is_none() && !cfg!(test));
         let wanted = inputs.log.session.clone();
-        Ok(Self { log, wanted, wire, server, captures, searched: None, joined: None, is_renumbered: false })
+        Ok(Self { log, wanted, wire, server: None, captures, searched: None, joined: None, is_renumbered: false })
     }
 
     pub fn is_recognised(&self) -> bool {
@@ -63,11 +77,12 @@ impl Loader {
             self.captures.as_ref().filter(|_| self.searched.is_none_or(|time| time.elapsed() > SEARCH_INTERVAL))
         {
             self.searched = Some(Instant::now());
-            for path in folder::find(captures, self.joined.as_ref().map_or(&*session, |(logged, _)| logged)) {
-                self.wire.adopt(&path, &mut session.store, follow);
+            match folder::find(captures, self.joined.as_ref().map_or(&*session, |(logged, _)| logged)) {
+                Ok(paths) => paths.iter().for_each(|path| self.wire.adopt(path, &mut session.store, follow)),
+                Err((path, error)) => self.wire.miss(&path, &error, &mut session.store),
             }
         }
-        match (self.wire.advance(&session.store, follow)?, &mut self.server) {
+        match (self.wire.advance(&mut session.store, follow)?, &mut self.server) {
             (Step::CaughtUp, Some(server)) => server.advance(follow),
             (step, _) => Ok(step),
         }

@@ -35,6 +35,7 @@ pub fn load(inputs: &Inputs) -> Result<Session, Unreadable> {
     let mut session = Session::default();
     let mut loader = Loader::open(inputs, &mut session, false)?;
     advance_while(&mut loader, &mut session, false, || true)?;
+    session.store.verify()?;
     Ok(session)
 }
 

@@ -1,16 +1,18 @@
 //! Where captures are kept, and the index that leads from a session to its captures.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
 use crate::api::Header;
 use crate::session::Session;
-use crate::source::Input;
+use crate::source::unless_absent;
 use crate::text::json::Document;
 
 /// Enough for a capture's first line and the start of its second, or for any real index.
-const HEAD: usize = 64 << 10;
+const HEAD: u64 = 64 << 10;
 
 /// The folder that `record` writes to by default, or `None` for a user with no home folder.
 pub fn captures() -> Option<PathBuf> {
@@ -28,46 +30,67 @@ pub fn session_index(folder: &Path, session: &str) -> Option<PathBuf> {
     plain.then(|| folder.join("sessions").join(session))
 }
 
-/// The captures in `folder` that are, or may be, of a session, oldest first.
-pub fn find(folder: &Path, session: &Session) -> Vec<PathBuf> {
-    let index = session.about.id.as_ref().and_then(|id| head(&session_index(folder, id)?));
-    let Some(index) = index else { return by_place_and_time(folder, session) };
+/// The captures in `folder` that are, or may be, of a session, oldest first. One that cannot be read may be.
+/// The error is for the index or the folder.
+pub fn find(folder: &Path, session: &Session) -> Result<Vec<PathBuf>, (PathBuf, io::Error)> {
+    let index = session.about.id.as_ref().and_then(|id| session_index(folder, id));
+    let index = index.map(|path| unless_absent(head(&path)).map_err(|error| (path, error))).transpose()?;
+    let Some(index) = index.flatten() else {
+        return by_place_and_time(folder, session).map_err(|error| (folder.to_owned(), error));
+    };
     let log = session.store.path(Default::default()).canonicalize().ok();
     let is_for_log = |path: &PathBuf| {
-        let header = head(path).and_then(|head| header(&head));
-        header.is_some_and(|header| header.harness.is_empty() || header.harness == session.about.harness)
-            && path.canonicalize().ok() != log
+        let is_of_harness = |header: Header| header.harness.is_empty() || header.harness == session.about.harness;
+        may_fit(path, |head| header(head).is_none_or(is_of_harness)) && path.canonicalize().ok() != log
     };
-    index.lines().map(PathBuf::from).filter(is_for_log).collect()
+    Ok(index.lines().map(PathBuf::from).filter(is_for_log).collect())
 }
 
 /// For a harness whose requests do not name their session: what was recorded in its folder while it ran.
-fn by_place_and_time(folder: &Path, session: &Session) -> Vec<PathBuf> {
-    let Ok(entries) = std::fs::read_dir(folder) else { return Vec::new() };
+fn by_place_and_time(folder: &Path, session: &Session) -> io::Result<Vec<PathBuf>> {
+    let Some(entries) = unless_absent(std::fs::read_dir(folder))? else { return Ok(Vec::new()) };
     let first = session.ids().find_map(|id| session.time(id));
-    let Some((first, last)) = first.zip(session.ids().rev().find_map(|id| session.time(id))) else { return Vec::new() };
+    let last = session.ids().rev().find_map(|id| session.time(id));
+    let Some((first, last)) = first.zip(last) else { return Ok(Vec::new()) };
     let name = format!("-{}-", session.about.harness);
-    let was_written = |path: &PathBuf| {
+    let is_older = |path: &Path| {
         let modified = path.metadata().and_then(|file| file.modified()).ok();
-        modified
-            .and_then(|time| jiff::Timestamp::try_from(time).ok())
-            .is_some_and(|time| time.as_millisecond() >= first)
+        modified.and_then(|time| jiff::Timestamp::try_from(time).ok()).is_some_and(|time| time.as_millisecond() < first)
     };
-    let fits = |path: &PathBuf| {
-        let head = head(path).unwrap_or_default();
+    let fits = |head: &str| {
         let is_unnamed =
             head.lines().nth(1).is_some_and(|line| line.len() > 20 && !line.starts_with(r#"{"type":"session""#));
         let is_here = |header: &Header| session.about.cwd.as_ref().is_none_or(|cwd| *cwd == header.cwd);
-        is_unnamed && header(&head).is_some_and(|header| is_here(&header) && header.time <= Some(last))
+        is_unnamed && header(head).is_some_and(|header| is_here(&header) && header.time <= Some(last))
     };
-    let named = entries.flatten().filter(|entry| entry.file_name().to_string_lossy().contains(&name));
-    let mut paths: Vec<PathBuf> = named.map(|entry| entry.path()).filter(was_written).filter(fits).collect();
+    let mut paths = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        let path = entry.path();
+        if entry.file_name().to_string_lossy().contains(&name) && !is_older(&path) && may_fit(&path, fits) {
+            paths.push(path);
+        }
+    }
     paths.sort();
-    paths
+    Ok(paths)
 }
 
-fn head(path: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&Input::open_file(path).ok()?.read(0, HEAD)).into_owned())
+/// A capture that has been removed is no loss. One that cannot be read is passed on, so that the failure is told.
+fn may_fit(path: &Path, fits: impl Fn(&str) -> bool) -> bool {
+    match unless_absent(head(path)) {
+        Ok(head) => head.is_some_and(|head| fits(&head)),
+        Err(_) => true,
+    }
+}
+
+fn head(path: &Path) -> io::Result<String> {
+    // Opening a pipe could block.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(HEAD).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn header(head: &str) -> Option<Header> {

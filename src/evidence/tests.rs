@@ -68,7 +68,7 @@ impl Fixture {
         let mut wire = Wire::default();
         let log = Log::open(&Target::file(files[0].path()), &mut logged, follow).unwrap();
         wire.name(files[1].path(), &mut logged.store, follow).unwrap();
-        let server = ServerLog::open(files[2].path(), &mut logged.store).unwrap();
+        let server = ServerLog::open(files[2].path(), &mut logged.store, true).unwrap();
         let mut joined = Session::default();
         std::mem::swap(&mut logged.store, &mut joined.store);
         Self { files, log, wire, server, logged, join: Join::default(), joined, follow }
@@ -82,7 +82,7 @@ impl Fixture {
         std::mem::swap(&mut self.logged.store, &mut self.joined.store);
         while self.log.advance(&mut self.logged, self.follow).unwrap() == Step::More {}
         std::mem::swap(&mut self.logged.store, &mut self.joined.store);
-        while self.wire.advance(&self.joined.store, self.follow).unwrap() == Step::More {}
+        while self.wire.advance(&mut self.joined.store, self.follow).unwrap() == Step::More {}
         while self.server.advance(self.follow).unwrap() == Step::More {}
         let mut step =
             || self.join.advance(&self.logged, &self.wire, Some(&self.server), &mut self.joined, self.follow);

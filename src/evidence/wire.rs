@@ -1,8 +1,9 @@
 //! The files of captured requests that belong to a session, read as they grow.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::squashed;
 use crate::api::{ExchangeFile, Line, Traffic};
@@ -26,6 +27,7 @@ pub struct Wire {
     /// Grows with every request and response.
     pub(super) revision: usize,
     files: Vec<File>,
+    adopted: HashSet<PathBuf>,
 }
 
 struct File {
@@ -35,6 +37,7 @@ struct File {
     is_named: bool,
     has_exchanges: bool,
     has_others: bool,
+    has_failed: bool,
 }
 
 impl Wire {
@@ -44,21 +47,44 @@ impl Wire {
         Ok(())
     }
 
-    /// Adds a capture that was found for the session. Returns whether it is new and could be opened.
-    pub fn adopt(&mut self, path: &Path, store: &mut Store, follow: bool) -> bool {
-        let is_new = self.files.iter().all(|file| file.records.input().path() != path);
-        let input = is_new.then(|| Input::open_file(path).ok()).flatten();
-        input.map(|input| self.add(input, false, store, follow)).is_some()
+    /// Adds a capture that was found for the session, unless it has been met before.
+    pub fn adopt(&mut self, path: &Path, store: &mut Store, follow: bool) {
+        if self.adopted.insert(path.to_owned()) {
+            match Input::open_file(path) {
+                Ok(input) => self.add(input, false, store, follow),
+                Err(error) => self.give_up(error, store.add_name(path), store),
+            }
+        }
+    }
+
+    /// Notes a place where the session's captures could not be looked for.
+    pub fn miss(&mut self, path: &Path, error: &io::Error, store: &mut Store) {
+        if self.adopted.insert(path.to_owned()) {
+            self.give_up(Unreadable::io(path.display(), error), store.add_name(path), store);
+        }
+    }
+
+    /// A capture that the user did not name costs only itself, and stands in the session as damage.
+    fn give_up(&mut self, error: Unreadable, file: FileId, store: &mut Store) {
+        self.damage.push((Place { file, line: 1, ..Place::default() }, error.cause.clone()));
+        store.note_unread(error);
     }
 
     fn add(&mut self, input: Input, is_named: bool, store: &mut Store, follow: bool) {
         let records = Records::new(input, store, follow);
         let decoder = ExchangeFile::default();
-        self.files.push(File { records, decoder, is_named, has_exchanges: false, has_others: false });
+        self.files.push(File {
+            records,
+            decoder,
+            is_named,
+            has_exchanges: false,
+            has_others: false,
+            has_failed: false,
+        });
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.files.is_empty() && self.damage.is_empty()
     }
 
     pub fn is_streaming(&self) -> bool {
@@ -87,16 +113,23 @@ impl Wire {
         self.by_key.get(&key).map_or(&[], Vec::as_slice)
     }
 
-    /// Reads one batch. Only the file that the user named can be an error; one that was found is left as it is.
-    pub fn advance(&mut self, store: &Store, follow: bool) -> Result<Step, Unreadable> {
+    /// Reads one batch. Only the file that the user named can be an error.
+    pub fn advance(&mut self, store: &mut Store, follow: bool) -> Result<Step, Unreadable> {
         for index in 0..self.files.len() {
             if follow && self.files[index].records.is_stale() {
                 return Ok(Step::Stale);
             }
+            if self.files[index].has_failed {
+                continue;
+            }
             match self.read(index, store) {
                 Ok(true) => return Ok(Step::More),
                 Err(error) if self.files[index].is_named => return Err(error),
-                Ok(false) | Err(_) => {}
+                Err(error) => {
+                    self.files[index].has_failed = true;
+                    self.give_up(error, self.files[index].records.file(), store);
+                }
+                Ok(false) => {}
             }
         }
         Ok(Step::CaughtUp)

@@ -120,6 +120,7 @@ impl Feed for Files {
 /// A related file that cannot be read costs that file alone.
 fn report(error: Unreadable, file: FileId, out: &mut Builder) {
     out.place = Place { file, line: 1, ..Place::default() };
+    out.store().note_unread(error.clone());
     out.damaged(error.cause);
 }
 

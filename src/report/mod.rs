@@ -3,6 +3,7 @@
 //! This module decides what a report holds, within bounds that do not grow with the session. Text from the log leaves
 //! it only through [`Postmortem::clean`] and [`Postmortem::passage`], which redact.
 
+pub mod file;
 mod findings;
 mod growth;
 pub mod html;

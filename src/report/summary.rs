@@ -135,7 +135,7 @@ impl Postmortem<'_> {
             caveats.push(format!("Levels were changed, except for the audit: {}.", changed.join(", ")));
         }
         caveats.push(match self.options.redact {
-            true => "Secrets, e-mail addresses and the names in home paths are redacted by their shape, which can miss some.".into(),
+            true => "Secrets, e-mail addresses and the names in home paths are redacted. A secret that is an ordinary word, with nothing beside it to say so, is missed.".into(),
             false => "Nothing is redacted: this report may hold secrets.".into(),
         });
         caveats

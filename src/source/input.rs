@@ -1,10 +1,13 @@
 //! One opened log: a file as it is, or a decoded copy of a pipe, an archive or UTF-16 text.
 
 use std::fs::{File, Metadata};
+use std::hash::BuildHasher;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
+
+use foldhash::quality::FixedState;
 
 use super::spool::{self, End, Spool};
 use super::{Unreadable, read_at};
@@ -22,7 +25,7 @@ pub struct Input {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Stamp {
-    identity: Option<(u64, u64)>,
+    identity: Option<u64>,
     length: u64,
     modified: Option<SystemTime>,
 }
@@ -36,18 +39,21 @@ pub(super) enum Change {
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        #[cfg(unix)]
-        let identity = {
-            use std::os::unix::fs::MetadataExt;
-            Some((metadata.dev(), metadata.ino()))
-        };
-        #[cfg(not(unix))]
-        let identity = metadata.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        #[cfg(not(unix))]
-        let identity = identity.map(|age| (age.as_secs(), u64::from(age.subsec_nanos())));
-        Self { identity, length: metadata.len(), modified: metadata.modified().ok() }
+    fn of(path: &Path, metadata: &Metadata) -> Self {
+        Self { identity: identity(path, metadata), length: metadata.len(), modified: metadata.modified().ok() }
     }
+}
+
+#[cfg(unix)]
+fn identity(_: &Path, metadata: &Metadata) -> Option<u64> {
+    use std::os::unix::fs::MetadataExt;
+    Some(FixedState::default().hash_one((metadata.dev(), metadata.ino())))
+}
+
+/// Only an open file tells its id here. Its time of creation will not do: a successor under the same name inherits it.
+#[cfg(not(unix))]
+fn identity(path: &Path, _: &Metadata) -> Option<u64> {
+    Some(FixedState::default().hash_one(same_file::Handle::from_path(path).ok()?))
 }
 
 impl Input {
@@ -80,7 +86,7 @@ impl Input {
     fn regular(path: &Path) -> io::Result<Self> {
         log::debug!("opening {}", path.display());
         let file = File::open(path)?;
-        let stamp = Some(Stamp::of(&file.metadata()?));
+        let stamp = Some(Stamp::of(path, &file.metadata()?));
         let mut head = [0; 4];
         let count = read_at(&file, &mut head, 0)?;
         if spool::is_encoded(&head[..count]) {
@@ -113,16 +119,26 @@ impl Input {
     }
 
     /// How many bytes can be read now.
-    pub fn length(&self) -> u64 {
-        self.file.metadata().map_or(0, |metadata| metadata.len())
+    pub(super) fn try_length(&self) -> Result<u64, Unreadable> {
+        self.file.metadata().map(|metadata| metadata.len()).map_err(|error| Unreadable::io(self.name(), &error))
     }
 
     /// Up to `count` bytes from `offset`.
-    pub fn read(&self, offset: u64, count: usize) -> Vec<u8> {
+    pub(super) fn try_read(&self, offset: u64, count: usize) -> Result<Vec<u8>, Unreadable> {
         let mut bytes = vec![0; count];
-        let filled = read_at(&self.file, &mut bytes, offset).unwrap_or(0);
+        let filled = read_at(&self.file, &mut bytes, offset).map_err(|error| Unreadable::io(self.name(), &error))?;
         bytes.truncate(filled);
-        bytes
+        Ok(bytes)
+    }
+
+    /// For a first look or a progress bar. The reading proper meets the same error, and reports it.
+    pub fn length(&self) -> u64 {
+        self.try_length().inspect_err(|error| log::debug!("{error}")).unwrap_or(0)
+    }
+
+    /// For a first look, as [`length`](Self::length) is.
+    pub fn read(&self, offset: u64, count: usize) -> Vec<u8> {
+        self.try_read(offset, count).inspect_err(|error| log::debug!("{error}")).unwrap_or_default()
     }
 
     /// Whether a copy is still being made, so that more bytes or their end will come without any file event.
@@ -145,7 +161,7 @@ impl Input {
     }
 
     /// Whether another file has taken this one's place since it was last looked at.
-    pub fn is_replaced(&mut self) -> bool {
+    pub(super) fn is_replaced(&mut self) -> bool {
         self.change() == Change::Replaced
     }
 
@@ -154,7 +170,7 @@ impl Input {
     pub(super) fn change(&mut self) -> Change {
         let metadata = std::fs::metadata(&self.path).ok().filter(Metadata::is_file);
         let (Some(old), Some(metadata)) = (self.stamp, metadata) else { return Change::None };
-        let new = Stamp::of(&metadata);
+        let new = Stamp::of(&self.path, &metadata);
         self.stamp = Some(new);
         if new == old {
             Change::None
@@ -170,7 +186,7 @@ impl Input {
 /// through here, or the log could make sightline read, and put in a report, any file of the user's.
 pub fn contained(folder: &Path, path: &Path) -> Option<PathBuf> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let real = path.canonicalize().ok()?;
+    let real = path.canonicalize().inspect_err(|error| log::debug!("{}: {error}", path.display())).ok()?;
     (real.starts_with(folder.canonicalize().ok()?) && real.is_file()).then_some(real)
 }
 

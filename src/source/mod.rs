@@ -8,18 +8,21 @@ mod input;
 mod records;
 mod spool;
 mod store;
+mod tail;
 mod watch;
 
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 
 pub use input::{Input, STDIN, contained};
 pub use records::{Batch, Entry, Progress, Records};
 pub use store::{FileId, Store};
+pub use tail::{Chunk, Tail};
 pub use watch::{Waker, Watch};
 
 /// Why a log cannot be read. The message opens with the file's name.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{name}: {cause}")]
 pub struct Unreadable {
     pub name: String,
@@ -45,6 +48,26 @@ impl Unreadable {
             _ => Self::new(name, error),
         }
     }
+}
+
+/// For a path that need not exist. Any other failure stays one.
+pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Whether a file that opens with these bytes could be JSON in some saved form, or a database.
+pub fn may_hold_records(head: &[u8]) -> bool {
+    let text = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head).trim_ascii_start();
+    spool::is_encoded(head) || text.starts_with(b"{") || text.starts_with(b"[") || head.starts_with(b"SQLite format")
+}
+
+/// An unnamed file: a handle that writes and one that reads, since on Windows a positioned read moves the cursor.
+fn temporary_file() -> io::Result<(File, Arc<File>)> {
+    let named = tempfile::NamedTempFile::new()?;
+    Ok((named.reopen()?, Arc::new(named.reopen()?)))
 }
 
 /// Fills as much of the buffer as the file holds from `offset` on, and returns how much that was.

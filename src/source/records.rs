@@ -230,7 +230,7 @@ impl Cursor {
             // In this order: once a copy is seen to have ended, the length that is read next is final.
             let streaming = self.input.is_streaming() && self.input.length() < self.limit;
             let last = !streaming && (!self.follow || self.input.end().is_some());
-            let length = self.input.length().min(self.limit);
+            let length = self.input.try_length()?.min(self.limit);
             let held = (self.seen - self.framed) as usize;
             let fresh = length.saturating_sub(self.seen);
             // Framing a long record again at every few bytes that a pipe adds would take quadratic time.

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::temporary_file;
+
 /// Far above any real log, and a bound on the disk that a decompression bomb can take.
 const MAX_BYTES: u64 = 8 << 30;
 
@@ -46,11 +48,7 @@ pub fn is_encoded(head: &[u8]) -> bool {
 impl Spool {
     /// `open` runs on the copying thread, since opening a named pipe waits for its writer.
     pub fn start(open: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static) -> io::Result<Self> {
-        // Two handles, since on Windows a positioned read moves the cursor that a shared handle writes at.
-        let (writer, file) = {
-            let named = tempfile::NamedTempFile::new()?;
-            (named.reopen()?, Arc::new(named.reopen()?))
-        };
+        let (writer, file) = temporary_file()?;
         let end = Arc::new(OnceLock::new());
         let wanted = Arc::downgrade(&end);
         std::thread::Builder::new().name("spool".into()).spawn(move || {
@@ -95,8 +93,7 @@ fn copy(mut stream: Box<dyn Read>, mut file: File, wanted: &Weak<OnceLock<End>>)
 fn decoded(mut stream: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
     for _ in 0..2 {
         let mut head = Vec::new();
-        // An error here shows again at the next read, after the bytes that came before it.
-        _ = stream.by_ref().take(4).read_to_end(&mut head);
+        stream.by_ref().take(4).read_to_end(&mut head)?;
         let found = encoding(&head);
         let whole = io::Cursor::new(head).chain(stream);
         stream = match found {

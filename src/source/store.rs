@@ -1,11 +1,11 @@
 //! Reads bytes again by address, so that the index need not hold them.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{Input, read_at};
+use super::{Input, Unreadable, read_at, temporary_file};
 use crate::text::json::Address;
 
 const OFFSET_BITS: u32 = 40;
@@ -28,9 +28,17 @@ impl FileId {
 pub struct Store {
     files: Vec<Source>,
     /// A handle that writes and one that reads.
-    overflow: Option<(File, File)>,
+    overflow: Option<(File, Arc<File>)>,
     overflowed: u64,
     recent: Vec<u8>,
+    /// The first read that gave less than the index promised.
+    lost: OnceLock<Loss>,
+    unread: Vec<Unreadable>,
+}
+
+enum Loss {
+    Shortened(Unreadable),
+    Failed(Unreadable),
 }
 
 struct Source {
@@ -41,7 +49,12 @@ struct Source {
 
 impl Store {
     pub fn add(&mut self, input: &Input) -> FileId {
-        self.push(Source { name: input.name(), path: input.path().to_owned(), file: Some(input.file().clone()) })
+        self.add_as(input, input.file())
+    }
+
+    /// Adds a file under an input's name.
+    pub(super) fn add_as(&mut self, input: &Input, file: &Arc<File>) -> FileId {
+        self.push(Source { name: input.name(), path: input.path().to_owned(), file: Some(file.clone()) })
     }
 
     /// Names a file whose bytes are not read by address, such as a database.
@@ -74,7 +87,9 @@ impl Store {
     pub fn keep(&mut self, bytes: &[u8]) -> Address {
         let address = self.overflowed + self.recent.len() as u64;
         self.recent.extend_from_slice(bytes);
-        if self.recent.len() > MAX_IN_MEMORY && self.overflow().is_some() {
+        if self.recent.len() > MAX_IN_MEMORY
+            && self.overflow().inspect_err(|error| log::debug!("no temporary file: {error}")).is_ok()
+        {
             self.overflowed += self.recent.len() as u64;
             self.recent.clear();
             self.recent.shrink_to(MAX_IN_MEMORY);
@@ -83,22 +98,26 @@ impl Store {
     }
 
     /// Without a temporary file the bytes simply stay in memory.
-    fn overflow(&mut self) -> Option<()> {
-        if self.overflow.is_none() {
-            let named = tempfile::NamedTempFile::new().ok()?;
-            self.overflow = Some((named.reopen().ok()?, named.reopen().ok()?));
-        }
-        let (writer, _) = self.overflow.as_mut()?;
-        std::io::Seek::seek(writer, std::io::SeekFrom::Start(self.overflowed)).ok()?;
-        writer.write_all(&self.recent).ok()
+    fn overflow(&mut self) -> io::Result<()> {
+        let (writer, _) = match &mut self.overflow {
+            Some(handles) => handles,
+            none => none.insert(temporary_file()?),
+        };
+        writer.seek(SeekFrom::Start(self.overflowed))?;
+        writer.write_all(&self.recent)
     }
 
-    /// Appends the bytes at an address. If the file has shrunk since, that is fewer than asked for.
+    /// Appends the bytes at an address. If they cannot all be read, [`verify`](Self::verify) fails from then on.
     pub fn read(&self, address: Address, length: usize, out: &mut Vec<u8>) {
         let offset = address & ((1 << OFFSET_BITS) - 1);
-        let file = match (address >> OFFSET_BITS).checked_sub(1) {
-            Some(index) => self.files.get(index as usize).and_then(|source| source.file.as_deref()),
-            None if offset < self.overflowed => self.overflow.as_ref().map(|(_, reader)| reader),
+        let (name, file) = match (address >> OFFSET_BITS).checked_sub(1) {
+            Some(index) => {
+                let source = self.files.get(index as usize);
+                (source.map_or("", |source| &source.name), source.and_then(|source| source.file.as_deref()))
+            }
+            None if offset < self.overflowed => {
+                ("a temporary file", self.overflow.as_ref().map(|(_, reader)| &**reader))
+            }
             None => {
                 let start = (offset - self.overflowed) as usize;
                 return out.extend_from_slice(self.recent.get(start..start + length).unwrap_or_default());
@@ -106,8 +125,36 @@ impl Store {
         };
         let start = out.len();
         out.resize(start + length, 0);
-        let filled = file.and_then(|file| read_at(file, &mut out[start..], offset).ok());
-        out.truncate(start + filled.unwrap_or(0));
+        let read = file.map_or(Ok(0), |file| read_at(file, &mut out[start..], offset));
+        out.truncate(start + read.as_ref().map_or(0, |&filled| filled));
+        let loss = match read {
+            Ok(filled) if filled == length => return,
+            Ok(_) => Loss::Shortened(Unreadable::new(name, "it became shorter while it was being read")),
+            Err(error) => Loss::Failed(Unreadable::io(name, &error)),
+        };
+        self.lost.get_or_init(|| loss);
+    }
+
+    /// Fails if any text was read short. Whatever was made of the session's texts must pass this before it is believed.
+    pub fn verify(&self) -> Result<(), Unreadable> {
+        match self.lost.get() {
+            Some(Loss::Shortened(error) | Loss::Failed(error)) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the failure is one that reading the files anew puts right.
+    pub fn has_shrunk(&self) -> bool {
+        matches!(self.lost.get(), Some(Loss::Shortened(_)))
+    }
+
+    /// Notes a file that belongs to the session and could not be read, though the rest can.
+    pub fn note_unread(&mut self, error: Unreadable) {
+        self.unread.push(error);
+    }
+
+    pub fn unread(&self) -> &[Unreadable] {
+        &self.unread
     }
 }
 
@@ -126,5 +173,18 @@ mod tests {
             store.read(address, part.len(), &mut out);
             assert_eq!(&out, part);
         }
+    }
+
+    #[test]
+    fn text_that_is_gone_is_an_error_and_not_an_empty_text() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), "twelve bytes").unwrap();
+        let mut store = Store::default();
+        let address = store.add(&Input::open(file.path()).unwrap()).address(7);
+        store.read(address, 5, &mut Vec::new());
+        assert_eq!(store.verify(), Ok(()));
+        file.as_file().set_len(9).unwrap();
+        store.read(address, 5, &mut Vec::new());
+        assert!(store.verify().unwrap_err().cause.contains("became shorter") && store.has_shrunk());
     }
 }

@@ -35,7 +35,8 @@ impl Watch {
         let on_event = waker.clone();
         // The default mask reports opens too, so our own reads would wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let watcher = RecommendedWatcher::new(move |_| on_event.wake(), config).ok();
+        let watcher = RecommendedWatcher::new(move |_| on_event.wake(), config);
+        let watcher = watcher.inspect_err(|error| log::debug!("no file events, so only the timer runs: {error}")).ok();
         Self { watcher, folders: HashSet::new(), waker, woken }
     }
 
@@ -49,7 +50,9 @@ impl Watch {
         if let Some(watcher) = &mut self.watcher
             && !self.folders.contains(folder)
         {
-            _ = watcher.watch(folder, RecursiveMode::NonRecursive);
+            if let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive) {
+                log::debug!("no file events for {}: {error}", folder.display());
+            }
             self.folders.insert(folder.to_owned());
         }
     }

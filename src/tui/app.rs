@@ -193,7 +193,7 @@ pub fn render(screen: &mut dyn Screen, area: Rect, settings: &Settings) -> anyho
 
 /// crossterm reads the controlling terminal when stdin is a pipe, so keys work while a log comes in there.
 fn read_input(events: &Sender<Event>) {
-    while let Ok(event) = event::read() {
+    while let Ok(event) = event::read().inspect_err(|error| log::debug!("the terminal is gone: {error}")) {
         let event = match event {
             event::Event::Key(key) if key.kind != KeyEventKind::Release => Event::Input(Input::Key(key.into())),
             event::Event::Paste(text) => Event::Input(Input::Paste(text)),

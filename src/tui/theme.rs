@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::config::document::{Document, Error, unknown};
+use crate::config::document::{Document, Error, unknown, unless_absent};
 use crate::rules::Level;
 
 /// The first is the default.
@@ -93,14 +93,14 @@ impl Index<Role> for Theme {
 }
 
 /// The names of the built-in themes, then of the user's own in the configuration folder.
-pub fn names(folder: Option<&Path>) -> Vec<String> {
+pub fn names(folder: Option<&Path>) -> Result<Vec<String>, Error> {
     let mut names: Vec<String> = BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).collect();
-    for (name, _) in own_files(folder) {
+    for (name, _) in own_files(folder)? {
         if !names.contains(&name) {
             names.push(name);
         }
     }
-    names
+    Ok(names)
 }
 
 /// Every theme, in the order of [`names`]. A user's theme replaces a built-in one of the same name.
@@ -110,7 +110,7 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Theme>, Error> {
         themes.push(Theme::parse(name, &Document::new(name, text), &themes)?);
     }
     let built_in = themes.clone();
-    for (name, path) in own_files(folder) {
+    for (name, path) in own_files(folder)? {
         let Some(document) = Document::read(&path)? else { continue };
         let theme = Theme::parse(&name, &document, &built_in)?;
         match themes.iter_mut().find(|known| known.name == name) {
@@ -121,14 +121,17 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Theme>, Error> {
     Ok(themes)
 }
 
-fn own_files(folder: Option<&Path>) -> Vec<(String, PathBuf)> {
-    let entries = folder.and_then(|folder| fs::read_dir(folder.join("themes")).ok()).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries
+fn own_files(folder: Option<&Path>) -> Result<Vec<(String, PathBuf)>, Error> {
+    let Some(folder) = folder.map(|folder| folder.join("themes")) else { return Ok(Vec::new()) };
+    let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut files: Vec<_> = unless_absent(&folder, entries)?
+        .into_iter()
+        .flatten()
         .filter_map(|entry| Some((entry.file_name().to_str()?.strip_suffix(".toml")?.to_owned(), entry.path())))
         .filter(|(name, path)| !name.starts_with('.') && path.is_file())
         .collect();
     files.sort();
-    files
+    Ok(files)
 }
 
 impl Theme {
@@ -186,7 +189,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("themes")).unwrap();
         fs::write(folder.path().join("themes/mine.toml"), text).unwrap();
-        assert_eq!(names(Some(folder.path())).last().unwrap(), "mine");
+        assert_eq!(names(Some(folder.path())).unwrap().last().unwrap(), "mine");
         load(Some(folder.path())).map(|mut themes| themes.pop().unwrap()).map_err(|error| error.to_string())
     }
 

@@ -1,5 +1,8 @@
 //! `--wire`, `--app-log`, and captures that are found without being named.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::scratch::{Scratch, project};
@@ -84,4 +87,42 @@ fn a_failure_in_the_servers_log_counts_against_its_tool() {
     let run = Scratch::new().run(["tools", &requests, "--app-log", &server, "--json"]);
     assert_eq!(run.column("tool"), ["create_sales_deal", "create_task", "search_accounts"]);
     assert_eq!(run.column("failed"), [1, 0, 0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_capture_that_was_found_and_cannot_be_read_fails_the_check() {
+    let scratch = Scratch::new();
+    session_and_capture(&scratch);
+    let later = scratch.write("later.jsonl", "{\"type\":\"capture\",\"version\":99}\n");
+    for (capture, cause) in [(later.as_path(), "newer format"), (scratch.home(), "not a regular file")] {
+        scratch.write(".local/state/sightline/captures/sessions/s1", format!("{}\n", capture.display()));
+        let run = scratch.run(["check", "session.jsonl", "--json"]);
+        assert!(run.code == Some(2) && run.stderr.contains(cause), "{}", run.stderr);
+        assert_eq!(run.column("rule"), ["damaged-log"]);
+    }
+}
+
+#[test]
+fn rotating_the_servers_log_withdraws_nothing() {
+    let scratch = Scratch::new();
+    let [requests, lines] = ["jsonl", "log"].map(|ending| {
+        std::fs::read_to_string(project(&format!("sample-sessions/requests-swallowed-failure.{ending}"))).unwrap()
+    });
+    let log = scratch.write("requests.jsonl", &requests);
+    let server = scratch.write("server.log", lines);
+    let mut command = scratch.command();
+    command.args(["check", "requests.jsonl", "--app-log", "server.log", "--follow", "--json"]);
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut findings = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(findings.any(|finding| finding.contains("dropped-failure")));
+
+    std::fs::write(server, "2026-03-10T09:20:00Z INFO reopened\n").unwrap();
+    // The session is read anew too, and its bad line shows when that is done.
+    std::fs::rename(scratch.write("next", requests + "torn\n{}\n"), &log).unwrap();
+    let mut news: Vec<String> = findings.by_ref().take_while(|finding| !finding.contains("damaged-log")).collect();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    news.extend(findings);
+    assert!(!news.iter().any(|finding| finding.contains(r#""withdrawn":true"#)), "{news:?}");
 }

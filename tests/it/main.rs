@@ -7,6 +7,7 @@ mod commands;
 mod debug_log;
 mod discovery;
 mod evidence;
+mod folders;
 mod generate;
 mod hook;
 #[cfg(unix)]

@@ -79,6 +79,59 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
+fn only_an_earlier_report_is_overwritten() {
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", sample());
+    let others = [
+        ("b.jsonl", sample()),
+        ("new.jsonl", String::new()),
+        ("a.md", "## Notes\n".into()),
+        ("a.html", "<!DOCTYPE html>".into()),
+    ];
+    for (name, text) in others {
+        let path = scratch.write(name, &text);
+        let run = scratch.run(["report", "log.jsonl", "-o", name]);
+        assert!(run.code == Some(2) && run.stderr.contains("not an earlier report"), "{name}: {}", run.stderr);
+        assert_eq!(std::fs::read_to_string(path).unwrap(), text);
+    }
+    scratch.write("empty", "");
+    for format in ["html", "markdown", "html"] {
+        let run = scratch.run(["report", "log.jsonl", "-o", "empty", "--format", format]);
+        assert_eq!(run.code, Some(0), "{format}: {}", run.stderr);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_report_with_secrets_is_for_its_owner_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", sample());
+    let [earlier, redirected] = ["earlier", "redirected"].map(|name| scratch.write(name, ""));
+    for path in [&earlier, &redirected] {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o644)).unwrap();
+    }
+    let command = ["report", "log.jsonl", "--no-redact"];
+    for name in ["new", "earlier"] {
+        scratch.run(command.iter().chain(&["-o", name]));
+    }
+    scratch.command().args(command).stdout(std::fs::File::create(redirected).unwrap()).status().unwrap();
+    for name in ["new", "earlier", "redirected"] {
+        let file = scratch.home().join(name).metadata().unwrap();
+        assert!(file.len() > 0 && file.permissions().mode() & 0o777 == 0o600, "{name}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_named_in_a_part_left_out_goes_from_the_rest() {
+    let deep = format!("{}\nDB_PASSWORD=marzipan", "filler ".repeat(40_000));
+    let log = sample_with(&[("Use the staging CRM.", &deep), ("owner_id is required", "marzipan was refused")]);
+    let page = report(&log, &[]);
+    assert!(page.contains("was refused") && !page.contains("marzipan"));
+}
+
+#[test]
 fn a_rule_that_is_off_leaves_the_findings_and_stays_in_the_audit() {
     let text = report(&sample(), &["--format", "markdown", "--off", "false-success,dropped-failure"]);
     assert!(text.starts_with("## No errors") && text.contains("dropped-failure is off"), "{text}");

@@ -13,7 +13,7 @@ use crate::engine::{Inputs, Live, Phase};
 use crate::rules::Levels;
 
 /// Returns when a pipe closes. A file is followed until the user stops it.
-pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<Vec<Reported>> {
+pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
     let (is_file, (wake, woken)) = (inputs.log.path.is_file(), mpsc::sync_channel(1));
     let live = Live::start(inputs, levels, move || _ = wake.try_send(()))?;
     let mut standing = BTreeMap::new();
@@ -58,5 +58,6 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
         reported::summary(&findings, "", check.all, out)?;
         out.caveats(&live.read().session)?;
     }
-    Ok(findings)
+    let has_failed = !live.read().session.store.unread().is_empty();
+    Ok((findings, has_failed))
 }

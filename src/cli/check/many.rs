@@ -1,7 +1,8 @@
 //! Checks many logs at once.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, bail};
@@ -10,13 +11,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Check;
 use super::reported::{self, Reported};
-use crate::cli::output::{DIM, Output, PLAIN};
+use crate::cli::output::{BOLD, DIM, Output, PLAIN};
 use crate::cli::print_error;
-use crate::discovery::{Candidate, logs_in};
+use crate::discovery::{Candidate, Contents, is_named_as_json_lines, may_be_log};
 use crate::engine::{self, Inputs};
 use crate::rules::Levels;
 use crate::source::Unreadable;
 use crate::text::brief::counted;
+
+const MAX_NAMED: usize = 5;
 
 struct Job {
     inputs: Inputs,
@@ -24,31 +27,84 @@ struct Job {
     is_named: bool,
 }
 
-/// The findings, and how many records were unknown.
-type Outcome = Result<(Vec<Reported>, usize), Unreadable>;
+struct Checked {
+    findings: Vec<Reported>,
+    unknown_records: usize,
+    /// Its sub-agents' logs and captures that could not be read.
+    unread: Vec<Unreadable>,
+}
+
+type Outcome = Result<Checked, Unreadable>;
+
+/// All that the verdict does not cover.
+#[derive(Default)]
+struct Unchecked {
+    /// The messages, each of which is printed once.
+    unreadable: HashSet<String>,
+    unknown_records: usize,
+    other_files: usize,
+    folders: Vec<PathBuf>,
+}
+
+impl Unchecked {
+    fn fail(&mut self, error: impl Display) {
+        if self.unreadable.insert(error.to_string()) {
+            print_error(error);
+        }
+    }
+
+    fn pass_over(&mut self, path: &Path, cause: &str) {
+        self.other_files += 1;
+        match looks_like_a_log(path) {
+            true => print_error(format_args!("skipped {}: {cause}", path.display())),
+            false => log::debug!("skipped {}: {cause}", path.display()),
+        }
+    }
+
+    fn print(&self, out: &mut Output) -> std::io::Result<()> {
+        if !self.unreadable.is_empty() {
+            out.line(BOLD, format_args!("Could not be read: {}.", counted(self.unreadable.len(), "path")))?;
+        }
+        if self.unknown_records > 0 {
+            out.line(DIM, format_args!("Unknown or damaged: {}.", counted(self.unknown_records, "record")))?;
+        }
+        if self.other_files > 0 {
+            out.line(DIM, format_args!("Not session logs: {}.", counted(self.other_files, "file")))?;
+        }
+        Ok(())
+    }
+
+    fn skipped_folders(&self) -> Option<String> {
+        let mut names: Vec<String> =
+            self.folders.iter().take(MAX_NAMED).map(|path| path.display().to_string()).collect();
+        if self.folders.len() > MAX_NAMED {
+            names.push(format!("{} more", self.folders.len() - MAX_NAMED));
+        }
+        (!names.is_empty()).then(|| format!("skipped tools' folders and links to folders: {}", names.join(", ")))
+    }
+}
 
 /// Returns the findings, and whether any log could not be read.
 pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
-    let (jobs, mut unreadable) = jobs(check);
+    let mut unchecked = Unchecked::default();
+    let jobs = jobs(check, &mut unchecked);
     let mut findings = Vec::new();
     let mut logs = 0;
-    let mut unknown = 0;
     for (job, outcome) in jobs.iter().zip(in_parallel(check, levels, &jobs)) {
         match outcome {
-            Ok((more, records)) => {
-                findings.extend(more);
-                logs = logs + 1;
-                unknown = unknown + records;
+            Ok(checked) => {
+                findings.extend(checked.findings);
+                logs += 1;
+                unchecked.unknown_records += checked.unknown_records;
+                checked.unread.iter().for_each(|error| unchecked.fail(error));
             }
-            Err(error) if job.is_named || !error.is_foreign => {
-                print_error(error);
-                unreadable = true;
-            }
-            Err(error) if looks_like_a_log(&job.inputs.log.path) => print_error(format_args!("skipped {error}")),
-            Err(_) => {}
+            Err(error) if job.is_named || !error.is_foreign => unchecked.fail(error),
+            Err(error) => unchecked.pass_over(&job.inputs.log.path, &error.cause),
         }
     }
-    if logs == 0 && !unreadable {
+    unchecked.skipped_folders().into_iter().for_each(print_error);
+    let has_failed = !unchecked.unreadable.is_empty();
+    if logs == 0 && !has_failed {
         let names: Vec<String> = check.logs.iter().map(|folder| folder.display().to_string()).collect();
         bail!("{}: no session logs found", names.join(", "));
     }
@@ -57,36 +113,35 @@ pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Repo
     if !check.json {
         by_rule(&findings, out)?;
         reported::summary(&findings, &format!(" in {}", counted(logs, "log")), check.all, out)?;
-        if unknown > 0 {
-            out.line(DIM, format_args!("Unknown or damaged: {}.", counted(unknown, "record")))?;
-        }
+        unchecked.print(out)?;
     }
-    Ok((findings, unreadable))
+    Ok((findings, has_failed))
 }
 
-fn jobs(check: &Check) -> (Vec<Job>, bool) {
+fn jobs(check: &Check, unchecked: &mut Unchecked) -> Vec<Job> {
     let mut jobs = Vec::new();
-    let mut unreadable = false;
     for path in &check.logs {
         if path.is_dir() {
-            let sessions = logs_in(path).into_iter().flat_map(Candidate::all_in);
+            let contents = Contents::of(path);
+            contents.unreadable.iter().for_each(|error| unchecked.fail(error));
+            unchecked.folders.extend(contents.skipped_folders);
+            let (logs, others): (Vec<_>, Vec<_>) = contents.files.into_iter().partition(|file| may_be_log(file));
+            others.iter().for_each(|file| unchecked.pass_over(file, "it does not start as a log does"));
+            let sessions = logs.into_iter().flat_map(Candidate::all_in);
             jobs.extend(sessions.map(|session| Job { inputs: Inputs::log(session.target), is_named: false }));
             continue;
         }
         match check.extras.inputs(path.clone()) {
             Ok(inputs) => jobs.push(Job { inputs, is_named: true }),
-            Err(error) => {
-                print_error(error);
-                unreadable = true;
-            }
+            Err(error) => unchecked.fail(error),
         }
     }
-    (jobs, unreadable)
+    jobs
 }
 
 /// Folders hold empty logs and all sorts of other JSON, and saying so for each would bury the findings.
 fn looks_like_a_log(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending == "jsonl") && path.metadata().is_ok_and(|file| file.len() > 0)
+    is_named_as_json_lines(path) && path.metadata().is_ok_and(|file| file.len() > 0)
 }
 
 /// Threads of their own, since a rayon worker that waits takes up another job, and so would hold many sessions at once.
@@ -99,8 +154,11 @@ fn in_parallel(check: &Check, levels: &Levels, jobs: &[Job]) -> Vec<Outcome> {
         let taken =
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < jobs.len());
         let outcome = |index: usize| {
-            let outcome = engine::load(&jobs[index].inputs)
-                .map(|session| (check.findings(&session, levels.clone()), session.unknown()));
+            let outcome = engine::load(&jobs[index].inputs).and_then(|session| {
+                let findings = check.findings(&session, levels.clone());
+                session.store.verify()?;
+                Ok(Checked { findings, unknown_records: session.unknown(), unread: session.store.unread().to_vec() })
+            });
             bar.inc(1);
             (index, outcome)
         };

@@ -13,7 +13,7 @@ use clap::Args;
 use super::inputs::{self, Extras};
 use super::levels::{LevelFlags, level_or};
 use super::output::{DIM, Output};
-use super::{EXIT_ERROR, EXIT_FOUND};
+use super::{EXIT_ERROR, EXIT_FOUND, print_error};
 use crate::engine::{self, Inputs};
 use crate::rules::{Checker, Finding, Level, Levels};
 use crate::session::Session;
@@ -63,7 +63,7 @@ impl Check {
             [log] if !log.is_dir() => {
                 let inputs = self.extras.inputs(log.clone())?;
                 let check = if self.follow { follow::run } else { Self::one };
-                (check(&self, inputs, levels, &mut out)?, false)
+                check(&self, inputs, levels, &mut out)?
             }
             _ if self.follow || self.agent.is_some() || self.extras.is_given() => {
                 bail!("--follow, --agent, --wire, --app-log and --session go with a single log")
@@ -78,12 +78,16 @@ impl Check {
         })
     }
 
-    fn one(&self, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<Vec<Reported>> {
+    /// Returns the findings, and whether any of the session's files could not be read.
+    fn one(&self, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
         let session = engine::load(&inputs)?;
         if let Some(agent) = &self.agent {
             inputs::thread(&session, agent)?;
         }
         let findings = self.findings(&session, levels);
+        session.store.verify()?;
+        session.store.unread().iter().for_each(print_error);
+        let has_failed = !session.store.unread().is_empty();
         self.print(&findings, out)?;
         if !self.json {
             reported::summary(&findings, "", self.all, out)?;
@@ -97,7 +101,7 @@ impl Check {
         }
         // Freeing the index of a large log takes longer than printing its findings, and the process is about to end.
         std::mem::forget(session);
-        Ok(findings)
+        Ok((findings, has_failed))
     }
 
     fn findings(&self, session: &Session, levels: Levels) -> Vec<Reported> {

@@ -52,11 +52,16 @@ impl Hook {
     pub fn run(self) -> ExitCode {
         let (sender, receiver) = mpsc::channel();
         // On a thread of its own, a panic or a hang only means that no answer comes.
-        _ = std::thread::Builder::new().spawn(move || sender.send(reason()));
+        if let Err(error) = std::thread::Builder::new().spawn(move || sender.send(reason())) {
+            print_error(format_args!("hook: {error}"));
+        }
         match receiver.recv_timeout(TIMEOUT) {
             Ok(Ok(Some(reason))) => {
                 let mut out = Output::new();
-                _ = out.json(&json!({"decision": "block", "reason": reason})).and_then(|()| out.flush());
+                if let Err(error) = out.json(&json!({"decision": "block", "reason": reason})).and_then(|()| out.flush())
+                {
+                    print_error(format_args!("hook: cannot write the verdict: {error}"));
+                }
             }
             Ok(Ok(None)) => {}
             Ok(Err(error)) => print_error(format_args!("hook: {error:#}")),
@@ -76,6 +81,7 @@ fn reason() -> Result<Option<String>> {
     let session = finished_turn(&event)?;
     let mut checker = Checker::new(Levels { least: Level::Error, ..super::preferences::levels()? });
     checker.update(&session);
+    session.store.verify()?;
     let start = turn_start(&session);
     let is_due = |finding: &&Finding| {
         let subject = finding.subject();

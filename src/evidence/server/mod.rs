@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use crate::harness::Step;
 use crate::session::{Builder, Draft, Gate, ItemId, Kind, Marks, Mirror, Part, Place, Session, Status, Text, ThreadId};
-use crate::source::{FileId, Input, Store, Unreadable};
+use crate::source::{Chunk, FileId, Store, Tail, Unreadable};
 use crate::text::time::Millis;
 use calls::Calls;
 use line::{Line, Report};
@@ -20,57 +20,71 @@ const BATCH: usize = 4 << 20;
 /// How much of a line is searched. The rest is kept.
 const MAX_SEARCHED: usize = 16 << 10;
 
-/// The lines of the file, as far as it has been read.
+/// The lines of the log as far as it has been read, those from before a rotation included.
 pub struct ServerLog {
-    input: Input,
+    tail: Tail,
     file: FileId,
-    /// Each line that is not blank: its number, offset and length.
+    /// Each line that is not blank: its number in its own file, and its offset and length in the stream.
     lines: Vec<(u32, u64, usize)>,
-    /// Where the next line starts, its number, and how far the file has been searched for its end.
-    next: (u64, u32, u64),
+    line_start: u64,
+    line_number: u32,
+    /// How many bytes have been read.
+    length: u64,
 }
 
 impl ServerLog {
-    pub fn open(path: &Path, store: &mut Store) -> Result<Self, Unreadable> {
-        let input = Input::open(path)?;
-        Ok(Self { file: store.add(&input), input, lines: Vec::new(), next: (0, 1, 0) })
+    pub fn open(path: &Path, store: &mut Store, follow: bool) -> Result<Self, Unreadable> {
+        let tail = Tail::open(path, follow)?;
+        Ok(Self { file: tail.add_to(store), tail, lines: Vec::new(), line_start: 0, line_number: 1, length: 0 })
+    }
+
+    /// For a session that is read anew. Opening the log again would lose what has been rotated away.
+    pub fn moved_to(self, store: &mut Store) -> Self {
+        Self { file: self.tail.add_to(store), ..self }
     }
 
     pub fn is_streaming(&self) -> bool {
-        self.input.is_streaming()
+        self.tail.input().is_streaming()
     }
 
     /// Reads some more. While following, a last line with no end waits for it.
     pub fn advance(&mut self, follow: bool) -> Result<Step, Unreadable> {
-        let is_streaming = self.input.is_streaming();
-        if follow && (self.input.is_replaced() || self.input.length() < self.next.2) {
-            return Ok(Step::Stale);
-        }
-        let from = self.next.2;
-        let bytes = self.input.read(from, self.input.length().saturating_sub(from).min(BATCH as u64) as usize);
+        let is_streaming = self.is_streaming();
+        let from = self.length;
+        let Chunk::Bytes(bytes) = self.tail.read(BATCH)? else {
+            self.end_line(from, from);
+            self.line_number = 1;
+            return Ok(Step::More);
+        };
         if from == 0 && bytes.iter().take(512).any(|&byte| byte == 0) && bytes.first() != Some(&0) {
-            return Err(Unreadable::new(self.input.name(), "not a server's log: it is not text"));
+            return Err(Unreadable::new(self.tail.input().name(), "not a server's log: it is not text"));
         }
-        self.next.2 += bytes.len() as u64;
-        memchr::memchr_iter(b'\n', &bytes).for_each(|at| self.end_line(from + at as u64));
+        self.length += bytes.len() as u64;
+        for end in memchr::memchr_iter(b'\n', &bytes).map(|at| from + at as u64) {
+            self.end_line(end, end + 1);
+        }
         match (bytes.is_empty(), follow, is_streaming) {
             (false, ..) => {}
             (true, false, true) => std::thread::sleep(Duration::from_millis(1)),
-            (true, false, false) if self.next.0 < from => self.end_line(from),
+            (true, false, false) if self.line_start < from => self.end_line(from, from),
             (true, ..) => return Ok(Step::CaughtUp),
         }
         Ok(Step::More)
     }
 
-    fn end_line(&mut self, end: u64) {
-        let (start, number, searched) = self.next;
-        self.lines.extend((end > start).then_some((number, start, (end - start) as usize)));
-        self.next = (end + 1, number.saturating_add(1), searched);
+    fn end_line(&mut self, end: u64, next_start: u64) {
+        if end > self.line_start {
+            self.lines.push((self.line_number, self.line_start, (end - self.line_start) as usize));
+        }
+        self.line_start = next_start;
+        self.line_number = self.line_number.saturating_add(1);
     }
 }
 
 /// A line that waits for its place.
 struct PendingLine {
+    /// Where it is in the stream. Line numbers start again at each rotation.
+    offset: u64,
     place: Place,
     content: Text,
     /// A JSON line, of which the content is only the message.
@@ -118,8 +132,13 @@ impl PendingLines {
                 }
                 None => (raw, Text::default()),
             };
-            let entry =
-                PendingLine { place, content, details, report: if continues { Report::Other } else { line.report } };
+            let entry = PendingLine {
+                offset,
+                place,
+                content,
+                details,
+                report: if continues { Report::Other } else { line.report },
+            };
             match call {
                 _ if text.is_empty() => {}
                 Some(call) if mirror.copy_of(call).is_some() => self.due.push((call, entry)),
@@ -137,7 +156,7 @@ impl PendingLines {
 
     /// Adds the lines about calls that have been copied.
     pub fn add_due(&mut self, mirror: &Mirror, out: &mut Builder) {
-        self.due.sort_by_key(|(_, entry)| entry.place.line);
+        self.due.sort_by_key(|(_, entry)| entry.offset);
         for (call, entry) in std::mem::take(&mut self.due) {
             let Some(call) = mirror.copy_of(call) else { continue };
             let report = entry.report;

@@ -38,7 +38,10 @@ fn connect(path: &Path) -> Result<Sqlite, Unreadable> {
     let sqlite = Sqlite::new(path)?;
     match sqlite.read(tables::is_opencode)? {
         true => Ok(sqlite),
-        false => Err(sqlite.unreadable("not a session log: it is a SQLite database without OpenCode's tables")),
+        false => {
+            let cause = "not a session log: it is a SQLite database without OpenCode's tables";
+            Err(Unreadable::foreign(path.display(), cause))
+        }
     }
 }
 

@@ -22,7 +22,7 @@ const DELEGATION: &str = include_str!("../../../tests/fixtures/inspector/delegat
 
 #[test]
 fn every_theme_at_both_sizes() {
-    for name in theme::names(None) {
+    for name in theme::names(None).unwrap() {
         for (width, height) in [(80, 24), (160, 50)] {
             let config = Config { theme: Some(name.clone()), ..Config::default() };
             let mut rig = Rig::with(STORY, Rect::new(0, 0, width, height), &config);
@@ -160,6 +160,15 @@ fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
     rig.search("ctrl-p", "opbrn");
     rig.press("enter");
     assert!(rig.chosen().contains("open the barn"));
+}
+
+#[test]
+fn search_finds_text_across_colour_codes_and_in_the_other_normal_form() {
+    let mut rig = Rig::new(&talk(["go", "\x1b[31m2 failed\x1b[m, 3 passed", "cafe\u{301}.txt", "done"]), 100, 24);
+    for query in ["failed, 3", "caf\u{e9}.txt"] {
+        assert!(rig.search("/", query).contains("1 of 1"), "{}", rig.text());
+        rig.press("esc");
+    }
 }
 
 #[test]

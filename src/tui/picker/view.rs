@@ -138,9 +138,13 @@ fn heading(picker: &Picker, theme: &Theme, width: usize) -> Line<'static> {
     spread(join(filter), Rich::new(&count, theme[Role::Muted]).line(width), width)
 }
 
-/// Where it has looked, while there is nothing to open.
+/// What could not be read, and where it has looked while there is nothing to open.
 fn notice(picker: &Picker, theme: &Theme, width: usize) -> Vec<Line<'static>> {
     let mut page = Page::new(theme, width);
+    if let [first, others @ ..] = &picker.listing.failures[..] {
+        let more = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+        page.prose(&Rich::new(&format!("Could not read {first}{more}."), theme[Role::Warning]));
+    }
     let lead = match picker.mode {
         Mode::Latest => {
             format!("Waiting for a session in {}. Start your agent there, and it opens here.", short(&picker.here))
@@ -148,7 +152,7 @@ fn notice(picker: &Picker, theme: &Theme, width: usize) -> Vec<Line<'static>> {
         Mode::Choose if picker.samples.is_some() => {
             "No sessions were found. Try a sample, or run `sightline tour`.".into()
         }
-        Mode::Choose => return Vec::new(),
+        Mode::Choose => return page.content.lines.into_iter().map(|(line, _)| line).collect(),
     };
     page.prose(&Rich::new(&lead, Style::new()));
     page.note(&format!("Looked in {}", picker.places.iter().map(|place| short(place)).collect::<Vec<_>>().join(", ")));

@@ -54,9 +54,10 @@ pub enum Opened {
 pub fn load(path: &Path) -> Result<Vec<Lesson>> {
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
-        let entries = fs::read_dir(path).with_context(|| path.display().to_string())?;
+        let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let entries = entries.with_context(|| path.display().to_string())?;
         let is_lesson = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "toml");
-        files = entries.flatten().map(|entry| entry.path()).filter(is_lesson).collect();
+        files = entries.iter().map(|entry| entry.path()).filter(is_lesson).collect();
         files.sort();
         ensure!(!files.is_empty(), "{}: no lessons here; a lesson is a .toml file", path.display());
     }
