@@ -136,6 +136,7 @@ impl Traffic {
         }
         exchange.api = Api::at(path).or_else(|| api_of(inner));
         let in_path = path.split_once("models/").and_then(|(_, rest)| rest.split(':').next());
+        let in_path = in_path.or_else(|| Some(path.split_once("/model/")?.1.rsplit_once('/')?.0));
         exchange.model = in_path.map_or_else(|| body.get("model").text().into_owned(), str::to_owned);
         let previous = inner.get("previous_response_id").or(inner.get("thread").get("previous_message_id"));
         if !previous.is_empty() {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub enum Note {
     ClaudeCodeGateway,
+    CodexGateway,
     CodexHttp,
     CodexAzure,
     AwsSignature,
@@ -20,6 +21,10 @@ impl Note {
             Self::ClaudeCodeGateway => {
                 "While recorded, Claude Code takes its endpoint for a gateway: system blocks, cache scope and beta \
                  options can differ from an unrecorded run, and features that need Anthropic's own address are off."
+            }
+            Self::CodexGateway => {
+                "While recorded, Codex takes its endpoint for a gateway, and leaves out items that it sends only to \
+                 OpenAI's own address, such as `configuration_update`."
             }
             Self::CodexHttp => {
                 "While recorded, Codex uses HTTP in place of WebSockets, so each request repeats the whole conversation."

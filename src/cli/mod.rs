@@ -1,5 +1,6 @@
 //! The command line: arguments in, text or JSON out.
 
+mod captures;
 mod check;
 mod context;
 mod explain;
@@ -58,6 +59,7 @@ enum Command {
     Explain(explain::Explain),
     Report(report::Report),
     Record(record::Record),
+    Captures(captures::Captures),
     Hook(hook::Hook),
     Completions(generate::Completions),
     Man(generate::Man),
@@ -128,6 +130,7 @@ fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::R
         Command::Hook(command) => Ok(command.run()),
         Command::Report(command) => command.run(),
         Command::Record(command) => command.run(),
+        Command::Captures(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     }

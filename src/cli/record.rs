@@ -1,14 +1,14 @@
 //! `sightline record`: runs a harness and captures its requests.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
 use super::print_error;
-use crate::record::{self, Harness, Options, Recording, Source, Upstream, companion};
+use crate::record::{self, Harness, Options, Recording, Source, Upstream, Warnings, companion};
 use crate::text::brief::counted;
 
 const EXAMPLES: &str = "\
@@ -58,8 +58,9 @@ pub struct Record {
 
 impl Record {
     pub fn run(self) -> Result<ExitCode> {
+        let warnings = Warnings::new(|message| print_error(message));
         if let Some(source) = self.feed {
-            companion::receive(source, io::stdin().lock(), io::stdout())?;
+            companion::receive(source, io::stdin().lock(), io::stdout(), warnings)?;
         } else if self.install_pi {
             print_error(format_args!("installed {}; every run of pi is now recorded", companion::install()?.display()));
         } else if self.uninstall_pi {
@@ -68,16 +69,21 @@ impl Record {
                 None => print_error("the companion is not installed"),
             }
         } else {
-            let recording = self.record()?;
+            let shares_screen = !self.command.is_empty() && io::stderr().is_terminal();
+            let recording = self.record(warnings.clone())?;
+            if shares_screen {
+                warnings.repeat();
+            }
             summarise(&recording);
             return Ok(recording.exit.pass_on());
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn record(self) -> Result<Recording> {
+    fn record(self, warnings: Warnings) -> Result<Recording> {
         let upstream = self.upstream.map(|url| url.parse::<Upstream>()).transpose().context("--upstream")?;
-        let options = Options { output: self.output, upstream, port: self.port.unwrap_or(0), harness: self.harness };
+        let options =
+            Options { output: self.output, upstream, port: self.port.unwrap_or(0), harness: self.harness, warnings };
         match self.command.split_first() {
             Some((program, args)) => record::run(&options, program, args),
             None => record::serve(&options, |url| {
@@ -89,8 +95,8 @@ impl Record {
 }
 
 fn summarise(recording: &Recording) {
-    if let Some(trouble) = &recording.trouble {
-        print_error(format_args!("the capture is incomplete: {trouble:#}"));
+    for loss in &recording.losses {
+        print_error(format_args!("the capture is incomplete: {loss}"));
     }
     match &recording.path {
         Some(path) => {

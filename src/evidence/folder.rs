@@ -17,7 +17,11 @@ const HEAD: u64 = 64 << 10;
 /// The folder that `record` writes to by default, or `None` for a user with no home folder.
 pub fn captures() -> Option<PathBuf> {
     let base = etcetera::choose_base_strategy().ok()?;
-    Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("sightline").join("captures"))
+    let within = |folder: PathBuf| folder.join("sightline").join("captures");
+    // Only Windows has no folder for state. Its data folder roams to other machines, and its cache folder is the local
+    // one. Captures that are already in the first are still found.
+    let on_windows = || Some(within(base.data_dir())).filter(|old| old.is_dir()).unwrap_or(within(base.cache_dir()));
+    Some(base.state_dir().map_or_else(on_windows, within))
 }
 
 /// The file in `folder` that lists a session's captures, one path a line.

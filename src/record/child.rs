@@ -19,13 +19,22 @@ impl Exit {
             Self::Signal(signal) => {
                 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
                 // The others would leave a core dump of the wrong program.
-                if matches!(signal, SIGHUP | SIGINT | SIGKILL | SIGTERM) {
-                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                if matches!(signal, SIGHUP | SIGINT | SIGKILL | SIGTERM)
+                    && let Err(error) = signal_hook::low_level::emulate_default_handler(signal)
+                {
+                    log::debug!("cannot end by signal {signal}: {error}");
                 }
                 u8::try_from(128 + signal).unwrap_or(u8::MAX).into()
             }
         }
     }
+}
+
+/// Makes a write past `ulimit -f` fail like any other, where it would kill this process and the traffic with it.
+pub fn survive_file_size_limit() -> std::io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
+    Ok(())
 }
 
 #[cfg(unix)]
@@ -54,8 +63,9 @@ mod unix {
                 if info.si_signo != SIGCHLD
                     && !is_from_keyboard(info.si_signo, info.si_code)
                     && let Some(signal) = Signal::from_named_raw(info.si_signo)
+                    && let Err(error) = kill_process(child, signal)
                 {
-                    let _ = kill_process(child, signal);
+                    log::debug!("cannot pass on signal {}: {error}", info.si_signo);
                 }
             }
             let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)? else {

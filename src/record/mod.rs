@@ -6,6 +6,8 @@ pub mod companion;
 mod exchange;
 mod launch;
 mod proxy;
+pub mod stored;
+mod warnings;
 
 use std::ffi::OsString;
 use std::fs;
@@ -14,13 +16,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::api::Note;
+use crate::text::brief::counted;
 use capture::Capture;
 pub use capture::Source;
 use child::{Exit, Interrupt};
 pub use launch::Harness;
 use launch::Launch;
-use proxy::Proxy;
 pub use proxy::Upstream;
+use proxy::{Port, Proxy};
+pub use warnings::Warnings;
 
 pub struct Options {
     /// The capture; by default a new file in the capture folder.
@@ -30,6 +35,7 @@ pub struct Options {
     pub port: u16,
     /// By default the command's name tells.
     pub harness: Option<Harness>,
+    pub warnings: Warnings,
 }
 
 /// A recording that has ended.
@@ -37,39 +43,43 @@ pub struct Recording {
     /// `None` if nothing was recorded and so no file was kept.
     pub path: Option<PathBuf>,
     pub requests: usize,
-    /// Why the capture ends early, if it does.
-    pub trouble: Option<anyhow::Error>,
+    /// Each way in which the capture is incomplete.
+    pub losses: Vec<String>,
     pub exit: Exit,
 }
 
-/// Runs a program to its end and records it. Nothing is printed, since the screen is the program's.
+/// Runs a program to its end and records it. Only warnings are printed, since the screen is the program's.
 pub fn run(options: &Options, program: &OsString, args: &[OsString]) -> Result<Recording> {
     let harness = options.harness.or_else(|| Harness::of_program(program));
-    let mut launch = Launch::new(program, args);
+    let mut launch = Launch::new(program, args, options.warnings.clone())?;
     let target = Target::new(options, harness)?;
+    // Another process writes pi's capture. Until it starts, this keeps the file from being removed.
+    let mut reserved = None;
     let proxy = if harness == Some(Harness::Pi) {
         ensure!(
             options.upstream.is_none() && options.port == 0,
             "pi is recorded from inside, with no upstream or port"
         );
         companion::load(&mut launch, &target.path)?;
-        capture::create(&target.path)?;
+        reserved = Some(capture::create(&target.path)?);
         None
     } else {
         let route = launch::route(harness, &launch)?;
         let upstream = options.upstream.clone().map_or_else(|| route.upstream(), Ok)?;
-        let capture = Capture::new(target.path.clone(), Source::Proxy, harness.map(Harness::name))?;
-        let proxy = Proxy::start(upstream.clone(), options.port, capture)?;
-        launch.bypass_http_proxies();
-        route.redirect(&mut launch, &upstream, proxy.url())?;
+        let network = route.network(&upstream)?;
+        let port = Port::bind(options.port, upstream.clone())?;
+        let notes = route.redirect(&mut launch, &upstream, &port.url)?;
+        let proxy = Proxy::start(port, &network, target.capture(harness, &notes)?)?;
+        notes.iter().for_each(|note| options.warnings.say(note.text()));
         Some(proxy)
     };
     let exit = child::run(&mut launch.command());
-    let trouble = proxy.and_then(|proxy| proxy.stop().err());
+    let failure = proxy.and_then(|proxy| proxy.stop().err());
+    drop(reserved);
     match exit {
-        Ok(exit) => Ok(target.close(exit, trouble)),
+        Ok(exit) => Ok(target.close(exit, failure)),
         Err(error) => {
-            let _ = fs::remove_file(&target.path);
+            target.remove();
             let hint = if error.kind() == ErrorKind::NotFound { "; is it installed and on PATH?" } else { "" };
             anyhow::bail!("cannot run {}: {error}{hint}", program.display())
         }
@@ -81,12 +91,15 @@ pub fn serve(options: &Options, ready: impl FnOnce(&str) -> std::io::Result<()>)
     let upstream = options.upstream.clone().context("name a command to record, or a server with --upstream")?;
     let target = Target::new(options, options.harness)?;
     let interrupt = Interrupt::catch()?;
-    let capture = Capture::new(target.path.clone(), Source::Proxy, options.harness.map(Harness::name))?;
-    let proxy = Proxy::start(upstream, options.port, capture)?;
-    ready(proxy.url())?;
+    let client = Launch::new("".as_ref(), &[], options.warnings.clone())?;
+    let network = launch::route(None, &client)?.network(&upstream)?;
+    let port = Port::bind(options.port, upstream)?;
+    let url = port.url.clone();
+    let proxy = Proxy::start(port, &network, target.capture(options.harness, &[])?)?;
+    ready(&url)?;
     interrupt.wait();
-    let trouble = proxy.stop().err();
-    Ok(target.close(Exit::Code(0), trouble))
+    let failure = proxy.stop().err();
+    Ok(target.close(Exit::Code(0), failure))
 }
 
 /// Where a capture goes.
@@ -94,6 +107,7 @@ struct Target {
     path: PathBuf,
     /// A file that the user named stays, even with nothing in it.
     named: bool,
+    warnings: Warnings,
 }
 
 impl Target {
@@ -102,16 +116,33 @@ impl Target {
             Some(path) => std::path::absolute(path)?,
             None => capture::default_path(harness.map(Harness::name))?,
         };
-        Ok(Self { path, named: options.output.is_some() })
+        Ok(Self { path, named: options.output.is_some(), warnings: options.warnings.clone() })
     }
 
-    fn close(self, exit: Exit, trouble: Option<anyhow::Error>) -> Recording {
-        let tally = capture::tally(&self.path);
-        let unused = !self.named && tally.as_ref().is_ok_and(|tally| tally.lines <= 1);
-        if unused {
-            let _ = fs::remove_file(&self.path);
+    fn capture(&self, harness: Option<Harness>, notes: &[Note]) -> Result<Capture> {
+        child::survive_file_size_limit()?;
+        Ok(Capture::new(self.path.clone(), Source::Proxy, harness.map(Harness::name), notes, self.warnings.clone()))
+    }
+
+    fn remove(&self) {
+        if let Err(error) = fs::remove_file(&self.path) {
+            self.warnings.say(format!("cannot remove the unused {}: {error}", self.path.display()));
         }
-        let requests = tally.map_or(0, |tally| tally.requests);
-        Recording { path: (!unused).then_some(self.path), requests, trouble, exit }
+    }
+
+    fn close(self, exit: Exit, failure: Option<anyhow::Error>) -> Recording {
+        let mut losses = Vec::from_iter(failure.map(|error| format!("{error:#}")));
+        let tally = capture::tally(&self.path).unwrap_or_else(|error| {
+            losses.push(format!("cannot read {}: {error}", self.path.display()));
+            Default::default()
+        });
+        if tally.gaps > 0 {
+            losses.push(format!("it has {}", counted(tally.gaps, "marked gap")));
+        }
+        let unused = !self.named && losses.is_empty() && tally.lines <= 1;
+        if unused {
+            self.remove();
+        }
+        Recording { path: (!unused).then_some(self.path), requests: tally.requests, losses, exit }
     }
 }

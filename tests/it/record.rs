@@ -3,6 +3,10 @@
 #![cfg(unix)]
 
 mod bench;
+mod losses;
+mod network;
+mod routes;
+mod stored;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -124,6 +128,23 @@ fn credentials_reach_the_upstream_and_never_the_capture() {
     assert!(!bench.capture().contains("SECRET"), "{}", bench.capture());
     assert_eq!(bench.lines("response")[0]["status"], 401);
     assert_eq!(fs::metadata(bench.path("capture")).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn credentials_in_fields_and_unknown_headers_reach_only_the_upstream() {
+    let bench = Bench::new();
+    let proxy = bench.serve(&bench.url());
+    let body = json!({
+        "model": "m", "messages": [{"role": "user", "content": "hi"}], "api_key": "SECRET-1",
+        "mcp_servers": [{"name": "docs", "authorization_token": "SECRET-2"}],
+        "tools": [{"type": "mcp", "server_label": "docs", "headers": {"X-Team": "Bearer SECRET-3"}}],
+    });
+    let head = "/v1/messages\nCf-Access-Jwt-Assertion: SECRET-4\nX-Corp: SECRET-5";
+    let echo = json!({"detail": [{"input": body, "msg": "bad SECRET-3, SECRET-4 or SECRET-5"}]}).to_string();
+    assert_eq!(bench.exchange(&proxy, head, body.to_string(), 422, &echo).1, body.to_string().as_bytes());
+    proxy.stop(Signal::TERM);
+    assert!(!bench.capture().contains("SECRET"), "{}", bench.capture());
+    assert_eq!(bench.bodies()[0]["mcp_servers"], json!([{"name": "docs", "authorization_token": "[redacted]"}]));
 }
 
 #[test]

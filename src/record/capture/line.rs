@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::RequestId;
 use super::parts::{PartId, Stored};
+use crate::api::Note;
 use crate::text::time::Millis;
 
 #[derive(Serialize)]
@@ -19,6 +20,8 @@ pub enum Line<'a> {
         harness: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         cwd: Option<String>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        notes: &'a [Note],
     },
     Session {
         time: String,
@@ -44,13 +47,29 @@ pub enum Line<'a> {
         #[serde(flatten)]
         response: &'a Response,
     },
+    Gap(Gap),
 }
 
 impl Line<'_> {
-    pub fn push(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
-        serde_json::to_writer(&mut *out, self)?;
+    pub fn push(&self, out: &mut Vec<u8>) {
+        serde_json::to_writer(&mut *out, self).expect("every key is a string, and memory takes any write");
         out.push(b'\n');
-        Ok(())
+    }
+}
+
+/// What could not be recorded.
+#[derive(Serialize)]
+pub struct Gap {
+    time: String,
+    pub requests: usize,
+    pub responses: usize,
+    pub events: usize,
+    error: String,
+}
+
+impl Gap {
+    pub fn new(time: Millis, cause: &str) -> Self {
+        Self { time: stamp(time), requests: 0, responses: 0, events: 0, error: cause.to_owned() }
     }
 }
 
@@ -107,6 +126,9 @@ pub struct Response {
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Only the start of the body is stored.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -83,13 +83,18 @@ impl Parts {
         Ok(Stored { body: on_one_line(&skeleton)?, parts, lists })
     }
 
+    /// After a request that was stored only in part, no later one may build on its lists.
+    pub fn forget_lists(&mut self) {
+        self.recent.clear();
+    }
+
     fn intern(&mut self, value: Json, out: &mut Vec<u8>) -> Result<PartId> {
         let digest = Sha256::digest(value.raw()).into();
         if let Some(&id) = self.by_digest.get(&digest) {
             return Ok(id);
         }
         let id = PartId::try_from(self.by_digest.len() + 1)?;
-        Line::Part { id, value: &on_one_line(value.raw())? }.push(out)?;
+        Line::Part { id, value: &on_one_line(value.raw())? }.push(out);
         self.by_digest.insert(digest, id);
         Ok(id)
     }
@@ -155,7 +160,7 @@ fn fields(root: Json<'_>) -> Vec<(String, String, Json<'_>)> {
 /// JSON has no raw line break inside a string, so dropping them changes no value.
 fn on_one_line(json: &[u8]) -> Result<Box<RawValue>> {
     let text = String::from_utf8_lossy(json).replace(['\n', '\r'], "");
-    RawValue::from_string(text).context("a request is not valid JSON")
+    RawValue::from_string(text).context("it is not valid JSON")
 }
 
 #[cfg(test)]

@@ -42,7 +42,8 @@ pub(super) fn load(launch: &mut Launch, capture: &Path) -> Result<()> {
 /// pi caches a compiled extension by its path and text, so a new file for each run would slow every start.
 fn lasting_copy(source: &str) -> Option<PathBuf> {
     let path = folder::captures()?.with_file_name("sightline.ts");
-    replace(&path, source).ok().map(|()| path)
+    let written = replace(&path, source).inspect_err(|error| log::debug!("cannot write {}: {error}", path.display()));
+    written.ok().map(|()| path)
 }
 
 /// In one step, since a pi that is starting may read the file at any moment.

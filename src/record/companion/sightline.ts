@@ -7,6 +7,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 /** The command that writes the capture. sightline fills it in when it writes this file. */
@@ -86,21 +87,20 @@ class Recorder {
   private readonly input: Socket;
   private readonly flushes: (() => void)[] = [];
 
-  constructor(onFailure: (reason: string) => void) {
+  constructor(onWarning: (line: string) => void, onFailure: (reason: string) => void) {
     const [program, ...args] = RECORDER;
     // An upgrade may have moved the program. Detached, it is spared pi's Ctrl-C and ends when the pipe does.
     const child = spawn(existsSync(program) ? program : "sightline", args, { detached: true, windowsHide: true });
-    let complaint = "";
     child.on("error", (error) => onFailure(describe(error)));
     child.on("close", () => {
-      onFailure(complaint.replace(/^sightline: /, "").trim() || "the recorder stopped");
+      onFailure("the recorder stopped");
       for (const done of this.flushes.splice(0)) done();
     });
-    child.stderr.on("data", (text) => (complaint += String(text)));
+    createInterface({ input: child.stderr }).on("line", onWarning).on("error", () => {});
     child.stdout.on("data", (acks: Buffer) => {
       for (const done of this.flushes.splice(0, acks.length)) done();
     });
-    // A broken pipe shows as "close" too, which knows the reason.
+    // A broken pipe shows as "close" too, and the recorder has said why.
     for (const pipe of [child.stdin, child.stdout, child.stderr] as Socket[]) pipe.on("error", () => {}).unref?.();
     child.unref();
     this.input = child.stdin as Socket;
@@ -166,7 +166,10 @@ class Companion {
     this.context = { hasUI, sessionManager, notify: this.wrapped.get(ui) ?? ui.notify.bind(ui) };
     this.showing.clear();
     if (!this.recorder) {
-      this.recorder = new Recorder((reason) => this.standAside(reason));
+      this.recorder = new Recorder(
+        (line) => this.warn(line),
+        (reason) => this.standAside(reason),
+      );
       this.wrapFetch();
     }
     if (!this.wrapped.has(ui)) {
@@ -220,9 +223,12 @@ class Companion {
   standAside(reason: string): void {
     if (this.stoodAside) return;
     this.stoodAside = true;
+    this.recorder?.close();
+    this.warn(`sightline is not recording: ${reason}`);
+  }
+
+  private warn(message: string): void {
     try {
-      this.recorder?.close();
-      const message = `sightline is not recording: ${reason}`;
       if (this.context?.hasUI) this.context.notify(message, "warning");
       else console.error(message);
     } catch {

@@ -1,30 +1,21 @@
 //! Undoes HTTP content codings, for the capture only.
 
-use std::io::Read;
+use std::io::{self, Read};
 
-/// Far above any real body; it stops a small compressed one from filling memory.
-const MAX_BODY: u64 = 1 << 30;
-
-/// Decodes as far as the bytes go, since a stream may have been cut. `codings` is a `Content-Encoding` value.
-pub fn decode(bytes: &[u8], codings: &str) -> Vec<u8> {
-    codings.rsplit(',').fold(bytes.to_vec(), |bytes, coding| match decoder(&bytes, coding) {
-        Some(decoder) => {
-            let mut decoded = Vec::new();
-            let _ = decoder.take(MAX_BODY).read_to_end(&mut decoded);
-            decoded
-        }
-        None => bytes.clone(),
-    })
-}
-
-fn decoder<'a>(bytes: &'a [u8], coding: &str) -> Option<Box<dyn Read + 'a>> {
-    Some(match coding.trim().to_ascii_lowercase().as_str() {
-        "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
-        "deflate" => Box::new(flate2::read::ZlibDecoder::new(bytes)),
-        "zstd" => Box::new(zstd::Decoder::new(bytes).ok()?),
-        "br" => Box::new(brotli_decompressor::Decompressor::new(bytes, 4096)),
-        _ => return None,
-    })
+/// What `source` decodes to, as far as it goes. `codings` is a `Content-Encoding` value.
+pub fn decoder<'a>(source: impl Read + 'a, codings: &str) -> io::Result<Box<dyn Read + 'a>> {
+    let mut reader: Box<dyn Read> = Box::new(source);
+    for coding in codings.rsplit(',') {
+        reader = match coding.trim().to_ascii_lowercase().as_str() {
+            "" | "identity" => reader,
+            "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(reader)),
+            "deflate" => Box::new(flate2::read::ZlibDecoder::new(reader)),
+            "zstd" => Box::new(zstd::Decoder::new(reader)?),
+            "br" => Box::new(brotli_decompressor::Decompressor::new(reader, 4096)),
+            _ => return Err(io::Error::other("its Content-Encoding is unknown")),
+        };
+    }
+    Ok(reader)
 }
 
 #[cfg(test)]
@@ -33,21 +24,18 @@ mod tests {
 
     use super::*;
 
+    fn decode(bytes: &[u8], codings: &str) -> io::Result<String> {
+        io::read_to_string(decoder(bytes, codings)?)
+    }
+
     #[test]
     fn codings_are_undone_last_first() {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         gzip.write_all(b"hello").unwrap();
         let both = zstd::encode_all(&gzip.finish().unwrap()[..], 1).unwrap();
-        assert_eq!(decode(&both, "GZIP, zstd"), b"hello");
-        assert_eq!(decode(b"\x0b\x02\x80hello\x03", "br"), b"hello");
-        assert_eq!(decode(b"hello", "identity"), b"hello");
-    }
-
-    #[test]
-    fn a_cut_stream_gives_what_arrived() {
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        gzip.write_all(b"first").unwrap();
-        gzip.flush().unwrap();
-        assert_eq!(decode(gzip.get_ref(), "gzip"), b"first");
+        assert_eq!(decode(&both, "GZIP, zstd").unwrap(), "hello");
+        assert_eq!(decode(b"\x0b\x02\x80hello\x03", "br").unwrap(), "hello");
+        assert_eq!(decode(b"hello", "identity").unwrap(), "hello");
+        assert!(decode(b"hello", "compress").is_err());
     }
 }

@@ -9,6 +9,8 @@ use crate::text::json::{Document, Json};
 const ENDPOINTS: [&str; 4] = ["/messages", "/chat/completions", "/responses", "/responses/compact"];
 /// Google's APIs put these after the model's name and a colon.
 const VERBS: [&str; 4] = ["generateContent", "streamGenerateContent", "rawPredict", "streamRawPredict"];
+/// Bedrock puts these after `/model/ID`.
+const BEDROCK_ACTIONS: [&str; 4] = ["invoke", "invoke-with-response-stream", "converse", "converse-stream"];
 const TOKEN_COUNTS: [&str; 4] = ["count_tokens", "count-tokens", "countTokens", "input_tokens"];
 const SESSION_HEADERS: [&str; 3] = ["x-claude-code-session-id", "session-id", "session_id"];
 
@@ -32,6 +34,11 @@ pub fn is_one(path: &str, body: Json) -> bool {
 /// The end of a path, which names the API. The rest is left out, since some gateways put a key there.
 pub fn endpoint(path: &str) -> Option<String> {
     let path = path.trim_end_matches('/');
+    if let Some(start) = path.rfind("/model/")
+        && path.rsplit('/').next().is_some_and(|action| BEDROCK_ACTIONS.contains(&action))
+    {
+        return Some(path[start..].to_owned());
+    }
     let before = match path.rsplit_once(':') {
         Some((model, verb)) if VERBS.contains(&verb) => {
             model.rsplit_once("/models/").map_or(model, |(before, _)| before)
@@ -76,6 +83,7 @@ mod tests {
             ("/KEY/v1beta/models/g:streamGenerateContent", Some("/v1beta/models/g:streamGenerateContent")),
             ("/v1/projects/KEY/publishers/google/models/g:generateContent", Some("/models/g:generateContent")),
             ("/v1internal:generateContent", Some("/v1internal:generateContent")),
+            ("/KEY/model/a.b-v1:0/converse-stream", Some("/model/a.b-v1:0/converse-stream")),
             ("/api/KEY", None),
         ] {
             assert_eq!(endpoint(path).as_deref(), kept, "{path}");
@@ -86,6 +94,7 @@ mod tests {
     fn other_traffic_is_no_model_call() {
         for (path, body, expected) in [
             ("/v1/responses", r#"{"input":"hi"}"#, true),
+            ("/model/m/converse", r#"{"messages":[]}"#, true),
             ("/api/chat", r#"{"model":"m","messages":[]}"#, true),
             ("/v1/messages/count_tokens", r#"{"model":"m","messages":[]}"#, false),
             ("/v1/embeddings", r#"{"model":"m","input":["hi"]}"#, false),

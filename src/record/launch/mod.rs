@@ -4,17 +4,28 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod gemini;
+mod network;
 mod program;
+mod setting;
+mod version;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::proxy::Upstream;
+use super::Warnings;
+use super::proxy::{Network, Upstream};
+use crate::api::Note;
+use network::Conventions;
+use setting::Variables;
+
+/// The folder that the harness sees as `/`, for one that a wrapper starts in another root.
+const SYSTEM_ROOT: &str = "SIGHTLINE_SYSTEM_ROOT";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Harness {
@@ -42,22 +53,25 @@ impl Harness {
     }
 }
 
-/// How one kind of program chooses its endpoint.
+/// How one kind of program reaches its endpoint. Each method fails where that cannot be told or kept.
 pub trait Route {
     /// Where its requests go when it is not recorded.
     fn upstream(&self) -> Result<Upstream>;
 
-    /// Sends them to the proxy at `url` instead.
-    fn redirect(&self, launch: &mut Launch, upstream: &Upstream, url: &str) -> Result<()>;
+    /// How it would connect to that server.
+    fn network(&self, upstream: &Upstream) -> Result<Network>;
+
+    /// Sends its requests to the proxy at `url` instead. Returns the ways in which that changes them.
+    fn redirect(&self, launch: &mut Launch, upstream: &Upstream, url: &str) -> Result<Vec<Note>>;
 }
 
 pub fn route(harness: Option<Harness>, launch: &Launch) -> Result<Box<dyn Route>> {
     Ok(match harness {
-        Some(Harness::ClaudeCode) => Box::new(claude_code::ClaudeCode::new(launch)?),
-        Some(Harness::Codex) => Box::new(codex::Codex::new(launch)?),
-        Some(Harness::Gemini) => Box::new(gemini::Gemini::new(launch)),
-        Some(Harness::Copilot) => Box::new(copilot::Copilot::new(launch)),
-        Some(Harness::Pi) | None => Box::new(program::Program),
+        Some(Harness::ClaudeCode) => Box::new(claude_code::ClaudeCode::new(launch, version::of)?),
+        Some(Harness::Codex) => Box::new(codex::Codex::new(launch, version::of(launch))?),
+        Some(Harness::Gemini) => Box::new(gemini::Gemini::new(launch)?),
+        Some(Harness::Copilot) => Box::new(copilot::Copilot(Variables::of_environment(launch))),
+        Some(Harness::Pi) | None => Box::new(program::Program(Variables::of_environment(launch))),
     })
 }
 
@@ -71,25 +85,38 @@ pub struct Launch {
     cwd: PathBuf,
     /// Files that the command needs; they are deleted when this is dropped.
     scratch: Vec<TempPath>,
+    warnings: Warnings,
 }
 
 impl Launch {
-    pub fn new(program: &OsStr, args: &[OsString]) -> Self {
-        Self {
+    pub fn new(program: &OsStr, args: &[OsString], warnings: Warnings) -> Result<Self> {
+        Ok(Self {
             program: program.to_owned(),
             args: args.to_vec(),
             inherited: std::env::vars_os().collect(),
             changed: Vec::new(),
             home: std::env::home_dir().unwrap_or_default(),
-            cwd: std::env::current_dir().unwrap_or_default(),
+            cwd: std::env::current_dir().context("cannot find the working folder")?,
             scratch: Vec::new(),
-        }
+            warnings,
+        })
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = self.bare_command();
         command.args(&self.args).envs(self.changed.iter().cloned());
         command
+    }
+
+    #[cfg(not(windows))]
+    fn bare_command(&self) -> Command {
+        Command::new(&self.program)
+    }
+
+    /// `Command` looks only for an `.exe`, and npm installs a `.cmd`. Given that file, it quotes the arguments for it.
+    #[cfg(windows)]
+    fn bare_command(&self) -> Command {
+        Command::new(which::which(&self.program).map_or_else(|_| self.program.clone(), Into::into))
     }
 
     /// A private file that lasts as long as the command.
@@ -102,23 +129,17 @@ impl Launch {
         Ok(path)
     }
 
-    /// A company's HTTP proxy could not reach our loopback port.
-    pub fn bypass_http_proxies(&mut self) {
-        let proxies = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
-        if proxies.iter().any(|name| self.var(name).is_some()) {
-            let hosts = match self.var("no_proxy").or_else(|| self.var("NO_PROXY")) {
-                Some(all) if all == "*" => all,
-                Some(hosts) => format!("{hosts},127.0.0.1"),
-                None => "127.0.0.1".to_owned(),
-            };
-            self.set("NO_PROXY", &hosts);
-            self.set("no_proxy", &hosts);
-        }
+    /// Where a harness's machine-wide settings are, given the path that it sees them at.
+    fn system_path(&self, path: &str) -> PathBuf {
+        let Some(root) = self.var(SYSTEM_ROOT) else { return path.into() };
+        let within = Path::new(path).components().filter(|part| matches!(part, Component::Normal(_)));
+        Path::new(&root).components().chain(within).collect()
     }
 
     /// A variable that is set and not empty.
     fn var(&self, name: &str) -> Option<String> {
-        let (_, value) = self.inherited.iter().find(|(key, value)| key == name && !value.is_empty())?;
+        let is_it = |key: &OsString| key.to_str().is_some_and(|key| setting::is_same_variable(key, name));
+        let (_, value) = self.inherited.iter().find(|(key, value)| is_it(key) && !value.is_empty())?;
         Some(value.to_string_lossy().into_owned())
     }
 
@@ -128,12 +149,21 @@ impl Launch {
 
     /// Each value of an option, however it is spelled: `--name v`, `--name=v`, `-n v` or `-nv`.
     fn option(&self, names: &[&str]) -> Vec<String> {
+        self.occurrences(names).into_iter().map(|(_, value)| value).collect()
+    }
+
+    /// The same, each with the arguments that it takes up.
+    fn occurrences(&self, names: &[&str]) -> Vec<(Range<usize>, String)> {
         let args: Vec<_> = self.options().iter().map(|arg| arg.to_string_lossy()).collect();
         let value = |at: usize, name: &str| match args[at].strip_prefix(name)? {
-            "" => args.get(at + 1).map(ToString::to_string),
-            rest => rest.strip_prefix('=').or((name.len() == 2).then_some(rest)).map(str::to_owned),
+            "" => Some((at..at + 2, args.get(at + 1)?.to_string())),
+            rest => Some((at..at + 1, rest.strip_prefix('=').or((name.len() == 2).then_some(rest))?.to_owned())),
         };
         (0..args.len()).filter_map(|at| names.iter().find_map(|name| value(at, name))).collect()
+    }
+
+    fn has_flag(&self, names: &[&str]) -> bool {
+        self.options().iter().any(|arg| names.iter().any(|name| arg == name))
     }
 
     /// The arguments before any `--`.
@@ -141,58 +171,11 @@ impl Launch {
         self.args.split(|arg| arg == "--").next().unwrap_or_default()
     }
 
-    /// Removes a long option with its value.
+    /// Removes an option with its value.
     fn remove_option(&mut self, name: &str) {
-        let is_it = |arg: &OsString| arg.to_string_lossy().split('=').next() == Some(name);
-        while let Some(at) = self.options().iter().position(is_it) {
-            let end = at + if self.args[at] == name { 2 } else { 1 };
-            self.args.drain(at..end.min(self.args.len()));
+        while let Some((at, _)) = self.occurrences(&[name]).pop() {
+            self.args.drain(at);
         }
-    }
-
-    /// Adds an option after the user's own, where it wins over them.
-    fn add_option(&mut self, name: &str, value: impl Into<OsString>) {
-        let end = self.options().len();
-        self.args.splice(end..end, [name.into(), value.into()]);
-    }
-}
-
-/// A value, and where the user set it.
-#[derive(Clone)]
-struct Setting {
-    value: String,
-    place: Place,
-}
-
-#[derive(Clone, PartialEq)]
-enum Place {
-    Environment,
-    CommandLine,
-    UserFile(PathBuf),
-    /// A file that came with the project, and so perhaps from a stranger.
-    ProjectFile(PathBuf),
-}
-
-impl Setting {
-    fn from_environment(launch: &Launch, name: &str) -> Option<Self> {
-        launch.var(name).map(|value| Self { value, place: Place::Environment })
-    }
-
-    /// The setting, which is called `name`, as an upstream.
-    fn upstream(&self, name: &str) -> Result<Upstream> {
-        let place = match &self.place {
-            Place::Environment => "the environment".to_owned(),
-            Place::CommandLine => "the command's arguments".to_owned(),
-            Place::UserFile(path) | Place::ProjectFile(path) => path.display().to_string(),
-        };
-        let upstream: Upstream = self.value.parse().with_context(|| format!("{name} in {place}"))?;
-        // The harness would first ask whether the folder is trusted. Following the file here would skip that question.
-        ensure!(
-            upstream.is_local() || !matches!(self.place, Place::ProjectFile(_)),
-            "{name} in {place} sends requests, with your key, to {}; if you trust it, name that URL with --upstream",
-            upstream.origin()
-        );
-        Ok(upstream)
     }
 }
 
@@ -200,33 +183,40 @@ impl Setting {
 mod tests {
     use super::*;
 
-    /// A launch in a scratch home, with `files` in it and `project` as the current folder. It is never run.
-    pub fn launch(args: &[&str], vars: &[(&str, &str)], files: &[(&str, &str)]) -> (Launch, tempfile::TempDir) {
+    pub type Pairs<'a> = &'a [(&'a str, &'a str)];
+    pub type Files<'a> = Pairs<'a>;
+
+    /// A launch in a scratch home, which is the root of its machine too, with `files` in it and `project` as the
+    /// current folder. It is never run.
+    pub fn launch(args: &[&str], vars: Pairs, files: Files) -> (Launch, tempfile::TempDir) {
         let home = tempfile::tempdir().unwrap();
         for (name, text) in files {
             let path = home.path().join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
+        let vars = vars.iter().map(|(name, value)| (name.into(), value.into()));
         let launch = Launch {
             program: "harness".into(),
             args: args.iter().map(Into::into).collect(),
-            inherited: vars.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            inherited: vars.chain([(SYSTEM_ROOT.into(), home.path().into())]).collect(),
             changed: Vec::new(),
             home: home.path().to_owned(),
             cwd: home.path().join("project"),
             scratch: Vec::new(),
+            warnings: Warnings::new(|_| {}),
         };
         (launch, home)
     }
 
     /// The upstream that a harness would get, or the error.
-    pub fn upstream(harness: Harness, args: &[&str], vars: &[(&str, &str)], files: &[(&str, &str)]) -> String {
+    pub fn upstream(harness: Harness, args: &[&str], vars: Pairs, files: Files) -> String {
         let (launch, _home) = launch(args, vars, files);
-        match route(Some(harness), &launch).and_then(|route| route.upstream()) {
-            Ok(upstream) => upstream.origin() + upstream.path(),
-            Err(error) => format!("{error:#}"),
-        }
+        describe(route(Some(harness), &launch).and_then(|route| route.upstream()))
+    }
+
+    pub fn describe(upstream: Result<Upstream>) -> String {
+        upstream.map_or_else(|error| format!("{error:#}"), |upstream| upstream.origin() + upstream.path())
     }
 
     #[test]
@@ -238,15 +228,7 @@ mod tests {
 
     #[test]
     fn options_end_at_two_dashes() {
-        let (mut launch, _home) = launch(&["-c", "a", "-cb", "--config=c", "--configure", "--", "-c", "d"], &[], &[]);
-        launch.add_option("-c", "z");
-        assert_eq!(launch.option(&["-c", "--config"]), ["a", "b", "c", "z"]);
-    }
-
-    #[test]
-    fn loopback_is_kept_away_from_an_http_proxy() {
-        let (mut launch, _home) = launch(&[], &[("HTTPS_PROXY", "http://proxy.test"), ("NO_PROXY", "a.test")], &[]);
-        launch.bypass_http_proxies();
-        assert!(launch.changed.contains(&("no_proxy", "a.test,127.0.0.1".to_owned())));
+        let (launch, _home) = launch(&["-c", "a", "-cb", "--config=c", "--configure", "--", "-c", "d"], &[], &[]);
+        assert_eq!(launch.option(&["-c", "--config"]), ["a", "b", "c"]);
     }
 }

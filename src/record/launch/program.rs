@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Launch, Route, Upstream};
+use super::{Conventions, Launch, Network, Note, Route, Upstream, Variables};
 
 struct Sdk {
     variable: &'static str,
@@ -17,7 +17,10 @@ const SDKS: [Sdk; 3] = [
     Sdk { variable: "GOOGLE_GEMINI_BASE_URL", host: "generativelanguage.googleapis.com", appends: Some("/v1beta") },
 ];
 
-pub struct Program;
+const CONVENTIONS: Conventions =
+    Conventions { authorities: &["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"], ..Conventions::USUAL };
+
+pub struct Program(pub Variables);
 
 impl Route for Program {
     fn upstream(&self) -> Result<Upstream> {
@@ -26,7 +29,13 @@ impl Route for Program {
         )
     }
 
-    fn redirect(&self, launch: &mut Launch, upstream: &Upstream, url: &str) -> Result<()> {
+    fn network(&self, upstream: &Upstream) -> Result<Network> {
+        // Libraries differ on whether loopback goes through a proxy, and a proxy on another machine cannot reach it.
+        let direct = Conventions { https_proxy: &[], http_proxy: &[], ..CONVENTIONS };
+        if upstream.is_local() { direct } else { CONVENTIONS }.network(&self.0, upstream)
+    }
+
+    fn redirect(&self, launch: &mut Launch, upstream: &Upstream, url: &str) -> Result<Vec<Note>> {
         launch.set("SIGHTLINE_PROXY_URL", url);
         // A program may use two providers, and the key for one must not go to the other. So where the upstream
         // is known to serve one SDK, the rest are left alone, as is any that the user has pointed elsewhere.
@@ -44,7 +53,8 @@ impl Route for Program {
                 None => launch.set(sdk.variable, url),
             }
         }
-        Ok(())
+        launch.changed.extend(CONVENTIONS.exempting_loopback(&self.0)?);
+        Ok(Vec::new())
     }
 }
 
@@ -56,7 +66,7 @@ mod tests {
     fn variables(upstream: &str, vars: &[(&str, &str)]) -> Vec<String> {
         let (mut launch, _home) = launch(&[], vars, &[]);
         let upstream: Upstream = upstream.parse().unwrap();
-        Program.redirect(&mut launch, &upstream, &format!("P{}", upstream.path())).unwrap();
+        Program(Variables::default()).redirect(&mut launch, &upstream, &format!("P{}", upstream.path())).unwrap();
         launch.changed.iter().skip(1).map(|(name, value)| format!("{name}={value}")).collect()
     }
 

@@ -1,24 +1,23 @@
 //! Forwards one request to the upstream and its response back.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
-use hyper_rustls::builderstates::WantsSchemes;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
-use super::tap::{HangUp, Steps, Tapped, Watch, describe};
+use super::connect::{self, Connector, Network};
+use super::queue::Queue;
+use super::tap::{HangUp, Tapped, Watch, describe};
 use super::upstream::{Upstream, is_loopback};
 use crate::record::capture::{Ending, Origin};
-use crate::record::exchange::{self, Step};
+use crate::record::exchange;
 
 /// Headers that describe one connection and so are not forwarded.
 const HOP_BY_HOP: [&str; 7] =
@@ -28,23 +27,21 @@ type Answer = Response<Either<Tapped, Full<Bytes>>>;
 
 pub struct Forwarder {
     upstream: Upstream,
-    client: Client<HttpsConnector<HttpConnector>, Either<Incoming, Full<Bytes>>>,
-    steps: Steps,
-    exchanges: AtomicU64,
+    client: Client<HttpsConnector<Connector>, Either<Incoming, Full<Bytes>>>,
+    /// For an HTTP proxy that gets each request, where one for HTTPS gets only the request for a tunnel.
+    proxy_login: Option<HeaderValue>,
+    queue: Queue,
 }
 
 impl Forwarder {
-    pub fn new(upstream: Upstream, steps: Steps) -> Result<Self> {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let tls = tls(&upstream)?;
+    pub fn new(upstream: Upstream, network: &Network, queue: Queue) -> Result<Self> {
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(Duration::from_secs(30))
             .http1_preserve_header_case(true)
-            .build(tls.https_or_http().enable_http1().wrap_connector(tcp));
-        Ok(Self { upstream, client, steps, exchanges: AtomicU64::new(0) })
+            .build(connect::connector(&upstream, network)?);
+        let proxy_login = network.proxy.as_ref().filter(|_| !upstream.is_secure()).and_then(Upstream::login).cloned();
+        Ok(Self { upstream, client, proxy_login, queue })
     }
 
     /// An error closes the client's connection, as the upstream closed ours.
@@ -60,17 +57,16 @@ impl Forwarder {
         if let Some(login) = self.upstream.login() {
             head.headers.entry(header::AUTHORIZATION).or_insert_with(|| login.clone());
         }
+        head.headers.extend(self.proxy_login.clone().map(|login| (header::PROXY_AUTHORIZATION, login)));
 
-        let recorded = exchange::may_be_model_call(&head.method, head.uri.path(), &head.headers);
-        let mut watch =
-            Watch::new(self.exchanges.fetch_add(1, Ordering::Relaxed), recorded.then(|| self.steps.clone()));
-        let body = if recorded {
+        let mut watch = Watch::default();
+        let body = if exchange::may_be_model_call(&head.method, head.uri.path(), &head.headers) {
             // Read whole, so that it is recorded even if the upstream rejects it after the first bytes.
             let body = body.collect().await?.to_bytes();
             let url = head.uri.clone();
             let headers = head.headers.clone();
             let request = exchange::Request { url, headers, body: body.clone(), origin: Origin::default() };
-            watch.report(Step::Request(Box::new(request)));
+            watch = Watch::begin(&self.queue, request);
             Either::Right(Full::new(body))
         } else {
             Either::Left(body)
@@ -78,8 +74,7 @@ impl Forwarder {
 
         match self.client.request(Request::from_parts(head, body)).await {
             Ok(mut response) => {
-                let encoding = exchange::content_encoding(response.headers());
-                watch.report(Step::Head { status: response.status().as_u16(), encoding });
+                watch.head(response.status().as_u16(), exchange::content_encoding(response.headers()));
                 drop_hop_by_hop(response.headers_mut());
                 Ok(response.map(|body| Either::Left(Tapped::new(body, watch, hang_up))))
             }
@@ -95,19 +90,6 @@ impl Forwarder {
             }
         }
     }
-}
-
-fn tls(upstream: &Upstream) -> Result<HttpsConnectorBuilder<WantsSchemes>> {
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider is far heavier to build")]
-    let provider = rustls::crypto::ring::default_provider();
-    if upstream.is_secure() {
-        let builder = HttpsConnectorBuilder::new().with_provider_and_native_roots(provider);
-        return builder.context("cannot load this system's root certificates");
-    }
-    // A machine with no certificates can still record plain HTTP.
-    let config = rustls::ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
-    let config = config.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth();
-    Ok(HttpsConnectorBuilder::new().with_tls_config(config))
 }
 
 fn refusal(request: &Request<Incoming>) -> Option<(StatusCode, &'static str)> {

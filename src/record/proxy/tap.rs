@@ -5,41 +5,43 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Sender;
 use std::task::{Context, Poll, ready};
 
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use crate::record::capture::{Ending, now};
-use crate::record::exchange::{Key, Step};
-use crate::text::time::Millis;
-
-pub type Steps = Sender<(Key, Millis, Step)>;
+use super::queue::Queue;
+use crate::record::capture::Ending;
+use crate::record::exchange::{Ended, Incoming as Response, Key, Request};
 
 /// Reports one exchange to the recorder. Dropped before its end, it reports that the client left.
-pub struct Watch {
-    key: Key,
-    /// `None` after the end, and for traffic that is not recorded.
-    steps: Option<Steps>,
-}
+///
+/// The default is for traffic that is not recorded.
+#[derive(Default)]
+pub struct Watch(Option<(Queue, Key, Response)>);
 
 impl Watch {
-    pub fn new(key: Key, steps: Option<Steps>) -> Self {
-        Self { key, steps }
+    pub fn begin(queue: &Queue, request: Request) -> Self {
+        Self(queue.request(request).map(|key| (queue.clone(), key, Response::default())))
     }
 
-    pub fn report(&self, step: Step) {
-        if let Some(steps) = &self.steps {
-            // A recorder that has failed must not stop the traffic.
-            let _ = steps.send((self.key, now(), step));
+    pub fn head(&mut self, status: u16, codings: String) {
+        if let Some((.., response)) = &mut self.0 {
+            response.head(status, codings);
+        }
+    }
+
+    fn chunk(&mut self, bytes: &Bytes) {
+        if let Some((.., response)) = &mut self.0 {
+            response.chunk(bytes.clone());
         }
     }
 
     pub fn end(&mut self, ending: Ending, error: Option<String>) {
-        self.report(Step::End { ending, error });
-        self.steps = None;
+        if let Some((queue, key, response)) = self.0.take() {
+            queue.response(key, Ended { response, ending, error });
+        }
     }
 }
 
@@ -76,7 +78,7 @@ impl Body for Tapped {
         match ready!(Pin::new(&mut self.body).poll_frame(context)) {
             Some(Ok(frame)) => {
                 if let Some(bytes) = frame.data_ref() {
-                    self.watch.report(Step::Chunk(bytes.clone()));
+                    self.watch.chunk(bytes);
                 }
                 if self.body.is_end_stream() {
                     self.watch.end(Ending::Complete, None);

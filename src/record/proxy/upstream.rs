@@ -51,6 +51,10 @@ impl Upstream {
         self.origin.to_string().trim_end_matches('/').to_owned()
     }
 
+    pub fn origin_uri(&self) -> Uri {
+        self.origin.clone()
+    }
+
     pub fn host(&self) -> &str {
         self.origin.host().unwrap_or_default()
     }

@@ -16,7 +16,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A scratch home and a server that the test answers for by hand.
 pub struct Bench {
-    home: Scratch,
+    pub home: Scratch,
     pub server: TcpListener,
 }
 
@@ -45,7 +45,7 @@ impl Bench {
 
     pub fn record(&self, args: &[&str]) -> Command {
         let mut command = self.home.command();
-        command.arg("record").args(args).env("PATH", "/usr/bin:/bin");
+        command.arg("record").args(args).env("PATH", "/usr/bin:/bin").env("SIGHTLINE_SYSTEM_ROOT", self.home.home());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -54,6 +54,14 @@ impl Bench {
     pub fn record_script(&self, harness: &str, script: &str) -> Command {
         self.write("script", script);
         self.record(&["-o", "capture", "--harness", harness, "--", "sh", "script"])
+    }
+
+    /// Installs a stand-in for a harness. It tells its version, or prints `words` and waits for the end of its input.
+    pub fn record_fake(&self, harness: &str, version: &str, words: &str, args: &[&str]) -> Command {
+        let script = format!("#!/bin/sh\n[ \"$1\" = --version ] && exec echo {version}\necho {words}; read x; exit 0");
+        self.write("script", &script);
+        self.install(harness, "script");
+        self.record(&[&["-o", "capture", "--", &format!("./{harness}")], args].concat())
     }
 
     pub fn serve(&self, upstream: &str) -> Running {
@@ -166,6 +174,12 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// Waits for a line of stderr.
+    pub fn says(&mut self, phrase: &str) {
+        let stderr = BufReader::with_capacity(1, self.child.stderr.as_mut().unwrap());
+        assert!(stderr.lines().any(|line| line.unwrap().contains(phrase)), "it never said {phrase:?}");
+    }
+
     pub fn stop(mut self, signal: Signal) -> ExitStatus {
         self.signal(signal);
         eventually(|| self.child.try_wait().unwrap())
@@ -180,7 +194,7 @@ impl Drop for Running {
 }
 
 /// One end of a connection.
-pub struct Peer(TcpStream);
+pub struct Peer<S = TcpStream>(pub S);
 
 impl Peer {
     pub fn new(socket: TcpStream) -> Self {
@@ -189,7 +203,9 @@ impl Peer {
         socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(socket)
     }
+}
 
+impl<S: Read + Write> Peer<S> {
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
         self.0.write_all(bytes.as_ref()).unwrap();
     }
