@@ -1,6 +1,7 @@
 //! `cargo bench [-- MEGABYTES]`: times the real binary on logs made here, beside `jq` if that is installed.
 
 mod logs;
+mod proxy;
 mod screen;
 
 use std::ffi::OsStr;
@@ -40,7 +41,8 @@ fn main() -> Result<()> {
         inspector(&log, &mut writer, home)?;
         growth(harness, &log, home)?;
     }
-    wire(&log, home)
+    wire(&log, home)?;
+    proxy::long_streams(home)
 }
 
 fn inspector(log: &Path, writer: &mut Writer, home: &Path) -> Result<()> {
@@ -127,17 +129,20 @@ fn run(program: &str, arguments: &[&OsStr], home: &Path) -> Result<Cost> {
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).env("HOME", home);
     let mut child = command.stdout(Stdio::null()).spawn()?;
-    let status_file = format!("/proc/{}/status", child.id());
-    let mut kilobytes = 0.0;
+    let mut megabytes = 0.0;
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        let status = std::fs::read_to_string(&status_file).unwrap_or_default();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        kilobytes = peak.unwrap_or(kilobytes);
+        megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
         std::thread::sleep(Duration::from_millis(2));
     };
     ensure!(matches!(status.code(), Some(0 | 1)), "{program} {arguments:?}: {status}");
-    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes: kilobytes / 1e3 })
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), megabytes })
+}
+
+fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())?;
+    Some(kilobytes.parse::<f64>().ok()? / 1e3)
 }
