@@ -165,9 +165,9 @@ impl Capture {
         self.failure = failure.map(|error| error.root_cause().to_string());
     }
 
-    /// Lists this capture under an id. After a failure, the id's next request tries again.
+    /// Lists this capture under an id. If that or the capture itself cannot be written, the id's next request tries again.
     fn index(&mut self, id: &str) {
-        if self.indexed.contains(id) {
+        if self.indexed.contains(id) || self.failure.is_some() {
             return;
         }
         match add_to_index(id, &self.path) {
