@@ -40,6 +40,8 @@ const QUALIFIERS: &str = "api access secret private signing encryption master li
 const OTHER_SENSES: &str = "next prev page cancel cancellation max min per first last current unexpected eos bos pad \
     primary foreign sort cache partition storage public publishable idempotency has is no show hide use forgot render \
     second single";
+/// After the word, these only tell one secret from another: `tokenProd`.
+const VARIANTS: &str = "prod production staging stage dev test live local backup old new admin readonly value v";
 /// After the word, these name a fact about the secret: `PASSWORD_FILE`, `tokenType`.
 const ATTRIBUTES: &str = "file path dir url uri endpoint name names id ids arn ref type kind length len size count limit \
     max min ttl expiry expires expiration lifetime timeout age header prefix env var field input label prompt hint \
@@ -103,7 +105,7 @@ fn strength(name: &str, word_before: &str) -> Option<Strength> {
         let own = word_strength(words[at], previous, is_variable)?;
         let is_attribute = following.iter().any(|word| is_among(ATTRIBUTES, word));
         let is_topic = !is_variable || is_among(TOPICS, words[at]);
-        let is_modifier = own == Strength::Fair && !following.is_empty() && is_topic;
+        let is_modifier = own == Strength::Fair && is_topic && !following.iter().all(|word| is_among(VARIANTS, word));
         let has_other_sense = is_among(OTHER_SENSES, previous) && (at > 0 || own < Strength::Strong);
         Some(if is_attribute || is_modifier || has_other_sense { Strength::Weak } else { own })
     };

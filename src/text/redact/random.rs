@@ -58,12 +58,12 @@ static CAMEL_CASE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[a-z]*(?:[A-Z][
 static PERCENT_ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[0-9A-F]{2}"));
 static HOST_REST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[.:][\w~/]"));
 static UUID: LazyLock<Regex> = LazyLock::new(|| pattern(r"[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}"));
-/// The ids of model APIs and harnesses, ULIDs, and digests that name their algorithm.
+/// The ids of model APIs and harnesses, ULIDs, mangled symbols, and digests that name their algorithm.
 static SELF_NAMED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?: (?:srvtoolu|mcptoolu|toolu|tooluse|call|msg|req|resp|rs|fc|ctc|ws|ses|prt|run|thread|asst|chatcmpl|file
                  |agent|task|item|evt|sha[0-9]+|md5|blake[0-9a-z]+)[_-]
-             | 0[0-9A-HJKMNP-TV-Z]{25}$ | 0x[[:xdigit:]]{40}$ )",
+             | 0[0-9A-HJKMNP-TV-Z]{25}$ | 0x[[:xdigit:]]{40}$ | _ZN?[0-9] )",
     )
 });
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {

@@ -26,20 +26,22 @@ const TOKENS: &str = r"\b(
     | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})";
 /// A password may hold `/`, `#` and `@`. Digits before a slash in a web address are a port.
 const URL_LOGIN: &str = r#"(?:https?|wss?)://[\w.-]+:[0-9]{1,5}[/?\#]
-    | ://( [^\s/:"'<>\\\[]* : ( [^\s"<>\\]+? ) | [\w.~%-]{16,} ) @ [\w.\[\]:,${}%-]* (?:[^\w.\[\]:,${}%@!\#^&*+=~-]|$)
+    | ://( [^\s/:"'<>\\\[]* : ( [^\s"'`<>\\]+ ) | [\w.~%-]{16,} ) @ [\w.\[\]:,${}%-]* (?:[^\w.\[\]:,${}%@!\#^&*+=~-]|$)
     | \b\w+:([^\s"'<>\\/]+)@(?:tcp|unix)\("#;
-const HEADER: &str = r#"(?i)(?:authorization|\b(?:set-)?cookie)["']?\]?\ *[:=]\ *["'`]?
+const HEADER: &str = r#"(?i)(?:authorization|\b(?:set-)?cookie)["']?\]?\ *(?:[:=]\ *["'`]?|,\ *["'`])
     (?:(?:bearer|basic|token|digest|negotiate|bot|api-?key|key)\ +([^\s"'`\\]+(?:,\ [^\s\\]+)*)
       | ([^\s"'`\\=]+=[^\s"'`\\]*(?:\ [^\s"'`\\]*=[^\s"'`\\]*)*))"#;
 const COOKIE_VALUE: &str = r#"(?i)\bcookie:[^\n]{0,400}?(?:session|sid)\w*=([^\s;"'\\]+)"#;
 const LOGIN_PAIR: &str = r"(?i)\b(?:login|account|credentials|creds|user)[*_]*:[*_]*\ +\S+\ /\ `?([^\s`\\]+)";
 const BEARER: &str = r"(?i)\bbearer\ +([\w+/=.%~-]{8,})";
 /// Programs that take a password by a short option or by position. `<args>` is the rest of the command.
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 14] = [
     r#"\b(?:curl|http|wget)<args>(?:-u|-U|--user|--proxy-user|--auth)[\ =]?["']?([^\s"':]+:([^\s"'\\]+))"#,
     r"\b(?:mysql\w*|mariadb[\w-]*|7z[az]?|(?:un)?rar)<args>-p<word>",
     r"\b(?:sshpass|mongo\w*|(?:docker|podman|az|oc|cf|helm\ registry)\ login|twine\ upload)<args>-p\ ?<word>",
-    r"\b(?:redis|valkey)-cli<args>-a\ <word>",
+    r"\b(?:redis|valkey)-cli<args>(?:-a|AUTH)\ <word>",
+    r#"\b(?:net\ user|rabbitmqctl\ (?:add_user|change_password))\ \S+\ ([^\s"'\\/*][^\s"'\\]*)"#,
+    r#"(?:\bsqlplus\ (?:-\w\ )?|:thin:)\w+/([^\s"'\\]+)@"#,
     r"\b(?:sqlcmd|bcp|(?:un)?zip|ipmitool|mosquitto_[ps]ub)<args>-P\ ?<word>",
     r"\b(?:ldap[a-z]+|security\ add-\w+-password)<args>-w\ <word>",
     r"\bhtpasswd\ -\w*b\w*\ \S+\ \S+\ <word> | \bopenssl<args>(?:-k\ |pass:)<word>",

@@ -20,19 +20,19 @@ struct Syntax {
     is_loose: bool,
 }
 
-/// What may close a name: a quote, a bracket, Markdown's emphasis.
-const CLOSE: &str = r#"["'`]?[\])]?[*_]{0,2}"#;
+/// What may close a name: a quote, a bracket, emphasis in Markdown or HTML.
+const CLOSE: &str = r#"["'`]?[\])]?(?:[*_]{1,2}|</\w+>)?"#;
 /// Indentation, after the line number or the mark that a tool or a diff puts first.
 const MARGIN: &str = r"[\ \t]*(?:[0-9]+[→\t:|-])?[+\#>]?[\ \t]*";
 const ASSIGN: &str = r"[\ \t]*(?::=|=>|<-|\?=|\+=|\|\|=|\?\?=|=)[\ \t]*";
 /// A label may go on before its colon: `Password for kim:`, `**Password (staging):**`.
-const COLON: &str = r#"(?:\ \([^)\n]{1,40}\)|\ for(?:\ (?:[^\s:",]|://)+){1,3})?<close>\ ?[:：](?:[*_]{2}\ )?[\ \t]*"#;
+const COLON: &str = r#"(?:\ \([^)\n]{1,40}\)|\ is|\ for(?:\ (?:[^\s:",]|://)+){1,3})?<close>\ ?[:：](?:[*_]{1,2}\ |</\w+>)?[\ \t]*(?:<(?:code|b|strong)>)?"#;
 const OR_ELSE: &str = r"(?: \|\| | \?\? | \?: | \bor\b | \|\ *default\(? | \bdefault(?:_value)?\ *[=:(] | [oO]rElse\(
     | unwrap_or\( | unwrap_or_else\(\|_?\| )\s*";
 /// The name is itself the value of a field, as in `name: DB_PASSWORD`.
 const NAME_FIELD: &str = r#"(?i:name|key|variable|\bid|\btype|secret\ set)["']?(?:\ *[:=>]\ *|\ )["']?[\w/]*$"#;
 const VALUE_FIELD: &str =
-    r#"(?: (?i:value|\bdefault)["']?\ *[:=]\ * | <(?:value|string)> | --(?:value|body|secret-string)[\ =] )"#;
+    r#"(?: (?i:value|\bdefault)["']?\ *[:=]\ * | <(?:[\w-]*value|string)> | --(?:value|body|secret-string)[\ =] )"#;
 
 fn expand(source: &str) -> Regex {
     let parts = [("<colon>", COLON), ("<close>", CLOSE), ("<margin>", MARGIN), ("<assign>", ASSIGN), ("<or>", OR_ELSE)];
@@ -78,8 +78,14 @@ static SYNTAXES: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
         // getenv("NAME", "value"), fetch("NAME") { "value" }
         Syntax::new(r#"["'](?: ,\s*(?:default(?:_value)?\ *[=:]\ *)? | \)\ *\{\ * )"#, Unlikely)
             .only_after(r#"\w\(\s*["']$"#),
+        // <td>Name</td><td>value</td>
+        Syntax::new(r":?</(?:t[dh]|dt)>\s*<[td]d[^<>]*>(?:<code>)?", Literal).loose(),
+        // A heading, with the value below it
+        Syntax::new(r"\n+", Unlikely).only_after(r"(?:^|\n)\#+\ [\w\ ]*$").loose(),
         // ENV NAME value, config set name value
-        Syntax::new(r"\ +", Literal).only_after(r"(?:\bENV|\bsetx|\bsetenv|\bset\ -\w+|\bconfig(?:ure)?\ set)\ $"),
+        Syntax::new(r"\ +", Literal).only_after(
+            r"(?:\bENV|\bsetx|\bsetenv|\bset\ -\w+|\bconfig(?:ure)?\ set|\bgit\ config(?:\ --\w+)?)\ (?:\S+[:/])?$",
+        ),
         // the password for kim is value, set the password to value
         Syntax::new(
             r"<close>(?:\ (?:for|of)(?:\ [^\s]+){1,4}?)?\ (?:is|was|to|is\ now|(?:is\ )?set\ to|->|→|[-–—]):?\ ",
@@ -89,13 +95,17 @@ static SYNTAXES: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
         // Secret generated for you: value
         Syntax::new(r"(?:\ [\w-]+){1,4}[*_]{0,2}:[*_]{0,2}\ +", Remote),
         // PASSWORD 'value', the token value
-        Syntax::new(r"[*_]{0,2}[\ \t]+", Unlikely).loose(),
+        Syntax::new(r"(?:[*_]{1,2}|'s)?[\ \t]+(?:\|\ +)?", Unlikely).loose(),
     ]
 });
 static IN_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?: <(?:\w+:)? | \ (?:name|key)=" )$"#));
 static CONTENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^"?(?:\ [^<>\n]*)?>\s*(?:<!\[CDATA\[)? ([^<\s][^<\n]*?) (?:\]\]>)?\s*</"#));
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[0-9]+→)?[A-Za-z_]\w*=(?:[^=]|$)"));
+static NEARBY_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^[^\\]{0,60}? ["'] ( [^\s"'\\(),]* (?:[A-Za-z][0-9]|[0-9][A-Za-z]) [^\s"'\\(),]* ) ["']"#)
+});
+static OTHER_FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#",\s*["']?\w+["']?\ *[:=]"#));
 static OPTION_GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?: ["'],\s* | [\ \t]+(?:\\\n\s*)? )"#));
 static SETTER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?: (?:^|\.)(?:set|with)[\w]* | \.(?:password|secret|api_?[kK]ey) )$"));
@@ -103,7 +113,8 @@ static LINE_START: LazyLock<Regex> =
     LazyLock::new(|| expand(r"(?:^|\n)<margin>(?:[-*]\ |export\ )?[*_]{0,2}(?:[A-Z][A-Za-z]*\ )?$"));
 static LINE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\ \t]*(?:$|\n|\ \#)"));
 /// The words of a passphrase that fills the rest of its line.
-static MORE_WORDS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^((?:\ [\w!@$%^&*-]+){1,23})[\ \t]*(?:$|\n|\ \#)"));
+static MORE_WORDS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r##"^((?:\ [^\s\#"'`\\(=:][^\s"'`\\(=:,;]*){1,23})[\ \t]*(?:$|\n|\ \#)"##));
 static IN_NAME_FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(NAME_FIELD));
 /// The next value field, unless the next pair or the end of this one comes first.
 static NEXT_VALUE_FIELD: LazyLock<Regex> = LazyLock::new(|| {
@@ -181,7 +192,16 @@ impl<'a> Place<'a> {
                 return literals;
             }
         }
-        Vec::new()
+        self.nearby_literal().into_iter().collect()
+    }
+
+    /// The last resort, for a syntax that is not listed: a literal like a password, later on the line and of no other name.
+    fn nearby_literal(&self) -> Option<Span> {
+        let line = self.after.lines().next().filter(|_| self.strength == Strength::Strong)?;
+        let literal = NEARBY_LITERAL.captures(line)?.get(1)?;
+        let value = Value { range: self.end + literal.start()..self.end + literal.end(), is_quoted: true };
+        let is_of_other_field = OTHER_FIELD.is_match(&line[..literal.start()]);
+        value.judge(self.text, Strength::Weak, Bare::Remote).filter(|_| !is_of_other_field)
     }
 
     fn value_at(&self, start: usize, syntax: &Syntax) -> Option<Span> {

@@ -6,13 +6,14 @@ use super::Span;
 use super::names::{Strength, strength_of_label};
 use super::value::{Bare, Value};
 
-/// Markdown and database shells, drawn boxes, and delimited text.
-const DELIMITERS: [char; 4] = ['|', '│', '\t', ','];
+/// Markdown and database shells, drawn boxes, delimited text, and columns that spaces align.
+const DELIMITERS: [&str; 5] = ["|", "│", "\t", ",", ALIGNED];
+const ALIGNED: &str = "  ";
 /// A longer cell is a sentence, and no heading.
 const MAX_LABEL_BYTES: usize = 40;
 
 struct Header {
-    delimiter: char,
+    delimiter: &'static str,
     width: usize,
     secret_columns: Vec<(usize, Strength)>,
 }
@@ -20,7 +21,7 @@ struct Header {
 pub fn cells(text: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut header: Option<Header> = None;
-    let mut lines = split(text, 0..text.len(), '\n').peekable();
+    let mut lines = split(text, 0..text.len(), "\n").peekable();
     while let Some(line) = lines.next() {
         if is_rule(&text[line.clone()]) {
             continue;
@@ -36,9 +37,10 @@ pub fn cells(text: &str) -> Vec<Span> {
         header = None;
         let Some(delimiter) = DELIMITERS.into_iter().find(|&c| text[line.clone()].contains(c)) else { continue };
         let row: Vec<_> = split(text, line, delimiter).collect();
-        let is_drawn = matches!(delimiter, '|' | '│');
+        let is_drawn = matches!(delimiter, "|" | "│");
         let is_underlined = lines.peek().is_some_and(|next| is_rule(&text[next.clone()]));
-        if !is_drawn && !row.iter().all(|cell| is_field_name(&text[cell.clone()])) {
+        let is_heading = |cell: &Range<usize>| is_field_name(&text[cell.clone()], delimiter);
+        if !is_drawn && (row.len() < 2 || !row.iter().all(is_heading)) {
             continue;
         }
         let labels = labels(text, &row);
@@ -56,12 +58,12 @@ pub fn cells(text: &str) -> Vec<Span> {
     spans
 }
 
-fn split(text: &str, range: Range<usize>, delimiter: char) -> impl Iterator<Item = Range<usize>> {
+fn split(text: &str, range: Range<usize>, delimiter: &'static str) -> impl Iterator<Item = Range<usize>> {
     let mut start = range.start;
-    text[range].split(delimiter).map(move |part| {
+    text[range].split(delimiter).filter_map(move |part| {
         let range = start..start + part.len();
-        start = range.end + delimiter.len_utf8();
-        range
+        start = range.end + delimiter.len();
+        (delimiter != ALIGNED || !part.trim().is_empty()).then_some(range)
     })
 }
 
@@ -69,8 +71,11 @@ fn is_rule(line: &str) -> bool {
     line.contains(['-', '─', '═']) && !line.contains(char::is_alphabetic) && (line.contains("--") || !line.is_ascii())
 }
 
-/// Code has commas and tabs too, but spaces or nothing beside them.
-fn is_field_name(cell: &str) -> bool {
+/// Code has commas and tabs too, but spaces or nothing beside them. Aligned headings are capitalised.
+fn is_field_name(cell: &str, delimiter: &str) -> bool {
+    if delimiter == ALIGNED {
+        return cell.trim().starts_with(char::is_uppercase) && cell.chars().all(|c| c.is_alphabetic() || c == ' ');
+    }
     let name = cell.trim_matches('"');
     name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || " _-".contains(c))
 }

@@ -77,6 +77,12 @@ static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
             | \w+(?:::|->) | [A-Z][a-z]+(?:To|From)?-[A-Z][A-Za-z]+$ ) | ^[(\[{] | ^&'?[A-Za-z]+$",
     )
 });
+/// Algorithms, encodings and protocols, which stand near secrets and have digits too.
+static STANDARD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?i:hmac-?)?(?i:sha|md|aes|rsa|[hre]s|utf|base|oauth|argon|pbkdf|ed|x|rfc|tls|u?int)-?[0-9.]+(?i:id|url|-gcm)?$",
+    )
+});
 static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[&*!]?[A-Za-z_$][A-Za-z_$?.]*!?$"));
 
 impl Value {
@@ -120,7 +126,10 @@ impl Value {
         let value = &text[self.range.clone()];
         let after = text[self.range.end..].trim_start_matches(' ');
         let ends_code = after.starts_with([',', ';', ')', '}', '|', '=', '?']);
-        IDENTIFIER.is_match(value) && (ends_code || value.contains('.'))
+        // One plain word may as well be a password in a list or in brackets.
+        let is_plain_word =
+            value.len() >= MIN_PASSWORD && value.bytes().all(|byte| byte.is_ascii_lowercase()) && !is_name(value);
+        IDENTIFIER.is_match(value) && !is_plain_word && (ends_code || value.contains('.'))
     }
 }
 
@@ -140,12 +149,23 @@ pub fn is_literal(value: &str) -> bool {
 pub fn looks_like_password(value: &str) -> bool {
     let has_symbol = value.trim_start_matches(['$', '@', '&', '*', '!', '#']).contains(['@', '#', '$', '%', '^']);
     let is_unlike_words = random::is_mixed(value) || (has_symbol && value.contains(char::is_alphabetic));
-    value.len() >= MIN_PASSWORD && is_unlike_words && value.bytes().all(|byte| byte.is_ascii_graphic())
+    value.len() >= MIN_PASSWORD
+        && is_unlike_words
+        && !STANDARD.is_match(value)
+        && value.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 fn is_one_token(value: &str) -> bool {
-    !value.contains([':', '(', ','])
-        && value.split(['-', '_', '.', '/']).any(|piece| piece.len() >= MIN_RANDOM && random::is_irregular(piece))
+    let has_every_class = |piece: &str| {
+        let has_symbol = piece.contains(['!', '@', '#', '$', '%']);
+        has_symbol
+            && piece.contains(char::is_uppercase)
+            && piece.contains(char::is_lowercase)
+            && random::is_mixed(piece)
+    };
+    let is_unlike_names =
+        |piece: &str| piece.len() >= MIN_RANDOM && (random::is_irregular(piece) || has_every_class(piece));
+    !value.contains([':', '(', ',']) && value.split(['-', '_', '.', '/']).any(is_unlike_names)
 }
 
 /// Whether a value is itself the name of a secret, such as `OPENAI_API_KEY`.
