@@ -33,6 +33,8 @@ pub(super) enum Element {
 #[derive(Clone, Copy)]
 struct Node {
     parent: List,
+    /// The first list that was found to go on from this one, or the empty list. Most have no other.
+    first_child: List,
     message: MessageId,
     messages: u32,
     blocks: u32,
@@ -47,7 +49,7 @@ pub struct Lists {
     /// By the fingerprint of their JSON, which spares decoding a message each time that it is repeated.
     decoded: HashMap<(Element, u64), MessageId>,
     nodes: Vec<Node>,
-    children: HashMap<(List, MessageId), List>,
+    other_children: HashMap<(List, MessageId), List>,
 }
 
 impl Default for Lists {
@@ -60,12 +62,13 @@ impl Default for Lists {
             decoded: HashMap::default(),
             nodes: vec![Node {
                 parent: List::default(),
+                first_child: List::default(),
                 message: MessageId(0),
                 messages: 0,
                 blocks: 0,
                 has_tools: false,
             }],
-            children: HashMap::default(),
+            other_children: HashMap::default(),
         }
     }
 }
@@ -121,21 +124,37 @@ impl Lists {
     }
 
     pub(super) fn push(&mut self, parent: List, message: MessageId) -> List {
-        self.children.get(&(parent, message)).copied().unwrap_or_else(|| {
+        let first = self.node(parent).first_child;
+        if first == List::default() {
             let list = self.push_unshared(parent, message);
-            self.children.insert((parent, message), list);
+            self.nodes[parent.0 as usize].first_child = list;
+            return list;
+        }
+        if self.node(first).message == message {
+            return first;
+        }
+        self.other_children.get(&(parent, message)).copied().unwrap_or_else(|| {
+            let list = self.push_unshared(parent, message);
+            self.other_children.insert((parent, message), list);
             list
         })
     }
 
-    /// Takes less memory than [`push`](Self::push), and gives a list that no other is found to begin with.
+    /// Unlike [`push`](Self::push), this gives a list that no other is found to begin with.
     pub(super) fn push_unshared(&mut self, parent: List, message: MessageId) -> List {
         let node = self.node(parent);
         let added = &self.messages[message.0 as usize];
         let blocks = node.blocks.saturating_add(added.len() as u32);
         let is_tool = |block: &BlockId| self[*block].role == Role::Definition;
         let has_tools = node.has_tools || added.iter().any(is_tool);
-        self.nodes.push(Node { parent, message, messages: node.messages + 1, blocks, has_tools });
+        self.nodes.push(Node {
+            parent,
+            first_child: List::default(),
+            message,
+            messages: node.messages + 1,
+            blocks,
+            has_tools,
+        });
         List(self.nodes.len() as u32 - 1)
     }
 

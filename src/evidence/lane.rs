@@ -241,8 +241,13 @@ impl Lane {
             }
         }
         let out = &mut *frame.out;
-        now.iter().for_each(|&(id, _)| out.include(id));
-        let is_in_order = ends_in_order(now, &present, out);
+        // Put last at first, an item that belongs further up would make all those after it move.
+        let mut from_first_new = now.iter().skip_while(|&&(id, _)| out.holds(id));
+        let only_grows = from_first_new.all(|&(id, _)| !out.holds(id));
+        if only_grows {
+            now.iter().for_each(|&(id, _)| out.include(id));
+        }
+        let is_in_order = only_grows && ends_in_order(now, &present, out);
         if !is_in_order || self.slots[0].iter().flat_map(|slot| &slot.items).any(|(id, _)| present.contains(id)) {
             let listed = self.slots.iter().flatten().flat_map(|slot| &slot.items).map(|&(id, _)| id);
             let all: Vec<ItemId> = listed.chain(Zone::ALL.into_iter().flat_map(|zone| out.current(zone))).collect();

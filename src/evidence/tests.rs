@@ -245,3 +245,16 @@ fn a_failure_that_the_server_put_right_is_withdrawn() {
     let session = join(&with_result("Saved", false).0, &[], "ERROR It broke tool=bash\nINFO tool ok tool=bash\n");
     assert_eq!(session[find(&session, "It broke")].status, Status::None);
 }
+
+#[test]
+fn a_first_message_that_keeps_changing_moves_no_other() {
+    let talk = [user("Hi"), said("Hello"), user("Again"), said("Sure"), user("More"), said("Done")];
+    let request = |at: usize| {
+        let messages = [&[user(&format!("The time is {at}"))], &talk[..=at]].concat();
+        exchange(at, &messages, &talk[at + 1])
+    };
+    let session = join(&log(&talk), &[0, 2, 4].map(request), "");
+    assert_eq!(context(&session, 3)[2..4], ["The time is 4", "Hi"]);
+    let stays: Vec<_> = session.timeline().requests(ThreadId::MAIN, find(&session, "Hi")).collect();
+    assert_eq!((stays.len(), stays[0].clone()), (1, 1..4));
+}
