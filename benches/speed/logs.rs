@@ -20,13 +20,25 @@ pub struct Writer {
     out: BufWriter<File>,
     harness: Harness,
     records: u64,
+    /// The record that the next one hangs on.
+    pub leaf: Option<u64>,
+    /// Whether this is a sub-agent's log.
+    is_agent: bool,
     pub bytes: u64,
     pub requests: u64,
 }
 
 impl Writer {
     pub fn create(path: &Path, harness: Harness) -> Result<Self> {
-        let mut writer = Self { out: BufWriter::new(File::create(path)?), harness, records: 0, bytes: 0, requests: 0 };
+        let mut writer = Self {
+            out: BufWriter::new(File::create(path)?),
+            harness,
+            records: 0,
+            leaf: None,
+            is_agent: false,
+            bytes: 0,
+            requests: 0,
+        };
         if let Harness::Pi = harness {
             writeln!(writer.out, "{}", json!({"type": "session", "version": 3, "id": "bench", "cwd": "/code/shop"}))?;
         }
@@ -36,11 +48,11 @@ impl Writer {
     fn record(&mut self, mut record: Value) -> Result<()> {
         let id = |number: u64| format!("{number:08x}-0000-4000-8000-000000000000");
         let own = id(self.records);
-        let parent = self.records.checked_sub(1).map(id);
+        let parent = self.leaf.replace(self.records).map(id);
         let envelope = match self.harness {
             Harness::Pi => json!({"id": own[..8], "parentId": parent.map(|id| id[..8].to_owned())}),
             Harness::ClaudeCode => {
-                json!({"uuid": own, "parentUuid": parent, "sessionId": "bench", "cwd": "/code/shop", "version": "2.1.200", "isSidechain": false})
+                json!({"uuid": own, "parentUuid": parent, "sessionId": "bench", "cwd": "/code/shop", "version": "2.1.200", "isSidechain": self.is_agent})
             }
         };
         record["timestamp"] = json!("2026-03-09T09:12:04.000Z");
@@ -50,8 +62,8 @@ impl Writer {
             }
         }
         let line = format!("{record}\n");
-        self.records = self.records + 1;
-        self.bytes = self.bytes + line.len() as u64;
+        self.records += 1;
+        self.bytes += line.len() as u64;
         self.out.write_all(line.as_bytes())
     }
 
@@ -70,6 +82,11 @@ impl Writer {
         let usage = json!({"input": 9000, "input_tokens": 9000, "output": 200, "cacheRead": 40000, "cost": {"input": 0.01, "output": 0.02}});
         let message = json!({"role": "assistant", "content": content, "id": id, "responseId": id, "api": "anthropic-messages", "model": "m", "usage": usage});
         self.message("assistant", message)
+    }
+
+    pub fn turn(&mut self) -> Result<()> {
+        self.prompt("Go on.")?;
+        self.reply("Done, the tests pass.")
     }
 
     pub fn reply(&mut self, text: &str) -> Result<()> {
@@ -145,8 +162,29 @@ impl Writer {
     }
 }
 
+/// A Claude Code log that starts this many sub-agents, and the log of each beside it.
+pub fn with_agents(log: &Path, count: usize) -> Result<()> {
+    let folder = log.with_extension("").join("subagents");
+    std::fs::create_dir_all(&folder)?;
+    let mut parent = Writer::create(log, Harness::ClaudeCode)?;
+    parent.prompt("Share out the work.")?;
+    for number in 0..count {
+        let id = format!("a{number}");
+        let task = format!("Task {number}.");
+        parent.assistant(vec![json!({"type": "tool_use", "id": id, "name": "Agent", "input": {"prompt": task}})])?;
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": "Done."});
+        parent.message("user", json!({"role": "user", "content": [result]}))?;
+        let mut agent = Writer::create(&folder.join(format!("agent-{id}.jsonl")), Harness::ClaudeCode)?;
+        agent.is_agent = true;
+        agent.prompt(&task)?;
+        agent.finish()?;
+    }
+    parent.finish()
+}
+
 /// A pi log of plain turns, and the requests that it made. Each request repeats all before it, as on the wire.
-pub fn with_wire(log: &Path, wire: &Path, requests: u64) -> Result<()> {
+/// With `has_hook`, the first message of each has other text at its end.
+pub fn with_wire(log: &Path, wire: &Path, requests: u64, has_hook: bool) -> Result<()> {
     let mut writer = Writer::create(log, Harness::Pi)?;
     let mut wire = BufWriter::new(File::create(wire)?);
     let mut history = String::new();
@@ -156,11 +194,13 @@ pub fn with_wire(log: &Path, wire: &Path, requests: u64) -> Result<()> {
         writer.prompt(&prompt)?;
         writer.reply(&reply)?;
         history += &json!({"role": "user", "content": prompt}).to_string();
+        let added = if has_hook { format!(" The time is {number}.") } else { String::new() };
+        let sent = history.replacen("Question 1?", &format!("Question 1?{added}"), 1);
         let response =
             json!({"id": format!("msg_{number}"), "type": "message", "content": [{"type": "text", "text": reply}]});
         writeln!(
             wire,
-            r#"{{"path":"/v1/messages","status":200,"request":{{"model":"m","messages":[{history}]}},"response":{response}}}"#
+            r#"{{"path":"/v1/messages","status":200,"request":{{"model":"m","messages":[{sent}]}},"response":{response}}}"#
         )?;
         history += &format!(",{},", json!({"role": "assistant", "content": reply}));
     }

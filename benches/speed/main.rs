@@ -41,6 +41,7 @@ fn main() -> Result<()> {
         inspector(&log, &mut writer, home)?;
         growth(harness, &log, home)?;
     }
+    agents(home)?;
     wire(&log, home)?;
     proxy::long_streams(home)
 }
@@ -72,10 +73,10 @@ fn inspector(log: &Path, writer: &mut Writer, home: &Path) -> Result<()> {
 fn growth(harness: Harness, log: &Path, home: &Path) -> Result<()> {
     type Shape = fn(&mut Writer, usize) -> std::io::Result<()>;
     const TEST: (&str, &str, &str) = ("Bash", "npm test", "Tests: 42 passed, 42 total");
-    let shapes: [(&str, usize, Shape); 4] = [
-        ("requests in one chain", 100_000, |out, count| {
-            (0..count).try_for_each(|_| out.prompt("Go on.").and_then(|()| out.reply("Done, the tests pass.")))
-        }),
+    let shapes: [(&str, usize, Shape); 6] = [
+        ("requests in one chain", 100_000, |out, count| (0..count).try_for_each(|_| out.turn())),
+        ("turns by two writers", 80_000, two_writers),
+        ("rewinds", 80_000, rewinds),
         ("calls in one turn", 10_000, |out, count| (0..count).try_for_each(|_| out.calls(&[TEST]))),
         ("calls in one reply", 10_000, |out, count| out.calls(&vec![TEST; count])),
         ("bytes in one line", 50_000_000, |out, count| {
@@ -95,17 +96,47 @@ fn growth(harness: Harness, log: &Path, home: &Path) -> Result<()> {
     Ok(())
 }
 
+fn two_writers(out: &mut Writer, turns: usize) -> std::io::Result<()> {
+    let mut other = out.leaf;
+    for _ in 0..turns {
+        out.turn()?;
+        std::mem::swap(&mut out.leaf, &mut other);
+    }
+    Ok(())
+}
+
+fn rewinds(out: &mut Writer, count: usize) -> std::io::Result<()> {
+    for _ in 0..count {
+        out.turn()?;
+        let kept = out.leaf;
+        out.turn()?;
+        out.leaf = kept;
+    }
+    Ok(())
+}
+
+fn agents(home: &Path) -> Result<()> {
+    const COUNT: usize = 8000;
+    let cost = |count| -> Result<Cost> {
+        let log = home.join(format!("agents-{count}.jsonl"));
+        logs::with_agents(&log, count)?;
+        median(&["check".as_ref(), log.as_ref()], home)
+    };
+    report_growth(&format!("{COUNT} sub-agents"), cost(COUNT / 10)?, cost(COUNT)?);
+    Ok(())
+}
+
 fn wire(log: &Path, home: &Path) -> Result<()> {
     let wire = home.join("wire.jsonl");
-    let cost = |requests| -> Result<Cost> {
-        logs::with_wire(log, &wire, requests)?;
-        median(&["check".as_ref(), log.as_ref(), "--wire".as_ref(), wire.as_ref()], home)
-    };
-    // Whole bodies grow with the square of the requests, so these two differ ten times in size.
-    let small = cost(632)?;
-    let large = cost(2000)?;
     println!("pi with --wire");
-    report_growth(&format!("2000 requests, {} MB of bodies", wire.metadata()?.len() / 1_000_000), small, large);
+    for (name, has_hook) in [("2000 requests", false), ("with the first message changing", true)] {
+        let cost = |requests| -> Result<Cost> {
+            logs::with_wire(log, &wire, requests, has_hook)?;
+            median(&["check".as_ref(), log.as_ref(), "--wire".as_ref(), wire.as_ref()], home)
+        };
+        // Whole bodies grow with the square of the requests, so these two differ ten times in size.
+        report_growth(name, cost(632)?, cost(2000)?);
+    }
     Ok(())
 }
 
@@ -115,7 +146,12 @@ fn report(what: &str, cost: Cost) {
 
 fn report_growth(what: &str, tenth: Cost, cost: Cost) {
     let times = cost.seconds / tenth.seconds;
-    println!("  {what:34}{:9.1} ms{:7.0} MB   {times:.1} times a tenth's time", cost.seconds * 1e3, cost.megabytes);
+    let memory = cost.megabytes / tenth.megabytes;
+    println!(
+        "  {what:34}{:9.1} ms{:7.0} MB   a tenth's time ×{times:.1}, memory ×{memory:.1}",
+        cost.seconds * 1e3,
+        cost.megabytes
+    );
 }
 
 fn median(arguments: &[&OsStr], home: &Path) -> Result<Cost> {

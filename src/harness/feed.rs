@@ -1,8 +1,13 @@
 //! Drives readers over the files of a session.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use foldhash::HashSet;
+use walkdir::{DirEntry, WalkDir};
+
+use super::legibility::Legibility;
 use super::{Feed, Reader, Related, Step};
 use crate::session::{Builder, Place, Session, Text, ThreadId};
 use crate::source::{Batch, Entry, FileId, Input, Progress, Records, Unreadable};
@@ -11,14 +16,22 @@ use crate::text::time;
 
 /// How long a followed file must rest before its reader stops waiting for a record that is out of order.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
-/// Bounds a tree of sub-agents whose logs name each other.
-const MAX_FILES: usize = 10_000;
+/// A session numbers its files and its threads in 16 bits.
+const MAX_FILES: usize = 60_000;
+
+const NO_ATTACHMENT: &str =
+    "A file that the log refers to could not be read, so only the log's own text of it is known.";
 
 /// The log that was opened, then the files that readers have asked for.
 pub struct Files {
     logs: Vec<OpenLog>,
-    /// The strand that last had something to read.
+    paths: HashSet<PathBuf>,
+    /// The log that last had something to read.
     active: usize,
+    /// The sum over all logs, each as of its last step.
+    progress: Progress,
+    /// The logs that are read from a copy, which may still be growing.
+    copied: Vec<usize>,
 }
 
 struct OpenLog {
@@ -28,11 +41,22 @@ struct OpenLog {
     /// When it last gave a record, unless its reader has settled since.
     unsettled: Option<Instant>,
     failed: bool,
+    progress: Progress,
+    /// For the log that was opened, whose format was a guess.
+    legibility: Option<Legibility>,
 }
 
 impl OpenLog {
     fn new(records: Records, reader: Box<dyn Reader>, thread: ThreadId) -> Self {
-        Self { records, reader, thread, unsettled: None, failed: false }
+        Self {
+            records,
+            reader,
+            thread,
+            unsettled: None,
+            failed: false,
+            progress: Progress::default(),
+            legibility: None,
+        }
     }
 
     fn advance(&mut self, session: &mut Session) -> Result<bool, Unreadable> {
@@ -42,14 +66,25 @@ impl OpenLog {
             && self.records.advance(|batch| {
                 take(batch, file, &mut out, &mut |record, out| {
                     out.thread = self.thread;
+                    let first = out.session().len();
                     self.reader.record(record, out);
+                    if let Some(legibility) = &mut self.legibility {
+                        legibility.compare(record, first, out);
+                    }
                 });
             })?;
         if read {
             self.unsettled = Some(Instant::now());
         } else if self.unsettled.take_if(|since| self.records.has_ended() || since.elapsed() >= IDLE_TIMEOUT).is_some()
         {
+            let first = out.session().len();
             self.reader.settle(&mut out);
+            if let Some(legibility) = &mut self.legibility {
+                legibility.compare(Json::ABSENT, first, &out);
+                if let Some(cause) = legibility.refusal(out.session().about.harness) {
+                    return Err(Unreadable::new(self.records.input().name(), cause));
+                }
+            }
         }
         Ok(read)
     }
@@ -57,25 +92,48 @@ impl OpenLog {
 
 impl Files {
     pub fn new(records: Records, reader: Box<dyn Reader>) -> Self {
-        Self { logs: vec![OpenLog::new(records, reader, ThreadId::MAIN)], active: 0 }
+        let mut files = Self {
+            logs: Vec::new(),
+            paths: HashSet::default(),
+            active: 0,
+            progress: Progress::default(),
+            copied: Vec::new(),
+        };
+        files.add(OpenLog { legibility: Some(Legibility::default()), ..OpenLog::new(records, reader, ThreadId::MAIN) });
+        files
+    }
+
+    fn add(&mut self, log: OpenLog) {
+        let index = self.logs.len();
+        self.paths.insert(log.records.input().path().to_owned());
+        self.copied.extend(log.records.input().is_decoded().then_some(index));
+        self.logs.push(log);
+        self.measure(index);
+    }
+
+    fn measure(&mut self, index: usize) {
+        let log = &mut self.logs[index];
+        let before = std::mem::replace(&mut log.progress, log.records.progress());
+        self.progress.done = self.progress.done - before.done + log.progress.done;
+        self.progress.total = self.progress.total - before.total + log.progress.total;
     }
 
     fn open_related(&mut self, session: &mut Session, follow: bool) -> bool {
         let ask = |log: &mut OpenLog| log.reader.related(&mut Builder::new(session, log.thread));
         let related: Vec<Related> = self.logs.iter_mut().flat_map(ask).collect();
         let known = self.logs.len();
-        for Related { path, thread, reader } in related.into_iter().take(MAX_FILES - known) {
-            if self.logs.iter().any(|log| log.records.input().path() == path) {
+        for Related { path, thread, reader } in related {
+            if self.paths.contains(&path) {
                 continue;
             }
+            if self.logs.len() >= MAX_FILES {
+                let cause = format!("a session is read up to {MAX_FILES} files, and this is the first beyond that");
+                Builder::new(session, ThreadId::MAIN).unreadable(&path, cause);
+                break;
+            }
             match Input::open_file(&path) {
-                Ok(input) => {
-                    self.logs.push(OpenLog::new(Records::new(input, &mut session.store, follow), reader, thread))
-                }
-                Err(error) => {
-                    let file = session.store.add_name(&path);
-                    report(error, file, &mut Builder::new(session, thread));
-                }
+                Ok(input) => self.add(OpenLog::new(Records::new(input, &mut session.store, follow), reader, thread)),
+                Err(error) => Builder::new(session, thread).unreadable(&path, error.cause),
             }
         }
         self.logs.len() > known
@@ -94,12 +152,13 @@ impl Feed for Files {
                 Ok(false) => {}
                 Ok(true) => {
                     self.active = index;
+                    self.measure(index);
                     return Ok(Step::More);
                 }
                 Err(error) if index == 0 => return Err(error),
                 Err(error) => {
                     log.failed = true;
-                    report(error, log.records.file(), &mut Builder::new(session, log.thread));
+                    Builder::new(session, log.thread).unreadable(log.records.input().path(), error.cause);
                 }
             }
         }
@@ -108,20 +167,30 @@ impl Feed for Files {
     }
 
     fn progress(&self) -> Progress {
-        let each = self.logs.iter().map(|log| log.records.progress());
-        each.fold(Progress::default(), |sum, one| Progress { done: sum.done + one.done, total: sum.total + one.total })
+        self.progress
     }
 
     fn is_streaming(&self) -> bool {
-        self.logs.iter().any(|log| log.records.input().is_streaming())
+        self.copied.iter().any(|&index| self.logs[index].records.input().is_streaming())
     }
 }
 
-/// A related file that cannot be read costs that file alone.
-fn report(error: Unreadable, file: FileId, out: &mut Builder) {
-    out.place = Place { file, line: 1, ..Place::default() };
-    out.store().note_unread(error.clone());
-    out.damaged(error.cause);
+/// What a folder beside the log holds, down to a depth. Links are not followed, so nothing outside it is found.
+/// A folder that does not exist is empty, and one that cannot be listed is reported.
+pub fn entries_in(folder: &Path, depth: usize, out: &mut Builder) -> Vec<DirEntry> {
+    let is_absent = |error: &io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
+    let mut entries = Vec::new();
+    for entry in WalkDir::new(folder).min_depth(1).max_depth(depth) {
+        match entry {
+            Ok(entry) => entries.push(entry),
+            Err(error) => {
+                if let Some(cause) = error.io_error().filter(|cause| !is_absent(cause)) {
+                    out.unreadable(error.path().unwrap_or(folder), Unreadable::io("", cause).cause);
+                }
+            }
+        }
+    }
+    entries
 }
 
 pub(super) fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
@@ -163,7 +232,12 @@ pub fn read_now(
 /// The whole of a file that a log refers to, such as a spilled output, for use as an item's details.
 /// `None` unless it is a regular file inside `folder`.
 pub fn attach(folder: &Path, path: &Path, out: &mut Builder) -> Option<Text> {
-    let input = Input::open_file(&crate::source::contained(folder, path)?).ok()?;
-    let length = usize::try_from(input.length()).ok()?;
-    Some(Text::stored(out.store().add(&input).address(0), length))
+    match Input::open_file(&crate::source::contained(folder, path)?) {
+        Ok(input) => Some(Text::stored(out.store().add(&input).address(0), input.length() as usize)),
+        Err(error) => {
+            log::warn!("{error}");
+            out.about().caveats.insert(NO_ATTACHMENT);
+            None
+        }
+    }
 }

@@ -80,7 +80,8 @@ pub fn list(path: &Path) -> Option<Vec<(Glance, SystemTime)>> {
 }
 
 fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mut Session) {
-    let (file, target) = (records.file(), Target::file(records.input().path()));
+    let file = records.file();
+    let target = Target::file(records.input().path());
     let mut out = Builder::new(session, ThreadId::MAIN);
     while let Ok(true) = records.advance(|batch| {
         if reader.is_none() {

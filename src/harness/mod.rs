@@ -9,6 +9,7 @@ mod escaped;
 mod feed;
 mod gemini;
 mod glance;
+mod legibility;
 mod log;
 mod open_calls;
 mod opencode;
@@ -21,6 +22,7 @@ mod requests;
 pub mod testing;
 mod tools;
 mod tree;
+mod writers;
 
 use std::path::{Path, PathBuf};
 

@@ -6,6 +6,7 @@ use std::path::Path;
 pub use super::pi::script::Script;
 use super::{Feed, Log, Step, Target};
 use crate::session::{ItemId, Session, ThreadId};
+use crate::source::Unreadable;
 
 fn catch_up(log: &mut Log, session: &mut Session, follow: bool) {
     while log.advance(session, follow).unwrap() == Step::More {}
@@ -19,9 +20,16 @@ pub fn read_file(path: impl AsRef<Path>) -> Session {
 }
 
 pub fn read(log: &str) -> Session {
+    try_read(log).unwrap()
+}
+
+pub fn try_read(log: &str) -> Result<Session, Unreadable> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(log.as_bytes()).unwrap();
-    read_file(file.path())
+    let mut session = Session::default();
+    let mut log = Log::open(&Target::file(file.path()), &mut session, false)?;
+    while log.advance(&mut session, false)? == Step::More {}
+    Ok(session)
 }
 
 /// Follows a log that grows by these chunks, and calls `each` after every one.

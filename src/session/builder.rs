@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::path::Path;
 
 use super::{
     About, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source, Text,
     Thread, ThreadId, Timeline, Why, Zone, mcp_server,
 };
-use crate::source::{FileId, Store};
+use crate::source::{FileId, Store, Unreadable};
 use crate::text::json::Json;
 use crate::text::time::Millis;
+
+const TOO_MANY_AGENTS: &str = "A session has room for 65,535 sub-agents. The rest are listed as part of the last.";
 
 /// Where the record being read stands. New items take their origin from it.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +71,10 @@ impl<'a> Builder<'a> {
             return known;
         }
         let thread = ThreadId::at(self.session.threads.len());
+        if thread.index() < self.session.threads.len() {
+            self.about().caveats.insert(TOO_MANY_AGENTS);
+            return thread;
+        }
         self.session.threads.push(Thread { agent: Some(agent.to_owned()), ..Thread::default() });
         self.session.agents_by_id.insert(agent.to_owned(), thread);
         thread
@@ -126,6 +133,17 @@ impl<'a> Builder<'a> {
     pub fn damaged(&mut self, cause: impl Into<Text>) -> ItemId {
         let draft = Draft::new(Kind::Unknown, self.place.raw.clone()).name("damaged").mark(Marks::DAMAGED);
         self.add(draft.with(Part::Reason, cause))
+    }
+
+    /// Adds a file or folder of the session that could not be read as damage, unless that is known already.
+    pub fn unreadable(&mut self, path: &Path, cause: String) {
+        if self.session.unreadable.insert(path.to_owned()) {
+            let file = self.session.store.add_name(path);
+            let place = std::mem::replace(&mut self.place, Place { file, line: 1, ..Place::default() });
+            self.session.store.note_unread(Unreadable::new(path.display(), &cause));
+            self.damaged(cause);
+            self.place = place;
+        }
     }
 
     /// Changes an item, when a later record tells more about it. The context stays as it is.

@@ -17,9 +17,9 @@ mod trace;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Index;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub use body::Part;
 pub use builder::{Builder, Place};
@@ -89,6 +89,7 @@ pub struct Session {
     /// Calls that wait behind one of those, since they have the same id.
     repeated_ids: HashMap<(ThreadId, u64), VecDeque<ItemId>>,
     unknown: usize,
+    unreadable: HashSet<PathBuf>,
     /// For each revision, the lowest item that it changed.
     revisions: Vec<usize>,
     changed: Option<usize>,
@@ -110,6 +111,7 @@ impl Default for Session {
             unpaired: HashMap::default(),
             repeated_ids: HashMap::default(),
             unknown: 0,
+            unreadable: HashSet::default(),
             revisions: Vec::new(),
             changed: None,
         }

@@ -1,19 +1,18 @@
 //! MCP servers' instructions. Antigravity writes them to files, and the model gets them only by reading those.
 
 use super::places::Conversation;
-use crate::harness::feed::attach;
+use crate::harness::feed::{attach, entries_in};
 use crate::session::{Builder, Draft, Kind, Marks, Origin, Part};
 
 const FILE: &str = "instructions.md";
-const MAX_SERVERS: usize = 100;
 
 /// Adds the instructions that are on disk, none of which is sent as such.
 pub fn offer(conversation: &Conversation, out: &mut Builder) {
     let folder = conversation.root.join("mcp");
-    let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-    let mut servers: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let entries = entries_in(&folder, 1, out).into_iter();
+    let mut servers: Vec<String> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     servers.sort();
-    for server in servers.into_iter().take(MAX_SERVERS) {
+    for server in servers {
         let Some(text) = attach(&folder, &folder.join(&server).join(FILE), out) else { continue };
         let draft = Draft::new(Kind::Note, text.clone())
             .name("mcp instructions")

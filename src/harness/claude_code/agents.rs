@@ -5,12 +5,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
 use super::conversation::Conversation;
 use super::transcript::Transcript;
 use super::view::View;
 use crate::harness::Related;
+use crate::harness::feed::entries_in;
 use crate::session::Builder;
 use crate::source::contained;
 use crate::text::json::{Document, Json};
@@ -68,7 +67,11 @@ struct Opening(Option<Document>);
 impl Opening {
     fn of(log: &Path) -> Option<Self> {
         let mut line = Vec::new();
-        BufReader::new(File::open(log).ok()?.take(MAX_LINE)).read_until(b'\n', &mut line).ok()?;
+        let read = File::open(log).and_then(|file| BufReader::new(file.take(MAX_LINE)).read_until(b'\n', &mut line));
+        if read.is_err() {
+            // It counts as found, so that opening it as a log reports the error.
+            return Some(Self(None));
+        }
         let is_whole = line.ends_with(b"\n") || line.len() as u64 == MAX_LINE;
         let record = Document::parse(line);
         (is_whole || record.is_some()).then_some(Self(record))
@@ -94,7 +97,7 @@ impl Agents {
     pub fn find(&mut self, log: &Path, parent: &Conversation, out: &mut Builder) -> Vec<Related> {
         let folders = parent.shared.folders.lock().clone();
         let mut paths: Vec<PathBuf> =
-            folders.iter().flat_map(|folder| logs_in(&folder.join("subagents"), MAX_DEPTH)).collect();
+            folders.iter().flat_map(|folder| logs_in(&folder.join("subagents"), MAX_DEPTH, out)).collect();
         paths.extend(self.beside(log, parent, out));
         paths.retain(|path| !self.seen.contains(path));
         let mut found: Vec<_> = paths.into_iter().filter_map(|path| Some((Opening::of(&path)?, path))).collect();
@@ -106,14 +109,14 @@ impl Agents {
     }
 
     /// The folder is shared by all sessions of a project, so a file counts only if this session asked for its work.
-    fn beside(&mut self, log: &Path, parent: &Conversation, out: &Builder) -> Vec<PathBuf> {
+    fn beside(&mut self, log: &Path, parent: &Conversation, out: &mut Builder) -> Vec<PathBuf> {
         let folder = log.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut launches = parent.shared.launches.lock();
-        let about = &out.session().about;
+        let about = out.about().clone();
         let named = launches.named_agents.drain(..).map(|id| folder.join(format!("agent-{id}.jsonl")));
         let mut paths: Vec<PathBuf> = named.filter(|path| contained(folder, path).is_some()).collect();
         if about.version.as_deref().is_some_and(is_before_2_1) && launches.has_unseen_agent(out) {
-            for path in logs_in(folder, 1) {
+            for path in logs_in(folder, 1, out) {
                 let opening = if self.seen.contains(&path) { None } else { Opening::of(&path) };
                 match opening {
                     Some(opening) if Some(opening.get("sessionId").word()) != about.id.as_deref() => {
@@ -128,9 +131,8 @@ impl Agents {
     }
 }
 
-/// Links are not followed, so nothing outside the folder is found.
-fn logs_in(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
-    let files = WalkDir::new(folder).max_depth(depth).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+fn logs_in(folder: &Path, depth: usize, out: &mut Builder) -> impl Iterator<Item = PathBuf> + use<> {
+    let files = entries_in(folder, depth, out).into_iter().filter(|entry| entry.file_type().is_file());
     let is_agent = |id: &str| !SIDE_REQUESTS.iter().any(|start| id.starts_with(start));
     files.map(walkdir::DirEntry::into_path).filter(move |path| id_of(path).is_some_and(is_agent))
 }

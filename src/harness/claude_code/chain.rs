@@ -9,6 +9,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::harness::tree::{NodeId, Tree};
+use crate::harness::writers::Switches;
 use crate::session::{Axis, Builder, Caller, Item, ItemId, Kind, Marks, Why, Zone};
 use crate::text::json::Json;
 
@@ -57,6 +58,7 @@ pub struct Chain {
     broken_asides: Vec<NodeId>,
     /// The first item after the latest missing parent.
     last_break: Option<ItemId>,
+    switches: Switches,
     /// What has entered since the last request, with the parts of a reply that hold no text.
     pub fresh: Vec<ItemId>,
 }
@@ -78,6 +80,13 @@ impl Chain {
 
     pub fn knows(&self, id: Json) -> bool {
         self.tree.find(id).is_some()
+    }
+
+    /// Whether a record with this parent goes back to an abandoned branch, and the log has done that too often.
+    pub fn is_costly_switch(&self, parent: Json, out: &Builder) -> bool {
+        let target = || self.stand_in(self.tree.find(parent)?, out);
+        self.switches.are_too_costly(self.tree.next() as usize)
+            && target().is_some_and(|target| self.path.binary_search(&target).is_err())
     }
 
     /// The items of an earlier record with this id and time. Resuming can write history again.
@@ -178,6 +187,7 @@ impl Chain {
         for node in self.path.split_off(stay) {
             self.leave(node, step, out);
         }
+        self.switches.count(branch.len());
         while let Some(node) = branch.pop() {
             let end = branch.last().copied().unwrap_or(self.tree.next());
             let side_branches = (node + 1..end).take_while(|&side| self.is_side_branch(side, node, step, out));

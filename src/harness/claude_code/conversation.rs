@@ -33,6 +33,8 @@ pub struct Conversation {
     pub replies: Replies,
     pub queue: Queue,
     pub hook_runs: HookRuns,
+    /// Whether it is another writer's part of the same log.
+    pub is_branch: bool,
     pub is_stream: bool,
     /// The fingerprint of the version that was last seen to store attachments as it sends them.
     pub rendering_version: u64,

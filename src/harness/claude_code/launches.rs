@@ -38,10 +38,7 @@ impl Launches {
     pub fn has_unseen_agent(&self, out: &Builder) -> bool {
         let session = out.session();
         let mut running = self.by_call.values().filter(|launch| launch.report.is_none());
-        running.any(|launch| {
-            session[launch.call].tool == Tool::Agent
-                && session.threads().all(|(_, thread)| thread.call != Some(launch.call))
-        })
+        running.any(|launch| session[launch.call].tool == Tool::Agent && session.agent_of(launch.call).is_none())
     }
 
     /// Notes a sub-agent, and ties it to its call if that is known yet.

@@ -72,6 +72,10 @@ impl Conversation {
         if let Some(&(_, number)) = recent.find(|&&(known, _)| known == response && response != 0) {
             return number;
         }
+        // When a stream breaks off, Claude Code asks again for the whole reply, and never runs the first one's calls.
+        if self.replies.is_unfinished && message.get("stop_reason").exists() {
+            self.replies.calls.mark_open(Marks::ABORTED, out);
+        }
         let usage = message.get("usage");
         let tokens = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
         let input_tokens = Request::tokens(tokens.map(|key| usage.get(key)));

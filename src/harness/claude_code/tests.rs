@@ -505,6 +505,8 @@ fn a_call_says_why_it_has_no_real_result() {
     assert_eq!(marks(error("a", "Interrupted by user")), Marks::USER_INTERRUPT);
     assert_eq!(marks(user("[Request interrupted by user for tool use]")), Marks::USER_INTERRUPT);
     assert_eq!(marks(json!({"type": "system", "subtype": "api_error"})), Marks::ABORTED);
+    let retried = json!({"type": "assistant", "message": {"id": "n", "content": "Again", "stop_reason": "end_turn"}});
+    assert_eq!(marks(retried), Marks::ABORTED);
     assert_eq!(marks(result("other", "stray")), Marks::RESULT_UNLOGGED);
     assert_eq!(marks(user("go on")), Marks::empty());
 }
@@ -523,4 +525,19 @@ fn only_the_break_at_which_a_resume_stops_is_marked() {
     let session = session(vec![user("go"), under(90, say("one")), user("on"), under(91, say("two"))]);
     let broken: Vec<_> = session.ids().filter(|&id| session[id].is(Marks::BROKEN_CHAIN)).collect();
     assert_eq!(broken, [find(&session, "two")]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_of_sub_agents_that_cannot_be_listed_is_damage() {
+    let home = tempfile::tempdir().unwrap();
+    let log = home.path().join("s.jsonl");
+    fs::write(&log, chained(vec![user("go")]).concat()).unwrap();
+    fs::create_dir(home.path().join("s")).unwrap();
+    // A link to itself fails for every user, as a folder without permissions does not.
+    std::os::unix::fs::symlink("subagents", home.path().join("s/subagents")).unwrap();
+    let session = read_file(&log);
+    let damage: Vec<_> = session.ids().filter(|&id| session[id].is(Marks::DAMAGED)).collect();
+    assert_eq!(damage.len(), 1);
+    assert!(session.location(damage[0]).contains("subagents"));
 }

@@ -8,6 +8,7 @@ use super::backlog::{Backlog, Wait};
 use super::conversation::{Conversation, Shared};
 use super::view::View;
 use crate::api::{content_text, field_text};
+use crate::harness::writers::branch_thread;
 use crate::harness::{Reader, Related};
 use crate::session::{Builder, Draft, Marks, ThreadId};
 use crate::text::json::Json;
@@ -60,7 +61,7 @@ pub fn detect(head: &[Json]) -> bool {
 }
 
 pub struct Transcript {
-    /// The file's own conversation, then those of the sub-agents that 1.0 wrote into the same file.
+    /// The file's own conversation, then those of other writers and of the sub-agents that 1.0 wrote into the same file.
     conversations: Vec<Conversation>,
     backlog: Backlog,
     /// `None` in a sub-agent's file that was reached from its parent.
@@ -129,7 +130,7 @@ impl Transcript {
             }
         }
         let is_guest = !self.is_sidechain && record.get("isSidechain").is_true();
-        let index = if is_guest { self.inline_agent(record, out) } else { 0 };
+        let index = if is_guest { self.inline_agent(record, out) } else { self.writer(record, out) };
         self.conversations[index].read(kind, record, out);
     }
 
@@ -172,6 +173,25 @@ impl Transcript {
         about.cwd = about.cwd.take().or_else(|| field("cwd"));
         about.version = field("version").or(about.version.take());
         about.caveats.extend(is_printed.then_some(PRINT_MODE));
+    }
+
+    /// The conversation that a record goes on with: the file's own, unless its branch has become a thread.
+    fn writer(&mut self, record: Json, out: &mut Builder) -> usize {
+        let count = self.conversations.len();
+        // A compaction has no parent, and names the record before it in another field.
+        let parent = record.get("parentUuid").or(record.get("logicalParentUuid"));
+        let is_its_branch = |&index: &usize| {
+            let other = &self.conversations[index];
+            other.is_branch && other.chain.knows(parent)
+        };
+        let index = (1..count).rev().take(MAX_AT_ONCE).find(is_its_branch).unwrap_or(0);
+        let own = &self.conversations[index];
+        if !own.chain.is_costly_switch(record.get("parentUuid"), out) {
+            return index;
+        }
+        let branch = Conversation::new(branch_thread(out), own.view, &own.shared);
+        self.conversations.push(Conversation { is_branch: true, ..branch });
+        count
     }
 
     /// The conversation of a sub-agent whose records stand in its parent's file.

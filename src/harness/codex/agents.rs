@@ -43,11 +43,11 @@ impl Agents {
         if let Some(&thread) = self.threads.get(id) {
             return Some(thread);
         }
-        let known = out.session().threads().count();
+        let is_new = !out.session().has_agent(id);
         let thread = out.agent(id);
         self.threads.insert(id.to_owned(), thread);
         // An older thread is another agent's child, or an ancestor.
-        if thread.index() >= known {
+        if is_new {
             out.started_by(thread, call);
             self.wanted.push(Wanted { id: id.to_owned(), thread, marks: out.marks });
             self.parent = out.place.file;

@@ -216,7 +216,7 @@ impl Rollout {
         self.origin.marks = marks;
         self.origin.thread = None;
         out.marks = marks;
-        read.is_ok()
+        read.inspect_err(|error| log::warn!("{error}")).is_ok()
     }
 
     fn go_back(&mut self, context: Context, out: &mut Builder) {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::calls::Calls;
 use super::{Gemini, Speaker};
 use crate::harness::Related;
+use crate::harness::feed::entries_in;
 use crate::session::{Builder, ItemId, Part, Tool};
 use crate::source::contained;
 use crate::text::json::Json;
@@ -48,8 +49,8 @@ impl Agents {
     }
 
     pub fn discover(&mut self, out: &mut Builder) -> Vec<Related> {
-        let listed = self.parents.iter().filter_map(|parent| self.chats.join(parent).read_dir().ok()).flatten();
-        let logs = listed.filter_map(|entry| Some(entry.ok()?.path()));
+        let listed = self.parents.iter().flat_map(|parent| entries_in(&self.chats.join(parent), 1, out));
+        let logs = listed.map(walkdir::DirEntry::into_path);
         let logs = logs.filter(|path| path.extension().is_some_and(|kind| kind == "jsonl" || kind == "json"));
         let named = logs.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path)));
         let mut new: Vec<(String, PathBuf)> = named.filter(|(agent, _)| !self.opened.contains(agent)).collect();

@@ -20,6 +20,7 @@ const PREVIEW_LINES: usize = 9;
 const HEAD_BYTES: usize = 400;
 /// Each spilled output keeps a file open.
 const MAX_SPILLS: usize = 128;
+const TOO_MANY_SPILLS: &str = "Only the first 128 outputs that were saved to files are read whole.";
 
 /// A result as the API takes it.
 pub struct Response<'a> {
@@ -231,7 +232,11 @@ impl Spills {
 
     /// The log names the file as it was on the machine that wrote it.
     pub fn attach(&mut self, response: &Response, out: &mut Builder) -> Option<Text> {
-        if !response.opens_with("Output too large") || self.attached == MAX_SPILLS {
+        if !response.opens_with("Output too large") {
+            return None;
+        }
+        if self.attached == MAX_SPILLS {
+            out.about().caveats.insert(TOO_MANY_SPILLS);
             return None;
         }
         let head = Text::part(response.value, 0..response.bytes().len().min(HEAD_BYTES)).read(out.store());

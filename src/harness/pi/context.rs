@@ -1,6 +1,6 @@
 //! Keeps the session's context equal to what pi would send from the current leaf.
 //!
-//! While entries follow one another the context only grows. A branch, a compaction or a change of model makes it anew
+//! While entries follow one another the context only grows, and a plain rewind shortens it. Another branch, a compaction or a change of model makes it anew
 //! from the path, which is read no further back than the last compaction keeps.
 
 use foldhash::{HashMap, HashSet};
@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::system::{Change, System};
 use crate::harness::open_calls::stock_result;
 use crate::harness::tree::{NodeId, Tree};
+use crate::harness::writers::Switches;
 use crate::session::{Axis, Builder, ItemId, Kind, Marks, Name, Part, Role, Status, Why, Zone};
 use crate::text::json::Json;
 
@@ -37,6 +38,9 @@ pub struct Context {
     /// The model and API of the last request. Thinking goes only to the model that wrote it.
     model: (Name, Name),
     has_thinking: bool,
+    /// By entry: whether calls were waiting after it.
+    had_waiting: Vec<bool>,
+    switches: Switches,
 }
 
 impl Context {
@@ -63,10 +67,37 @@ impl Context {
             }
             None => {}
         }
+        self.had_waiting.push(!self.waiting.is_empty());
     }
 
     pub fn move_to(&mut self, tree: &Tree, leaf: Option<NodeId>, out: &mut Builder) {
-        self.rebuild(tree, leaf, Why::Branch, None, out);
+        let Some(undone) = leaf.and_then(|leaf| self.plain_rewind(tree, leaf)) else {
+            self.rebuild(tree, leaf, Why::Branch, None, out);
+            return self.switches.count(out.current(Zone::Messages).count());
+        };
+        self.waiting.clear();
+        for id in undone.into_iter().flat_map(|node| tree.items(node)) {
+            // A made-up result stands in whichever entry first needed it, and leaves with its call.
+            let made_up = self.made_up.get(&id).copied();
+            for id in made_up.into_iter().chain([id]) {
+                if out.session()[id].thread == out.thread {
+                    out.exclude(id, Why::Branch, None);
+                }
+            }
+        }
+    }
+
+    /// The entries that going back to this one undoes, if dropping their messages is all that it takes.
+    fn plain_rewind(&self, tree: &Tree, leaf: NodeId) -> Option<Vec<NodeId>> {
+        let undone = path_back_to(tree, leaf)?;
+        let is_settled = self.had_waiting.get(leaf as usize) == Some(&false);
+        (is_settled && !undone.iter().any(|node| self.effects.contains_key(node))).then_some(undone)
+    }
+
+    /// Whether an entry with this parent goes back to an abandoned branch, and the log has done that too often.
+    pub fn is_costly_switch(&self, tree: &Tree, parent: Json) -> bool {
+        self.switches.are_too_costly(tree.next() as usize)
+            && tree.find(parent).is_some_and(|parent| path_back_to(tree, parent).is_none())
     }
 
     /// Makes the context right for a request to this model.
@@ -196,6 +227,13 @@ impl Context {
         self.waiting = unanswered;
         complete
     }
+}
+
+/// The entries from the latest back to just after an ancestor of it. `None` if that one is on another branch.
+fn path_back_to(tree: &Tree, ancestor: NodeId) -> Option<Vec<NodeId>> {
+    let later: Vec<NodeId> = tree.ancestry(tree.last()).take_while(|&node| node > ancestor).collect();
+    let reached = later.last().map_or(tree.last(), |&oldest| tree.parent(oldest));
+    (reached == Some(ancestor)).then_some(later)
 }
 
 /// An entry's items also include the results that were made up before it, and the messages of its sub-agents.

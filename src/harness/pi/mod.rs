@@ -16,9 +16,10 @@ mod wire;
 use std::path::PathBuf;
 
 use super::tree::{NodeId, Tree};
+use super::writers::branch_thread;
 use super::{Environment, Format, Harness, Reader};
 use crate::api::field_text;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, ThreadId};
 use crate::text::json::{Document, Json};
 use crate::text::time::{self, Millis};
 use context::Context;
@@ -39,6 +40,9 @@ const NO_NOTIFICATIONS: &str = "pi logs no notifications, and an extension can r
     without a trace. `sightline record -- pi` captures those.";
 const NO_PROMPT: &str = "This version of pi logs neither the system prompt nor the tools on offer.";
 
+/// How many of the latest branches are asked whether an entry is theirs.
+const MAX_WRITERS: usize = 64;
+
 fn folders(environment: &Environment) -> Vec<PathBuf> {
     let agent = environment.path_or("PI_CODING_AGENT_DIR", ".pi/agent");
     let settings = std::fs::read(agent.join("settings.json")).ok().and_then(Document::parse);
@@ -54,9 +58,15 @@ fn folders(environment: &Environment) -> Vec<PathBuf> {
 fn detect(head: &[Json]) -> bool {
     head.iter().any(|record| match record.get("type").word() {
         "session" => record.get("id").is_string() && (record.get("cwd").exists() || record.get("version").exists()),
-        "message" => record.get("parentId").is_string() && record.get("message").get("role").is_string(),
+        "message" => record.get("parentId").is_string() && is_pi_message(record.get("message")),
         _ => false,
     })
+}
+
+/// Other harnesses have entries with a parent and a message too, but not with these fields.
+fn is_pi_message(message: Json) -> bool {
+    let has_own_field = ["stopReason", "toolCallId", "timestamp"].iter().any(|key| message.get(key).exists());
+    message.get("role").is_string() && has_own_field
 }
 
 #[derive(Default)]
@@ -65,6 +75,8 @@ struct Pi {
     context: Context,
     /// A fork opens with a copy of its parent's entries, which are those from before this time.
     forked_at: Option<Millis>,
+    /// Whether it is another writer's part of a log, and so starts with a parent that it does not know.
+    is_branch: bool,
 }
 
 impl Reader for Pi {
@@ -93,11 +105,40 @@ impl Reader for Pi {
         let first = out.session().len();
         self.entry(kind, record, parent, out);
         let last = out.session().len();
-        if has_place && (earlier.is_some() || (parent_id.exists() && found.is_none())) && first < last {
+        let starts_branch = self.is_branch && self.tree.last().is_none();
+        let lacks_parent = parent_id.exists() && found.is_none() && !starts_branch;
+        if has_place && (earlier.is_some() || lacks_parent) && first < last {
             out.mark(ItemId::at(last - 1), Marks::BROKEN_CHAIN);
         }
         let node = self.tree.add(id, parent, first..last);
         self.context.arrive(&self.tree, node, out);
+    }
+}
+
+/// A log's entries, sorted by writer.
+#[derive(Default)]
+struct Entries {
+    main: Pi,
+    /// The branches that have become threads.
+    branches: Vec<(ThreadId, Pi)>,
+}
+
+impl Reader for Entries {
+    fn record(&mut self, record: Json, out: &mut Builder) {
+        let parent = record.get("parentId");
+        let mut recent = self.branches.iter_mut().rev().take(MAX_WRITERS);
+        let (thread, writer) = match recent.find(|(_, branch)| branch.tree.find(parent).is_some()) {
+            Some((thread, branch)) => (*thread, branch),
+            None => (out.thread, &mut self.main),
+        };
+        if !writer.context.is_costly_switch(&writer.tree, parent) {
+            out.thread = thread;
+            return writer.record(record, out);
+        }
+        let mut branch = Pi { is_branch: true, ..Pi::default() };
+        out.thread = branch_thread(out);
+        branch.record(record, out);
+        self.branches.push((out.thread, branch));
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::context::Effect;
-use super::{NO_NOTIFICATIONS, NO_PROMPT, Pi};
+use super::{Entries, NO_NOTIFICATIONS, NO_PROMPT, Pi};
 use crate::api::content_text;
 use crate::harness::Reader;
 use crate::harness::tree::NodeId;
@@ -38,21 +38,21 @@ fn opens_stream(record: Json) -> bool {
 /// A json stream opens with the header of a log, and a pipe may deliver that alone. The next record decides.
 #[derive(Default)]
 pub struct LogOrStream {
-    pi: Pi,
+    log: Entries,
     stream: Option<Stream>,
 }
 
 impl Reader for LogOrStream {
     fn record(&mut self, record: Json, out: &mut Builder) {
-        if self.stream.is_none() && self.pi.tree.last().is_none() && is_event(record) {
+        if self.stream.is_none() && self.log.main.tree.last().is_none() && is_event(record) {
             let caveats = &mut out.about().caveats;
             let has_header = caveats.remove(NO_NOTIFICATIONS);
             caveats.extend([STREAM].into_iter().chain(has_header.then_some(JSON_MODE)));
             self.stream = Some(Stream::default());
         }
         match &mut self.stream {
-            Some(stream) => stream.event(record, &mut self.pi, out),
-            None => self.pi.record(record, out),
+            Some(stream) => stream.event(record, &mut self.log.main, out),
+            None => self.log.record(record, out),
         }
     }
 }

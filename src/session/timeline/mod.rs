@@ -237,6 +237,11 @@ impl Timeline {
     pub fn remove(&mut self, thread: ThreadId, id: ItemId, why: Why, by: Option<ItemId>) {
         if let Some(stay) = self.open_stay(thread, id) {
             self.end(thread, stay, why, by);
+            // Without this, every look at the end of the context would pass over all that rewinds have left there.
+            let Lane { open, stays, .. } = self.lane(thread);
+            for zone in open {
+                while zone.pop_if(|last| stays[*last as usize].exit != NONE).is_some() {}
+            }
         }
     }
 
