@@ -49,7 +49,7 @@ impl Content {
         match item.kind {
             // The reader made this up, and did not read it.
             _ if item.is(Marks::SYNTHETIC) && !session.has(id, Part::Content) => None,
-            Kind::Prompt => Some(Self::Prompts),
+            Kind::Prompt | Kind::Injection | Kind::Summary => Some(Self::Prompts),
             Kind::Reply => Some(Self::Replies),
             Kind::ToolCall => Some(Self::Calls),
             Kind::ToolResult => Some(Self::Results),
@@ -75,9 +75,12 @@ impl Content {
     }
 
     fn of_message(message: Json) -> Option<Self> {
-        let has_body = ["content", "parts", "text"].iter().any(|key| !message.get(key).is_empty());
+        let is_text = |value: Json| value.is_string() && !value.is_empty();
+        let body = message.get("content").or(message.get("parts")).or(message.get("text"));
+        let has_text =
+            is_text(body) || body.elements().any(|part| is_text(part.get("text").or(part.get("content")).or(part)));
         match message.get("role").or(message.get("type")).word() {
-            _ if !has_body => None,
+            _ if !has_text => None,
             "user" | "human" => Some(Self::Prompts),
             "assistant" | "model" | "ai" => Some(Self::Replies),
             _ => message.get("model").is_string().then_some(Self::Replies),
@@ -186,6 +189,12 @@ mod tests {
         }
         assert!(list(json!({"role": "assistant", "content": "", "toolInvocations": [{"args": {}}]})).contains("calls"));
         assert_eq!(list(json!({"role": "assistant", "content": "No tool_use here", "tool_calls": []})), "");
+    }
+
+    #[test]
+    fn a_reply_that_has_no_text_yet_is_not_an_unreadable_one() {
+        let sealed = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "", "signature": "x"}]});
+        assert_eq!(refusal(&[claude("assistant", sealed)]), "");
     }
 
     #[test]

@@ -63,7 +63,7 @@ impl<'a> Draft<'a> {
         Self::new(Kind::System, text).role(Role::Definition).name(name)
     }
 
-    /// A record that only keeps the harness's books.
+    /// A record that only the harness itself has a use for.
     pub fn bookkeeping(name: impl Into<Cow<'a, str>>, content: impl Into<Text>) -> Self {
         Self::new(Kind::Note, content).name(name).mark(Marks::ROUTINE)
     }

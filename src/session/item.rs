@@ -132,7 +132,7 @@ pub enum Tool {
     Agent,
     /// Runs a script that calls other tools.
     Script,
-    /// Keeps the harness's own books: plans, to-do lists, questions, loading tools and skills.
+    /// Works on the harness's own state: plans, to-do lists, questions, loading tools and skills.
     Internal,
 }
 

@@ -10,7 +10,7 @@ pub static DIALECT: Dialect = Dialect {
     side_requests: &["Please create a detailed summary"],
     inserts: &[
         Insert::context_file("instructions", OPEN_TAG, CLOSE_TAG).holding("Custom instructions from "),
-        Insert::new("reminder", OPEN_TAG, CLOSE_TAG),
+        Insert::new("unlogged reminder", OPEN_TAG, CLOSE_TAG),
         Insert::hook("preToolUse hook", "Additional context from preToolUse hook:", ""),
         Insert::context_file("instructions", "<custom_instruction>", "</custom_instruction>"),
         Insert::skills("<available_skills>", "</available_skills>"),

@@ -28,7 +28,7 @@ pub fn open(target: &Target, session: &mut Session) -> Result<Box<dyn Feed>, Unr
         file: session.store.add_name(&target.path),
         folder: target.path.with_file_name(""),
         known: HashSet::from_iter([id.clone()]),
-        strands: vec![OpenSession::new(id, ThreadId::MAIN)],
+        sessions: vec![OpenSession::new(id, ThreadId::MAIN)],
         active: None,
         has_read: false,
     }))
@@ -62,9 +62,9 @@ struct Database {
     file: FileId,
     folder: PathBuf,
     /// The chosen session, then its sub-agents at any depth.
-    strands: Vec<OpenSession>,
+    sessions: Vec<OpenSession>,
     known: HashSet<String>,
-    /// A change to the database starts a round over all strands, and this is the one whose turn it is.
+    /// A change to the database starts a round over all sessions, and this is the one whose turn it is.
     active: Option<usize>,
     has_read: bool,
 }
@@ -135,24 +135,24 @@ impl Feed for Database {
             self.active = Some(0);
             self.has_read = true;
         }
-        // Strands that have nothing new are passed over in one step, so that a quiet round wakes nobody.
+        // Sessions that have nothing new are passed over in one step, so that a quiet round wakes nobody.
         while let Some(index) = self.active {
-            let strand = &mut self.strands[index];
-            let Some(mut fetched) = self.sqlite.read(|db| strand.fetch(db))? else {
+            let open = &mut self.sessions[index];
+            let Some(mut fetched) = self.sqlite.read(|db| open.fetch(db))? else {
                 return if follow { Ok(Step::Stale) } else { Err(self.sqlite.unreadable("the session was deleted")) };
             };
             let children = std::mem::take(&mut fetched.children);
             let revision = session.revision();
-            let mut out = Builder::new(session, strand.thread);
+            let mut out = Builder::new(session, open.thread);
             out.place = Place { file: self.file, ..Place::default() };
-            strand.take(fetched, &self.folder, &mut out);
-            let is_behind = strand.is_behind;
+            open.take(fetched, &self.folder, &mut out);
+            let is_behind = open.is_behind;
             for id in children.into_iter().filter(|id| self.known.insert(id.clone())) {
                 let thread = out.agent(&id);
-                self.strands.push(OpenSession::new(id, thread));
+                self.sessions.push(OpenSession::new(id, thread));
             }
             drop(out);
-            self.active = Some(index + usize::from(!is_behind)).filter(|&next| next < self.strands.len());
+            self.active = Some(index + usize::from(!is_behind)).filter(|&next| next < self.sessions.len());
             if is_behind || session.revision() != revision {
                 return Ok(Step::More);
             }

@@ -209,8 +209,9 @@ fn split_block(
     let rest = String::from_utf8_lossy(&pool.rest[block]);
     pieces(&rest).next()?;
     let text = if inside.is_empty() { rest.trim().to_owned() } else { pieces(&rest).collect::<Vec<_>>().join("\n") };
-    let draft = Draft::new(Kind::Injection, text).name("request text").role(role);
-    let draft = draft.mark_if(is_reminder || role != Role::User, Marks::ROUTINE);
+    let draft = Draft::new(Kind::Injection, text).role(role);
+    let is_stock = is_reminder || role != Role::User;
+    let draft = if is_stock { draft.name("request reminder").mark(Marks::ROUTINE) } else { draft.name("request text") };
     Some(out.add(draft.because("The journal shows that this was sent. No other record holds it.")))
 }
 
