@@ -138,7 +138,7 @@ impl Follower {
                 false => loader.advance(&mut state.session, true)?,
             };
             if loader.take_renumbered() {
-                state.generation = state.generation + 1;
+                state.generation += 1;
                 state.findings = Arc::default();
                 state.phase = Phase::Reading(loader.progress());
                 checker = Checker::new(self.levels.clone());

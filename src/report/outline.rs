@@ -98,7 +98,7 @@ fn fold(session: &Session, thread: ThreadId, findings: &Findings) -> Vec<Row> {
         match rows.last_mut() {
             Some(row) if Run::joins(session, row.last, id, || [row.last, id].map(rule)) => {
                 row.last = id;
-                row.count = row.count + 1;
+                row.count += 1;
             }
             _ => {
                 let weight = if is_news(session, id, session[thread].last_request()) || rule(id).is_some() {

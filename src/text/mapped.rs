@@ -33,6 +33,10 @@ impl<'a> Mapped<'a> {
         Self { text, edits }
     }
 
+    pub fn unchanged(original: &'a str) -> Self {
+        Self { text: Cow::Borrowed(original), edits: Vec::new() }
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.edits.is_empty()
     }

@@ -19,6 +19,10 @@ static UNFOLDED: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The text without escape sequences, and in NFC.
 pub fn fold(text: &str) -> Mapped<'_> {
+    // Most text is plain, and this is many times faster than the pattern.
+    if text.is_ascii() && !text.contains('\x1b') && !text.contains(r"\u001") {
+        return Mapped::unchanged(text);
+    }
     Mapped::new(text, &UNFOLDED, |found| {
         let is_sequence =
             found.starts_with("\\u") || (found.starts_with('\x1b') && found[1..].starts_with(['[', '(', ']']));

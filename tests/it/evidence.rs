@@ -126,3 +126,16 @@ fn rotating_the_servers_log_withdraws_nothing() {
     news.extend(findings);
     assert!(!news.iter().any(|finding| finding.contains(r#""withdrawn":true"#)), "{news:?}");
 }
+
+#[test]
+fn a_servers_log_may_end_its_lines_in_any_way_and_hold_a_stray_nul() {
+    let [requests, server] =
+        ["jsonl", "log"].map(|end| project(&format!("sample-sessions/requests-swallowed-failure.{end}")));
+    let lines = std::fs::read_to_string(server).unwrap();
+    let rules = |text: &str| {
+        Scratch::new().run_with_stdin(&["check", &requests, "--app-log", "-", "--json"], text).column("rule")
+    };
+    for saved in [lines.replace('\n', "\r"), lines.replace('\n', "\r\n"), lines.replacen("INFO", "INFO \0", 1)] {
+        assert_eq!(rules(&saved), rules(&lines), "{saved:?}");
+    }
+}

@@ -30,12 +30,21 @@ pub struct ServerLog {
     line_number: u32,
     /// How many bytes have been read.
     length: u64,
+    has_line_feeds: bool,
 }
 
 impl ServerLog {
     pub fn open(path: &Path, store: &mut Store, follow: bool) -> Result<Self, Unreadable> {
         let tail = Tail::open(path, follow)?;
-        Ok(Self { file: tail.add_to(store), tail, lines: Vec::new(), line_start: 0, line_number: 1, length: 0 })
+        Ok(Self {
+            file: tail.add_to(store),
+            tail,
+            lines: Vec::new(),
+            line_start: 0,
+            line_number: 1,
+            length: 0,
+            has_line_feeds: false,
+        })
     }
 
     /// For a session that is read anew. Opening the log again would lose what has been rotated away.
@@ -56,11 +65,14 @@ impl ServerLog {
             self.line_number = 1;
             return Ok(Step::More);
         };
-        if from == 0 && bytes.iter().take(512).any(|&byte| byte == 0) && bytes.first() != Some(&0) {
+        if from == 0 && is_binary(&bytes) {
             return Err(Unreadable::new(self.tail.input().name(), "not a server's log: it is not text"));
         }
         self.length += bytes.len() as u64;
-        for end in memchr::memchr_iter(b'\n', &bytes).map(|at| from + at as u64) {
+        // Among lines that end in LF, a CR only redraws a progress bar.
+        self.has_line_feeds |= bytes.contains(&b'\n');
+        let ending = if self.has_line_feeds { b'\n' } else { b'\r' };
+        for end in memchr::memchr_iter(ending, &bytes).map(|at| from + at as u64) {
             self.end_line(end, end + 1);
         }
         match (bytes.is_empty(), follow, is_streaming) {
@@ -79,6 +91,13 @@ impl ServerLog {
         self.line_start = next_start;
         self.line_number = self.line_number.saturating_add(1);
     }
+}
+
+/// Text may hold a stray NUL, and starts with a run of them if it was emptied under a writer that does not append.
+fn is_binary(bytes: &[u8]) -> bool {
+    const HEAD_BYTES: usize = 512;
+    const MAX_STRAY: usize = 2;
+    bytes.iter().take(HEAD_BYTES).skip_while(|&&byte| byte == 0).filter(|&&byte| byte == 0).count() > MAX_STRAY
 }
 
 /// A line that waits for its place.
