@@ -194,10 +194,15 @@ impl Follower {
         self.state.read().session.store.verify()?;
         if has_changed {
             let findings = checker.findings().into();
-            self.state.write().findings = findings;
+            // In one step, so that no view shows the findings of a log that still counts as being read.
+            let mut state = self.state.write();
+            state.findings = findings;
+            state.phase = then;
+            drop(state);
             (self.changed)();
+        } else {
+            self.set_phase(then);
         }
-        self.set_phase(then);
         Ok(())
     }
 
