@@ -263,7 +263,8 @@ impl Join {
         self.mirror.refresh(log, out);
         self.has_caught_up = true;
         let mut about = log.about.clone();
-        let is_whole = wire.damage.is_empty() && !wire.has_gap;
+        about.has_gap |= wire.has_gap;
+        let is_whole = wire.damage.is_empty() && !about.has_gap;
         about.fully_captured = self.tally.captured > 0 && self.tally.uncaptured == 0 && is_whole;
         about.caveats.extend(wire.caveats());
         if about.fully_captured {

@@ -49,6 +49,8 @@ pub struct About {
     pub caveats: BTreeSet<&'static str>,
     /// Whether a capture holds every request, so that text found nowhere was certainly not sent.
     pub fully_captured: bool,
+    /// Whether a capture lost requests, which may have held any text.
+    pub has_gap: bool,
 }
 
 /// Whether an item reached the model.

@@ -78,7 +78,7 @@ pub fn trace(session: &Session, text: &str, thread: Option<ThreadId>) -> Trace {
     let delivered: Vec<ItemId> =
         hits.iter().filter(|hit| matches!(hit.fate, Fate::Sent(_))).map(|hit| hit.item).collect();
     let pending = delivered.is_empty() && any(Fate::Pending);
-    let unknown = any(Fate::Unknown) || (hits.is_empty() && !session.about.fully_captured);
+    let unknown = any(Fate::Unknown) || session.about.has_gap || (hits.is_empty() && !session.about.fully_captured);
     let sent = if delivered.is_empty() { (!pending && !unknown).then_some(false) } else { Some(true) };
     let evidence = match sent {
         Some(true) => delivered.iter().filter_map(|&id| session.evidence(id)).max(),

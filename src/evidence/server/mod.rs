@@ -187,6 +187,8 @@ impl PendingLines {
             };
             out.thread = out.session()[call].thread;
             let draft = entry.draft(out).about(call).status(status).mark_if(status != Status::None, Marks::OUTCOME);
+            // A result that is not on record, as after a gap in a capture, may have passed the line on.
+            let draft = draft.mark_if(out.session()[call].is(Marks::RESULT_UNLOGGED), Marks::UNSURE);
             let id =
                 out.add(draft.because("A line of the server's log about this call. Neither user nor model gets it."));
             if status == Status::Failed {

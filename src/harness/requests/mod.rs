@@ -64,6 +64,7 @@ impl Reader for Requests {
                 out.add(api::notice(record).unwrap_or_else(|| Draft::bookkeeping(record.get("type").text(), record)));
             }
             Line::Gap => {
+                out.about().has_gap = true;
                 self.conversations.iter().for_each(|conversation| conversation.interrupt(out));
                 out.add(Draft::bookkeeping("gap", record).because("The recorder could not write what came here."));
             }

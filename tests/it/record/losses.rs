@@ -98,3 +98,27 @@ fn a_capture_that_was_deleted_meanwhile_is_not_called_recorded() {
     proxy.signal(Signal::TERM);
     proxy.says("the capture is incomplete: cannot read");
 }
+
+#[test]
+fn nothing_is_called_unsent_across_a_gap() {
+    let request = |id: u32, prompt: &str| {
+        let body = json!({"tools": [{"name": "send_mail"}], "messages": [{"role": "user", "content": prompt}]});
+        json!({"type": "request", "id": id, "session": "s", "body": body})
+    };
+    let call = json!({"role": "assistant", "content": [{"type": "tool_use", "id": "call_1", "name": "send_mail"}]});
+    for (between, status, sent) in [("gap", 0, json!(null)), ("nothing", 1, json!(false))] {
+        let lines = [
+            json!({"type": "capture", "version": 1}),
+            request(1, "Send it"),
+            json!({"type": "response", "request": 1, "end": "complete", "body": call}),
+            json!({"type": between}),
+            request(2, "Anything else?"),
+        ];
+        let bench = Bench::new();
+        bench.write("capture", &lines.map(|line| format!("{line}\n")).concat());
+        bench.write("server.log", "ERROR tool failed tool=send_mail call_id=call_1 mailbox is full\n");
+        assert_eq!(bench.home.run(["check", "capture", "--app-log", "server.log"]).code, Some(status), "{between}");
+        let trace = bench.home.run(["trace", "capture", "--app-log", "server.log", "mailbox", "--json"]);
+        assert_eq!(trace.column("sent"), [sent]);
+    }
+}
