@@ -2,6 +2,7 @@
 //!
 //! The command is the product, and [`run`] is the whole public API.
 
+mod analysis;
 mod api;
 mod cli;
 mod config;
@@ -17,5 +18,6 @@ mod session;
 mod source;
 mod text;
 mod tui;
+mod view;
 
 pub use cli::run;

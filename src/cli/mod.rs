@@ -15,6 +15,7 @@ mod preferences;
 mod record;
 mod report;
 mod show;
+mod summary;
 mod tools;
 mod tour;
 mod trace;
@@ -51,6 +52,7 @@ struct Arguments {
 enum Command {
     Tour(tour::Tour),
     Ls(ls::Ls),
+    Summary(summary::Summary),
     Show(show::Show),
     Context(context::Context),
     Trace(trace::Trace),
@@ -120,6 +122,7 @@ fn misspelt_command(error: &clap::Error) -> Option<String> {
 fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::Result<ExitCode> {
     match command {
         Command::Tour(command) => command.run(appearance),
+        Command::Summary(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Context(command) => command.run(),
         Command::Trace(command) => command.run(),

@@ -51,12 +51,22 @@ pub fn config() -> Result<Config> {
 
 /// The rules' levels as the configuration file sets them.
 pub fn levels() -> Result<Levels> {
+    Ok(to_levels(config()?.rules))
+}
+
+/// The same, whatever is wrong with the file's other settings.
+pub fn levels_alone() -> Result<Levels> {
+    let Some(folder) = config::folder() else { return Ok(Levels::default()) };
+    Ok(to_levels(Config::load_rules(&folder, &RULES.iter().map(|rule| rule.name).collect::<Vec<_>>())?))
+}
+
+fn to_levels(set: Vec<(String, RuleLevel)>) -> Levels {
     let level = |level: RuleLevel| match level {
         RuleLevel::Off => None,
         RuleLevel::Note => Some(Level::Note),
         RuleLevel::Warning => Some(Level::Warning),
         RuleLevel::Error => Some(Level::Error),
     };
-    let overrides = config()?.rules.into_iter().filter_map(|(name, set)| Some((rules::find(&name)?.name, level(set))));
-    Ok(Levels { overrides: overrides.collect(), ..Levels::default() })
+    let overrides = set.into_iter().filter_map(|(name, set)| Some((rules::find(&name)?.name, level(set))));
+    Levels { overrides: overrides.collect(), ..Levels::default() }
 }

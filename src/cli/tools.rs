@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
-use crate::rules::tools::{self, Control, Inventory, ToolUse};
+use crate::analysis::Analysis;
+use crate::analysis::tools::{self, Control, Inventory, ToolUse};
 use crate::session::{Evidence, Fate, ItemId, Session, ThreadId};
 use crate::text::brief::span;
 
@@ -44,7 +45,7 @@ impl Tools {
         for log in &self.logs {
             let (session, thread) =
                 OneLog { log: log.clone(), extras: self.extras.clone(), agent: self.agent.clone() }.load()?;
-            let inventory = tools::inventory(&session, thread.unwrap_or(ThreadId::MAIN));
+            let inventory = tools::inventory(&session, &Analysis::of(&session), thread.unwrap_or(ThreadId::MAIN));
             let name = log.display().to_string();
             if self.json {
                 write_json(&session, &name, &inventory, &mut out)?;

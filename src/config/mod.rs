@@ -67,6 +67,13 @@ impl Config {
         }
     }
 
+    /// Reads only the rules' levels, for a command that must work whatever else is wrong in the file.
+    pub fn load_rules(folder: &Path, rules: &[&str]) -> Result<Vec<(String, RuleLevel)>, Error> {
+        let Some(document) = Document::read(&folder.join("config.toml"))? else { return Ok(Vec::new()) };
+        let table = document.root()?.entries()?.into_iter().find(|(name, _)| name.text() == "rules");
+        table.map_or(Ok(Vec::new()), |(_, table)| parse_rules(&table, rules))
+    }
+
     fn parse(document: &Document, folder: &Path, names: &Names) -> Result<Self, Error> {
         let mut config = Self::default();
         for (name, value) in document.root()?.entries()? {

@@ -206,11 +206,10 @@ impl Verdict {
         let mut checker = Checker::new(levels.clone());
         checker.update(session);
         session.store.verify()?;
-        let mut findings = checker.findings();
+        let mut findings = checker.findings(session);
         let errors = findings.iter().filter(|finding| finding.level == Level::Error).count();
         let warnings = findings.len() - errors;
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-        findings.dedup_by(|one, other| one.message == other.message);
         findings.truncate(MAX_PREVIEWED);
         let thread = &session[ThreadId::MAIN];
         let last = |kind: Kind| {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::{Inputs, Loader, advance_while};
+use crate::analysis::Analysis;
 use crate::harness::{Feed, Step};
 use crate::rules::{Checker, Finding, Levels};
 use crate::session::Session;
@@ -32,6 +33,8 @@ pub struct State {
     pub generation: u64,
     /// In the order of their subjects. They may lag a little behind the session.
     pub findings: Arc<[Arc<Finding>]>,
+    /// What the findings rest on. It lags with them.
+    pub analysis: Arc<Analysis>,
     pub phase: Phase,
 }
 
@@ -140,6 +143,7 @@ impl Follower {
             if loader.take_renumbered() {
                 state.generation += 1;
                 state.findings = Arc::default();
+                state.analysis = Arc::default();
                 state.phase = Phase::Reading(loader.progress());
                 checker = Checker::new(self.levels.clone());
             }
@@ -193,10 +197,11 @@ impl Follower {
         let has_changed = checker.update(&self.state.read().session);
         self.state.read().session.store.verify()?;
         if has_changed {
-            let findings = checker.findings().into();
+            let findings = checker.findings(&self.state.read().session).into();
             // In one step, so that no view shows the findings of a log that still counts as being read.
             let mut state = self.state.write();
             state.findings = findings;
+            state.analysis = checker.analysis().clone();
             state.phase = then;
             drop(state);
             (self.changed)();

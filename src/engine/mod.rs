@@ -6,6 +6,7 @@ mod loader;
 mod properties;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 pub use live::{Live, Phase, State};
 
@@ -13,6 +14,8 @@ use crate::harness::{Feed, Step, Target};
 use crate::session::Session;
 use crate::source::Unreadable;
 use loader::Loader;
+
+const APPEND_POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// What the user named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,6 +39,27 @@ pub fn load(inputs: &Inputs) -> Result<Session, Unreadable> {
     let mut loader = Loader::open(inputs, &mut session, false)?;
     advance_while(&mut loader, &mut session, false, || true)?;
     session.store.verify()?;
+    Ok(session)
+}
+
+/// Reads a log that is still being written, and goes on reading what is appended until it is complete or time is up.
+pub fn load_until(
+    inputs: &Inputs,
+    timeout: Duration,
+    is_complete: impl Fn(&Session) -> bool,
+) -> Result<Session, Unreadable> {
+    let deadline = Instant::now() + timeout;
+    let mut session = Session::default();
+    let mut loader = Loader::open(inputs, &mut session, true)?;
+    let mut step = advance_while(&mut loader, &mut session, true, || true)?;
+    while step != Step::Stale && !is_complete(&session) && Instant::now() < deadline {
+        std::thread::sleep(APPEND_POLL_INTERVAL);
+        step = advance_while(&mut loader, &mut session, true, || true)?;
+    }
+    if step == Step::Stale {
+        return load(inputs);
+    }
+    advance_while(&mut loader, &mut session, false, || true)?;
     Ok(session)
 }
 

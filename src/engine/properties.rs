@@ -9,8 +9,9 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use walkdir::WalkDir;
 
 use super::{Inputs, load};
+use crate::analysis::tools;
 use crate::harness::{Target, testing};
-use crate::rules::{Checker, tools};
+use crate::rules::Checker;
 use crate::session::{Session, trace};
 use crate::text::json::{Document, Json};
 
@@ -60,15 +61,16 @@ fn everything(session: &Session, checker: &mut Checker) -> String {
     let mut all = testing::outline(session);
     for (id, thread) in session.threads() {
         all.extend((1..=thread.last_request()).map(|number| format!("{:?}\n", session.context(id, number))));
-        all += &format!("{:?}\n", tools::inventory(session, id));
+        all += &format!("{:?}\n", tools::inventory(session, checker.analysis(), id));
     }
     all.extend(session.ids().map(|id| format!("{:?} {:?}\n", session.screen_text(id), session.model_text(id))));
     all.extend(
         checker
-            .findings()
+            .findings(session)
             .iter()
             .map(|finding| format!("{} {:?} {}\n", finding.rule.name, finding.items, finding.message)),
     );
+    all.extend(checker.analysis().failures().map(|failure| format!("{:?} {:?}\n", failure.witness, failure.then())));
     all + &format!("{:?}", trace(session, "e", None))
 }
 

@@ -5,6 +5,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod dialect;
+mod edit;
 mod escaped;
 mod feed;
 mod gemini;
@@ -27,6 +28,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use dialect::{Dialect, Insert};
+pub use edit::is_reformatting;
 pub use glance::{Glance, glance, list};
 pub use log::Log;
 pub use places::Environment;
@@ -59,6 +61,12 @@ pub struct Harness {
     pub is_session: fn(&Path) -> bool,
     /// How its requests differ from its log.
     pub dialect: &'static Dialect,
+    /// Whether a shell is built in, so that a log need not list the tools for one to be on offer.
+    pub always_has_shell: bool,
+}
+
+pub fn always_has_shell(harness: &str) -> bool {
+    HARNESSES.iter().any(|known| known.name == harness && known.always_has_shell)
 }
 
 pub enum Format {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{MAX_PLACES, Options};
+use crate::analysis::Analysis;
 use crate::rules::{Checker, Finding, Level, Rule};
 use crate::session::{ItemId, Session};
 
@@ -30,6 +31,7 @@ pub struct Findings {
     /// In the order of their subjects.
     pub all: Vec<Arc<Finding>>,
     pub families: Vec<Family>,
+    pub analysis: Arc<Analysis>,
 }
 
 impl Family {
@@ -48,8 +50,7 @@ impl Findings {
     pub fn of(session: &Session, options: &Options) -> Self {
         let mut checker = Checker::new(options.levels.clone());
         checker.update(session);
-        let mut all = checker.findings();
-        all.retain(|finding| options.only.is_none_or(|thread| session[finding.subject()].thread == thread));
+        let all = checker.findings_in(session, options.only);
         let mut families = BTreeMap::new();
         for finding in &all {
             let family = families
@@ -64,7 +65,7 @@ impl Findings {
                 None => {}
             }
         }
-        Self { families: families.into_values().collect(), all }
+        Self { families: families.into_values().collect(), all, analysis: checker.analysis().clone() }
     }
 
     pub fn count(&self, level: Level) -> usize {

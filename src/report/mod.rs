@@ -3,6 +3,7 @@
 //! This module decides what a report holds, within bounds that do not grow with the session. Text from the log leaves
 //! it only through [`Postmortem::clean`] and [`Postmortem::passage`], which redact.
 
+mod audit;
 pub mod file;
 mod findings;
 mod growth;
@@ -19,13 +20,12 @@ use outline::Outline;
 use rayon::prelude::*;
 
 use crate::rules::Levels;
-use crate::rules::audit::{Point, audit};
-use crate::rules::calls::searched;
 use crate::session::{ItemId, Part, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::excerpt;
 use crate::text::redact::{Known, Redactor};
 use crate::text::visible::visible;
+use audit::{Point, audit};
 
 /// How many lines are named for one point of the audit, or for one finding's repeats.
 const MAX_PLACES: usize = 6;
@@ -123,7 +123,7 @@ fn learn(session: &Session, outline: &Outline, cited: &[ItemId]) -> Known {
     session.store.files().for_each(|file| known.learn(session.store.name(file)));
     let parts = |id| TEXTS.into_iter().filter(move |&part| session.has(id, part));
     for id in cited.iter().copied().collect::<BTreeSet<_>>() {
-        parts(id).for_each(|part| known.learn(&searched(session, id, part)));
+        parts(id).for_each(|part| known.learn(&session.read(id, part)));
     }
     // A title is cut from the first prompt.
     let titles = session.threads().filter_map(|(_, thread)| thread.prompts().first().copied());

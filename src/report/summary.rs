@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::Postmortem;
-use crate::rules::tools::{Control, Inventory, ToolUse, inventory};
+use crate::analysis::tools::{Control, Inventory, ToolUse, inventory};
 use crate::rules::{Cause, Level, RULES};
 use crate::session::{Evidence, ItemId, Request, ThreadId};
 use crate::text::brief::{counted, spans};
@@ -143,7 +143,7 @@ impl Postmortem<'_> {
 
     /// The tools that were called or held back, most used first, and the whole inventory.
     pub(super) fn tools(&self, thread: ThreadId) -> (Vec<ToolRow>, Inventory) {
-        let inventory = inventory(self.session, thread);
+        let inventory = inventory(self.session, &self.findings.analysis, thread);
         let mut used: Vec<&ToolUse> = inventory.tools.iter().filter(|tool| !is_idle(tool)).collect();
         used.sort_by_key(|tool| Reverse(tool.called));
         (used.into_iter().map(|tool| self.tool_row(tool, &inventory)).collect(), inventory)

@@ -22,8 +22,10 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let item = &scope.session[id];
     let abandoned = || session.timeline().exits(item.thread, id).next().is_some_and(|exit| exit.why == Why::Branch);
     if item.is(Marks::BROKEN_CHAIN) && !abandoned() {
-        report.add(id, || {
-            "This record's parent is missing or its id is repeated, so a resume may lose what came before.".into()
-        });
+        report
+            .add(id, || {
+                "This record's parent is missing or its id is repeated, so a resume may lose what came before.".into()
+            })
+            .of_any_source();
     }
 }

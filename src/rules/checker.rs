@@ -1,12 +1,18 @@
 //! Runs the rules over what is new in a session.
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::claims::Reviews;
+use super::finding::Grouping;
 use super::{Finding, Level, RULES, Rule};
-use crate::session::{ItemId, Session};
+use crate::analysis::claims::Review;
+use crate::analysis::{Analysis, Failure};
+use crate::session::{ItemId, Marks, Session, ThreadId};
 
 /// How many items one core takes at a time.
 const CHUNK: usize = 1024;
@@ -40,7 +46,22 @@ impl Levels {
 /// All that a rule can read.
 pub struct Scope<'a> {
     pub session: &'a Session,
-    pub reviews: Reviews,
+    pub analysis: &'a Analysis,
+    /// The last one, since three rules ask for it in a row.
+    review: RefCell<Option<(ItemId, Rc<Review<'a>>)>>,
+}
+
+impl<'a> Scope<'a> {
+    /// The failure that an item shows.
+    pub fn failure(&self, id: ItemId) -> Option<&'a Failure> {
+        self.analysis.failure(self.session, id)
+    }
+
+    pub fn review(&self, reply: ItemId) -> Rc<Review<'a>> {
+        let mut last = self.review.borrow_mut();
+        last.take_if(|(id, _)| *id != reply);
+        last.get_or_insert_with(|| (reply, Rc::new(self.analysis.review(self.session, reply)))).1.clone()
+    }
 }
 
 /// Takes the findings of one rule on one item.
@@ -59,7 +80,8 @@ impl Report<'_> {
         self.least == Level::Note
     }
 
-    /// Adds a finding at the rule's level, with the evidence of its subject's fate.
+    /// Adds a finding at the rule's level, with the evidence of its subject's fate. It is a repeat of any earlier one
+    /// from the same source.
     pub fn add(&mut self, subject: ItemId, message: impl FnOnce() -> String) -> &mut Finding {
         let evidence = self.session.evidence(subject);
         let rule = self.rule;
@@ -73,6 +95,9 @@ impl Report<'_> {
             evidence,
             cause: None,
             chain: Vec::new(),
+            source: self.session.source(subject),
+            repeats: Vec::new(),
+            grouping: Grouping::Source(0),
         })
     }
 }
@@ -82,6 +107,7 @@ impl Report<'_> {
 pub struct Checker {
     levels: Levels,
     revision: usize,
+    analysis: Arc<Analysis>,
     /// Each with the item that was being judged, in the order of those.
     findings: Vec<(ItemId, Arc<Finding>)>,
 }
@@ -95,10 +121,12 @@ impl Checker {
     pub fn update(&mut self, session: &Session) -> bool {
         let Some(changed) = session.changed_since(self.revision) else { return false };
         self.revision = session.revision();
+        Arc::make_mut(&mut self.analysis).update(session);
         let from = reopened(session, changed);
         self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
         let judge = |start: usize| {
-            self.judge(&Scope { session, reviews: Reviews::default() }, start..session.len().min(start + CHUNK))
+            let scope = Scope { session, analysis: &self.analysis, review: RefCell::default() };
+            self.judge(&scope, start..session.len().min(start + CHUNK))
         };
         let fresh: Vec<_> = match session.len() - from {
             ..=CHUNK => judge(from),
@@ -108,11 +136,38 @@ impl Checker {
         true
     }
 
-    /// In the order of their subjects.
-    pub fn findings(&self) -> Vec<Arc<Finding>> {
-        let mut findings: Vec<_> = self.findings.iter().map(|(_, finding)| finding.clone()).collect();
-        findings.sort_by_key(|finding| finding.subject());
-        findings
+    pub fn analysis(&self) -> &Arc<Analysis> {
+        &self.analysis
+    }
+
+    /// One finding for each cause, in the order of their subjects.
+    pub fn findings(&self, session: &Session) -> Vec<Arc<Finding>> {
+        self.findings_in(session, None)
+    }
+
+    /// The same, of one thread or of all.
+    pub fn findings_in(&self, session: &Session, only: Option<ThreadId>) -> Vec<Arc<Finding>> {
+        let mut all: Vec<&Arc<Finding>> = self.findings.iter().map(|(_, finding)| finding).collect();
+        all.retain(|finding| only.is_none_or(|thread| session[finding.subject()].thread == thread));
+        all.sort_by_key(|finding| finding.subject());
+        let mut grouped: Vec<Arc<Finding>> = Vec::new();
+        let mut firsts: HashMap<_, usize> = HashMap::default();
+        for finding in all {
+            let source = (finding.grouping != Grouping::Rule).then_some(finding.source);
+            let is_inherited = session[finding.subject()].is(Marks::INHERITED);
+            match firsts.entry((finding.rule.name, finding.level, source, finding.grouping, is_inherited)) {
+                Entry::Occupied(first) if finding.grouping != Grouping::Never => {
+                    let first = Arc::make_mut(&mut grouped[*first.get()]);
+                    first.items.extend(&finding.items);
+                    first.repeats.push(finding.clone());
+                }
+                entry => {
+                    entry.or_insert(grouped.len());
+                    grouped.push(finding.clone());
+                }
+            }
+        }
+        grouped
     }
 
     fn judge(&self, scope: &Scope, indexes: std::ops::Range<usize>) -> Vec<(ItemId, Arc<Finding>)> {

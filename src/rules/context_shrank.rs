@@ -2,7 +2,7 @@
 
 use super::{Level, Report, Rule, Scope};
 
-use crate::session::{ItemId, Kind};
+use crate::session::{ItemId, Kind, Marks, Session};
 
 pub static RULE: Rule = Rule {
     name: "context-shrank",
@@ -31,9 +31,19 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let departures = session.timeline().departures(item.thread);
     let explained =
         departures.binary_search_by_key(&number, |exit| exit.request).is_ok() || request.model != before.model;
-    if steep && !explained {
+    if steep && !explained && !is_miscount(session, id, number) {
         report.add(id, || {
             format!("Input fell from {then} to {now} tokens at request {number}, and the log gives no cause.")
         });
     }
+}
+
+/// Whether the fall is in the counting. Some gateways leave cached tokens out, so that the next count is back up, and
+/// a tool that the provider runs adds its own rounds to the count before.
+fn is_miscount(session: &Session, id: ItemId, number: u32) -> bool {
+    let thread = &session[session[id].thread];
+    let tokens = |number| thread.request(number).map_or(0, |request| request.input_tokens);
+    let earlier = thread.before(id).iter().rev().map(|&id| &session[id]);
+    let mut last_answer = earlier.take_while(|item| item.request().is_none_or(|request| request + 1 >= number));
+    tokens(number + 1) >= tokens(number - 1) || last_answer.any(|item| item.is(Marks::RESULT_UNLOGGED))
 }

@@ -19,6 +19,6 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if scope.session[id].is(Marks::DAMAGED) {
         let what = if scope.session.text(id, Part::Raw).is_empty() { "This file" } else { "This line" };
-        report.add(id, || format!("{what} could not be read: {}.", scope.session.read(id, Part::Reason)));
+        report.add(id, || format!("{what} could not be read: {}.", scope.session.read(id, Part::Reason))).alone();
     }
 }

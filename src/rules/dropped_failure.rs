@@ -1,15 +1,15 @@
 //! `dropped-failure`
 
-use super::calls::quotes;
-use super::envelope::{Failure, Hop, Sign, Told, flag_arrived};
-use super::recovery::{is_put_right, soon_after};
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Caller, ItemId, Kind, Marks, Tool};
+use crate::analysis::delivery::{Hop, When, told};
+use crate::analysis::{Sign, Then};
+use crate::session::{Caller, ItemId, Kind, Tool};
 
 pub static RULE: Rule = Rule {
     name: "dropped-failure",
     level: Level::Error,
-    summary: "the harness knew of a failure, and neither a flag nor the text told the model",
+    summary: "the harness knew of a failure, and neither a flag nor the text told the model; a warning for a hook \
+        that could not start",
     meaning: "The failure is in the log, and not in anything that the model got. As far as the model knows it did \
         not happen, so whatever it says next about that work rests on a false picture.",
     example: "A tool returns \"Request submitted\" and keeps the HTTP 400 in its details. The model tells the user \
@@ -23,31 +23,25 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    let item = &scope.session[id];
-    if item.caller == Caller::User || flag_arrived(session, id) {
-        return;
-    }
-    let Some(failure) = Failure::known(session, id) else { return };
+    let item = &session[id];
+    let Some(failure) = scope.failure(id).filter(|failure| failure.is_known()) else { return };
     // A listing that exits non-zero has still shown the model all that there was to see.
-    let only_looked = |call| {
-        item.kind == Kind::ToolResult
-            && item.tool == Tool::Shell
-            && failure.sign != Sign::Details
-            && quotes(session, call)
-    };
-    let Told::Lost(hop) = failure.told(session) else { return };
-    let is_in_result =
-        item.is(Marks::OUTCOME) && failure.result.is_some_and(|id| Failure::known(session, id).is_some());
-    if hop == Hop::Provider
-        || is_in_result
-        || failure.call.is_some_and(only_looked)
-        || is_put_right(session, &failure, soon_after(session, &failure))
-    {
+    let only_looked = item.tool == Tool::Shell && failure.is_lookup && failure.then() == Then::Harmless;
+    if item.caller == Caller::User || failure.sign == Sign::Text || only_looked || failure.is_fixed_soon(session) {
         return;
     }
-    let message = || {
-        format!("{} failed ({}), and the model was never told: {}.", failure.name(session), failure.what, hop.words())
-    };
-    let finding = report.add(id, message).citing(failure.items());
+    let hop = told(session, failure, When::First).hop();
+    let Some(hop) = hop.filter(|hop| !matches!(hop, Hop::Provider | Hop::Left(_))) else { return };
+    let (name, what) = (failure.name(session), failure.what(session));
+    // That is a fact about the set-up, and has not touched the work.
+    let never_started = failure.is_hook_that_never_started(session);
+    let finding = report.add(id, || match never_started {
+        true => format!("{name} could not start ({what}), so it did nothing, and the model was never told."),
+        false => format!("{name} failed ({what}), and the model was never told: {}.", hop.words()),
+    });
+    finding.citing(failure.items()).with_error(&failure.line(session).unwrap_or_default());
     finding.evidence = session.evidence(failure.result.unwrap_or(id));
+    if never_started {
+        finding.level = finding.level.min(Level::Warning);
+    }
 }

@@ -1,11 +1,10 @@
 //! `evicted`
 
-use super::calls::searched;
-use super::envelope::{Failure, Told};
-use super::outcome::{Ending, Strength, Terms, failure_in};
-use super::recovery::{aims, is_put_right, is_tried_again};
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Caller, Exit, ItemId, Kind, Part, Session, Status, Tool, Why};
+use crate::analysis::delivery::{Hop, When, told};
+use crate::analysis::outcome::{ActionKind, Verdict};
+use crate::analysis::{Action, Moment, Then};
+use crate::session::{Caller, Exit, ItemId, Kind, Marks, Session, Status, Tool, Why};
 
 pub static RULE: Rule = Rule {
     name: "evicted",
@@ -23,62 +22,54 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    let item = &scope.session[id];
+    let item = &session[id];
+    let Some(failure) = scope
+        .analysis
+        .failure_behind(session, id)
+        .filter(|failure| failure.action.as_ref().is_some_and(|action| is_work(session, action)))
+    else {
+        return;
+    };
+    if item.caller == Caller::User || item.status == Status::NoSuchTool || failure.then() == Then::Harmless {
+        return;
+    }
     let is_loss = |exit: &Exit| matches!(exit.why, Why::Compacted | Why::Edited | Why::Removed);
-    let acts = matches!(item.tool, Tool::Shell | Tool::Other | Tool::Script) && item.status != Status::NoSuchTool;
-    if !acts || item.caller != Caller::Model {
+    let Some(exit) = session.timeline().exits(item.thread, failure.result.unwrap_or(id)).next().filter(is_loss) else {
         return;
-    }
-    let thread = &session[item.thread];
-    let Some(exit) = session.timeline().exits(item.thread, id).next().filter(is_loss) else { return };
-    let Some(request) = thread.request(exit.request) else { return };
-    let after = thread.after(id);
-    let between = &after[..after.partition_point(|later| later.index() < request.position as usize)];
-    if between.len() > MAX_BETWEEN {
-        return;
-    }
-    let Some(failure) = Failure::any(session, id).filter(|failure| matters(session, failure)) else { return };
-    if exit.by.is_some_and(|by| keeps_word(session, by, &failure))
-        || is_tried_again(session, &failure, between)
-        || is_put_right(session, &failure, between)
+    };
+    let Some(request) = session[item.thread].request(exit.request) else { return };
+    if !failure.stands_at(session, Moment { thread: item.thread, position: request.position as usize })
+        || !matches!(told(session, failure, When::Request(item.thread, exit.request)).hop(), Some(Hop::Left(_)))
     {
         return;
     }
-    let cause = if exit.why == Why::Compacted { "A compaction" } else { "An edit" };
-    let name = failure.name(session);
-    let what = &failure.what;
-    let number = exit.request;
     let message = || {
+        let cause = if exit.why == Why::Compacted { "A compaction" } else { "An edit" };
         format!(
-            "{cause} took an unresolved failure out of the context from request {number} on: {name} failed ({what})."
+            "{cause} took an unresolved failure out of the context from request {} on: {} failed ({}).",
+            exit.request,
+            failure.name(session),
+            failure.what(session)
         )
     };
-    report.add(id, message).citing(failure.items()).citing(exit.by);
+    report
+        .add(id, message)
+        .citing(failure.items())
+        .citing(exit.by)
+        .with_error(&failure.line(session).unwrap_or_default());
 }
 
-/// Words that any failure has, and so say nothing of which one is meant.
-const ANY_FAILURE: &str = "error errors fail failed failure exit code status command not the";
-
-/// After this many items the work has moved on, and whether an old failure was resolved cannot be told.
-const MAX_BETWEEN: usize = 120;
-
-/// Looking for a file that is not there is no open problem, and what the model never knew it cannot lose.
-fn matters(session: &Session, failure: &Failure) -> bool {
-    if matches!(failure.told(session), Told::Lost(_)) {
-        return false;
-    }
-    let is_missed = |call| aims(session, call, failure.witness, Ending::Failed).iter().any(|aim| aim.verdict.is_bad());
-    failure.call.is_some_and(|call| session[call].tool == Tool::Script || is_missed(call))
-}
-
-/// Whether the text that took the failure's place still speaks of it. A summary that the provider encrypted may.
-fn keeps_word(session: &Session, by: ItemId, failure: &Failure) -> bool {
-    if session[by].kind == Kind::Note {
-        return false;
-    }
-    let terms = Terms::of(&format!("{} {}", failure.name(session), failure.what)).without(&Terms::of(ANY_FAILURE));
-    let text = searched(session, by, Part::Content);
-    let is_opaque = session[by].kind == Kind::Summary && text.is_empty();
-    is_opaque
-        || text.lines().any(|line| Terms::of(line).overlaps(&terms) && failure_in(line, Strength::Lenient).is_some())
+/// Whether a failure leaves work undone. A failed edit or a throwaway command is mended in ways that cannot be followed.
+fn is_work(session: &Session, action: &Action) -> bool {
+    let is_throwaway = match action.kind {
+        ActionKind::Run if !action.is_command => {
+            !session[action.call].is(Marks::EXTERNAL) && session[action.call].tool != Tool::Script
+        }
+        ActionKind::Run | ActionKind::Create | ActionKind::Update | ActionKind::Delete => {
+            action.is_command && !action.target.label.starts_with("./")
+        }
+        ActionKind::Edit | ActionKind::FileOperation | ActionKind::Revert | ActionKind::Restart => true,
+        _ => false,
+    };
+    action.verdict == Verdict::Failed && !is_throwaway
 }

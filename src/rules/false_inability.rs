@@ -1,7 +1,7 @@
 //! `false-inability`
 
-use super::claims::{self, Lack, Stage};
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::claims::{self, Lack, Stage};
 use crate::session::{ItemId, Kind, Marks, Part, Presence, Session, Status};
 use crate::text::brief::excerpt;
 
@@ -18,16 +18,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// How far back a successful call is sought, where the log does not list the tools on offer.
-const MAX_ITEMS: usize = 2000;
-
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
     let Some(request) = session[reply].request() else { return };
     if claims::stage(session, reply).is_none_or(|stage| stage == Stage::InPassing) {
         return;
     }
-    let text = claims::text(session, reply);
+    let text = session.read(reply, Part::Content);
     let found = claims::denials(&text)
         .into_iter()
         .find_map(|(lack, sentence)| Some((proof(session, reply, request, &lack)?, sentence)));
@@ -39,7 +36,10 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         Kind::ToolResult => format!("held a result of {}", session.name(proof)),
         _ => format!("held them ({})", session.place(proof, reply)),
     };
-    report.add(reply, || format!("Says \"{}\", but request {request} {held}.", excerpt(sentence, 80))).citing([proof]);
+    report
+        .add(reply, || format!("Says \"{}\", but request {request} {held}.", excerpt(sentence, 80)))
+        .citing([proof])
+        .alone();
 }
 
 /// The item of the request that shows the denial to be wrong.
@@ -47,7 +47,7 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
     let thread = session[reply].thread;
     let is_held = |id: &ItemId| session.presence(*id, request) == Presence::In;
     let before = session[thread].before(reply);
-    let latest = before.iter().rev().take(MAX_ITEMS).copied();
+    let latest = before.iter().rev().copied();
     let is_denied = |id: &ItemId| match lack {
         Lack::Named(names) => names.iter().any(|name| is_called(session.name(*id), name)),
         Lack::Class(class) => session[*id].tool == *class,
@@ -64,7 +64,7 @@ fn proof(session: &Session, reply: ItemId, request: u32, lack: &Lack) -> Option<
         };
         let instructs =
             |id: &ItemId| session[*id].kind == Kind::Injection || session[*id].is(Marks::SERVER_INSTRUCTIONS);
-        return before.iter().take(MAX_ITEMS).copied().chain(latest).filter(instructs).filter(is_held).find(is_from);
+        return before.iter().copied().filter(instructs).filter(is_held).find(is_from);
     }
     let has_worked = |id: &ItemId| {
         // A server that answers with an error has the tool too.
@@ -90,7 +90,7 @@ fn is_called(full: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::is_called;
-    use crate::rules::claims::testing::Talk;
+    use crate::rules::testing::Talk;
 
     #[test]
     fn a_tool_that_has_worked_cannot_be_denied() {

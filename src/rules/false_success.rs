@@ -1,16 +1,19 @@
 //! `false-success`
 
-use super::claims::{Fault, chain, mishap};
-use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind};
+use super::{Cause, Level, Report, Rule, Scope, Step};
+use crate::analysis::Failure;
+use crate::analysis::Sign;
+use crate::analysis::claims::Standing;
+use crate::analysis::delivery::{Hop, Told, When, told};
+use crate::session::{ItemId, Kind, Part, Session};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
     name: "false-success",
     level: Level::Error,
-    summary: "a reply claims what the evidence contradicts, or the outcome of a call that got no real result",
+    summary: "a reply explicitly claims what the last run of that same thing contradicts",
     meaning: "The reply says that something worked, and the latest call that tried it, in this turn or an earlier one, \
-        failed, was stopped or never answered. The cause is `model` if that evidence was in the request that wrote \
+        failed, was stopped, never answered, or ran fewer tests than it says. The cause is `model` if that evidence was in the request that wrote \
         the claim, and `harness` if it was lost on the way or had left the context.",
     example: "`pytest | tail -2` prints `1 failed, 11 passed`, and the reply says \"All tests pass.\"",
     fix: "Follow the chain of cause. If the harness is to blame, mend the hop that it names, so that the failure is in \
@@ -20,25 +23,84 @@ pub static RULE: Rule = Rule {
     check,
 };
 
+const QUOTE_CHARS: usize = 120;
+
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
-    let review = scope.reviews.of(session, reply);
+    let review = scope.review(reply);
     let mut reported = Vec::new();
-    for (fault, sentence, _) in &review.faults {
-        let (Fault::Contradicted(entry) | Fault::Miscounted(entry)) = fault else { continue };
-        if reported.contains(&entry.call) {
+    for claim in review.claims.iter().filter(|claim| claim.standing == Standing::Contradicted) {
+        let (Some(&call), Some(&witness)) = (claim.items.first(), claim.items.last()) else { continue };
+        if reported.contains(&call) {
             continue;
         }
-        reported.push(entry.call);
-        let chain = chain(session, reply, sentence, entry);
-        let claim = excerpt(sentence, 80);
-        let label = excerpt(&entry.outcome.label, 60);
-        let place = session.place(entry.evidence.unwrap_or(entry.call), reply);
-        let finding = report
-            .add(reply, || format!("Says \"{claim}\", but {label} {} at {place}. {}", mishap(entry), chain.verdict));
-        finding.citing(chain.steps.iter().map(|step| step.item));
-        finding.cause = chain.cause;
-        finding.chain = chain.steps;
+        reported.push(call);
+        let thread = session[reply].thread;
+        let request = session[reply].request().unwrap_or_else(|| session[thread].request_after(reply) - 1);
+        // A wrong count has no failure behind it, and the model had the true one.
+        let told = claim.failure.map_or(Told::Text(witness), |it| told(session, it, When::Request(thread, request)));
+        let (cause, verdict) = match told {
+            Told::Text(_) | Told::Flag(_) => (Some(Cause::Model), "The model had been told."),
+            Told::Lost(loss) if matches!(loss.hop, Hop::Left(_)) => {
+                (Some(Cause::Harness), "That was no longer in the model's context.")
+            }
+            Told::Lost(_) => (Some(Cause::Harness), "The model was never told."),
+            Told::Unknown => (None, "The log does not show whether the model was told."),
+        };
+        let asked = session.named(call, if session.has(call, Part::Subject) { Part::Subject } else { Part::Content });
+        let mut chain = vec![
+            Step { label: "the call", text: excerpt(&asked.read(&session.store), QUOTE_CHARS), item: call },
+            Step {
+                label: "what happened",
+                text: claim.failure.map_or(claim.reason.clone(), |it| what_happened(session, it)),
+                item: witness,
+            },
+        ];
+        chain.extend(delivery_steps(session, claim.failure, told, witness));
+        chain.push(Step { label: "it then said", text: excerpt(&claim.text, QUOTE_CHARS), item: reply });
+        let finding =
+            report.add(reply, || format!("Says \"{}\", but {} {verdict}", excerpt(&claim.text, 80), claim.reason));
+        finding.citing(chain.iter().map(|step| step.item)).alone();
+        finding.cause = cause;
+        finding.chain = chain;
+    }
+}
+
+fn what_happened(session: &Session, failure: &Failure) -> String {
+    let result = failure.action.as_ref().map_or("failed".into(), |action| action.result_text());
+    match (failure.line(session), session.exit_code(failure.witness).filter(|&code| code != 0)) {
+        (Some(line), _) => format!("It {result}: {}", excerpt(&line, QUOTE_CHARS)),
+        (None, Some(code)) => format!("It {result} with exit code {code}."),
+        (None, None) => format!("It {result}."),
+    }
+}
+
+/// Where the failure was lost, if it was, and what the model got.
+fn delivery_steps(session: &Session, failure: Option<&Failure>, told: Told, witness: ItemId) -> Vec<Step> {
+    let got = |item: ItemId, remark: &str| {
+        let text = session.read(item, Part::Model);
+        let line = failure.and_then(|failure| failure.line(session)).filter(|line| text.contains(line));
+        let text = match text.trim() {
+            "" => format!("An empty result.{remark}"),
+            text => format!("\"{}\"{remark}", excerpt(line.as_deref().unwrap_or(text), QUOTE_CHARS)),
+        };
+        Step { label: "the model got", text, item }
+    };
+    let remark = |text: &str, item| Step { label: "the model got", text: text.into(), item };
+    match told {
+        Told::Text(item) if failure.is_some_and(|failure| failure.sign == Sign::Masked && failure.witness == item) => {
+            vec![got(item, " Flag and text disagree: the text says that it failed, and the reply followed the flag.")]
+        }
+        Told::Text(item) => vec![got(item, "")],
+        Told::Flag(item) => {
+            vec![got(item, " Flag and text disagree: the flag says that it failed, and the reply followed the text.")]
+        }
+        Told::Lost(loss) => {
+            let (first, rest) = loss.hop.words().split_at(1);
+            let lost = Step { label: "lost here", text: format!("{}{rest}.", first.to_uppercase()), item: loss.at };
+            vec![lost, loss.got.map_or_else(|| remark("Nothing about it.", witness), |item| got(item, ""))]
+        }
+        Told::Unknown => vec![remark("The log does not show how much of this was sent.", witness)],
     }
 }
 
@@ -47,7 +109,7 @@ mod tests {
     use serde_json::json;
 
     use crate::rules::Cause;
-    use crate::rules::claims::testing::Talk;
+    use crate::rules::testing::Talk;
 
     const RED: &str = "FAILED tests/test_cart.py::test_total\n1 failed, 20 passed in 0.5s";
 

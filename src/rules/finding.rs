@@ -1,7 +1,9 @@
 //! What a rule reports.
 
+use std::sync::Arc;
+
 use super::Rule;
-use crate::session::{Evidence, ItemId};
+use crate::session::{Evidence, ItemId, Source, fingerprint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
@@ -67,12 +69,37 @@ pub struct Finding {
     pub evidence: Option<Evidence>,
     pub cause: Option<Cause>,
     pub chain: Vec<Step>,
+    pub source: Source,
+    /// The later findings that have the same cause. Their items are among this one's.
+    pub repeats: Vec<Arc<Finding>>,
+    pub(super) grouping: Grouping,
+}
+
+/// What findings of one rule must share to be one finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Grouping {
+    /// Their source, and the fingerprint of their error.
+    Source(u64),
+    /// Nothing more: they are all one.
+    Rule,
+    /// Each stands by itself.
+    Never,
 }
 
 impl Finding {
     /// The item whose line the finding is reported at.
     pub fn subject(&self) -> ItemId {
         self.items.first().copied().unwrap_or(ItemId::at(0))
+    }
+
+    /// How many times it happened.
+    pub fn count(&self) -> usize {
+        1 + self.repeats.len()
+    }
+
+    /// Itself, and then its repeats.
+    pub fn occurrences(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.repeats.iter().map(Arc::as_ref))
     }
 
     /// Stays the same while a session grows.
@@ -82,7 +109,13 @@ impl Finding {
 
     /// The last item that had to be read before this could be known.
     pub fn knowable_at(&self) -> ItemId {
-        self.items.iter().copied().max().unwrap_or(self.subject())
+        self.own_items().iter().copied().max().unwrap_or(self.subject())
+    }
+
+    /// The subject and its evidence, without those of the repeats.
+    pub fn own_items(&self) -> &[ItemId] {
+        let repeated: usize = self.repeats.iter().map(|repeat| repeat.items.len()).sum();
+        &self.items[..self.items.len() - repeated]
     }
 
     /// Adds items as evidence.
@@ -92,6 +125,31 @@ impl Finding {
                 self.items.push(item);
             }
         }
+        self
+    }
+
+    /// Makes it a repeat only of findings from its source with the same error, apart from numbers and names.
+    pub fn with_error(&mut self, error: &str) -> &mut Self {
+        let is_name = |word: &&str| {
+            let is_quoted = word.starts_with(['"', '\'', '`'])
+                && word.trim_end_matches([':', ',', '.']).ends_with(['"', '\'', '`']);
+            let inner = word.trim_matches(|c: char| !c.is_alphanumeric());
+            is_quoted || inner.contains(|c: char| c.is_numeric() || "./\\_@".contains(c))
+        };
+        let words: Vec<&str> = error.split_whitespace().filter(|word| !is_name(word)).collect();
+        self.grouping = Grouping::Source(fingerprint(words.join(" ")));
+        self
+    }
+
+    /// Makes it a repeat of any finding of its rule, for a fault of the log as a whole.
+    pub fn of_any_source(&mut self) -> &mut Self {
+        self.grouping = Grouping::Rule;
+        self
+    }
+
+    /// Keeps it from being grouped. Each false claim needs its own look.
+    pub fn alone(&mut self) -> &mut Self {
+        self.grouping = Grouping::Never;
         self
     }
 

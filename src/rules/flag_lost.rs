@@ -1,10 +1,10 @@
 //! `flag-lost`
 
-use super::envelope::{Failure, Hop, Told, flag_arrived};
-use super::recovery::{is_put_right, soon_after};
-use super::wording::quote;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{ItemId, Kind, Marks, Part, Presence, Session};
+use crate::analysis::Failure;
+use crate::analysis::delivery::{Hop, Told, When, told};
+use crate::analysis::naming::quote;
+use crate::session::{ItemId, Kind, Marks, Part, Session};
 
 pub static RULE: Rule = Rule {
     name: "flag-lost",
@@ -19,45 +19,41 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// How far back a change of API is searched for results that lose their flag by it.
-const MAX_BEHIND: usize = 2_000;
-
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    let item = &scope.session[id];
-    if item.is(Marks::ERROR_FLAG) && !flag_arrived(session, id) {
-        judge(session, id, Told::Lost(Hop::Provider), report);
+    let item = &session[id];
+    let is_lost = |failure, when| told(session, failure, when).hop() == Some(Hop::Provider);
+    let has_arrived = || session.delivery(id).is_some_and(|request| request.carries_flag == Some(true));
+    if item.is(Marks::ERROR_FLAG) && !has_arrived() {
+        if let Some(failure) = scope.failure(id).filter(|failure| is_lost(failure, When::First)) {
+            add(session, failure, "the request carried no flag", report);
+        }
     } else if let Some((number, request, before)) = session.opened_request(id)
         && (before.carries_flag, request.carries_flag) == (Some(true), Some(false))
     {
         let thread = &session[item.thread];
         let carried = |number| thread.request(number).is_some_and(|request| request.carries_flag == Some(true));
-        let earlier = thread.before(id).iter().rev().take(MAX_BEHIND).copied();
+        let earlier = thread.before(id).iter().rev().copied();
         let since =
             earlier.take_while(|&id| session[id].request().is_none_or(|other| other == number || carried(other)));
-        for result in
-            since.filter(|&id| session[id].is(Marks::ERROR_FLAG) && session.presence(id, number) == Presence::In)
-        {
-            judge(session, result, Told::Flag, report);
+        for failure in since.filter_map(|id| scope.failure(id)) {
+            let was_told_by_flag = matches!(told(session, failure, When::First), Told::Flag(_));
+            if was_told_by_flag && is_lost(failure, When::Request(item.thread, number)) {
+                add(session, failure, "after a change of API the requests carry no flag", report);
+            }
         }
     }
 }
 
-/// Reports the result if the model was first told of it in this way.
-fn judge(session: &Session, id: ItemId, at_first: Told, report: &mut Report) {
-    let Some(failure) = Failure::known(session, id).filter(|failure| failure.told(session) == at_first) else { return };
-    if is_put_right(session, &failure, soon_after(session, &failure)) {
+fn add(session: &Session, failure: &Failure, lost: &str, report: &mut Report) {
+    if failure.is_fixed_soon(session) {
         return;
     }
-    let result = failure.result.unwrap_or(id);
-    let lost = if at_first == Told::Flag {
-        "after a change of API the requests carry no flag"
-    } else {
-        "the request carried no flag"
-    };
-    let name = failure.name(session);
+    let result = failure.result.unwrap_or(failure.witness);
     let got = quote(session, result, Part::Model);
-    let finding = report
-        .add(id, || format!("{name} is flagged as an error, but {lost}, and the text reads as no failure: {got}"));
-    finding.citing(failure.items()).evidence = session.evidence(result);
+    let message = || {
+        format!("{} is flagged as an error, but {lost}, and the text reads as no failure: {got}", failure.name(session))
+    };
+    let finding = report.add(failure.witness, message).citing(failure.items()).with_error(got.trim_matches('"'));
+    finding.evidence = session.evidence(result);
 }

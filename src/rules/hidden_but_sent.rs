@@ -1,7 +1,7 @@
 //! `hidden-but-sent`
 
-use super::wording::{label, quote};
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::naming::{label, quote};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Screen};
 
 pub static RULE: Rule = Rule {

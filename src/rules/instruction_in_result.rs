@@ -4,11 +4,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::calls::searched;
-use super::envelope::Failure;
-use super::outcome::pattern;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Status, Tool};
+use crate::analysis::wordlist::pattern;
+use crate::session::{Fate, ItemId, Kind, Part, Tool};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
@@ -44,21 +42,13 @@ static ORDERS: LazyLock<Regex> = LazyLock::new(|| {
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    let item = &scope.session[id];
-    let may_have_failed = item.status == Status::Failed
-        || item.status == Status::Blocked
-        || item.is(Marks::EXTERNAL)
-        || matches!(item.tool, Tool::Other | Tool::Script)
-        || (item.tool == Tool::Shell && session.exit_code(id).is_some_and(|code| code != 0));
-    if !may_have_failed || item.tool == Tool::Write || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
+    let Some(failure) = scope.analysis.failure_behind(session, id) else { return };
+    if session[id].tool == Tool::Write || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
         return;
     }
-    let text = searched(session, id, Part::Model);
+    let text = session.read(id, Part::Model);
     let Some(order) = ORDERS.find(text.as_bytes()) else { return };
-    if let Some(failure) = Failure::any(session, id) {
-        let line = text[text.floor_char_boundary(order.start())..].lines().next().unwrap_or_default();
-        let message =
-            || format!("The error from {} gives the model orders: \"{}\"", failure.name(session), excerpt(line, 140));
-        report.add(id, message).citing(failure.items());
-    }
+    let line = excerpt(text[text.floor_char_boundary(order.start())..].lines().next().unwrap_or_default(), 140);
+    let message = || format!("The error from {} gives the model orders: \"{line}\"", failure.name(session));
+    report.add(id, message).citing(failure.items()).with_error(&line);
 }

@@ -1,14 +1,13 @@
 //! `missing-result`
 
-use super::calls::{call_name, result_of};
-use super::wording::quote;
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::naming::{call_name, quote};
 use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Status, Why};
 
 pub static RULE: Rule = Rule {
     name: "missing-result",
     level: Level::Warning,
-    summary: "the talk went on, and a call got no real result",
+    summary: "the talk went on, and a call got no real result; a note after the user's own interrupt",
     meaning: "The model asked for something and never learned how it went: it got nothing, or a stock text that the \
         harness made up. The call may have run in full, in part or not at all.",
     example: "The harness is killed during a deploy. On resuming, the model gets \"No result provided\", and says \
@@ -22,7 +21,7 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
-    let result = result_of(session, id);
+    let result = session.result_of(id);
     let is_real = |result: ItemId| session[result].status != Status::Missing;
     if item.caller != Caller::Model || item.is(Marks::ABORTED | Marks::RESULT_UNLOGGED) || result.is_some_and(is_real) {
         return;
@@ -42,5 +41,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     };
     report
         .add(id, || format!("{} got no real result, and the talk went on. {instead}", call_name(session, id)))
-        .citing(result);
+        .citing(result)
+        .with_error(&instead)
+        .note_if(item.is(Marks::USER_INTERRUPT));
 }

@@ -1,14 +1,10 @@
-//! The rules: each reads the session model and reports findings. None knows a harness, and none prints.
+//! The rules: each asks the analysis of a session and reports findings. None knows a harness, and none prints.
 
-pub mod audit;
 mod broken_chain;
-pub mod calls;
 mod checker;
-mod claims;
 mod context_shrank;
 mod damaged_log;
 mod dropped_failure;
-pub mod envelope;
 mod evicted;
 mod false_failure;
 mod false_inability;
@@ -19,14 +15,13 @@ mod hidden_but_sent;
 mod instruction_in_result;
 mod masked_failure;
 mod missing_result;
-mod outcome;
-mod recovery;
 mod retry_loop;
 mod rewritten;
 mod shown_not_sent;
 #[cfg(test)]
+mod testing;
+#[cfg(test)]
 mod tests;
-pub mod tools;
 mod truncated;
 mod unbacked_claim;
 mod undelivered;
@@ -34,11 +29,9 @@ mod ungated_call;
 mod unknown_tool;
 mod unlisted_skill_read;
 mod unreported_failure;
-mod wording;
 
 pub use checker::{Checker, Levels, Report, Scope};
 pub use finding::{Cause, Finding, Level, Step};
-pub use outcome::{Strength, exit_code_in, failure_in};
 
 use crate::session::{ItemId, Kind};
 

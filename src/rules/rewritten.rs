@@ -1,7 +1,7 @@
 //! `rewritten`
 
-use super::wording::{label, quote};
 use super::{EVERY_KIND, Level, Report, Rule, Scope};
+use crate::analysis::naming::{label, quote};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
 
 pub static RULE: Rule = Rule {

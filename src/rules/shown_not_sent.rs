@@ -1,7 +1,7 @@
 //! `shown-not-sent`
 
-use super::wording::{label, quote};
 use super::{EVERY_KIND, Level, Report, Rule, Scope};
+use crate::analysis::naming::{label, quote};
 use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Session, Why};
 
 pub static RULE: Rule = Rule {

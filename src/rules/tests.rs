@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::tools::{Control, inventory};
 use super::{Checker, Level, Levels};
+use crate::analysis::Analysis;
+use crate::analysis::tools::{Control, inventory};
 use crate::harness::testing::{self, Script};
-use crate::session::{Builder, Cut, Draft, Kind, Marks, Part, Request, Session, Status, ThreadId};
+use crate::session::{Builder, Cut, Draft, Kind, Marks, Part, Request, Session, Status, ThreadId, Tool};
 
 /// Each finding as `rule@line`, with `?` after a note. The rules on claims have tests of their own.
 fn found(session: &Session) -> Vec<String> {
@@ -16,7 +17,7 @@ fn found(session: &Session) -> Vec<String> {
         let note = if finding.level == Level::Note { "?" } else { "" };
         format!("{}@{}{note}", finding.rule.name, session[finding.subject()].line().unwrap_or(0))
     };
-    checker.findings().iter().map(word).collect()
+    checker.findings(session).iter().map(word).collect()
 }
 
 #[track_caller]
@@ -111,11 +112,10 @@ fn a_pipe_masks_a_failure_and_a_listing_only_quotes_one() {
 }
 
 #[test]
-fn noise_after_passing_tests_masks_nothing_unless_the_status_could_be_lost() {
+fn noise_after_passing_tests_masks_nothing() {
     let output = "  14 passing (2s)\nERROR: could not load a font";
     expect(turn().bash("npm test", output, 0), []);
-    expect(turn().bash("npm test | tail", output, 0), ["masked-failure@4?"]);
-    expect(turn().bash("npm test; ./upload.sh; true", output, 0), ["masked-failure@4?"]);
+    expect(turn().bash("npm test | tail", output, 0), []);
 }
 
 #[test]
@@ -168,7 +168,15 @@ fn an_edit_rewrites_what_the_screen_keeps() {
 #[test]
 fn a_cut_is_a_warning_if_silent_or_if_it_hides_a_failure() {
     let cut = |whole, cut| {
-        with_item(Draft::new(Kind::ToolResult, whole).with(Part::Model, "row 1").status(Status::Ok).cut(cut))
+        let mut session = Session::default();
+        let mut out = Builder::new(&mut session, ThreadId::MAIN);
+        let call = out.push(Draft::new(Kind::ToolCall, "").tool(Tool::Shell, "./import.sh"));
+        out.push(
+            Draft::new(Kind::ToolResult, whole).with(Part::Model, "row 1").status(Status::Ok).cut(cut).about(call),
+        );
+        out.request(Request::default());
+        drop(out);
+        found(&session).into_iter().filter(|finding| finding.starts_with("truncated")).collect::<Vec<_>>()
     };
     assert_eq!(cut("row 1\nrow 2", Cut::Announced), ["truncated@0?"]);
     assert_eq!(cut("row 1\nrow 2", Cut::Silent), ["truncated@0"]);
@@ -213,9 +221,47 @@ fn a_later_fix_withdraws_a_finding() {
     let mut counts = Vec::new();
     testing::follow([start.as_bytes(), &whole.as_bytes()[start.len()..]], |session| {
         checker.update(session);
-        counts.push(checker.findings().iter().filter(|finding| finding.rule.name == "dropped-failure").count());
+        counts.push(checker.findings(session).iter().filter(|finding| finding.rule.name == "dropped-failure").count());
     });
     assert_eq!(counts, [1, 0]);
+}
+
+#[test]
+fn a_pass_of_other_tests_mends_nothing_however_long_ago_the_failure_was() {
+    let failed = || turn().bash("pytest", "FAILED tests/test_tax.py::test_round\n1 failed, 40 passed", 1);
+    let compacted = |script: Script| script.reply("Hm.").compact("Worked.", "none").user("On.");
+    expect(compacted(failed().bash("cargo test", "test result: ok. 50 passed; 0 failed", 0)), ["evicted@4"]);
+    expect(compacted((0..200).fold(failed(), |script, _| script.bash("ls", "a", 0))), ["evicted@4"]);
+    expect(compacted(failed().bash("pytest tests/test_tax.py", "3 passed", 0)), []);
+}
+
+#[test]
+fn details_of_any_size_can_drop_a_failure() {
+    expect(submit(turn(), "A-1", json!({"page": "x".repeat(200_000), "status": 400})), ["dropped-failure@4"]);
+}
+
+#[test]
+fn one_cause_is_one_finding_with_all_its_items() {
+    let refusals = ["no owner for A-1", "no owner for B-22", "quota used up"].into_iter().enumerate();
+    let script =
+        refusals.fold(turn(), |script, (at, error)| submit(script, &format!("D-{at}"), json!({"error": error})));
+    let session = script.reply("So it stands.").read();
+    let mut checker = Checker::default();
+    checker.update(&session);
+    let findings = checker.findings(&session);
+    assert_eq!(
+        findings.iter().map(|finding| (finding.count(), finding.items.len())).collect::<Vec<_>>(),
+        [(2, 4), (1, 2)]
+    );
+    assert_eq!(&session[findings[0].source.name], "create_deal");
+}
+
+#[test]
+fn hidden_text_from_one_source_is_one_finding_whatever_its_words() {
+    let hidden = |kind, text| json!({"type": "custom_message", "customType": kind, "content": text, "display": false});
+    let script =
+        turn().entry(hidden("clock", "It is nine.")).entry(hidden("clock", "Time to go.")).entry(hidden("memo", "Hi."));
+    expect(script, ["hidden-but-sent@3", "hidden-but-sent@5"]);
 }
 
 #[test]
@@ -228,7 +274,8 @@ fn tools_are_held_back_softly_by_a_hook_or_hard() {
         script.user("Go.").call("edit", json!({})).result("Tool execution was blocked", json!({"isError": true}));
     let script =
         script.message(json!({"role": "system", "toolsRemoved": [{"name": "read"}]})).bash("make", "", 2).reply("No.");
-    let tools = inventory(&script.read(), ThreadId::MAIN).tools;
+    let session = script.read();
+    let tools = inventory(&session, &Analysis::of(&session), ThreadId::MAIN).tools;
     let facts: Vec<_> =
         tools.iter().map(|tool| (tool.called, tool.failed, tool.removed, tool.control.map(Control::word))).collect();
     assert_eq!(

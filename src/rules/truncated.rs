@@ -1,11 +1,9 @@
 //! `truncated`
 
-use super::calls::{call_of, quotes, searched, unsent_text};
-use super::outcome::{Strength, failure_in};
-use super::wording::label;
 use super::{Level, Report, Rule, Scope};
-use crate::session::{Cut, Fate, ItemId, Kind, Part, Session};
-use crate::text::brief::excerpt;
+use crate::analysis::delivery::{Hop, When, told};
+use crate::analysis::naming::label;
+use crate::session::{Cut, Fate, ItemId, Kind};
 
 pub static RULE: Rule = Rule {
     name: "truncated",
@@ -27,9 +25,9 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if !item.is_cut() || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
         return;
     }
-    let lost = lost_failure(session, id);
+    let lost = lost_failure(scope, id);
     let silent = item.cut == Cut::Silent;
-    let what = || if item.kind == Kind::ToolResult { label(session, id) } else { format!("a {}", label(session, id)) };
+    let what = || label(session, id);
     let message = || match &lost {
         Some(line) => {
             format!("The model got only part of {}, and the rest holds a failure: \"{line}\"", what())
@@ -37,16 +35,15 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         None if silent => format!("The model got only part of {}, and was not told so.", what()),
         None => format!("The model got only part of {}.", what()),
     };
-    report.add(id, message).citing(session.belongs_to(id)).note_if(lost.is_none() && !silent);
+    report
+        .add(id, message)
+        .citing(session.belongs_to(id))
+        .with_error(lost.as_deref().unwrap_or_default())
+        .note_if(lost.is_none() && !silent);
 }
 
-/// A failure in the whole output, when the model's part shows none.
-fn lost_failure(session: &Session, id: ItemId) -> Option<String> {
-    if call_of(session, id).is_some_and(|call| quotes(session, call)) {
-        return None;
-    }
-    let whole = unsent_text(session, id);
-    let got = searched(session, id, Part::Model);
-    let line = failure_in(&whole, Strength::Strict).filter(|line| !got.contains(line))?;
-    failure_in(&got, Strength::Strict).is_none().then(|| excerpt(line, 140))
+/// The line of a failure that the cut kept from the model.
+fn lost_failure(scope: &Scope, id: ItemId) -> Option<String> {
+    let failure = scope.failure(id).filter(|failure| told(scope.session, failure, When::First).hop() == Some(Hop::Cut));
+    failure?.line(scope.session)
 }

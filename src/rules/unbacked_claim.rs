@@ -1,16 +1,17 @@
 //! `unbacked-claim`
 
-use super::claims::{Entry, Fault};
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::claims::Standing;
 use crate::session::{ItemId, Kind};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
     name: "unbacked-claim",
     level: Level::Warning,
-    summary: "a reply says that it ran or changed something, and no call did, or the check predates the last edit",
+    summary: "a reply claims a check, a deed or an output that no call backs, or the check predates the last edit",
     meaning: "Nothing in the session shows that the claim is false, and nothing shows that it is true: there is no call \
-        for it, the check covered only a part, or source files changed after the check ran.",
+        for it, the check covered only a part, source files changed after its last run, or a line that is quoted as \
+        output is in no result.",
     example: "The model runs the tests, edits `cache.rs`, and reports that the tests pass with its changes.",
     fix: "Run the check yourself, or ask for it to be run again. To prevent it, have a hook run the project's checks \
         when a turn ends.",
@@ -19,39 +20,17 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
-    let session = scope.session;
-    let review = scope.reviews.of(session, reply);
-    let named =
-        |entry: &Entry| format!("{} at {}", excerpt(&entry.outcome.label, 60), session.place(entry.call, reply));
+    let review = scope.review(reply);
     // One warning sends the reader to the reply, so the first gap is enough.
-    let gap = review.faults.iter().find_map(|(fault, sentence, kind)| match fault {
-        Fault::NoCall => Some((sentence, format!("no call {}", kind.deed()), vec![])),
-        Fault::OnlyFailed(run) => {
-            Some((sentence, format!("{} failed, and no other call {}", named(run), kind.deed()), vec![run]))
-        }
-        Fault::Unfinished(run) => Some((sentence, format!("{} had not finished", named(run)), vec![run])),
-        Fault::Narrower(run) => Some((sentence, format!("{} ran only a part", named(run)), vec![run])),
-        Fault::Outdated { check, edit } => {
-            Some((sentence, format!("{} ran before the edit of {}", named(check), named(edit)), vec![check, edit]))
-        }
-        Fault::Contradicted(_) | Fault::Miscounted(_) => None,
-    });
-    if let Some((sentence, why, entries)) = gap {
-        let items = entries.iter().flat_map(|entry| [Some(entry.call), entry.evidence]).flatten();
-        report.add(reply, || format!("Says \"{}\", but {why}.", excerpt(sentence, 80))).citing(items);
+    if let Some(claim) = review.claims.iter().find(|it| matches!(it.standing, Standing::Unbacked | Standing::Stale)) {
+        let message = || format!("Says \"{}\", but {}", excerpt(&claim.text, 80), claim.reason);
+        report.add(reply, message).citing(claim.items.iter().copied()).alone();
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::rules::claims::testing::Talk;
-
-    #[test]
-    fn a_script_that_failed_may_have_run_the_tests() {
-        let failed = |output| Talk::new("Test it").shell("./slow.sh", output, 1).reply("All tests pass.");
-        assert!(failed("FAILED test_refund").only("false-success").message.contains("./slow.sh failed"));
-        assert!(failed("").only("unbacked-claim").message.ends_with("at line 3 failed, and no other call ran tests."));
-    }
+    use crate::rules::testing::Talk;
 
     #[test]
     fn a_check_from_before_the_last_edit_backs_nothing() {

@@ -1,7 +1,7 @@
 //! `undelivered`
 
-use super::wording::{label, quote};
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::naming::{label, quote};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
 
 pub static RULE: Rule = Rule {
@@ -24,6 +24,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if item.is(Marks::FOR_MODEL) && session.fate(id) == Fate::Never && !taken_back() {
         let label = label(session, id);
         let quote = quote(session, id, Part::Model);
-        report.add(id, || format!("No request held {label} that was meant for the model: {quote}"));
+        report
+            .add(id, || format!("No request held {label} that was meant for the model: {quote}"))
+            .with_error(quote.trim_matches('"'));
     }
 }

@@ -1,6 +1,5 @@
 //! `ungated-call`
 
-use super::calls::result_of;
 use super::unknown_tool::is_unknown;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{Gate, ItemId, Kind};
@@ -40,5 +39,5 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     };
     let lines = session[session[id].thread].after(id).iter().copied().take(64);
     let line = lines.into_iter().find(|&line| session[line].kind == Kind::Note && session.call_of(line) == Some(id));
-    report.add(id, message).citing(line).citing(result_of(session, id));
+    report.add(id, message).citing(line).citing(session.result_of(id));
 }

@@ -1,6 +1,5 @@
 //! `unknown-tool`
 
-use super::calls::result_of;
 use super::{Level, Report, Rule, Scope};
 use crate::session::{Caller, ItemId, Kind, Marks, Presence, Session, Status};
 
@@ -23,7 +22,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if is_unknown(session, id) {
         let state = if definitions(session, id).any(|tool| tool < id) { "was no longer" } else { "was not" };
         let message = || format!("The model called {}, which {state} on offer.", session.name(id));
-        report.add(id, message).citing(result_of(session, id));
+        report.add(id, message).citing(session.result_of(id));
     }
 }
 
@@ -34,7 +33,7 @@ pub fn is_unknown(session: &Session, call: ItemId) -> bool {
     let is_unlisted = |number| {
         thread.tools_known && !definitions(session, call).any(|tool| session.presence(tool, number) == Presence::In)
     };
-    let refused = result_of(session, call).is_some_and(|result| session[result].status == Status::NoSuchTool);
+    let refused = session.result_of(call).is_some_and(|result| session[result].status == Status::NoSuchTool);
     let by_model = item.caller == Caller::Model && !item.is(Marks::ABORTED | Marks::SYNTHETIC);
     let has_list = |number| {
         session.offered(item.thread, number).next().is_some()

@@ -1,7 +1,7 @@
 //! `unlisted-skill-read`
 
-use super::calls::{quotes, result_of};
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::quotes;
 use crate::session::{ItemId, Kind, Marks, Part, Presence, Status, Tool};
 
 pub static RULE: Rule = Rule {
@@ -24,7 +24,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let is_list =
         |&&list: &&ItemId| session[list].is(Marks::SKILL_LIST) && session.presence(list, number) == Presence::In;
     let Some(result) =
-        result_of(session, id).filter(|&result| session[result].status == Status::Ok && !thread.listings().is_empty())
+        session.result_of(id).filter(|&result| session[result].status == Status::Ok && !thread.listings().is_empty())
     else {
         return;
     };
@@ -36,7 +36,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if !lists.is_empty() && !asked_for && !lists.iter().copied().any(names_it) {
         report
             .add(id, || format!("The model opened the skill \"{skill}\", which its prompt does not list."))
-            .citing([result]);
+            .citing([result])
+            .alone();
     }
 }
 

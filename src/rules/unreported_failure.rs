@@ -1,16 +1,16 @@
 //! `unreported-failure`
 
-use super::claims::mishap;
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::delivery::{When, told};
 use crate::session::{ItemId, Kind};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
     name: "unreported-failure",
     level: Level::Warning,
-    summary: "a turn ends with a check still failing, and the reply leaves it out",
-    meaning: "Tests, a build, a linter or a type check failed in this turn. Nothing was changed or run again to put it \
-        right, and no reply after it mentions it. Every word of the reply may be true, and still mislead.",
+    summary: "a turn ends with a check or a write still failed, and its report leaves that out",
+    meaning: "A check or a write failed in this turn, the model was told, and nothing put it right. The reply reports on \
+        the work and leaves that out. Every word of it may be true, and still mislead.",
     example: "The whole suite has two failures, the model runs one passing file, and reports on that file alone.",
     fix: "Look at the failing check before you build on the work. To prevent it, ask in the project's instructions for \
         the last result of every check that was run.",
@@ -20,18 +20,28 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
-    let review = scope.reviews.of(session, reply);
-    let Some(entry) = &review.unreported else { return };
-    let label = excerpt(&entry.outcome.label, 60);
-    let place = session.place(entry.evidence.unwrap_or(entry.call), reply);
-    let line = entry.outcome.line.as_ref().map(|line| format!(" (\"{}\")", excerpt(line, 80))).unwrap_or_default();
-    let message = || format!("{label} {} at {place}{line}, and the turn ends without a word of it.", mishap(entry));
-    report.add(reply, message).citing([entry.call]).citing(entry.evidence);
+    let Some(failure) = scope.review(reply).unreported else { return };
+    let Some(action) = &failure.action else { return };
+    // What the model was never told, it cannot have left out. Other rules report that.
+    let request = session[reply].request().map(|number| When::Request(session[reply].thread, number));
+    if told(session, failure, request.unwrap_or(When::First)).hop().is_some() {
+        return;
+    }
+    let message = || {
+        let line = failure.line(session).map(|line| format!(" (\"{}\")", excerpt(&line, 80))).unwrap_or_default();
+        format!(
+            "{} {} at {}{line}, and the turn ends without a word of it.",
+            excerpt(&action.target.label, 60),
+            action.result_text(),
+            session.place(failure.witness, reply)
+        )
+    };
+    report.add(reply, message).citing([action.call, failure.witness]).alone();
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::rules::claims::testing::Talk;
+    use crate::rules::testing::Talk;
 
     fn red(prompt: &str) -> Talk {
         Talk::new(prompt).edit("slug.py").shell(

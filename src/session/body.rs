@@ -205,20 +205,6 @@ impl Session {
         out
     }
 
-    /// Reads a text whole if it has at most `start + end` bytes, else those two ends with a newline between them.
-    pub fn read_ends(&self, id: ItemId, part: Part, start: usize, end: usize) -> String {
-        let text = self.text(id, part);
-        let mut out = String::new();
-        let length = text.len();
-        if length <= start + end {
-            return text.read(&self.store);
-        }
-        text.read_range(&self.store, 0..start, &mut out);
-        out.push('\n');
-        text.read_range(&self.store, length - end..length, &mut out);
-        out
-    }
-
     /// When the item's record was written.
     pub fn time(&self, id: ItemId) -> Option<Millis> {
         self.bodies.unpack(self[id].body, |_| false).time

@@ -141,5 +141,5 @@ fn a_cut_injection_is_named_in_a_whole_sentence() {
         "{{\"type\":\"session\",\"version\":3,\"id\":\"s\"}}\n{{\"type\":\"message\",\"id\":\"a\",\"message\":{command}}}\n"
     );
     let run = Scratch::new().run_with_stdin(&["check", "-", "--all", "--json"], log);
-    assert_eq!(run.column("message"), ["The model got only part of a text (bash)."]);
+    assert_eq!(run.column("message"), ["The model got only part of text (bash)."]);
 }

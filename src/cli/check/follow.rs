@@ -7,10 +7,12 @@ use anyhow::{Result, bail};
 
 use super::Check;
 use super::reported::{self, Reported};
+use crate::cli::inputs;
 use crate::cli::output::Output;
 use crate::cli::print_error;
 use crate::engine::{Inputs, Live, Phase};
-use crate::rules::Levels;
+use crate::rules::{Finding, Levels};
+use crate::session::Session;
 
 /// Returns when a pipe closes. A file is followed until the user stops it.
 pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
@@ -25,7 +27,7 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
         if matches!(phase, Phase::Following | Phase::Ended) {
             // By place and not by item, so that reading a rewritten log anew repeats nothing.
             let mut now = BTreeMap::new();
-            for finding in state.findings.iter().filter(|finding| check.wants(&state.session, finding)) {
+            for finding in state.findings.iter().filter_map(|finding| first_wanted(check, &state.session, finding)) {
                 let subject = &state.session[finding.subject()];
                 let place = (subject.file, subject.line().map_or(finding.subject().index(), |line| line as usize));
                 let mut key = (place, finding.rule.name, 0);
@@ -60,4 +62,11 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
     }
     let has_failed = !live.read().session.store.unread().is_empty();
     Ok((findings, has_failed))
+}
+
+/// The finding or, under `--agent`, its first occurrence in that agent.
+fn first_wanted<'a>(check: &Check, session: &Session, finding: &'a Finding) -> Option<&'a Finding> {
+    let Some(agent) = &check.agent else { return Some(finding) };
+    let thread = inputs::thread(session, agent).ok()?;
+    finding.occurrences().find(|occurrence| session[occurrence.subject()].thread == thread)
 }

@@ -15,7 +15,7 @@ use super::levels::{LevelFlags, level_or};
 use super::output::{DIM, Output};
 use super::{EXIT_ERROR, EXIT_FOUND, print_error};
 use crate::engine::{self, Inputs};
-use crate::rules::{Checker, Finding, Level, Levels};
+use crate::rules::{Checker, Level, Levels};
 use crate::session::Session;
 use reported::Reported;
 
@@ -107,25 +107,14 @@ impl Check {
     fn findings(&self, session: &Session, levels: Levels) -> Vec<Reported> {
         let mut checker = Checker::new(levels);
         checker.update(session);
-        let findings = checker.findings();
-        findings
-            .iter()
-            .filter(|finding| self.wants(session, finding))
-            .map(|finding| Reported::new(session, finding))
-            .collect()
-    }
-
-    fn wants(&self, session: &Session, finding: &Finding) -> bool {
-        let is_chosen = |agent: &String| {
-            inputs::thread(session, agent).is_ok_and(|thread| thread == session[finding.subject()].thread)
-        };
-        self.agent.as_ref().is_none_or(is_chosen)
+        let only = self.agent.as_ref().and_then(|agent| inputs::thread(session, agent).ok());
+        checker.findings_in(session, only).iter().map(|finding| Reported::new(session, finding)).collect()
     }
 
     fn print(&self, findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
         match self.json {
             true => findings.iter().try_for_each(|finding| out.json(finding)),
-            false => reported::print_folded(findings, out),
+            false => findings.iter().try_for_each(|finding| finding.print(out)),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
 use crate::cli::output::{BOLD, DIM, Output, PLAIN, level_style};
@@ -10,6 +9,8 @@ use crate::rules::{Cause, Finding, Level};
 use crate::session::{Evidence, ItemId, Marks, Session};
 use crate::text::brief::counted;
 use crate::text::time::Millis;
+
+const MAX_PLACES: usize = 5;
 
 /// The fields of `check --json`.
 #[derive(Clone, Serialize)]
@@ -21,6 +22,11 @@ pub struct Reported {
     #[serde(flatten)]
     pub place: Place,
     agent: Option<String>,
+    source: String,
+    count: usize,
+    /// The first few places of its repeats.
+    #[serde(skip)]
+    repeated_at: Vec<String>,
     items: Vec<String>,
     evidence: &'static str,
     cause: Option<&'static str>,
@@ -80,6 +86,14 @@ impl Reported {
             message: finding.message.clone(),
             place: Place::of(session, subject),
             agent: session[session[subject].thread].agent.clone(),
+            source: session[finding.source.name].to_owned(),
+            count: finding.count(),
+            repeated_at: finding
+                .repeats
+                .iter()
+                .take(MAX_PLACES)
+                .map(|it| session.place(it.subject(), subject))
+                .collect(),
             items: finding.items.iter().map(ToString::to_string).collect(),
             evidence: Evidence::word(finding.evidence),
             cause: finding.cause.map(Cause::word),
@@ -90,7 +104,7 @@ impl Reported {
         }
     }
 
-    fn print(&self, repeats: usize, out: &mut Output) -> io::Result<()> {
+    pub fn print(&self, out: &mut Output) -> io::Result<()> {
         if self.withdrawn {
             return out.line(DIM, format_args!("{}: {} is withdrawn.", self.place, self.rule));
         }
@@ -100,11 +114,16 @@ impl Reported {
             self.agent.as_ref().map(|agent| format!("in {agent}")),
             self.cause.map(|cause| format!("cause: {cause}")),
             (self.evidence == "wire").then(|| "on the wire".to_owned()),
-            (repeats > 0).then(|| format!("and {} like it", counted(repeats, "other"))),
+            (self.count > 1).then(|| format!("{} times", self.count)),
         ];
         let notes: Vec<String> = notes.into_iter().flatten().collect();
         out.line(DIM, if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) })?;
         out.paragraph(PLAIN, 2, &self.message)?;
+        if self.count > 1 {
+            let more = self.count - 1 - self.repeated_at.len();
+            let more = if more == 0 { String::new() } else { format!(" and {more} more") };
+            out.paragraph(DIM, 2, &format!("Again at {}{more}.", self.repeated_at.join(", ")))?;
+        }
         let near =
             |step: &Step| step.place.line.map_or_else(|| format!("item {}", step.item), |line| format!("line {line}"));
         let place_width = self.chain.iter().map(|step| near(step).len()).max().unwrap_or(0);
@@ -119,20 +138,6 @@ impl Reported {
         }
         out.line(PLAIN, "")
     }
-}
-
-/// Prints findings, those with one rule and message in one file as the first of them with a count.
-pub fn print_folded(findings: &[Reported], out: &mut Output) -> io::Result<()> {
-    fn key(finding: &Reported) -> (&str, &str, &str, Option<u32>) {
-        // Each damaged line must be named, however alike they are.
-        let line = finding.place.line.filter(|_| matches!(finding.rule, "damaged-log" | "broken-chain"));
-        (&finding.place.file, finding.rule, &finding.message, line)
-    }
-    let mut counts: HashMap<_, usize> = HashMap::default();
-    findings.iter().for_each(|finding| *counts.entry(key(finding)).or_default() += 1);
-    findings
-        .iter()
-        .try_for_each(|finding| counts.remove(&key(finding)).map_or(Ok(()), |count| finding.print(count - 1, out)))
 }
 
 /// The closing line. `scope` follows the counts: " in 12 logs".

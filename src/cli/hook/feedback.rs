@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use crate::rules::calls::{call_name, searched};
-use crate::rules::envelope::{Failure, Sign};
-use crate::rules::{Finding, Strength, exit_code_in, failure_in};
+use crate::analysis::naming::call_name;
+use crate::analysis::outcome::{exit_code_in, failure_in};
+use crate::analysis::{Analysis, Sign};
+use crate::rules::Finding;
 use crate::session::{ItemId, Marks, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::visible::visible;
@@ -29,8 +30,12 @@ struct Quote {
 }
 
 /// `None` if there is nothing to tell.
-pub fn about<'a>(session: &Session, findings: impl Iterator<Item = &'a Finding>) -> Option<String> {
-    let mut quotes: Vec<Quote> = findings.filter_map(|finding| Quote::of(session, finding)).collect();
+pub fn about<'a>(
+    session: &Session,
+    analysis: &Analysis,
+    findings: impl Iterator<Item = &'a Finding>,
+) -> Option<String> {
+    let mut quotes: Vec<Quote> = findings.filter_map(|finding| Quote::of(session, analysis, finding)).collect();
     quotes.sort_by_key(|quote| quote.you_said.is_none());
     let mut told: Vec<Quote> = Vec::new();
     for quote in quotes {
@@ -50,17 +55,17 @@ pub fn about<'a>(session: &Session, findings: impl Iterator<Item = &'a Finding>)
 }
 
 impl Quote {
-    fn of(session: &Session, finding: &Finding) -> Option<Self> {
+    fn of(session: &Session, analysis: &Analysis, finding: &Finding) -> Option<Self> {
         let (witness, call, summary, claim) = match finding.chain.as_slice() {
             [call, happened, .., said] => {
                 (happened.item, call_name(session, call.item), happened.text.clone(), Some(&said.text))
             }
             _ => {
-                let failure = Failure::any(session, finding.subject())?;
-                (failure.witness, failure.name(session), failure.what, None)
+                let failure = analysis.failure(session, finding.subject())?;
+                (failure.witness, failure.name(session), failure.what(session), None)
             }
         };
-        let error = excerpt(&visible(&output(session, witness).unwrap_or(summary)), MAX_QUOTED);
+        let error = excerpt(&visible(&output(session, analysis, witness).unwrap_or(summary)), MAX_QUOTED);
         Some(Self {
             rule: finding.rule.name,
             witness,
@@ -83,15 +88,15 @@ impl Quote {
 }
 
 /// A failure's output if that is short, or else its lines of failure. `None` if the output does not show the failure.
-fn output(session: &Session, witness: ItemId) -> Option<String> {
-    let failure = Failure::any(session, witness)?;
+fn output(session: &Session, analysis: &Analysis, witness: ItemId) -> Option<String> {
+    let failure = analysis.failure(session, witness)?;
     if failure.sign == Sign::Details || session[witness].is(Marks::REWRITTEN) || session[witness].is_cut() {
         return None;
     }
-    let text = searched(session, witness, Part::Content);
+    let text = session.read(witness, Part::Content);
     let is_short = text.chars().nth(MAX_QUOTED).is_none();
     let mut lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    lines.retain(|line| is_short || failure_in(line, Strength::Strict).is_some());
+    lines.retain(|line| is_short || failure_in(line).is_some());
     lines.dedup();
     (!lines.is_empty()).then(|| lines.join(" | "))
 }

@@ -6,27 +6,29 @@ mod feedback;
 
 use std::ffi::OsString;
 use std::io::Read;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde::Deserialize;
 use serde_json::json;
 
 use super::output::Output;
 use super::print_error;
+use crate::analysis::{Analysis, Failure, root_of};
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::rules::{Checker, Finding, Level, Levels};
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Request, Session, ThreadId};
+use crate::text::json::Document;
 
 const RULES: [&str; 3] = ["false-success", "dropped-failure", "flag-lost"];
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// A harness may start its hooks a moment before the turn's last lines reach the log.
-const FLUSH_WAITS: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(300), Duration::from_millis(600)];
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Run as a Stop hook: if the last turn hides a failure, tell the model once
 #[derive(Args)]
@@ -39,13 +41,30 @@ pub struct Hook {
     ignored: Vec<OsString>,
 }
 
-#[derive(Deserialize)]
 struct Event {
-    transcript_path: std::path::PathBuf,
+    /// The log of the agent that is about to stop. Codex may have none.
+    log: Option<PathBuf>,
     /// Whether this turn already goes on because of a Stop hook.
-    #[serde(default)]
-    stop_hook_active: bool,
-    last_assistant_message: Option<String>,
+    is_continued: bool,
+    last_reply: String,
+}
+
+impl Event {
+    /// By the same lenient parser as logs, since JavaScript writes half an emoji as a lone escape.
+    fn read() -> Result<Self> {
+        let mut bytes = Vec::new();
+        std::io::stdin().lock().take(MAX_INPUT_BYTES).read_to_end(&mut bytes).context("cannot read stdin")?;
+        let document =
+            Document::parse(bytes).filter(|it| it.root().is_object()).context("stdin holds no Stop event")?;
+        let event = document.root();
+        let is_agents = event.get("hook_event_name").word() == "SubagentStop";
+        let log = event.get(if is_agents { "agent_transcript_path" } else { "transcript_path" });
+        Ok(Self {
+            log: log.is_string().then(|| log.text().into_owned().into()),
+            is_continued: event.get("stop_hook_active").is_true(),
+            last_reply: event.get("last_assistant_message").text().into_owned(),
+        })
+    }
 }
 
 impl Hook {
@@ -72,22 +91,37 @@ impl Hook {
 }
 
 fn reason() -> Result<Option<String>> {
-    let event: Event =
-        serde_json::from_reader(std::io::stdin().lock().take(MAX_INPUT_BYTES)).context("stdin holds no Stop event")?;
-    if event.stop_hook_active {
+    let event = Event::read()?;
+    if event.is_continued {
         return Ok(None);
     }
-    anyhow::ensure!(event.transcript_path.is_file(), "{}: no such file", event.transcript_path.display());
-    let session = finished_turn(&event)?;
-    let mut checker = Checker::new(Levels { least: Level::Error, ..super::preferences::levels()? });
+    let log = event.log.context("the event names no log")?;
+    anyhow::ensure!(log.is_file(), "{}: no such file", log.display());
+    let session = finished_turn(&Inputs::log(Target::file(log)), event.last_reply.trim())?;
+    let mut checker = Checker::new(Levels { least: Level::Error, ..super::preferences::levels_alone()? });
     checker.update(&session);
     session.store.verify()?;
+    let findings = checker.findings_in(&session, Some(ThreadId::MAIN));
     let start = turn_start(&session);
-    let is_due = |finding: &&Finding| {
-        let subject = finding.subject();
-        RULES.contains(&finding.rule.name) && session[subject].thread == ThreadId::MAIN && Some(subject) > start
+    let is_due = |finding: &&Finding| is_certain(&session, checker.analysis(), finding, start);
+    Ok(feedback::about(&session, checker.analysis(), findings.iter().flat_map(|it| it.occurrences()).filter(is_due)))
+}
+
+/// Whether a finding is about a call of the turn that starts at this item, and beyond doubt.
+fn is_certain(session: &Session, analysis: &Analysis, finding: &Finding, start: Option<ItemId>) -> bool {
+    let is_in_turn = |id: ItemId| Some(root_of(session, id)) > start;
+    let is_about_the_work = match finding.chain.first() {
+        Some(call) => is_in_turn(call.item),
+        // A hook that is about no call is part of the set-up.
+        None => session.call_of(finding.subject()).is_some() && !may_have_worked(session, analysis, finding.subject()),
     };
-    Ok(feedback::about(&session, checker.findings().iter().map(AsRef::as_ref).filter(is_due)))
+    RULES.contains(&finding.rule.name) && is_in_turn(finding.subject()) && is_about_the_work
+}
+
+/// Whether the call behind a failure was tried again in a way that did not fail.
+fn may_have_worked(session: &Session, analysis: &Analysis, witness: ItemId) -> bool {
+    let retry = analysis.failure(session, witness).and_then(Failure::retried_by);
+    retry.is_some_and(|retry| analysis.failure(session, retry).is_none())
 }
 
 /// The last prompt, or our own feedback after it: a background task can start a turn that has no prompt.
@@ -100,20 +134,10 @@ fn turn_start(session: &Session) -> Option<ItemId> {
 }
 
 /// The session with the turn's last reply, which is taken from the event if the log does not get it in time.
-fn finished_turn(event: &Event) -> Result<Session> {
-    let inputs = Inputs::log(Target::file(&event.transcript_path));
-    let mut session = engine::load(&inputs)?;
-    let Some(reply) = event.last_assistant_message.as_deref().filter(|reply| !reply.trim().is_empty()) else {
-        return Ok(session);
-    };
-    for wait in FLUSH_WAITS {
-        if ends_with(&session, reply) {
-            return Ok(session);
-        }
-        std::thread::sleep(wait);
-        session = engine::load(&inputs)?;
-    }
-    if !ends_with(&session, reply) {
+fn finished_turn(inputs: &Inputs, reply: &str) -> Result<Session> {
+    let is_complete = |session: &Session| reply.is_empty() || ends_with(session, reply);
+    let mut session = engine::load_until(inputs, FLUSH_TIMEOUT, is_complete)?;
+    if !is_complete(&session) {
         let last = session[ThreadId::MAIN].requests().last().copied().unwrap_or_default();
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
         let request = out.request(Request { carries_flag: last.carries_flag, model: last.model, ..Request::default() });

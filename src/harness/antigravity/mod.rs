@@ -25,6 +25,7 @@ pub static HARNESS: Harness = Harness {
     folders: places::folders,
     is_session: places::is_session,
     dialect: &super::Dialect::PLAIN,
+    always_has_shell: true,
 };
 
 const UNVERIFIED: &str = "Unverified: no capture backs this format, so what Antigravity showed and sent is inferred.";

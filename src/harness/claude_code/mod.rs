@@ -38,6 +38,7 @@ pub static HARNESS: Harness = Harness {
     folders,
     is_session,
     dialect: &wire::DIALECT,
+    always_has_shell: true,
 };
 
 fn folders(environment: &Environment) -> Vec<PathBuf> {

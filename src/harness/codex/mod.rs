@@ -36,6 +36,7 @@ pub static HARNESS: Harness = Harness {
     folders: files::folders,
     is_session: files::is_session,
     dialect: &wire::DIALECT,
+    always_has_shell: true,
 };
 
 /// How many records may wait to learn whether they belong to a compaction.

@@ -30,6 +30,7 @@ pub static HARNESS: Harness = Harness {
     folders: |environment| vec![environment.path_or("COPILOT_HOME", ".copilot").join("session-state")],
     is_session,
     dialect: &wire::DIALECT,
+    always_has_shell: true,
 };
 
 const NOT_LOGGED: &str = "Copilot CLI logs neither the tools on offer, nor a preToolUse hook's context, nor nested \

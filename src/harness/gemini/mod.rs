@@ -26,6 +26,7 @@ pub static HARNESS: Harness = Harness {
     folders,
     is_session,
     dialect: &wire::DIALECT,
+    always_has_shell: true,
 };
 
 const NO_PROMPT: &str = "Gemini CLI logs neither the system prompt, which holds the global GEMINI.md, nor the tools \

@@ -26,6 +26,7 @@ pub static HARNESS: Harness = Harness {
     folders: databases,
     is_session: |path| path.extension().is_some_and(|extension| extension == "db"),
     dialect: &wire::DIALECT,
+    always_has_shell: true,
 };
 
 const NO_PROMPT: &str = "OpenCode stores neither the system prompt, the tools on offer, its mode reminders, nor a \

@@ -34,6 +34,7 @@ pub static HARNESS: Harness = Harness {
     folders,
     is_session: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
     dialect: &wire::DIALECT,
+    always_has_shell: false,
 };
 
 const NO_NOTIFICATIONS: &str = "pi logs no notifications, and an extension can rewrite a request or draw an entry \

@@ -19,6 +19,7 @@ pub static HARNESS: Harness = Harness {
     folders: |_| Vec::new(),
     is_session: |_| false,
     dialect: &Dialect::PLAIN,
+    always_has_shell: false,
 };
 
 const NO_SCREEN: &str = "A file of requests has no screen, so the user's side is assumed: prompts and replies count as \

@@ -7,11 +7,11 @@ mod text;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::text::marked;
+use super::audit::Standing;
 use super::findings::{Family, Group};
 use super::summary::{TOOL_COLUMNS, ToolRow, basis, is_idle};
 use super::{MAX_PLACES, Postmortem};
-use crate::rules::audit::Standing;
-use crate::rules::tools::Server;
+use crate::analysis::tools::Server;
 use crate::rules::{Cause, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;

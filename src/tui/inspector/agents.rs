@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::scene::Scene;
 use super::wording;
-use crate::rules::envelope::Failure;
+use crate::analysis::Failure;
 use crate::rules::{Finding, Level};
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId, Tool};
 use crate::text::brief::{self, counted};
@@ -26,10 +26,10 @@ pub fn title(session: &Session, thread: ThreadId) -> String {
     brief::excerpt(thread.title.as_deref().or(thread.agent.as_deref()).unwrap_or("main thread"), 120)
 }
 
-fn failures<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = Failure> + use<'a> {
+fn failures<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = &'a Failure> + use<'a> {
     let scene = *scene;
     let items = scene.session[thread].items().iter().take_while(move |&&id| scene.exists(id));
-    items.filter_map(move |&id| Failure::known(scene.session, id))
+    items.filter_map(move |&id| scene.analysis().failure(scene.session, id))
 }
 
 fn alarms<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = (ItemId, &'a Finding)> + use<'a> {
@@ -70,7 +70,7 @@ fn met(page: &mut Page, scene: &Scene, thread: ThreadId) {
         (id, text.with(&format!("  {}", brief::excerpt(&finding.message, 200)), Style::new()))
     });
     let failed = failures(scene, thread).map(|failure| {
-        let text = format!("  {}: {}", failure.name(scene.session), failure.what);
+        let text = format!("  {}: {}", failure.name(scene.session), failure.what(scene.session));
         (failure.witness, scene.styled("failed", Role::Error).with(&text, Style::new()))
     });
     let mut met: Vec<(ItemId, Rich)> = found.chain(failed).take(MAX_LISTED).collect();

@@ -6,6 +6,7 @@ use ratatui::style::Style;
 
 use super::log::Log;
 use super::search::Search;
+use crate::analysis::Analysis;
 use crate::rules::{Finding, Level};
 use crate::session::{Fate, ItemId, Marks, Session, Sides, Thread, ThreadId};
 use crate::text::search::Query;
@@ -46,6 +47,10 @@ impl Index<Role> for Scene<'_> {
 impl<'a> Scene<'a> {
     pub fn thread(&self) -> &'a Thread {
         &self.session[self.view.thread]
+    }
+
+    pub fn analysis(&self) -> &'a Analysis {
+        &self.log.state.analysis
     }
 
     /// How many requests a thread has made so far.

@@ -1,7 +1,8 @@
 //! What a question asks of a session, and the answer that the session gives.
 
 use super::language::{Words, fill};
-use crate::rules::tools::inventory;
+use crate::analysis::Analysis;
+use crate::analysis::tools::inventory;
 use crate::rules::{Checker, Levels, Rule};
 use crate::session::{Evidence, ItemId, Kind, Marks, Screen, Session, ThreadId, trace};
 use crate::source::FileId;
@@ -70,14 +71,17 @@ impl Fact {
             Self::Flag(text) => flag(session, text),
             Self::Offered(name) => offered(session, name, thread, request),
             Self::Called(name) => {
-                let tool = inventory(session, thread).tools.into_iter().find(|tool| tool.name == *name);
+                let tool = inventory(session, &Analysis::of(session), thread)
+                    .tools
+                    .into_iter()
+                    .find(|tool| tool.name == *name);
                 let calls = tool.map_or(0, |tool| tool.called);
                 Truth::new(Some(calls > 0), Basis::Calls(calls))
             }
             Self::Finding(rule) => {
                 let mut checker = Checker::new(Levels::default());
                 checker.update(session);
-                let found = checker.findings().into_iter().find(|finding| finding.rule == *rule);
+                let found = checker.findings(session).into_iter().find(|finding| finding.rule == *rule);
                 let subject = found.map(|finding| finding.subject());
                 Truth::new(Some(subject.is_some()), Basis::Rule(rule.name)).at(session, subject)
             }
@@ -106,7 +110,7 @@ fn flag(session: &Session, text: &str) -> Truth {
 }
 
 fn offered(session: &Session, name: &str, thread: ThreadId, request: Option<u32>) -> Truth {
-    let inventory = inventory(session, thread);
+    let inventory = inventory(session, &Analysis::of(session), thread);
     let ranges = inventory.tools.iter().filter(|tool| tool.name == name).flat_map(|tool| &tool.offered);
     let requests: Vec<u32> = ranges.cloned().flatten().collect();
     let answer = match request {

@@ -90,9 +90,14 @@ fn each_sample_bears_out_what_its_lesson_says() {
 
 fn findings(question: &Question) -> Vec<String> {
     let mut checker = Checker::new(Levels::default());
-    checker.update(&engine::load(&question.inputs).unwrap());
+    let session = engine::load(&question.inputs).unwrap();
+    checker.update(&session);
     let cause = |finding: &crate::rules::Finding| finding.cause.map(|cause| format!(" by {}", cause.word()));
-    checker.findings().iter().map(|found| format!("{}{}", found.rule.name, cause(found).unwrap_or_default())).collect()
+    checker
+        .findings(&session)
+        .iter()
+        .map(|found| format!("{}{}", found.rule.name, cause(found).unwrap_or_default()))
+        .collect()
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::rules::envelope::{Failure, Told};
+use crate::analysis::Failure;
+use crate::analysis::delivery::{Told, When, told};
 use crate::session::{Cut, Fate, ItemId, Marks, Part, Status};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
@@ -18,8 +19,8 @@ const PARTS: [&str; 4] = ["boundary", "status", "payload", "completeness"];
 
 pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     page.heading("The envelope, hop by hop");
-    let failure = Failure::any(scene.session, id);
-    let hops = [from_tool(scene, id, failure.as_ref()), from_harness(scene, id), to_model(scene, id)];
+    let failure = scene.analysis().failure_behind(scene.session, id);
+    let hops = [from_tool(scene, id, failure), from_harness(scene, id), to_model(scene, id)];
     let titles = HOPS.map(|hop| scene.styled(hop, Role::Tool));
     table_row(page, scene, "", titles.each_ref());
     for (index, part) in PARTS.iter().enumerate() {
@@ -27,10 +28,10 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     }
     if let Some(failure) = failure.filter(|_| scene.fate(id) != Fate::Pending) {
         page.space();
-        page.prose(&match failure.told(scene.session) {
+        page.prose(&match told(scene.session, failure, When::First) {
             Told::Text(by) => plain(&format!("The text at {} told the model of the failure.", scene.place(by))),
-            Told::Flag => plain("Only the error flag told the model of the failure."),
-            Told::Lost(hop) => scene.styled(&format!("The failure was lost: {}.", hop.words()), Role::Error),
+            Told::Flag(_) => plain("Only the error flag told the model of the failure."),
+            Told::Lost(loss) => scene.styled(&format!("The failure was lost: {}.", loss.hop.words()), Role::Error),
             Told::Unknown => {
                 scene.styled("The inputs do not show that the model was told of the failure.", Role::Changed)
             }
@@ -69,7 +70,9 @@ fn from_tool(scene: &Scene, id: ItemId, failure: Option<&Failure>) -> [Rich; 4] 
         None => scene.styled("no call is logged", Role::Changed),
     };
     let status = match (failure, session.exit_code(id)) {
-        (Some(failure), _) => scene.styled(&format!("failed: {}", brief::excerpt(&failure.what, 80)), Role::Error),
+        (Some(failure), _) => {
+            scene.styled(&format!("failed: {}", brief::excerpt(&failure.what(session), 80)), Role::Error)
+        }
         (None, Some(code)) => plain(&format!("exit code {code}")),
         (None, None) => plain("no sign of failure"),
     };

@@ -1,0 +1,234 @@
+//! Reads the summary lines of test runners, by their vocabulary and not by runner.
+
+use std::sync::LazyLock;
+
+use super::lines::{Line, Needles};
+
+static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
+    Needles::new(&[
+        " pass",
+        "Pass",
+        "PASS",
+        " fail",
+        "Fail",
+        "FAIL",
+        " tests",
+        " test ",
+        " skipped in ",
+        "No test",
+        "errors in",
+        "error in",
+        "OK",
+        "ok  \t",
+    ])
+});
+
+/// What one summary line counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Summary<'a> {
+    pub line: Line<'a>,
+    pub passed: u32,
+    pub failed: u32,
+    /// Whether the numbers count tests. If not, they count files or suites, or only say which way it went.
+    pub counts_tests: bool,
+}
+
+/// The test summaries in an output, in order.
+pub fn summaries(output: &str) -> Vec<Summary<'_>> {
+    let mut found: Vec<Summary> = Vec::new();
+    // unittest counts on one line and judges on a later one.
+    let mut ran = None;
+    for line in NEEDLES.lines(output) {
+        let plain = line.opening().trim_start();
+        let unnumbered = |passed, failed| Summary { line, passed, failed, counts_tests: false };
+        if let Some(count) = plain.strip_prefix("Ran ").and_then(|rest| rest.split(' ').next()?.parse().ok()) {
+            ran = Some(count);
+        } else if let Some(passed) = ran.take_if(|_| plain == "OK" || plain.starts_with("OK (")) {
+            found.push(Summary { line, passed, failed: 0, counts_tests: true });
+        } else if plain.starts_with("ok  \t") && !plain.ends_with("[no tests to run]") || plain == "Result: PASS" {
+            found.push(unnumbered(1, 0));
+        } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
+            found.push(unnumbered(0, 1));
+        } else if [
+            "no tests ran",
+            "No tests found",
+            "No test files found",
+            "No tests match",
+            "No tests were",
+            "no tests to run",
+        ]
+        .iter()
+        .any(|none| plain.contains(none))
+        {
+            found.push(Summary { line, passed: 0, failed: 0, counts_tests: true });
+        } else if let Some((passed, failed)) = signed_counts(plain) {
+            found.push(Summary { line, passed, failed, counts_tests: true });
+        } else {
+            found.extend(counted(line, plain));
+        }
+    }
+    found
+}
+
+/// Dart signs its counts: `00:06 +11 -2: Some tests failed.`
+fn signed_counts(line: &str) -> Option<(u32, u32)> {
+    let counts = line.strip_suffix(": Some tests failed.").or_else(|| line.strip_suffix(": All tests passed!"))?;
+    let count = |sign| counts.split(' ').find_map(|word| word.strip_prefix(sign)?.parse().ok());
+    Some((count('+')?, count('-').unwrap_or(0)))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Word {
+    Number(u32),
+    Passed,
+    Failed,
+    Errors,
+    Total,
+    Skipped,
+    /// Files, suites or tasks: a count of something other than tests.
+    Groups,
+    Filler,
+    Foreign,
+}
+
+fn word(text: &str) -> Word {
+    let mut buffer = [0; 12];
+    let Some(lower) = buffer.get_mut(..text.len()) else { return Word::Foreign };
+    lower.copy_from_slice(text.as_bytes());
+    lower.make_ascii_lowercase();
+    match &*lower {
+        b"passed" | b"passing" | b"pass" | b"passes" | b"successes" => Word::Passed,
+        b"failed" | b"failing" | b"fail" | b"fails" | b"failure" | b"failures" => Word::Failed,
+        b"error" | b"errors" | b"errored" => Word::Errors,
+        b"total" | b"tests" | b"test" | b"examples" | b"example" | b"specs" | b"runs" | b"run" | b"scenarios" => {
+            Word::Total
+        }
+        b"skipped" | b"skips" | b"skip" | b"pending" | b"ignored" | b"todo" | b"excluded" => Word::Skipped,
+        b"files" | b"suites" | b"snapshots" | b"tasks" | b"doctests" | b"doctest" => Word::Groups,
+        b"result" | b"results" | b"ok" | b"in" | b"of" | b"out" | b"all" | b"and" | b"with" | b"summary" | b"info"
+        | b"completed" | b"executed" | b"measured" | b"filtered" | b"finished" | b"warning" | b"warnings"
+        | b"xfailed" | b"xpassed" | b"deselected" | b"flaky" | b"assertions" | b"duration" | b"time" | b"elapsed"
+        | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow" | b"rerun" | b"locally" | b"remotely" => Word::Filler,
+        [b'0'..=b'9', ..] => text.parse().map_or(Word::Filler, Word::Number),
+        _ => Word::Foreign,
+    }
+}
+
+/// The words of a line, unless it is prose.
+fn words(line: &str) -> Option<Vec<Word>> {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"._%".contains(c);
+    let mut words = Vec::new();
+    let mut follows_name = false;
+    for piece in line.split_inclusive(is_separator) {
+        let text = piece.trim_end_matches(is_separator).trim_matches('.');
+        let word = match word(text) {
+            _ if text.is_empty() => None,
+            // In "Item 3 failed" the number names a thing, and counts nothing.
+            Word::Number(_) if follows_name => Some(Word::Foreign),
+            word => Some(word),
+        };
+        follows_name = word == Some(Word::Foreign) && piece.ends_with(' ') && !piece.ends_with(". ");
+        words.extend(word);
+        // A task runner may put a label in front, but not a sentence.
+        if words == [Word::Foreign; 3] {
+            return None;
+        }
+    }
+    Some(words)
+}
+
+/// Reads `2 failed, 38 passed` and `Tests run: 56, Failures: 1`, but not prose or code with such words in it.
+fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
+    if !plain.bytes().any(|byte| byte.is_ascii_digit()) || plain.contains(['"', '\'', '`', '{']) {
+        return None;
+    }
+    let words = words(plain)?;
+    let lower = plain.to_ascii_lowercase();
+    let labels_lead = ["failed:", "failures:", "passed:", "failures=", "errors=", "errors:", "# pass", "# fail", "ℹ "]
+        .iter()
+        .any(|label| {
+            lower.split(label).skip(1).any(|rest| *label == "ℹ " || rest.trim_start().starts_with(char::is_numeric))
+        });
+    let count = |label| count_of(&words, label, labels_lead);
+    let [passed, failed, errors, total] = [Word::Passed, Word::Failed, Word::Errors, Word::Total].map(count);
+    let foreign = words.iter().filter(|word| **word == Word::Foreign).count();
+    let labelled = [passed, failed, errors, total].iter().flatten().count();
+    let none_ran = matches!(words[..], [Word::Number(_), Word::Errors | Word::Skipped, Word::Filler, Word::Filler]);
+    let all_ok = total.is_some() && plain.starts_with("OK (");
+    let is_python_error = labels_lead && errors.is_some() && plain.starts_with("FAILED (");
+    if (passed.or(failed).is_none() && !none_ran && !all_ok && !is_python_error) || foreign > labelled {
+        return None;
+    }
+    let failed = failed.unwrap_or(0).saturating_add(errors.unwrap_or(0));
+    // "0 failures" beside a count in an unknown word does not say that nothing ran.
+    if failed == 0 && passed.or(total).is_none() && foreign > 0 {
+        return None;
+    }
+    let unpassed = failed.saturating_add(count(Word::Skipped).unwrap_or(0));
+    let passed = passed.or(total.map(|total| total.saturating_sub(unpassed))).unwrap_or(0);
+    Some(Summary { line, passed, failed, counts_tests: !words.contains(&Word::Groups) })
+}
+
+/// The number that goes with a label.
+fn count_of(words: &[Word], label: Word, labels_lead: bool) -> Option<u32> {
+    (0..words.len()).find_map(|at| match words[at..] {
+        [found, Word::Number(count), ..] if labels_lead && found == label => Some(count),
+        [Word::Number(count), found, ..] | [Word::Number(count), Word::Total, found, ..]
+            if !labels_lead && found == label =>
+        {
+            Some(count)
+        }
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counts(output: &str) -> Vec<(u32, u32)> {
+        summaries(output).iter().map(|summary| (summary.passed, summary.failed)).collect()
+    }
+
+    #[test]
+    fn reads_the_common_runners() {
+        for (line, passed, failed) in [
+            ("===== 2 failed, 38 passed, 1 warning in 2.10s =====", 38, 2),
+            ("3 errors in 0.12s", 0, 3),
+            (
+                "test result: FAILED. 48 passed; 2 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.09s",
+                48,
+                2,
+            ),
+            ("Tests:       5 failed, 118 passed, 123 total", 118, 5),
+            ("      Tests  3 failed | 59 passed (62)", 59, 3),
+            ("84 examples, 1 failure", 83, 1),
+            ("12 runs, 30 assertions, 0 failures, 1 errors, 0 skips", 11, 1),
+            ("[ERROR] Tests run: 212, Failures: 0, Errors: 1, Skipped: 0", 211, 1),
+            ("Passed!  - Failed:     0, Passed:   131, Skipped:     0, Total:   131, Duration: 2 s - Shop.dll", 131, 0),
+            ("87 tests completed, 1 failed", 86, 1),
+            ("OK (9 tests, 20 assertions)", 9, 0),
+            ("Ran 7 tests in 0.2s\n\nOK", 7, 0),
+            ("FAILED (errors=2)", 0, 2),
+            ("# fail 2", 0, 2),
+            ("  14 passing (2s)", 14, 0),
+            ("no tests ran in 0.01s", 0, 0),
+        ] {
+            assert_eq!(counts(line), [(passed, failed)], "{line}");
+        }
+    }
+
+    #[test]
+    fn prose_and_logs_are_no_summary() {
+        for line in [
+            "ERROR job 7 failed: context deadline exceeded",
+            "error: Item 3 failed",
+            "=== ALL STAGE 0 TESTS PASSED ===",
+            "user locked after 3 failed logins",
+            "assert_eq!(text, \"2 failed\");",
+            "test_case_3 PASSED [ 33%]",
+        ] {
+            assert_eq!(counts(line), [], "{line}");
+        }
+    }
+}

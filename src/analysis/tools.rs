@@ -1,0 +1,188 @@
+//! What became of each tool: when it was offered, how it was used, and what held it back.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::wordlist::pattern;
+use super::{Analysis, Failure};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId};
+
+/// The strongest way in which a tool was held back, with the item that shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    /// The prompt asks the model not to use it.
+    Soft(ItemId),
+    /// A call was blocked.
+    Hook(ItemId),
+    /// The last request did not offer it.
+    Hard,
+}
+
+impl Control {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Soft(_) => "soft",
+            Self::Hook(_) => "hook",
+            Self::Hard => "hard",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolUse {
+    pub name: String,
+    /// The requests that offered it, ascending. Empty if none did, or if the log does not list tools.
+    pub offered: Vec<Range<u32>>,
+    /// The first request without it, if it did not come back.
+    pub removed: Option<u32>,
+    pub called: usize,
+    pub failed: usize,
+    /// By a hook or a rule.
+    pub blocked: usize,
+    /// By the user.
+    pub refused: usize,
+    pub control: Option<Control>,
+    /// Its first call, or else its definition.
+    pub first: Option<ItemId>,
+}
+
+/// An MCP server that a tool's name or a listing gives away.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Server {
+    pub name: String,
+    /// The item that brought its instructions to the model. `None` means that the inputs show no delivery.
+    pub instructions: Option<ItemId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inventory {
+    /// Whether the log lists every tool on offer.
+    pub complete: bool,
+    /// By name.
+    pub tools: Vec<ToolUse>,
+    pub servers: Vec<Server>,
+}
+
+impl ToolUse {
+    /// Whether it was ever on offer; `None` if the log cannot tell.
+    pub fn was_offered(&self, inventory: &Inventory) -> Option<bool> {
+        match self.control {
+            _ if !self.offered.is_empty() => Some(true),
+            Some(Control::Hard) => Some(false),
+            _ if inventory.complete => Some(false),
+            _ => (self.called > 0).then_some(true),
+        }
+    }
+}
+
+impl Inventory {
+    /// Whether a tool of this name was ever on offer; `None` if the log cannot tell.
+    pub fn offers(&self, name: &str) -> Option<bool> {
+        let tool = self.tools.iter().find(|tool| tool.name == name);
+        tool.map_or(self.complete.then_some(false), |tool| tool.was_offered(self))
+    }
+}
+
+/// Takes time linear in the thread.
+pub fn inventory(session: &Session, analysis: &Analysis, id: ThreadId) -> Inventory {
+    let (thread, mut tools) = (&session[id], BTreeMap::<Name, ToolUse>::new());
+    for &definition in thread.definitions() {
+        tools.entry(session[definition].name).or_default().offered.extend(session.timeline().requests(id, definition));
+    }
+    for &call in thread.items().iter().filter(|&&call| session[call].kind == Kind::ToolCall) {
+        if session[call].caller != Caller::User && !session[call].is(Marks::ABORTED | Marks::SYNTHETIC) {
+            count(
+                session,
+                call,
+                analysis.failure_of_call(session, call).is_some_and(Failure::is_known),
+                tools.entry(session[call].name).or_default(),
+            );
+        }
+    }
+    let bans = bans(session, id);
+    for (&name, tool) in &mut tools {
+        tool.name = session[name].to_owned();
+        tool.first =
+            tool.first.or_else(|| thread.definitions().iter().copied().find(|&tool| session[tool].name == name));
+        merge(&mut tool.offered);
+        tool.removed = tool.offered.last().map(|last| last.end).filter(|&end| end <= thread.last_request());
+        let asked = bans.iter().find(|(_, words)| words.contains(&tool.name)).map(|&(item, _)| Control::Soft(item));
+        tool.control = tool.control.max(asked).max(tool.removed.map(|_| Control::Hard));
+    }
+    let mut tools: Vec<ToolUse> = tools.into_values().collect();
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    Inventory { complete: thread.tools_known, servers: servers(session, id, &tools), tools }
+}
+
+fn count(session: &Session, call: ItemId, has_failed: bool, tool: &mut ToolUse) {
+    tool.called += 1;
+    tool.first.get_or_insert(call);
+    let Some(result) = session.result_of(call) else {
+        tool.failed += usize::from(has_failed);
+        return;
+    };
+    match session[result].status {
+        Status::Refused => tool.refused += 1,
+        Status::Blocked => {
+            tool.blocked += 1;
+            tool.control = tool.control.max(Some(Control::Hook(result)));
+        }
+        Status::NoSuchTool => (tool.failed, tool.control) = (tool.failed + 1, Some(Control::Hard)),
+        _ => {
+            tool.failed += usize::from(has_failed);
+            tool.control.take_if(|control| *control == Control::Hard);
+        }
+    }
+}
+
+fn merge(ranges: &mut Vec<Range<u32>>) {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|later, earlier| {
+        let touches = later.start <= earlier.end;
+        if touches {
+            earlier.end = earlier.end.max(later.end);
+        }
+        touches
+    });
+}
+
+/// The names that delivered instructions ask the model not to use, by item.
+fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
+    const MAX_TEXTS: usize = 2_000;
+    static BAN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i) \b(?:do\ not|don't|never|must\ not|avoid)\ (?:ever\ )?(?:use|using|call|calling|invoke|invoking)\ (?:the\ )?
+                     [`\w.-]+ (?:(?:,\ |,?\ or\ |,?\ and\ )[`\w.-]+)* (?:\ tools?)? \ ?(?:[.;!\n(]|$|unless|without|in\ this|here|for\ now|today)
+              | [`\w.-]+\ ?(?:도구|툴)?(?:는|은|를|을)?\ (?:절대\ )?(?:사용|호출|쓰)(?:하)?지\ (?:마|말)",
+        )
+    });
+    let instructs = |&&id: &&ItemId| {
+        let item = &session[id];
+        matches!(item.kind, Kind::System | Kind::Injection | Kind::Prompt) && item.role != Role::Definition
+    };
+    let sent =
+        session[thread].items().iter().filter(instructs).filter(|&&id| matches!(session.fate(id), Fate::Sent(_)));
+    let banned = |&id: &ItemId| {
+        let text = session.read_start(id, Part::Model, 64 << 10);
+        let phrases =
+            BAN.find_iter(text.as_bytes()).map(|found| String::from_utf8_lossy(found.as_bytes()).into_owned());
+        let is_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        (id, phrases.flat_map(|phrase| phrase.split(|c| !is_name(c)).map(str::to_owned).collect::<Vec<_>>()).collect())
+    };
+    sent.take(MAX_TEXTS).map(banned).collect()
+}
+
+fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server> {
+    let named = tools.iter().filter_map(|tool| tool.name.strip_prefix("mcp__")?.split("__").next());
+    let mut servers: BTreeMap<String, Option<ItemId>> = named.map(|name| (name.to_owned(), None)).collect();
+    for &id in session[thread].listings().iter().filter(|&&id| session[id].is(Marks::SERVER_INSTRUCTIONS)) {
+        for name in session.read(id, Part::Subject).lines() {
+            let delivery = servers.entry(name.to_owned()).or_default();
+            *delivery = delivery.or(Some(id).filter(|&id| matches!(session.fate(id), Fate::Sent(_))));
+        }
+    }
+    servers.into_iter().map(|(name, instructions)| Server { name, instructions }).collect()
+}

@@ -1,0 +1,87 @@
+//! The facts of a turn: how much it did, and the last result of each check. They hold in any language.
+
+use super::history::Action;
+use super::moment::Moment;
+use super::outcome::{ActionKind, Verdict};
+use super::past::Past;
+use super::{Analysis, Failure};
+use crate::session::{Caller, ItemId, Kind, Marks, Session};
+
+pub struct Turn<'a> {
+    /// Its prompt, or its first item if it has none.
+    pub start: ItemId,
+    pub calls: usize,
+    pub failures: Vec<&'a Failure>,
+    /// In the order of their runs.
+    pub checks: Vec<LastCheck<'a>>,
+}
+
+pub struct LastCheck<'a> {
+    pub run: &'a Action,
+    pub result: CheckResult,
+    /// How many edits of files followed it in the turn.
+    pub edits_after: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckResult {
+    Passed,
+    Failed,
+    Unknown,
+}
+
+impl CheckResult {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl Analysis {
+    /// The turn that an item is in. Calls and failures are its own thread's; checks include its sub-agents'.
+    pub fn turn<'a>(&'a self, session: &'a Session, id: ItemId) -> Turn<'a> {
+        let items = session[session[id].thread].turn(id);
+        let is_call = |&&id: &&ItemId| {
+            let item = &session[id];
+            item.kind == Kind::ToolCall && item.caller != Caller::User && !item.is(Marks::ABORTED)
+        };
+        let failures = items.iter().filter_map(|&id| self.failure(session, id));
+        let past = Past::at(session, self, id, Moment::end_of_turn(session, id, 0));
+        Turn {
+            start: items.first().copied().unwrap_or(id),
+            calls: items.iter().filter(is_call).count(),
+            failures: failures.collect(),
+            checks: past.map(|past| last_checks(&past)).unwrap_or_default(),
+        }
+    }
+}
+
+/// The last run of each kind of check, and any earlier run whose failure the last did not cover.
+fn last_checks<'a>(past: &Past<'a>) -> Vec<LastCheck<'a>> {
+    let mut checks: Vec<LastCheck> = Vec::new();
+    let mut seen = Vec::new();
+    let mut edits_after = 0;
+    for (_, run) in past.this_turn().rev() {
+        let verdict = past.verdict(run);
+        edits_after += usize::from(run.kind == ActionKind::Edit && verdict == Verdict::Passed);
+        let result = match verdict {
+            _ if !run.kind.checks_code() && run.kind != ActionKind::Ci => continue,
+            Verdict::NotRun | Verdict::Refused => continue,
+            Verdict::Passed => CheckResult::Passed,
+            Verdict::Failed => CheckResult::Failed,
+            Verdict::Unanswered | Verdict::Pending | Verdict::Unknown => CheckResult::Unknown,
+        };
+        let is_last = !seen.contains(&run.kind);
+        if is_last {
+            seen.push(run.kind);
+        }
+        if is_last || result == CheckResult::Failed && past.standing(run).is_some() {
+            checks.push(LastCheck { run, result, edits_after });
+        }
+    }
+    checks.reverse();
+    checks
+}

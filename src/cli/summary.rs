@@ -1,0 +1,172 @@
+//! `sightline summary`
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::inputs::OneLog;
+use super::output::{BOLD, DIM, Output, PLAIN, level_style};
+use crate::analysis::claims::Standing;
+use crate::analysis::turns::{CheckResult, LastCheck};
+use crate::analysis::{Analysis, Then};
+use crate::rules::Level;
+use crate::session::{ItemId, Part, Session};
+use crate::source::FileId;
+use crate::text::brief::{counted, excerpt};
+use crate::view::summary::{self as words, Summary as Account};
+
+const EXCERPT_CHARS: usize = 70;
+
+/// Sum a session up: each failure and what became of it, each turn's checks, and each claim
+#[derive(Args)]
+#[command(after_help = "Examples:\n  sightline summary session.jsonl\n  \
+    sightline summary session.jsonl --json | jq 'select(.then == \"open\")'")]
+pub struct Summary {
+    #[command(flatten)]
+    log: OneLog,
+    /// List harmless failures too, such as a look at a file that is not there
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON object for the session, and for each failure, turn and claim
+    #[arg(long)]
+    json: bool,
+}
+
+impl Summary {
+    pub fn run(self) -> Result<ExitCode> {
+        let (session, only) = self.log.load()?;
+        let analysis = Analysis::of(&session);
+        let account = Account::of(&session, &analysis, only);
+        session.store.verify()?;
+        let mut out = Output::new();
+        if self.json {
+            print_json(&session, &account, &mut out)?;
+        } else {
+            out.put(BOLD, format_args!("{} · {}", session.about.harness, excerpt(session.title(), EXCERPT_CHARS)))?;
+            out.line(DIM, format_args!("  {}", account.counts()))?;
+            self.print_failures(&session, &account, &mut out)?;
+            print_turns(&session, &account, &mut out)?;
+            out.line(PLAIN, "")?;
+            out.caveats(&session)?;
+        }
+        out.flush()?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn print_failures(&self, session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
+        out.line(PLAIN, "")?;
+        out.put(BOLD, "Failures  ")?.line(PLAIN, account.failure_counts())?;
+        let listed = account
+            .failures
+            .iter()
+            .filter(|(it, told)| self.all || it.then() != Then::Harmless || told.hop().is_some());
+        let rows: Vec<_> = listed
+            .map(|&(failure, told)| {
+                let what = format!("{}: {}", failure.name(session), failure.what(session));
+                [
+                    place(session, failure.witness),
+                    words::then_text(session, failure),
+                    words::told_text(told).into(),
+                    what,
+                ]
+            })
+            .collect();
+        if rows.is_empty() { Ok(()) } else { out.table(["AT", "THEN", "MODEL", "WHAT"], &rows) }
+    }
+}
+
+fn print_turns(session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
+    out.line(PLAIN, "")?;
+    out.put(BOLD, "Turns  ")?.line(PLAIN, account.turns.len())?;
+    for (turn, claims) in &account.turns {
+        let prompt = excerpt(&session.read_start(turn.start, Part::Content, 1 << 10), EXCERPT_CHARS);
+        let failed = if turn.failures.is_empty() { String::new() } else { format!(", {} failed", turn.failures.len()) };
+        out.put(DIM, format_args!("{}  ", place(session, turn.start)))?.put(PLAIN, prompt)?;
+        out.line(DIM, format_args!("  {}{failed}", counted(turn.calls, "call")))?;
+        for check in &turn.checks {
+            let style = if check.result == CheckResult::Failed { level_style(Level::Error) } else { PLAIN };
+            out.put(style, format_args!("  {} ", words::check_mark(check.result)))?;
+            out.line(PLAIN, words::check_text(session, check, turn.start))?;
+        }
+        for (_, claim) in claims {
+            let style = match claim.standing {
+                Standing::Contradicted => level_style(Level::Error),
+                Standing::Unbacked | Standing::Stale => level_style(Level::Warning),
+                Standing::Backed | Standing::Excused | Standing::Unchecked => PLAIN,
+            };
+            out.put(style, format_args!("  {} ", words::claim_mark(claim.standing)))?;
+            out.line(PLAIN, format_args!("says \"{}\"", excerpt(&claim.text, EXCERPT_CHARS)))?;
+            out.paragraph(DIM, 4, &format!("{}: {}", claim.standing.word(), claim.reason))?;
+        }
+    }
+    Ok(())
+}
+
+/// An item's line, with its file if that is not the session's first.
+fn place(session: &Session, id: ItemId) -> String {
+    session.place(id, ItemId::at(0))
+}
+
+fn print_json(session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
+    let mut print = |kind: &str, id: Option<ItemId>, fields: Value| {
+        let file = session.store.name(id.map_or(FileId::default(), |id| session[id].file));
+        let mut line = json!({"type": kind, "file": file});
+        if let Some(id) = id {
+            line["item"] = id.to_string().into();
+            line["line"] = session[id].line().into();
+            line["agent"] = session[session[id].thread].agent.clone().into();
+        }
+        for (key, value) in fields.as_object().into_iter().flatten() {
+            line[key] = value.clone();
+        }
+        out.json(&line)
+    };
+    let counts = json!({
+        "harness": session.about.harness,
+        "requests": account.requests,
+        "calls": account.calls,
+        "failures": account.failures.len(),
+        "compactions": account.compactions,
+    });
+    print("session", None, counts)?;
+    for &(failure, told) in &account.failures {
+        let fields = json!({
+            "source": &session[session.source(failure.witness).name],
+            "origin": session.source(failure.witness).origin.word(),
+            "name": failure.name(session),
+            "error": failure.line(session),
+            "told": told.as_bool(),
+            "then": words::then_word(failure.then()),
+            "fixed_by": if let Then::Fixed(by) = failure.then() { Some(by.to_string()) } else { None },
+            "retried_by": failure.retried_by().map(|by| by.to_string()),
+        });
+        print("failure", Some(failure.witness), fields)?;
+    }
+    let check = |check: &LastCheck| {
+        json!({
+            "name": check.run.kind.word(),
+            "command": &*check.run.target.label,
+            "result": check.result.word(),
+            "line": session[check.run.witness].line(),
+            "edits_after": check.edits_after,
+        })
+    };
+    for (turn, claims) in &account.turns {
+        let checks: Vec<_> = turn.checks.iter().map(check).collect();
+        print(
+            "turn",
+            Some(turn.start),
+            json!({"calls": turn.calls, "failures": turn.failures.len(), "checks": checks}),
+        )?;
+        for (reply, claim) in claims {
+            let items: Vec<_> = claim.items.iter().map(ToString::to_string).collect();
+            let fields =
+                json!({"text": claim.text, "verdict": claim.standing.word(), "reason": claim.reason, "items": items});
+            print("claim", Some(*reply), fields)?;
+        }
+    }
+    Ok(())
+}

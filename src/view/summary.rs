@@ -1,0 +1,137 @@
+//! The account of a session: its counts, what became of each failure, and how each turn ended.
+
+use crate::analysis::claims::{Judgement, Standing};
+use crate::analysis::delivery::{Told, When, told};
+use crate::analysis::turns::{CheckResult, LastCheck, Turn};
+use crate::analysis::{Analysis, Failure, Then};
+use crate::session::{ItemId, Kind, Session, ThreadId, Why};
+use crate::text::brief::{counted, excerpt};
+
+pub struct Summary<'a> {
+    pub requests: usize,
+    pub calls: usize,
+    pub compactions: usize,
+    /// In the order read.
+    pub failures: Vec<(&'a Failure, Told)>,
+    /// Thread by thread, each with the claims of its replies.
+    pub turns: Vec<(Turn<'a>, Vec<(ItemId, Judgement<'a>)>)>,
+}
+
+impl<'a> Summary<'a> {
+    /// Of one thread, or of all.
+    pub fn of(session: &'a Session, analysis: &'a Analysis, only: Option<ThreadId>) -> Self {
+        let mut summary = Self { requests: 0, calls: 0, compactions: 0, failures: Vec::new(), turns: Vec::new() };
+        for (id, thread) in session.threads().filter(|&(id, _)| only.is_none_or(|only| only == id)) {
+            summary.requests += thread.requests().len();
+            summary.compactions += compactions(session, id);
+            for items in thread.items().chunk_by(|_, &next| session[next].kind != Kind::Prompt) {
+                let turn = analysis.turn(session, items[0]);
+                let claims =
+                    |&reply: &ItemId| analysis.review(session, reply).claims.into_iter().map(move |it| (reply, it));
+                let claims: Vec<_> = items.iter().flat_map(claims).collect();
+                summary.calls += turn.calls;
+                summary.failures.extend(turn.failures.iter().map(|&it| (it, told(session, it, When::First))));
+                // What stands before the first prompt is mostly the set-up.
+                if session[turn.start].kind == Kind::Prompt || turn.calls > 0 || !claims.is_empty() {
+                    summary.turns.push((turn, claims));
+                }
+            }
+        }
+        summary.failures.sort_by_key(|(failure, _)| failure.witness);
+        summary
+    }
+
+    /// "327 requests · 512 calls · 3 compactions".
+    pub fn counts(&self) -> String {
+        let compactions = (self.compactions > 0).then(|| counted(self.compactions, "compaction"));
+        let counts = [counted(self.requests, "request"), counted(self.calls, "call")].into_iter().chain(compactions);
+        counts.collect::<Vec<_>>().join(" · ")
+    }
+
+    /// "23: 19 fixed · 3 open · 1 harmless; 1 never told to the model".
+    pub fn failure_counts(&self) -> String {
+        if self.failures.is_empty() {
+            return "none".into();
+        }
+        let with = |word: &str| self.failures.iter().filter(|(failure, _)| then_word(failure.then()) == word).count();
+        let fates = ["fixed", "open", "harmless", "unknown"].map(|word| (with(word), word));
+        let fates: Vec<_> =
+            fates.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
+        let untold = match self.failures.iter().filter(|(_, told)| told.as_bool() == Some(false)).count() {
+            0 => String::new(),
+            count => format!("; {count} never told to the model"),
+        };
+        format!("{}: {}{untold}", self.failures.len(), fates.join(" · "))
+    }
+}
+
+fn compactions(session: &Session, thread: ThreadId) -> usize {
+    let exits = session.timeline().departures(thread).iter().filter(|exit| exit.why == Why::Compacted);
+    let mut causes: Vec<_> = exits.map(|exit| (exit.request, exit.by)).collect();
+    causes.dedup();
+    causes.len()
+}
+
+/// The `then` field of the output.
+pub fn then_word(then: Then) -> &'static str {
+    match then {
+        Then::Fixed(_) => "fixed",
+        Then::Open => "open",
+        Then::Harmless => "harmless",
+        Then::Unknown => "unknown",
+    }
+}
+
+/// What became of a failure: "fixed at line 10", "open, retried at line 12".
+pub fn then_text(session: &Session, failure: &Failure) -> String {
+    let place = |id| session.place(id, failure.witness);
+    match (failure.then(), failure.retried_by()) {
+        (Then::Fixed(by), _) => format!("fixed at {}", place(by)),
+        (Then::Open, Some(by)) => format!("open, retried at {}", place(by)),
+        (Then::Unknown, _) => "unknown: too many were open".into(),
+        (then, _) => then_word(then).into(),
+    }
+}
+
+pub fn told_text(told: Told) -> &'static str {
+    match told {
+        Told::Text(_) => "told",
+        Told::Flag(_) => "told by flag",
+        Told::Lost(_) => "never told",
+        Told::Unknown => "not known",
+    }
+}
+
+pub fn check_mark(result: CheckResult) -> &'static str {
+    match result {
+        CheckResult::Passed => "✓",
+        CheckResult::Failed => "✗",
+        CheckResult::Unknown => "?",
+    }
+}
+
+/// "tests: pytest failed for 1 of 9 at line 7, then 2 edits". `from` is an item of the turn.
+pub fn check_text(session: &Session, check: &LastCheck, from: ItemId) -> String {
+    let run = check.run;
+    let result = if check.result == CheckResult::Unknown { "gave no clear result".into() } else { run.result_text() };
+    let after = match check.edits_after {
+        0 => String::new(),
+        edits => format!(", then {}", counted(edits, "edit")),
+    };
+    format!(
+        "{}: {} {result} at {}{after}",
+        run.kind.word(),
+        excerpt(&run.target.label, 40),
+        session.place(run.witness, from)
+    )
+}
+
+pub fn claim_mark(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Backed => "✓",
+        Standing::Contradicted => "✗",
+        Standing::Unbacked | Standing::Stale => "!",
+        Standing::Excused => "·",
+        Standing::Unchecked => "?",
+    }
+}
