@@ -236,6 +236,8 @@ fn verb_kind(clause: &[Word], at: usize) -> Option<ActionKind> {
         Some(Cue::Verb(kind)) => Some(kind),
         Some(Cue::Fixed) => Some(ActionKind::Update),
         Some(Cue::Noun(kind)) if word.is_cjk() => Some(kind),
+        // Korean makes a verb of any noun.
+        Some(Cue::Did) if word.text.starts_with(['했', '해']) && at > 0 && clause[at - 1].is_plain() => Some(ActionKind::Run),
         Some(Cue::Inert | Cue::Ran | Cue::Finished) if !word.is_cjk() => Some(ActionKind::Run),
         Some(Cue::Success) if !word.is_cjk() && word.text.starts_with("succe") && !word.text.ends_with("ly") => {
             Some(ActionKind::Run)
@@ -267,7 +269,7 @@ fn form(clause: &[Word], at: usize, opens_report: bool, last_form: Option<Form>)
             clause[end].is(Cue::Did) || clause[end].is_any(&[Cue::Finished, Cue::Success]) && is_last
         });
         match previous {
-            _ if ends_well || matches!(word.cue, Some(Cue::Verb(_))) => Form::Active,
+            _ if ends_well || matches!(word.cue, Some(Cue::Verb(_) | Cue::Did)) => Form::Active,
             Some(previous) if previous.is(Cue::Perfect) => Form::Passive,
             _ => return None,
         }

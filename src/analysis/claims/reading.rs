@@ -251,6 +251,8 @@ mod tests {
         assert_eq!(claims("Email forwarded successfully."), [(Send, Says::Done(Form::Successful))]);
         assert_eq!(claims("The migration completed successfully."), [(Migrate, Says::Done(Form::Successful))]);
         assert_eq!(claims("영업 건을 등록했습니다."), [(Create, Says::Done(Form::Active))]);
+        assert_eq!(claims("파일을 암호화했습니다."), [(Run, Says::Done(Form::Active))]);
+        assert_eq!(claims("주문을 조회했습니다."), []);
         for reply in
             ["I have checked the order.", "I haven't sent it.", "It will be sent.", "The attached file is large."]
         {
