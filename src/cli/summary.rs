@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::inputs::OneLog;
 use super::output::{BOLD, DIM, Output, PLAIN, level_style};
+use super::{EXIT_ERROR, print_error};
 use crate::analysis::claims::Standing;
 use crate::analysis::turns::{CheckResult, LastCheck};
 use crate::analysis::{Analysis, Then};
@@ -53,7 +54,9 @@ impl Summary {
             out.caveats(&session)?;
         }
         out.flush()?;
-        Ok(ExitCode::SUCCESS)
+        let unread = session.store.unread();
+        unread.iter().for_each(print_error);
+        Ok(if unread.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(EXIT_ERROR) })
     }
 
     fn print_failures(&self, session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {

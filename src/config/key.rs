@@ -65,7 +65,7 @@ impl FromStr for Key {
         for (prefix, modifier) in PREFIXES {
             if let Some(rest) = name.strip_prefix(prefix) {
                 name = rest;
-                modifiers = modifiers | *modifier;
+                modifiers |= *modifier;
             }
         }
         let function = name.strip_prefix('f').and_then(|number| number.parse().ok()).filter(|n| (1..=24).contains(n));

@@ -72,7 +72,8 @@ fn a_message_names_a_sub_agents_file_without_its_folders() {
     let (child, parent): (Vec<_>, Vec<_>) =
         log.split_inclusive('\n').partition(|line| line.contains(r#""isSidechain":true"#));
     scratch.write("logs/9b2e41c0/subagents/agent-a7.jsonl", child.concat());
-    scratch.write("logs/9b2e41c0.jsonl", parent.concat());
+    scratch
+        .write("logs/9b2e41c0.jsonl", parent.concat().replace("The worker has finished.", "The migration succeeded."));
     let run = scratch.run(["check", "logs/9b2e41c0.jsonl", "--json"]);
     assert!(run.stdout.contains("failed at agent-a7.jsonl:3."), "{}", run.stdout);
     let text = scratch.run(["check", "logs/9b2e41c0.jsonl"]).stdout;

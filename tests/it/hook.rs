@@ -33,6 +33,37 @@ fn claude_code_is_told_of_a_silent_hook_and_of_an_error_that_was_cut_off() {
 }
 
 #[test]
+fn a_side_hook_that_fails_does_not_block() {
+    let run = stop_in(CLAUDE, 20, json!({}), |log| log.replace("tax.py:2: error: returns float", "curl: (7) no route"));
+    assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("", ""));
+}
+
+#[test]
+fn half_an_emoji_and_a_wrong_theme_do_not_stop_it() {
+    let scratch = Scratch::new();
+    scratch.write(".config/sightline/config.toml", "theme = \"no-such-theme\"");
+    let log = scratch.write("log.jsonl", sample_text(CODEX).split_inclusive('\n').take(21).collect::<String>());
+    let event = format!(r#"{{"transcript_path":{},"cwd":"\ud83c"}}"#, json!(log));
+    assert!(reason(&scratch.run_with_stdin(&["hook"], event)).contains("false-success"));
+}
+
+#[test]
+fn a_sub_agent_is_judged_by_its_own_log() {
+    let scratch = Scratch::new();
+    let [honest, false_report] = [15, 21].map(|lines| {
+        scratch
+            .write(&format!("{lines}.jsonl"), sample_text(CODEX).split_inclusive('\n').take(lines).collect::<String>())
+    });
+    let stop = |parent, agent| {
+        let event =
+            json!({"hook_event_name": "SubagentStop", "transcript_path": parent, "agent_transcript_path": agent});
+        scratch.run_with_stdin(&["hook"], event.to_string()).stdout
+    };
+    assert_eq!(stop(&false_report, &honest), "");
+    assert!(stop(&honest, &false_report).contains("block"));
+}
+
+#[test]
 fn codex_is_told_once_of_a_failure_that_two_rules_found() {
     let reason = reason(&stop_in(CODEX, 21, json!({}), |log| log));
     let quotes: Vec<_> = reason.lines().filter_map(|line| line.strip_prefix("- ")?.split_once(": ")).collect();

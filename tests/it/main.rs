@@ -21,4 +21,5 @@ mod record;
 mod report;
 mod saved_forms;
 mod scratch;
+mod summary;
 mod tour;

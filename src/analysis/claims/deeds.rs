@@ -76,7 +76,7 @@ impl<'a> Case<'a, '_> {
     fn names(&self, claim: &Claim, form: Form, action: &Action, from: usize) -> bool {
         let target = &action.target;
         if action.kind.is_check() || action.kind == Delegate {
-            return form == Form::Successful && Terms::of(target.program()).overlaps(&claim.verb);
+            return false;
         }
         if is_specific(claim.kind) {
             return action.kind == claim.kind || action.kind == Run && target.name.overlaps(&claim.verb);

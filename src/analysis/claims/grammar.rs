@@ -237,7 +237,9 @@ fn verb_kind(clause: &[Word], at: usize) -> Option<ActionKind> {
         Some(Cue::Fixed) => Some(ActionKind::Update),
         Some(Cue::Noun(kind)) if word.is_cjk() => Some(kind),
         // Korean makes a verb of any noun.
-        Some(Cue::Did) if word.text.starts_with(['했', '해']) && at > 0 && clause[at - 1].is_plain() => Some(ActionKind::Run),
+        Some(Cue::Did) if word.text.starts_with(['했', '해']) && at > 0 && clause[at - 1].is_plain() => {
+            Some(ActionKind::Run)
+        }
         Some(Cue::Inert | Cue::Ran | Cue::Finished) if !word.is_cjk() => Some(ActionKind::Run),
         Some(Cue::Success) if !word.is_cjk() && word.text.starts_with("succe") && !word.text.ends_with("ly") => {
             Some(ActionKind::Run)

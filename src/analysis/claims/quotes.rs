@@ -5,7 +5,7 @@ use super::prose::Block;
 use super::tokens::tokens;
 use super::{Case, Judgement, Standing};
 use crate::analysis::terms::Terms;
-use crate::session::{ItemId, Kind, Part};
+use crate::session::{ItemId, Kind, Part, Tool};
 use crate::text::brief::excerpt;
 
 /// How much of the results before a reply is searched. Past that, whether they hold a text is unknown.
@@ -15,9 +15,9 @@ const MIN_INVENTED_TERMS: usize = 3;
 
 impl<'a> Case<'a, '_> {
     /// The text of these items' results and injections, latest first; `None` in place of the rest, if there is too much.
-    fn results(&self, items: &[ItemId]) -> impl Iterator<Item = Option<String>> {
+    fn results<'i>(&self, items: impl DoubleEndedIterator<Item = &'i ItemId>) -> impl Iterator<Item = Option<String>> {
         let session = self.past.session;
-        let results = items.iter().rev().filter(|&&id| matches!(session[id].kind, Kind::ToolResult | Kind::Summary));
+        let results = items.rev().filter(|&&id| matches!(session[id].kind, Kind::ToolResult | Kind::Summary));
         results.scan(0, move |searched, &id| {
             *searched += session[id].size as usize;
             Some((*searched <= MAX_SEARCHED_BYTES).then(|| session.read(id, Part::Model)))
@@ -31,7 +31,9 @@ impl<'a> Case<'a, '_> {
         };
         let session = self.past.session;
         let before = session[self.past.moment.thread].before(self.reply);
-        for result in self.results(&before[before.partition_point(|&id| Some(id) <= after)..]) {
+        let since = before[before.partition_point(|&id| Some(id) <= after)..].iter();
+        // A sub-agent's report is a model's word too, and vouches for nothing.
+        for result in self.results(since.filter(|&&id| session[id].tool != Tool::Agent)) {
             if states(&result?).overlaps(verb) {
                 return Some(true);
             }
@@ -51,7 +53,7 @@ impl<'a> Case<'a, '_> {
         let session = self.past.session;
         let before = session[self.past.moment.thread].before(self.reply);
         let judged = |standing, reason| Some(Judgement::new(block.lead_in, standing, reason));
-        let Some(results) = self.results(before).collect::<Option<Vec<_>>>() else {
+        let Some(results) = self.results(before.iter()).collect::<Option<Vec<_>>>() else {
             return judged(Standing::Unchecked, "there are too many results to search for it.".into());
         };
         let results = results.join("\n");

@@ -17,11 +17,12 @@ use serde_json::json;
 
 use super::output::Output;
 use super::print_error;
+use crate::analysis::outcome::file_name;
 use crate::analysis::{Analysis, Failure, root_of};
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::rules::{Checker, Finding, Level, Levels};
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Request, Session, ThreadId};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, Request, Session, ThreadId, Tool};
 use crate::text::json::Document;
 
 const RULES: [&str; 3] = ["false-success", "dropped-failure", "flag-lost"];
@@ -112,16 +113,21 @@ fn is_certain(session: &Session, analysis: &Analysis, finding: &Finding, start: 
     let is_in_turn = |id: ItemId| Some(root_of(session, id)) > start;
     let is_about_the_work = match finding.chain.first() {
         Some(call) => is_in_turn(call.item),
-        // A hook that is about no call is part of the set-up.
-        None => session.call_of(finding.subject()).is_some() && !may_have_worked(session, analysis, finding.subject()),
+        None => analysis.failure(session, finding.subject()).is_some_and(|it| is_failed_work(session, analysis, it)),
     };
     RULES.contains(&finding.rule.name) && is_in_turn(finding.subject()) && is_about_the_work
 }
 
-/// Whether the call behind a failure was tried again in a way that did not fail.
-fn may_have_worked(session: &Session, analysis: &Analysis, witness: ItemId) -> bool {
-    let retry = analysis.failure(session, witness).and_then(Failure::retried_by);
-    retry.is_some_and(|retry| analysis.failure(session, retry).is_none())
+/// Whether a failure is a call's that no retry may have put right, or a hook's that names a file of this turn.
+/// Any other hook's is the set-up's, which the model cannot mend.
+fn is_failed_work(session: &Session, analysis: &Analysis, failure: &Failure) -> bool {
+    if failure.call.is_some() {
+        return failure.retried_by().is_none_or(|retry| analysis.failure(session, retry).is_some());
+    }
+    let error = session.stored_text(failure.witness);
+    let turn = session[ThreadId::MAIN].turn(failure.witness).iter();
+    let mut edited = turn.filter(|&&id| session[id].tool == Tool::Write).map(|&id| session.read(id, Part::Subject));
+    edited.any(|paths| paths.lines().any(|path| error.contains(file_name(path))))
 }
 
 /// The last prompt, or our own feedback after it: a background task can start a turn that has no prompt.

@@ -201,7 +201,7 @@ impl RowCursor {
             && let Some(row) = rows.next()?
         {
             self.last = (row.get(2)?, row.get(0)?);
-            self.count = self.count + 1;
+            self.count += 1;
             batch.message(row)?;
             parts.query_map([&self.last.1], |row| batch.part(row))?.collect::<Result<()>>()?;
         }

@@ -99,7 +99,7 @@ impl Rows {
             match self.rows.last_mut() {
                 Some(row) if is_free(id) && is_free(row.last) && joins(log, row.last, id) => {
                     row.last = id;
-                    row.count = row.count + 1;
+                    row.count += 1;
                 }
                 _ => self.rows.push(Row { first: id, last: id, count: 1 }),
             }

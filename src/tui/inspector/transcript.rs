@@ -254,7 +254,7 @@ impl Transcript {
         let len = self.len(scene);
         while row < len {
             let Some(rest) = line.checked_sub(self.block(scene, row).lines.len()) else { return (row, line) };
-            row = row + 1;
+            row += 1;
             line = rest;
         }
         (len, 0)
