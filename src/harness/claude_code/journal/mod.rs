@@ -108,7 +108,9 @@ impl Candidates {
 impl Journal {
     pub fn read(&mut self, kind: &str, record: Json, out: &mut Builder) {
         let key = |value: Json| fingerprint(value.escaped());
-        let item = out.add(Draft::bookkeeping(kind, "").because("Part of the journal, which tells what was sent."));
+        let item = out.add(
+            Draft::bookkeeping(kind, record.get("hash")).because("Part of the journal, which tells what was sent."),
+        );
         match kind {
             "api-request-shape" => self.offer.read_shape(record, out),
             "api-request-blob" => _ = self.blobs.insert(key(record.get("hash")), item),
