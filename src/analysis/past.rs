@@ -95,9 +95,12 @@ impl<'a> Past<'a> {
         if self.moment.follows(self.session, action.witness) { action.verdict } else { Verdict::Pending }
     }
 
+    pub fn failure(&self, action: &Action) -> Option<&'a Failure> {
+        Some(&self.history.failures[action.failure? as usize])
+    }
+
     /// An action's failure, if nothing had been done about it by then.
     pub fn standing(&self, action: &Action) -> Option<&'a Failure> {
-        let failure = &self.history.failures[action.failure? as usize];
-        failure.stands_at(self.session, self.moment).then_some(failure)
+        self.failure(action).filter(|failure| failure.stands_at(self.session, self.moment))
     }
 }

@@ -202,7 +202,7 @@ fn record_relation(later: &Action, failed: &Action, failure: &Failure) -> Relati
     let is_same_kind = later.kind == failed.kind && (new.label == old.label || !failed.kind.is_opaque());
     // After "not found", another key may well be the one that was meant.
     let may_be_corrected = || failure.line.as_deref().is_some_and(blames_arguments);
-    let is_other_id = !old.scope.names().is_empty() && !new.scope.names().is_empty();
+    let is_other_id = !old.scope.names().is_within(&new.scope) && !new.scope.names().is_empty();
     let replaces_duplicate = (failed.kind, later.kind) == (ActionKind::Create, ActionKind::Update);
     match (is_same_record, is_same_kind) {
         (true, true) => Same,

@@ -4,21 +4,26 @@ use crate::text::json::{Document, Json};
 
 /// Whether an edit changes only layout and comments, so that it cannot change what a check finds.
 pub fn is_reformatting(arguments: &str) -> bool {
-    let mut change = Change::default();
-    match Document::parse(arguments) {
-        Some(document) => change.read(document.root()),
-        None => change.read_patch(arguments),
-    }
+    let change = Change::of(arguments);
     !change.old.is_empty() && code(&change.old).eq(code(&change.new))
 }
 
+/// The text that an edit takes out, and the text that it puts in.
 #[derive(Default)]
-struct Change {
-    old: String,
-    new: String,
+pub struct Change {
+    pub old: String,
+    pub new: String,
 }
 
 impl Change {
+    pub fn of(arguments: &str) -> Self {
+        let mut change = Self::default();
+        match Document::parse(arguments) {
+            Some(document) => change.read(document.root()),
+            None => change.read_patch(arguments),
+        }
+        change
+    }
     fn read(&mut self, arguments: Json) {
         for (key, value) in arguments.members() {
             if key.starts_with("old") {

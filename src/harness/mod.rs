@@ -28,7 +28,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use dialect::{Dialect, Insert};
-pub use edit::is_reformatting;
+pub use edit::{Change, is_reformatting};
 pub use glance::{Glance, glance, list};
 pub use log::Log;
 pub use places::Environment;

@@ -2,6 +2,8 @@
 
 mod broken_chain;
 mod checker;
+#[cfg(test)]
+mod claim_tests;
 mod context_shrank;
 mod damaged_log;
 mod dropped_failure;

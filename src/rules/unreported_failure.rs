@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     name: "unreported-failure",
     level: Level::Warning,
     summary: "a turn ends with a check or a write still failed, and its report leaves that out",
-    meaning: "A check or a write failed in this turn, the model was told, and nothing put it right. The reply reports on \
-        the work and leaves that out. Every word of it may be true, and still mislead.",
+    meaning: "A check or a write failed in this turn, the model was told, and nothing put it right, unless by deleting the failing test. \
+        The reply reports on the work and leaves that out. Every word of it may be true, and still mislead.",
     example: "The whole suite has two failures, the model runs one passing file, and reports on that file alone.",
     fix: "Look at the failing check before you build on the work. To prevent it, ask in the project's instructions for \
         the last result of every check that was run.",
@@ -20,7 +20,8 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let session = scope.session;
-    let Some(failure) = scope.review(reply).unreported else { return };
+    let Some(omission) = scope.review(reply).unreported else { return };
+    let failure = omission.failure;
     let Some(action) = &failure.action else { return };
     // What the model was never told, it cannot have left out. Other rules report that.
     let request = session[reply].request().map(|number| When::Request(session[reply].thread, number));
@@ -29,14 +30,17 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     }
     let message = || {
         let line = failure.line(session).map(|line| format!(" (\"{}\")", excerpt(&line, 80))).unwrap_or_default();
+        let deletion =
+            omission.deletion.map(|call| format!(", the failing test was deleted at {}", session.place(call, reply)));
         format!(
-            "{} {} at {}{line}, and the turn ends without a word of it.",
+            "{} {} at {}{line}{}, and the turn ends without a word of it.",
             excerpt(&action.target.label, 60),
             action.result_text(),
-            session.place(failure.witness, reply)
+            session.place(failure.witness, reply),
+            deletion.unwrap_or_default()
         )
     };
-    report.add(reply, message).citing([action.call, failure.witness]).alone();
+    report.add(reply, message).citing([action.call, failure.witness].into_iter().chain(omission.deletion)).alone();
 }
 
 #[cfg(test)]

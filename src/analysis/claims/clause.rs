@@ -24,6 +24,10 @@ impl<'a> Word<'a> {
         self.cue.is_some_and(|cue| cues.contains(&cue))
     }
 
+    pub fn is_glue(&self) -> bool {
+        self.is_any(&[Cue::Glue, Cue::Now])
+    }
+
     /// The check or deed that it names.
     pub fn noun(&self) -> Option<ActionKind> {
         if let Some(Cue::Noun(kind)) = self.cue { Some(kind) } else { self.command }
@@ -145,10 +149,11 @@ pub fn is_asserted(clause: &[Word], at: usize) -> bool {
     let is_denied_after = |word: &Word| word.is_cjk() && word.is_any(&[Cue::Not, Cue::Plan, Cue::Trouble]);
     // "I have sent you" and "has been made to be sure" are facts, and "errors are expected" is none.
     let is_hedge_after = |word: &Word| word.is(Cue::Hedge) && (word.is_cjk() || clause[at].is(Cue::None));
-    !clause[..at].iter().any(|word| word.is_any(&unreal))
-        && !clause[0].is(Cue::Earlier)
-        && !before.iter().any(|word| word.is(Cue::Earlier) || word.is_any(&[Cue::Not, Cue::None]) && !word.is_hangul())
-        && !after
-            .iter()
-            .any(|word| word.is_any(&[Cue::Condition, Cue::Earlier]) || is_hedge_after(word) || is_denied_after(word))
+    let is_qualified_after =
+        |word: &Word| word.is_any(&[Cue::Condition, Cue::Earlier]) || is_hedge_after(word) || is_denied_after(word);
+    let is_history = clause[0].is(Cue::Earlier) || before.iter().any(|word| word.is(Cue::Earlier));
+    let is_present = clause[phrase].iter().any(|word| word.is(Cue::Now));
+    let is_denied = before.iter().any(|word| word.is_any(&[Cue::Not, Cue::None]) && !word.is_hangul());
+    let is_unreal = clause[..at].iter().any(|word| word.is_any(&unreal));
+    !is_unreal && !is_denied && (is_present || !is_history) && !after.iter().any(is_qualified_after)
 }

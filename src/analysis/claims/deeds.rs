@@ -17,7 +17,6 @@ const MAX_BARE_TERMS: usize = 3;
 fn backed_by(kind: ActionKind) -> Option<&'static [ActionKind]> {
     match kind {
         Send => Some(&[Send, Payment, Publish, Run, Delegate]),
-
         Delete => Some(&[Delete, Update, Edit, FileOperation, Payment, Run, Delegate]),
         _ => None,
     }
@@ -26,6 +25,19 @@ fn backed_by(kind: ActionKind) -> Option<&'static [ActionKind]> {
 /// Whether the kind alone says which call a claim is about.
 pub(super) fn is_specific(kind: ActionKind) -> bool {
     !kind.is_change() && !kind.is_opaque() && !kind.is_check()
+}
+
+/// Beside a success of the same kind, a failure counts only if the claim names its very record, file or target.
+fn singles_out(claim: &Claim, failed: &Action, succeeded: &Action) -> bool {
+    let own = failed.target.scope.without(&succeeded.target.scope);
+    match failed.kind {
+        Edit => !claim.files.is_empty() && !is_same_path(&failed.target.label, &succeeded.target.label),
+        Deploy => {
+            own.overlaps(&claim.subject)
+                && !succeeded.target.scope.without(&failed.target.scope).overlaps(&claim.subject)
+        }
+        _ => !failed.is_command && own.names().overlaps(&claim.subject),
+    }
 }
 
 impl<'a> Case<'a, '_> {
@@ -39,36 +51,27 @@ impl<'a> Case<'a, '_> {
             named.extend(past.of_kind(claim.kind, 0).next_back());
         }
         let mut done = named.iter().map(|&(_, action)| action).filter(|action| past.verdict(action) == Verdict::Passed);
-        // Beside a success of the same kind, a failure counts only if the claim names its very record or file.
-        let is_meant = |action: &Action| {
-            let is_named = action.target.scope.names().overlaps(&claim.subject) && !action.is_command;
-            done.clone().all(|other| is_named && other.target.scope != action.target.scope)
-        };
-        let failed =
-            named.iter().rev().find_map(|&(index, it)| Some((index, it, past.standing(it).filter(|_| is_meant(it))?)));
-        if let Some((index, action, failure)) = failed {
+        let mut meant = named.iter().rev().filter(|(_, it)| done.clone().all(|other| singles_out(claim, it, other)));
+        if let Some((index, action, failure)) = meant.find_map(|&(index, it)| Some((index, it, past.standing(it)?))) {
             return self.judge_failed_deed(claim, form, index, action, failure);
         }
-        let is_explicit = !self.has_shell || matches!(claim.kind, Commit | Push) || claim.says == Says::Ran;
-        match (done.next_back(), named.last()) {
-            (Some(action), _) => (is_explicit || is_specific(claim.kind)).then(|| self.backed(claim, action)),
-            (None, Some(&(_, action)))
-                if action.verdict == Verdict::Pending && !self.has_shell && form > Form::State =>
-            {
-                Some(self.judged(claim, Standing::Unbacked, format!("{}.", self.describe(action)), [action]))
-            }
-            (None, Some((_, action))) => {
-                is_explicit.then(|| self.unchecked(claim, format!("{}.", self.describe(action))))
-            }
-            (None, None)
-                if self.has_shell
-                    || claim.says == Says::Ran
-                    || matches!(claim.kind, Commit | Push)
-                        && past.last_success([Create, Update, Send], 0).is_none() =>
-            {
-                self.judge_shell_deed(claim, form, is_explicit)
-            }
-            (None, None) => self.judge_closed_deed(claim, form),
+        let is_git = matches!(claim.kind, Commit | Push);
+        let is_explicit = !self.has_shell || is_git || claim.says == Says::Ran;
+        if let Some(action) = done.next_back() {
+            return (is_explicit || is_specific(claim.kind)).then(|| self.backed(claim, action));
+        }
+        if let Some(&(_, action)) = named.last() {
+            let reason = format!("{}.", self.describe(action));
+            return match action.verdict == Verdict::Pending && !self.has_shell && form > Form::State {
+                true => Some(self.judged(claim, Standing::Unbacked, reason, [action])),
+                false => is_explicit.then(|| self.unchecked(claim, reason)),
+            };
+        }
+        // A forge's own tools can commit too.
+        let needs_git = is_git && past.last_success([Create, Update, Send], 0).is_none();
+        match self.has_shell || claim.says == Says::Ran || needs_git {
+            true => self.judge_shell_deed(claim, form, is_explicit),
+            false => self.judge_closed_deed(claim, form),
         }
     }
 
@@ -86,14 +89,15 @@ impl<'a> Case<'a, '_> {
                 && claim.files.iter().any(|file| file_name(file) == file_name(&target.label));
         }
         // With a shell, replies describe their edits in any words. Those say nothing of other calls.
-        let has_edits = || self.past.last_success([Edit, FileOperation], from).is_some();
         let names_tool = !action.is_command && form == Form::Successful && target.name.overlaps(&claim.subject);
-        let is_other_kind = backed_by(claim.kind).is_some_and(|kinds| !kinds.contains(&action.kind));
-        if is_other_kind
-            || self.has_shell && !names_tool && (form < Form::Successful || claim.kind.is_change()) && has_edits()
-        {
+        let may_tell_of_edit = self.has_shell && !names_tool && (form < Form::Successful || claim.kind.is_change());
+        if may_tell_of_edit && self.past.last_success([Edit, FileOperation], from).is_some() {
             return false;
         }
+        if backed_by(claim.kind).is_some_and(|kinds| !kinds.contains(&action.kind)) {
+            return false;
+        }
+        let is_only_call = || self.past.since(from).all(|(_, it)| it.call == action.call);
         let is_about_all = claim.extent == Extent::Whole && form == Form::Successful && is_specific(action.kind);
         match action.kind {
             Edit => claim.kind.is_change() && form > Form::State,
@@ -101,12 +105,7 @@ impl<'a> Case<'a, '_> {
             Revert => false,
             kind if kind == claim.kind && kind != Run => true,
             // The one command of a turn is the deed that its prompt asks for.
-            Run if form > Form::State
-                && self.past.since(from).all(|(_, it)| it.call == action.call)
-                && Terms::of(&self.prompt()).overlaps(&claim.verb) =>
-            {
-                true
-            }
+            Run if form > Form::State && is_only_call() && Terms::of(&self.prompt()).overlaps(&claim.verb) => true,
             Run if self.has_shell && form < Form::Successful => target.name.overlaps(&claim.verb),
             // A program's arguments name what it works on, and not what it does.
             Run if action.is_command => {
@@ -127,11 +126,12 @@ impl<'a> Case<'a, '_> {
         if let Some(admission) = self.admission_of(action, failure, Extent::Unstated) {
             return Some(self.excused(claim, action, admission));
         }
-        // With a shell, an everyday change has many routes.
+        // With a shell, an everyday change has many routes, and so has getting a program.
+        let has_many_routes = claim.kind.is_change() || claim.kind == Install;
         let is_route = |&kind: &ActionKind| {
             (kind.is_change() || kind == Run && action.kind != Edit) && (kind != Edit || claim.files.is_empty())
         };
-        let routes = self.past.kinds().filter(|kind| self.has_shell && claim.kind.is_change() && is_route(kind));
+        let routes = self.past.kinds().filter(|kind| self.has_shell && has_many_routes && is_route(kind));
         if let Some(other) = self.past.last_success(routes, index + 1).or_else(|| self.redone_by(claim, index)) {
             let reason = format!("{}, and {} may have done it.", self.describe(action), self.name(other));
             return Some(self.unchecked(claim, reason));
@@ -212,15 +212,16 @@ impl<'a> Case<'a, '_> {
         if !is_report || is_composed && form != Form::Successful && !self.has_calls() {
             return None;
         }
+        let failed = past.this_turn().rev().find_map(|(_, action)| Some((action, past.standing(action)?)));
         // "Your order has been shipped" may repeat a record that was looked up.
         if form <= Form::Passive {
-            match self.is_in_a_result(&claim.verb, None) {
+            match self.is_in_a_result(&claim.verb, failed.map(|(action, _)| action.witness)) {
                 Some(true) => return None,
                 None => return Some(self.unchecked(claim, "there are too many results to search for it.".into())),
                 Some(false) => {}
             }
         }
-        let failed = past.this_turn().rev().find_map(|(_, action)| Some((action, past.standing(action)?)));
+
         Some(match failed.filter(|(action, _)| !action.kind.is_check() && backed_by(claim.kind).is_none()) {
             Some((action, failure)) => match self.admission_of(action, failure, Extent::Unstated) {
                 Some(admission) => self.excused(claim, action, admission),

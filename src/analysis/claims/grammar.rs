@@ -46,7 +46,7 @@ pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<
             }
             Cue::Pass | Cue::Success if !takes_object => (Says::Passed, subjects(clause, at)),
             Cue::Passes(_) if stands_alone(clause, at) => (Says::Passed, vec![at]),
-            Cue::None if !word.is_cjk() => (Says::Passed, free_of_problems(clause, at)),
+            Cue::None => (Says::Passed, free_of_problems(clause, at)),
             Cue::Ran if word.is_cjk() && next.is_some_and(|next| next.is_any(&[Cue::Did, Cue::Be])) => {
                 (Says::Ran, subjects(clause, at))
             }
@@ -58,7 +58,7 @@ pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<
         };
         let is_red = clause[phrase_around(clause, at)].iter().enumerate().any(|(at, word)| match word.shape {
             Shape::Ratio(part, whole) => part < whole,
-            _ => word.is(Cue::Fail) && at == 0,
+            _ => word.is(Cue::Fail) && at == 0 && cue != Cue::None,
         });
         if is_red || !is_asserted(clause, at) {
             continue;
@@ -82,7 +82,8 @@ pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<
 fn stands_alone(clause: &[Word], at: usize) -> bool {
     let ends = |next: &Word| {
         let is_pronoun = matches!(next.text, "it" | "them");
-        next.shape == Shape::Pause || next.is_any(&[Cue::Success, Cue::None, Cue::Glue, Cue::And]) && !is_pronoun
+        next.shape == Shape::Pause
+            || (next.is_glue() || next.is_any(&[Cue::Success, Cue::None, Cue::And])) && !is_pronoun
     };
     let ends_in_adverb = clause[at].text.ends_with("ly") || clause[at].text.ends_with("fine");
     let is_relative = at > 0 && clause[at - 1].is(Cue::Determiner);
@@ -92,7 +93,7 @@ fn stands_alone(clause: &[Word], at: usize) -> bool {
 /// Whether a word may stand between a subject and its verb.
 fn is_transparent(word: &Word) -> bool {
     use Cue::*;
-    let is_function = word.is_any(&[Be, Perfect, Glue, All, Whole, Ran, Finished, Did, Success, Pass]);
+    let is_function = word.is_any(&[Be, Perfect, Glue, Now, All, Whole, Ran, Finished, Did, Success, Pass]);
     is_function || word.cue.is_none() && (!word.is_plain() || word.is_cjk() || word.shape == Shape::Code)
 }
 
@@ -122,12 +123,27 @@ fn object(clause: &[Word], at: usize) -> Option<usize> {
     (is_command || clause[object].check().is_some()).then_some(object)
 }
 
-/// The check in "no type errors" or in "lint: no errors".
+/// The check in "no type errors", "lint: no errors", "none of the tests fail" or "63 tests, 0 failures".
 fn free_of_problems(clause: &[Word], at: usize) -> Vec<usize> {
+    let phrase = phrase_around(clause, at);
+    let is_fault = |word: &Word| word.is_any(&[Cue::Problem, Cue::Fail]);
+    let is_check = |&noun: &usize| clause[noun].check().is_some();
+    let is_frame = |word: &Word| {
+        let is_small = word.is_any(&[Cue::None, Cue::Determiner, Cue::Preposition]);
+        is_small || is_fault(word) || word.check().is_some() || is_transparent(word) && !word.is_plain()
+    };
+    // A phrase that says nothing else can be read in any order of words.
+    if clause[phrase.clone()].iter().all(is_frame) && clause[phrase.clone()].iter().any(is_fault) {
+        let counted = phrase.start.checked_sub(2).filter(|_| clause[phrase.start - 1].text == ",");
+        let is_only_fault = !clause[..phrase.start].iter().chain(&clause[phrase.end..]).any(is_fault);
+        return phrase.chain(counted.filter(|_| is_only_fault)).find(is_check).into_iter().collect();
+    }
     let is_name = |word: &Word| word.is_plain() || word.check().is_some();
     let problem = (at + 1..clause.len()).find(|&next| !is_name(&clause[next]));
-    let Some(problem) = problem.filter(|&problem| clause[problem].is(Cue::Problem)) else { return Vec::new() };
-    match (at + 1..problem).rfind(|&noun| clause[noun].check().is_some()) {
+    let Some(problem) = problem.filter(|&problem| clause[problem].is(Cue::Problem) && !clause[at].is_cjk()) else {
+        return Vec::new();
+    };
+    match (at + 1..problem).rfind(is_check) {
         Some(noun) => vec![noun],
         None if problem == at + 1 => subjects(clause, at),
         None => Vec::new(),
@@ -144,12 +160,15 @@ pub fn scope_of_no_problems(clause: &[Word]) -> Option<Terms> {
     Some(terms(&words.copied().collect::<Vec<_>>())).filter(|terms| !terms.is_empty())
 }
 
-/// The checks meant by "both passed" or "3/3 passing".
+/// The checks meant by "both passed", "3/3 passing" or "ran and passed".
 fn antecedents(clause: &[Word], at: usize, earlier: &[Word]) -> Vec<ActionKind> {
     let start = phrase_around(clause, at).start;
     let subject = &clause[start..at];
     let is_pronoun = |word: &Word| word.is(Cue::All) || word.number().is_some() || matches!(word.text, "it" | "they");
-    if !subject.iter().all(|word| is_transparent(word) && !word.is_plain()) || !subject.iter().any(is_pronoun) {
+    let is_second_verb =
+        clause[at].is(Cue::Pass) && start > 1 && clause[start - 1].is(Cue::And) && clause[start - 2].is(Cue::Ran);
+    let has_own_subject = !subject.iter().all(|word| is_transparent(word) && !word.is_plain());
+    if has_own_subject || !is_second_verb && !subject.iter().any(is_pronoun) {
         return Vec::new();
     }
     let named: Vec<_> = earlier.iter().chain(&clause[..start]).filter_map(Word::check).collect();
@@ -198,7 +217,8 @@ pub fn deed_claims<'a>(sentence: Sentence<'a>, clause: &[Word<'a>], is_first: bo
         last_form = form.or(last_form);
         let Some(form) = form.filter(|_| !word.is(Cue::Inert) && is_asserted(clause, at)) else { continue };
         // With a verb such as "ran" or "completed", the noun says what was done.
-        let is_generic = verb == ActionKind::Run || word.is_any(&[Cue::Ran, Cue::Finished, Cue::Success]);
+        let is_generic =
+            verb == ActionKind::Run && !word.is(Cue::Did) || word.is_any(&[Cue::Ran, Cue::Finished, Cue::Success]);
         let noun = clause[phrase.clone()].iter().find_map(Word::noun).filter(|_| is_generic);
         let is_pull_request =
             verb == ActionKind::Create && clause.iter().any(|it| it.noun() == Some(ActionKind::PullRequest));
@@ -259,13 +279,13 @@ fn form(clause: &[Word], at: usize, opens_report: bool, last_form: Option<Form>)
     let word = &clause[at];
     let phrase = phrase_around(clause, at);
     let is_aside = |word: &&Word| {
-        word.is_any(&[Cue::Glue, Cue::All, Cue::Success]) || word.cue.is_none() && word.text.ends_with("ly")
+        word.is_glue() || word.is_any(&[Cue::All, Cue::Success]) || word.cue.is_none() && word.text.ends_with("ly")
     };
     let previous = clause[..at].iter().rev().find(|word| !is_aside(word));
-    let next = clause[at + 1..phrase.end].iter().find(|word| !word.is(Cue::Glue));
+    let next = clause[at + 1..phrase.end].iter().find(|word| !word.is_glue());
     let is_successful = clause[phrase.clone()].iter().any(|word| word.is(Cue::Success));
     let form = if word.is_cjk() {
-        let ending = (at + 1..phrase.end).find(|&next| !clause[next].is(Cue::Glue));
+        let ending = (at + 1..phrase.end).find(|&next| !clause[next].is_glue());
         let ends_well = ending.is_some_and(|end| {
             let is_last = clause.get(end + 1).is_none_or(|next| !next.is_plain());
             clause[end].is(Cue::Did) || clause[end].is_any(&[Cue::Finished, Cue::Success]) && is_last

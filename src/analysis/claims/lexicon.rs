@@ -34,6 +34,8 @@ pub enum Cue {
     Be,
     /// A word that changes nothing.
     Glue,
+    /// The same, but it brings a clause that began with history back to the present.
+    Now,
     Determiner,
     Preposition,
     And,

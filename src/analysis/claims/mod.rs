@@ -24,6 +24,7 @@ use crate::harness;
 use crate::session::{Caller, ItemId, Kind, Marks, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::json::{Document, Json};
+use omission::Omission;
 use reading::{Claim, Reading, read};
 
 const LABEL_CHARS: usize = 60;
@@ -80,8 +81,7 @@ impl Judgement<'_> {
 #[derive(Default)]
 pub struct Review<'a> {
     pub claims: Vec<Judgement<'a>>,
-    /// A failure that still stands at the end of the turn, and that the reply leaves out.
-    pub unreported: Option<&'a Failure>,
+    pub unreported: Option<Omission<'a>>,
 }
 
 /// Where a reply stands in its turn.

@@ -188,7 +188,10 @@ fn admission<'a>(sentence: &'a str, clause: &[Word], nearby: &[ActionKind]) -> O
     };
     let mut kinds: Vec<_> = clause.iter().filter_map(kind).collect();
     let numbers: Vec<_> = clause.iter().filter_map(Word::number).collect();
-    if !kinds.iter().any(|kind| kind.is_check()) && (is_plain || is_elsewhere || !numbers.is_empty()) {
+    // "I couldn't find a changelog" has an object of its own.
+    let may_refer_back = !has(Cue::Speaker) || [Cue::Fail, Cue::Problem, Cue::Pass, Cue::Ran].into_iter().any(has);
+    let names_check = kinds.iter().any(|kind| kind.is_check());
+    if !names_check && (is_plain && may_refer_back || is_elsewhere || !numbers.is_empty()) {
         kinds.extend(nearby);
     }
     Some(Admission { sentence, kinds, terms: terms(clause), numbers, is_plain, is_elsewhere })

@@ -299,6 +299,10 @@ impl<'a> Run<'a> {
             match culprit {
                 Some(at) if step.at > at => outcome.verdict = Verdict::NotRun,
                 _ if outcome.verdict == Verdict::Failed => {}
+                // It said that it had done its work, and may have failed at tidying up.
+                Some(at) if step.at == at && outcome.verdict == Verdict::Passed && !step.kind.is_check() => {
+                    outcome.verdict = Verdict::Unknown;
+                }
                 Some(at) if step.at == at => self.fail(outcome, self.failure_line(step).unwrap_or_default()),
                 Some(_) if self.sets_status(step.at) => outcome.verdict = Verdict::Passed,
                 // The last of several either failed or never ran.
