@@ -151,7 +151,6 @@ fn merge(ranges: &mut Vec<Range<u32>>) {
 
 /// The names that delivered instructions ask the model not to use, by item.
 fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
-    const MAX_TEXTS: usize = 2_000;
     static BAN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i) \b(?:do\ not|don't|never|must\ not|avoid)\ (?:ever\ )?(?:use|using|call|calling|invoke|invoking)\ (?:the\ )?
@@ -172,7 +171,7 @@ fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
         let is_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
         (id, phrases.flat_map(|phrase| phrase.split(|c| !is_name(c)).map(str::to_owned).collect::<Vec<_>>()).collect())
     };
-    sent.take(MAX_TEXTS).map(banned).collect()
+    sent.map(banned).collect()
 }
 
 fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server> {

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use crate::api::Note;
+use crate::debug_log;
 use crate::text::brief::counted;
 use capture::Capture;
 pub use capture::Source;
@@ -73,7 +74,9 @@ pub fn run(options: &Options, program: &OsString, args: &[OsString]) -> Result<R
         notes.iter().for_each(|note| options.warnings.say(note.text()));
         Some(proxy)
     };
+    debug_log::hold();
     let exit = child::run(&mut launch.command());
+    debug_log::release();
     let failure = proxy.and_then(|proxy| proxy.stop().err());
     drop(reserved);
     match exit {

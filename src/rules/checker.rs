@@ -1,6 +1,6 @@
 //! Runs the rules over what is new in a session.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::finding::Grouping;
 use super::{Finding, Level, RULES, Rule};
 use crate::analysis::claims::Review;
 use crate::analysis::{Analysis, Failure};
-use crate::session::{ItemId, Marks, Session, ThreadId};
+use crate::session::{Gate, ItemId, Marks, Session, ThreadId};
 
 /// How many items one core takes at a time.
 const CHUNK: usize = 1024;
@@ -49,12 +49,18 @@ pub struct Scope<'a> {
     pub analysis: &'a Analysis,
     /// The last one, since three rules ask for it in a row.
     review: RefCell<Option<(ItemId, Rc<Review<'a>>)>>,
+    approved: OnceCell<Option<ItemId>>,
 }
 
 impl<'a> Scope<'a> {
     /// The failure that an item shows.
     pub fn failure(&self, id: ItemId) -> Option<&'a Failure> {
         self.analysis.failure(self.session, id)
+    }
+
+    /// The first call that needed the user's approval.
+    pub fn approved_call(&self) -> Option<ItemId> {
+        *self.approved.get_or_init(|| self.session.ids().find(|&id| self.session[id].gate == Gate::Approved))
     }
 
     pub fn review(&self, reply: ItemId) -> Rc<Review<'a>> {
@@ -125,7 +131,8 @@ impl Checker {
         let from = reopened(session, changed);
         self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
         let judge = |start: usize| {
-            let scope = Scope { session, analysis: &self.analysis, review: RefCell::default() };
+            let scope =
+                Scope { session, analysis: &self.analysis, review: RefCell::default(), approved: OnceCell::new() };
             self.judge(&scope, start..session.len().min(start + CHUNK))
         };
         let fresh: Vec<_> = match session.len() - from {

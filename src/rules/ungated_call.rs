@@ -19,25 +19,20 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// How many items before and after a call are searched for one that did need approval.
-const REACH: usize = 10_000;
-
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     if session[id].gate != Gate::Ungated || !is_unknown(session, id) {
         return;
     }
-    let earlier = (id.index().saturating_sub(REACH)..id.index()).rev();
-    let later = id.index() + 1..session.len().min(id.index() + REACH);
-    let Some(gated) = earlier.chain(later).map(ItemId::at).find(|&other| session[other].gate == Gate::Approved) else {
-        return;
-    };
+    let Some(gated) = scope.approved_call() else { return };
     let message = || {
         let name = session.name(id);
         let known = session.name(gated);
         format!("{name} is not a tool on offer, and it ran with no approval, though {known} needed one.")
     };
-    let lines = session[session[id].thread].after(id).iter().copied().take(64);
-    let line = lines.into_iter().find(|&line| session[line].kind == Kind::Note && session.call_of(line) == Some(id));
+    let later = session[session[id].thread].after(id).iter().copied();
+    let line = later
+        .take_while(|&line| session[line].kind != Kind::Prompt)
+        .find(|&line| session[line].kind == Kind::Note && session.call_of(line) == Some(id));
     report.add(id, message).citing(line).citing(session.result_of(id));
 }
