@@ -40,7 +40,9 @@ fn it_follows_a_log_through_a_resize_and_quits_cleanly() {
     let mut log = std::fs::OpenOptions::new().append(true).open(scratch.home().join("log")).unwrap();
     log.write_all(prompt("Apricot").as_bytes()).unwrap();
     pty.wait_for("Apricot").wait_for("● live").resize(60, 20);
-    pty.wait_for("You saw · the model got").send("q").wait_for("exit=0.").assert_restored();
+    let is_redrawn = |pty: &Pty| pty.screen().rows(0, 60).last().is_some_and(|row| row.contains("? help"));
+    pty.wait_for("You saw · the model got").wait("the hints on the new last line", is_redrawn);
+    pty.send("q").wait_for("exit=0.").assert_restored();
 }
 
 #[test]
