@@ -85,7 +85,6 @@ fn flag(session: &Session, id: ItemId, request: &Request) -> Option<bool> {
 fn describe(session: &Session, request: &Request) -> String {
     let tokens =
         if request.input_tokens > 0 { format!("{} input tokens", request.input_tokens) } else { String::new() };
-    let evidence = if request.evidence == Evidence::Wire { "as seen on the wire" } else { "by the log" };
-    let facts = [&session[request.model], &session[request.api], &tokens, evidence];
+    let facts = [&session[request.model], &session[request.api], &tokens, request.evidence.phrase()];
     facts.iter().filter(|fact| !fact.is_empty()).flat_map(|fact| [", ", fact]).collect()
 }

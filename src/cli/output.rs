@@ -10,7 +10,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::rules::Level;
-use crate::session::{Fate, Session};
+use crate::session::Session;
 use crate::text::brief::counted;
 use crate::text::visible::visible;
 
@@ -38,15 +38,6 @@ pub fn level_style(level: Level) -> Style {
         Level::Error => AnsiColor::Red.on_default().bold(),
         Level::Warning => AnsiColor::Yellow.on_default().bold(),
         Level::Note => BOLD,
-    }
-}
-
-pub fn fate_words(fate: Fate) -> String {
-    match fate {
-        Fate::Sent(request) => format!("sent in request {request}"),
-        Fate::Pending => "waits for the next request".into(),
-        Fate::Never => "never sent".into(),
-        Fate::Unknown => "not known if sent".into(),
     }
 }
 

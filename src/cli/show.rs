@@ -8,9 +8,10 @@ use clap::Args;
 use serde::Serialize;
 
 use super::inputs::OneLog;
-use super::output::{BOLD, DIM, HIDDEN, Output, PLAIN, UNSENT, fate_words};
+use super::output::{BOLD, DIM, HIDDEN, Output, PLAIN, UNSENT};
 use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Part, Screen, Session, Status};
 use crate::text::brief::excerpt;
+use crate::view;
 
 const PREVIEW_LINES: usize = 6;
 const PREVIEW_WIDTH: usize = 200;
@@ -129,7 +130,7 @@ fn row(session: &Session, id: ItemId) -> Row<'_> {
 pub fn heading(session: &Session, id: ItemId, out: &mut Output) -> io::Result<()> {
     let item = &session[id];
     let fate = session.fate(id);
-    let place = item.line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"));
+    let place = view::item::line(session, id);
     let agent = session[item.thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
     out.put(DIM, format_args!("{place}{agent}  "))?.put(BOLD, item.kind.word())?;
     let status = if matches!(item.status, Status::None | Status::Ok) { "" } else { item.status.word() };
@@ -141,7 +142,7 @@ pub fn heading(session: &Session, id: ItemId, out: &mut Output) -> io::Result<()
         (screen, Fate::Never) if screen.is_seen() => UNSENT,
         _ => DIM,
     };
-    let screen = if item.screen == Screen::Unknown { "not known if shown" } else { item.screen.word() };
+    let screen = if item.screen == Screen::Unknown { item.screen.phrase() } else { item.screen.word() };
     let wire = if session.evidence(id) == Some(Evidence::Wire) { " (wire)" } else { "" };
-    out.line(style, format_args!("  {}, {screen}, {}{wire}", item.axis.word(), fate_words(fate)))
+    out.line(style, format_args!("  {}, {screen}, {}{wire}", item.axis.word(), fate.phrase()))
 }

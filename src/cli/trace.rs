@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::EXIT_FOUND;
 use super::inputs::OneLog;
-use super::output::{BOLD, DIM, Output, PLAIN, fate_words};
-use crate::session::{self, Evidence, Screen, Session, ThreadId};
+use super::output::{BOLD, DIM, Output, PLAIN};
+use crate::session::{self, Evidence, Fate, Screen, Session, ThreadId};
 use crate::text::brief::{counted, ranges};
 
 const MAX_LISTED: usize = 20;
@@ -76,11 +76,11 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
         let agent = session[*thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
         format!("request{} {}{agent}", if numbers.len() == 1 { "" } else { "s" }, ranges(numbers))
     };
-    let by = if trace.evidence == Some(Evidence::Wire) { "on the wire" } else { "by the log" };
+    let by = trace.evidence.unwrap_or_default().phrase();
     let sent = match trace.sent {
         Some(true) => format!("yes, in {} ({by})", trace.requests.iter().map(in_thread).collect::<Vec<_>>().join("; ")),
         Some(false) => format!("no ({by})"),
-        None if trace.pending => "not yet: it waits for the next request".into(),
+        None if trace.pending => format!("not yet: it {}", Fate::Pending.phrase()),
         None if trace.hits.is_empty() => "unknown: a harness can send text that it does not log".into(),
         None => "unknown".into(),
     };
@@ -90,7 +90,7 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
     for hit in trace.hits.iter().take(MAX_LISTED) {
         let place = session.location(hit.item);
         let kind = session[hit.item].kind.word();
-        out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), fate_words(hit.fate)))?;
+        out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), hit.fate.phrase()))?;
     }
     match trace.hits.len().saturating_sub(MAX_LISTED) {
         0 => Ok(()),

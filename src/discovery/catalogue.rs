@@ -20,6 +20,7 @@ const INTERVAL_FACTOR: u32 = 20;
 /// How often the list grows while many sessions are being looked at.
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(40);
 const MAX_PREVIEWED: usize = 12;
+const SOURCE_CHARS: usize = 32;
 
 /// What checking a whole session gave.
 #[derive(Debug, Default)]
@@ -27,8 +28,8 @@ pub struct Verdict {
     pub errors: usize,
     pub warnings: usize,
     pub requests: u32,
-    /// The gravest findings.
-    pub findings: Vec<Arc<Finding>>,
+    /// The gravest findings, each with the name of its source.
+    pub findings: Vec<(Arc<Finding>, String)>,
     pub last_prompt: String,
     pub last_reply: String,
 }
@@ -220,7 +221,7 @@ impl Verdict {
             errors,
             warnings,
             requests: thread.last_request(),
-            findings,
+            findings: findings.iter().map(|it| (it.clone(), excerpt(&session[it.source.name], SOURCE_CHARS))).collect(),
             last_prompt: last(Kind::Prompt),
             last_reply: last(Kind::Reply),
         })

@@ -2,24 +2,29 @@
 //!
 //! Text from the log stands only in code spans. Escapes would not do: trackers make links and mentions of plain text.
 
-use super::findings::{Family, Group};
+use super::findings::{Family, subjects};
 use super::growth::growth;
 use super::summary::{TOOL_COLUMNS, ToolRow, basis};
 use super::{MAX_PLACES, Postmortem};
+use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::{counted, thousands};
+use crate::view::item;
+use crate::view::summary::check_mark;
 
 const MAX_OF_A_RULE: usize = 3;
+const MAX_TURNS: usize = 10;
 const MAX_TOOLS: usize = 12;
 const MESSAGE: usize = 400;
 
 pub fn render(report: &Postmortem) -> String {
     let thread = report.threads().next().unwrap_or_default();
     let mut blocks = verdict(report, thread);
-    if !report.findings.families.is_empty() {
+    if !report.families.is_empty() {
         blocks.push("### Findings".into());
-        blocks.extend(report.findings.families.iter().flat_map(|family| findings(report, family)));
+        blocks.extend(report.families.iter().flat_map(|family| findings(report, family)));
     }
+    blocks.extend(endings(report, thread));
     blocks.extend(tools(report, thread));
     blocks.extend(["### What this rests on".into(), list(report.caveats().iter().map(|caveat| prose(caveat)))]);
     blocks.extend(["### Pipeline audit".into(), audit(report)]);
@@ -56,25 +61,46 @@ fn context(report: &Postmortem, thread: ThreadId) -> Option<String> {
 }
 
 fn findings(report: &Postmortem, family: &Family) -> Vec<String> {
-    let (groups, untold) = family.first(MAX_OF_A_RULE);
+    let (causes, untold) = family.first(MAX_OF_A_RULE);
     let more = (untold > 0).then(|| format!("Left out: {untold} more. `sightline check` lists all."));
     vec![
         format!("**{} {}**: {}", family.level.word(), family.rule.name, prose(family.rule.summary)),
-        list(groups.iter().map(|group| finding(report, group)).chain(more)),
+        list(causes.iter().map(|cause| finding(report, cause)).chain(more)),
     ]
 }
 
-fn finding(report: &Postmortem, group: &Group) -> String {
-    let finding = &group.first;
+fn finding(report: &Postmortem, finding: &Finding) -> String {
     let cause = finding.cause.map(|cause| format!(", cause: **{}**", cause.word())).unwrap_or_default();
     let message = code(&report.clean(&finding.message, MESSAGE));
-    let mut text = format!("{} ({}{cause}): {message}", places(report, &group.subjects), basis(finding.evidence));
+    let source = code(&report.count_and_source(finding));
+    let lines = places(report, &subjects(finding));
+    let mut text = format!("{source}, {lines} ({}{cause}): {message}", basis(finding.evidence));
     for (number, step) in (1..).zip(&finding.chain) {
         let place = places(report, &[step.item]);
         let said = code(&report.clean(&step.text, MESSAGE));
         text.push_str(&format!("\n  {number}. **{}**, {place}: {said}", step.label));
     }
     text
+}
+
+/// The last turns that ran a check.
+fn endings(report: &Postmortem, thread: ThreadId) -> Vec<String> {
+    let session = report.session;
+    let turns: Vec<_> = report.endings.iter().filter(|&(&last, _)| session[last].thread == thread).collect();
+    if turns.is_empty() {
+        return Vec::new();
+    }
+    let left_out = turns.len().saturating_sub(MAX_TURNS);
+    let told = turns[left_out..].iter().map(|&(&last, checks)| {
+        let mut text = format!("The turn from {}", places(report, &session[thread].turn(last)[..1]));
+        for check in checks {
+            text.push_str(&format!("\n  - {} {}", check_mark(check.result), code(&report.clean(&check.text, MESSAGE))));
+        }
+        text
+    });
+    let more = (left_out > 0)
+        .then(|| format!("Left out: {}. `sightline summary` lists all.", counted(left_out, "earlier turn")));
+    vec!["### How the turns ended".into(), list(told), more.unwrap_or_default()]
 }
 
 fn tools(report: &Postmortem, thread: ThreadId) -> Vec<String> {
@@ -104,8 +130,8 @@ fn audit(report: &Postmortem) -> String {
 
 fn places(report: &Postmortem, items: &[ItemId]) -> String {
     let place = |&id: &ItemId| match report.other_file(id) {
-        Some(file) => format!("{} of {}", report.line(id), code(&file)),
-        None => report.line(id),
+        Some(file) => format!("{} of {}", item::line(report.session, id), code(&file)),
+        None => item::line(report.session, id),
     };
     let listed = items.iter().take(MAX_PLACES).map(place).collect::<Vec<_>>().join(", ");
     if items.len() > MAX_PLACES { format!("{listed} and {} more", items.len() - MAX_PLACES) } else { listed }

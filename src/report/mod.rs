@@ -12,19 +12,23 @@ pub mod markdown;
 mod outline;
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
-use findings::Findings;
+use findings::Family;
 use outline::Outline;
 use rayon::prelude::*;
 
-use crate::rules::Levels;
-use crate::session::{ItemId, Part, Session, ThreadId};
+use crate::analysis::Analysis;
+use crate::rules::{Checker, Finding, Levels};
+use crate::session::{ItemId, Kind, Part, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::excerpt;
 use crate::text::redact::{Known, Redactor};
 use crate::text::visible::visible;
+use crate::view::findings::{Findings, count_and_source};
+use crate::view::summary::{CheckLine, check_lines};
 use audit::{Point, audit};
 
 /// How many lines are named for one point of the audit, or for one finding's repeats.
@@ -43,7 +47,11 @@ pub struct Options {
 pub struct Postmortem<'a> {
     session: &'a Session,
     options: Options,
+    analysis: Arc<Analysis>,
     findings: Findings,
+    families: Vec<Family>,
+    /// The last result of each check, by the last item of each turn that ran any.
+    endings: BTreeMap<ItemId, Vec<CheckLine>>,
     audit: [Point; 5],
     outline: Outline,
     redactor: Option<Redactor>,
@@ -58,13 +66,19 @@ struct Passage {
 
 impl<'a> Postmortem<'a> {
     pub fn new(session: &'a Session, options: Options) -> Self {
-        let findings = Findings::of(session, &options);
+        let mut checker = Checker::new(options.levels.clone());
+        checker.update(session);
+        let analysis = checker.analysis().clone();
+        let findings = Findings::new(checker.findings_in(session, options.only).into());
+        let families = findings::families(&findings.causes);
+        let endings = endings(session, &analysis, options.only);
         let audit = audit(session, options.only);
         let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MAX_PLACES));
-        let cited: Vec<ItemId> = findings.cited().chain(audited).collect();
+        let mut cited: Vec<ItemId> = findings::cited(&families).chain(audited).collect();
         let outline = Outline::new(session, options.only, &findings, &cited);
+        cited.extend(endings.values().flatten().map(|check| check.call));
         let redactor = options.redact.then(|| Redactor::new(learn(session, &outline, &cited)));
-        Self { session, options, findings, audit, outline, redactor }
+        Self { session, options, analysis, findings, families, endings, audit, outline, redactor }
     }
 
     fn threads(&self) -> impl Iterator<Item = ThreadId> {
@@ -97,9 +111,9 @@ impl<'a> Postmortem<'a> {
         Passage { text, unread }
     }
 
-    /// `line 8`, or `item 8` in a database.
-    fn line(&self, id: ItemId) -> String {
-        self.session[id].line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"))
+    /// "×140 hook map-index".
+    fn count_and_source(&self, cause: &Finding) -> String {
+        count_and_source(cause.count(), cause.source.origin, &self.name(&self.session[cause.source.name]))
     }
 
     /// The name of the file that holds an item, unless that is the log itself.
@@ -116,7 +130,14 @@ impl<'a> Postmortem<'a> {
     }
 }
 
-/// Findings quote their items in excerpts, where a secret may be cut beyond recognition, so those are read in depth.
+fn endings(session: &Session, analysis: &Analysis, only: Option<ThreadId>) -> BTreeMap<ItemId, Vec<CheckLine>> {
+    let threads = session.threads().filter(|&(id, _)| only.is_none_or(|only| only == id));
+    let turns = threads.flat_map(|(_, thread)| thread.items().chunk_by(|_, &next| session[next].kind != Kind::Prompt));
+    let endings = turns.filter_map(<[ItemId]>::last).map(|&last| (last, check_lines(session, analysis, last)));
+    endings.filter(|(_, checks)| !checks.is_empty()).collect()
+}
+
+/// Findings and checks quote their items in excerpts, where a secret may be cut beyond recognition, so those are read in depth.
 fn learn(session: &Session, outline: &Outline, cited: &[ItemId]) -> Known {
     let mut known = Known::default();
     known.learn(session.about.cwd.as_deref().unwrap_or_default());

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::findings::Findings;
-use crate::session::{ItemId, Kind, Run, Session, ThreadId, is_news};
+use crate::session::{ItemId, Kind, Session, ThreadId};
+use crate::view::findings::Findings;
+use crate::view::{Run, is_news};
 
 const MAX_ROWS: usize = 1_000;
 /// How many rows on each side of a cited one come with it.

@@ -35,8 +35,8 @@ pub const TOOL_COLUMNS: [&str; 6] = ["Tool", "Offered", "Called", "Failed", "Blo
 
 impl Postmortem<'_> {
     pub(super) fn verdict(&self) -> Verdict {
-        let level = self.findings.families.first().map(|family| family.level).filter(|&level| level > Level::Note);
-        let gravest = || self.findings.all.iter().filter(|finding| Some(finding.level) == level);
+        let level = self.families.first().map(|family| family.level).filter(|&level| level > Level::Note);
+        let gravest = || self.findings.causes.iter().filter(|finding| Some(finding.level) == level);
         let has = |rules: &[&str]| gravest().any(|finding| rules.contains(&finding.rule.name));
         let blames = |cause| gravest().any(|finding| finding.cause == Some(cause));
         let (headline, reason) = match level {
@@ -55,12 +55,8 @@ impl Postmortem<'_> {
                 "A failure never reached the model.".into(),
                 "The harness knew of it, and the model went on as if it had not happened.",
             ),
-            Some(Level::Error) => {
-                (format!("The session has {}.", counted(self.findings.count(Level::Error), "error")), "")
-            }
-            Some(_) => {
-                (format!("No errors, and {} to look at.", counted(self.findings.count(Level::Warning), "warning")), "")
-            }
+            Some(Level::Error) => (format!("The session has {}.", counted(self.count(Level::Error), "error")), ""),
+            Some(_) => (format!("No errors, and {} to look at.", counted(self.count(Level::Warning), "warning")), ""),
             None => (
                 "No errors or warnings.".into(),
                 "The audit at the end says what this session put to the test, and what it did not.",
@@ -69,9 +65,13 @@ impl Postmortem<'_> {
         Verdict { level, headline, reason }
     }
 
+    fn count(&self, level: Level) -> usize {
+        self.findings.causes.iter().filter(|cause| cause.level == level).count()
+    }
+
     /// `2 errors`, for each level that has findings.
     pub(super) fn counts(&self) -> impl Iterator<Item = (Level, String)> {
-        let counts = [Level::Error, Level::Warning, Level::Note].map(|level| (level, self.findings.count(level)));
+        let counts = [Level::Error, Level::Warning, Level::Note].map(|level| (level, self.count(level)));
         counts.into_iter().filter(|&(_, count)| count > 0).map(|(level, count)| (level, counted(count, level.word())))
     }
 
@@ -143,7 +143,7 @@ impl Postmortem<'_> {
 
     /// The tools that were called or held back, most used first, and the whole inventory.
     pub(super) fn tools(&self, thread: ThreadId) -> (Vec<ToolRow>, Inventory) {
-        let inventory = inventory(self.session, &self.findings.analysis, thread);
+        let inventory = inventory(self.session, &self.analysis, thread);
         let mut used: Vec<&ToolUse> = inventory.tools.iter().filter(|tool| !is_idle(tool)).collect();
         used.sort_by_key(|tool| Reverse(tool.called));
         (used.into_iter().map(|tool| self.tool_row(tool, &inventory)).collect(), inventory)

@@ -102,11 +102,6 @@ impl Finding {
         std::iter::once(self).chain(self.repeats.iter().map(Arc::as_ref))
     }
 
-    /// Stays the same while a session grows.
-    pub fn key(&self) -> (&'static str, ItemId) {
-        (self.rule.name, self.subject())
-    }
-
     /// The last item that had to be read before this could be known.
     pub fn knowable_at(&self) -> ItemId {
         self.own_items().iter().copied().max().unwrap_or(self.subject())

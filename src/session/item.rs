@@ -229,17 +229,6 @@ pub enum Caller {
     User,
 }
 
-impl Kind {
-    /// The word for a label.
-    pub fn short(self) -> &'static str {
-        match self {
-            Self::ToolCall => "call",
-            Self::ToolResult => "result",
-            other => other.word(),
-        }
-    }
-}
-
 impl Screen {
     /// Whether the user could see it in some way.
     pub fn is_seen(self) -> bool {

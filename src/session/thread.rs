@@ -49,13 +49,6 @@ pub enum Evidence {
 }
 
 impl Evidence {
-    pub fn phrase(self) -> &'static str {
-        match self {
-            Self::Log => "by the log",
-            Self::Wire => "by the request itself",
-        }
-    }
-
     /// The `evidence` field of the output.
     pub fn word(evidence: Option<Self>) -> &'static str {
         match evidence {

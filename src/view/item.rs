@@ -1,55 +1,122 @@
-//! Puts facts about items into words.
+//! The words for an item: what it is, where it stands, and what each side has of it.
 
-use super::scene::Scene;
-use crate::session::{Fate, ItemId, Kind, Part, Presence, Screen, Session};
-use crate::text::brief;
+use std::fmt;
 
-pub fn session_name(session: &Session) -> String {
-    brief::excerpt(session.title(), 120)
+use crate::rules::Level;
+use crate::session::{
+    Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
+};
+use crate::text::brief::excerpt;
+
+pub const TITLE_CHARS: usize = 120;
+
+impl Kind {
+    /// The word for a label.
+    pub fn short(self) -> &'static str {
+        match self {
+            Self::ToolCall => "call",
+            Self::ToolResult => "result",
+            other => other.word(),
+        }
+    }
+}
+
+impl Screen {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Shown => "shown",
+            Self::Collapsed => "shown only when opened up",
+            Self::Transient => "shown for a moment",
+            Self::Hidden => "not shown",
+            Self::Unknown => "not known if shown",
+        }
+    }
+}
+
+impl Fate {
+    pub fn phrase(self) -> String {
+        match self {
+            Self::Sent(number) => format!("sent in request {number}"),
+            Self::Pending => "waits for the next request".into(),
+            Self::Never => "never sent".into(),
+            Self::Unknown => "not known if sent".into(),
+        }
+    }
+}
+
+impl Evidence {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Log => "by the log",
+            Self::Wire => "by the request itself",
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let what = if self.why == Why::Branch { "left on another branch" } else { self.why.word() };
+        write!(f, "{what} before request {}", self.request)
+    }
 }
 
 /// An item in one line.
 pub fn title(session: &Session, id: ItemId) -> String {
-    let part = if session[id].kind == Kind::ToolCall && session.has(id, Part::Subject) {
-        Part::Subject
-    } else {
-        Part::Content
-    };
-    brief::excerpt(&format!("{} {}", session.name(id), session.read_start(id, part, 256)), 120)
+    let has_subject = session[id].kind == Kind::ToolCall && session.has(id, Part::Subject);
+    let part = if has_subject { Part::Subject } else { Part::Content };
+    excerpt(&format!("{} {}", session.name(id), session.read_start(id, part, 256)), TITLE_CHARS)
 }
 
-pub fn screen(screen: Screen) -> &'static str {
-    match screen {
-        Screen::Shown => "shown",
-        Screen::Collapsed => "shown only when opened up",
-        Screen::Transient => "shown for a moment",
-        Screen::Hidden => "not shown",
-        Screen::Unknown => "not known if shown",
+/// `line 8`, or `item 8` in a database.
+pub fn line(session: &Session, id: ItemId) -> String {
+    session[id].line().map_or_else(|| format!("item {id}"), |line| format!("line {line}"))
+}
+
+/// What stands in place of the model's text, if it has none.
+pub fn model_gap(fate: Fate, presence: Presence) -> Option<String> {
+    match (fate, presence) {
+        (Fate::Never, Presence::Left(exit)) => Some(format!("{}: {}", fate.phrase(), exit.why.word())),
+        (Fate::Never | Fate::Unknown, _) => Some(fate.phrase()),
+        (Fate::Sent(_) | Fate::Pending, _) => None,
     }
 }
 
-pub fn fate(fate: Fate) -> String {
-    match fate {
-        Fate::Sent(number) => format!("first sent in request {number}"),
-        Fate::Pending => "waits for the next request".into(),
-        Fate::Never => "never sent".into(),
-        Fate::Unknown => "not known if sent".into(),
+/// What the model takes the item for.
+pub fn model_label(item: &Item) -> &'static str {
+    match (item.kind, item.role) {
+        (Kind::ToolCall, _) => "call",
+        (Kind::Thinking, _) => "think",
+        (_, Role::Assistant) => "reply",
+        (_, Role::Tool) => "result",
+        (_, role) => role.word(),
     }
 }
 
-/// What an item is and what became of it.
-pub fn fates(scene: &Scene, id: ItemId) -> String {
-    let item = &scene.session[id];
-    let basis = scene.session.evidence(id).map(|basis| format!(", {}", basis.phrase())).unwrap_or_default();
-    let left = match scene.session.presence(id, scene.request()) {
-        Presence::Left(exit) => format!(" · {exit}"),
-        _ => String::new(),
-    };
-    format!(
-        "{} · {} axis · {} · {}{basis}{left}",
-        item.kind.short(),
-        item.axis.word(),
-        screen(item.screen),
-        fate(scene.fate(id))
-    )
+/// The label of an item that neither side has.
+pub fn entry_label(item: &Item) -> String {
+    match item.kind {
+        Kind::Unknown if item.is(Marks::DAMAGED) => "damaged line".into(),
+        Kind::Unknown => "unknown record".into(),
+        _ => format!("{}, seen by neither", item.axis.word()),
+    }
+}
+
+/// Whether the item's error flag reached the model, and the words for that. `None` if it has none, or nothing tells.
+pub fn error_flag(session: &Session, id: ItemId) -> Option<(bool, &'static str)> {
+    let is_carried = session[id].is(Marks::ERROR_FLAG).then(|| session.delivery(id)?.carries_flag)??;
+    Some((is_carried, if is_carried { "error flag" } else { "no error flag" }))
+}
+
+/// A status that is worth saying, and how grave it is.
+pub fn status(status: Status) -> Option<(Level, String)> {
+    match status {
+        Status::None | Status::Ok => None,
+        Status::Failed | Status::NoSuchTool => Some((Level::Error, format!("✗ {}", status.word()))),
+        _ => Some((Level::Warning, status.word().into())),
+    }
+}
+
+/// Whole turns leave the context together, and it is enough to say so at their prompts.
+pub fn leaves_with_turn(item: &Item, exit: Exit) -> bool {
+    matches!(exit.why, Why::Compacted | Why::Branch) && item.kind != Kind::Prompt
 }

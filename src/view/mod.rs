@@ -1,3 +1,10 @@
-//! What a row, a side and a summary say, in words, once for every medium.
+//! What a row, a side, a finding and a summary say, in words, once for every medium.
+//!
+//! Words that quote the log are untrusted text: each medium makes them safe, and a report redacts them.
 
+pub mod findings;
+pub mod item;
+mod sides;
 pub mod summary;
+
+pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};

@@ -1,7 +1,7 @@
 //! How an item's two sides relate. This decides a row's mark, its colour, and whether it counts as a difference,
 //! and which items share a row.
 
-use super::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Session};
+use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Session};
 
 /// Longer texts are not compared to find repeats.
 const MAX_REPEAT: usize = 16 << 10;

@@ -126,6 +126,27 @@ pub fn check_text(session: &Session, check: &LastCheck, from: ItemId) -> String 
     )
 }
 
+/// One line of a turn's ending.
+pub struct CheckLine {
+    pub result: CheckResult,
+    pub text: String,
+    pub call: ItemId,
+    /// The item that shows how the run went.
+    pub witness: ItemId,
+}
+
+/// The last result of each check in the turn that an item is in.
+pub fn check_lines(session: &Session, analysis: &Analysis, id: ItemId) -> Vec<CheckLine> {
+    let turn = analysis.turn(session, id);
+    let line = |check: &LastCheck| CheckLine {
+        result: check.result,
+        text: check_text(session, check, turn.start),
+        call: check.run.call,
+        witness: check.run.witness,
+    };
+    turn.checks.iter().map(line).collect()
+}
+
 pub fn claim_mark(standing: Standing) -> &'static str {
     match standing {
         Standing::Backed => "✓",

@@ -193,3 +193,49 @@ fn a_long_session_keeps_its_evidence_and_says_what_is_left_out() {
     assert!(["This session is long", "stored beside it", "Question 1499"].iter().all(|part| page.contains(part)));
     assert_links_resolve(&page);
 }
+
+/// A pi log of one prompt and these records.
+fn log_of(records: impl IntoIterator<Item = Value>) -> String {
+    let prompt = json!({"type": "message", "message": {"role": "user", "content": "Go"}});
+    let records = [prompt].into_iter().chain(records).enumerate().map(|(at, mut record)| {
+        record["id"] = format!("r{at}").into();
+        record["parentId"] = at.checked_sub(1).map(|parent| format!("r{parent}")).into();
+        format!("{record}\n")
+    });
+    format!("{}\n{}", json!({"type": "session", "version": 3, "id": "s"}), records.collect::<String>())
+}
+
+fn answer(content: Value) -> Value {
+    json!({"type": "message", "message": {"role": "assistant", "content": [content], "stopReason": "stop"}})
+}
+
+#[test]
+fn a_cause_is_told_once_and_every_repeat_has_its_badge() {
+    let memo = |text| json!({"type": "custom_message", "customType": "rules", "content": text, "display": false});
+    let log = log_of(
+        ["One", "Two", "Three"]
+            .into_iter()
+            .flat_map(|text| [memo(text), answer(json!({"type": "text", "text": "Yes"}))]),
+    );
+    let [page, markdown] = FORMATS.map(|format| report(&log, &["--format", format]));
+    assert!(markdown.contains("**1 warning.**"), "{markdown}");
+    assert!(markdown.contains("`×3 extension rules`, line 3, line 5, line 7"), "{markdown}");
+    assert!(page.contains("×3 extension rules"));
+    assert_eq!(page.matches("! hidden but sent").count(), 3);
+}
+
+#[test]
+fn a_turn_ends_with_its_checks_which_are_redacted() {
+    // The line cuts the command inside the login.
+    let command = "pytest --db postgres://deploy:zq9xw7zq9xw7zq9xw7@db.internal";
+    let call = answer(json!({"type": "toolCall", "id": "c", "name": "bash", "arguments": {"command": command}}));
+    let output = json!([{"type": "text", "text": "1 failed, 8 passed in 0.1s"}]);
+    let result =
+        json!({"role": "toolResult", "toolCallId": "c", "toolName": "bash", "content": output, "isError": true});
+    let log = log_of([call, json!({"type": "message", "message": result})]);
+    for format in FORMATS {
+        let text = report(&log, &["--format", format]);
+        assert!(text.contains("tests: pytest") && text.contains("failed for 1 of 9 at line 4"), "{text}");
+        assert!(!text.contains("zq9"), "{text}");
+    }
+}

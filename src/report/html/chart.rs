@@ -145,7 +145,8 @@ fn key(plot: &Plot, has_compactions: bool, has_errors: bool) -> Markup {
 /// The bars of the requests that wrote an error's subject or came next after it, each with a rule's name.
 fn errors(report: &Postmortem, thread: ThreadId, plot: &Plot) -> BTreeMap<usize, &'static str> {
     let session = report.session;
-    let errors = report.findings.all.iter().filter(|finding| finding.level == Level::Error);
+    let errors =
+        report.findings.causes.iter().filter(|cause| cause.level == Level::Error).flat_map(|cause| cause.occurrences());
     let bar = |id: ItemId| plot.bar_of(session[id].request().unwrap_or_else(|| session[thread].request_after(id)));
     let own = errors.filter(|finding| session[finding.subject()].thread == thread);
     own.filter_map(|finding| Some((bar(finding.subject())?, finding.rule.name))).collect()

@@ -8,13 +8,14 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::text::marked;
 use super::audit::Standing;
-use super::findings::{Family, Group};
+use super::findings::{Family, MAX_OF_A_RULE, subjects};
 use super::summary::{TOOL_COLUMNS, ToolRow, basis, is_idle};
 use super::{MAX_PLACES, Postmortem};
 use crate::analysis::tools::Server;
-use crate::rules::{Cause, Level, Rule};
+use crate::rules::{Cause, Finding, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
+use crate::view::item;
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -25,7 +26,7 @@ const MESSAGE: usize = 600;
 pub fn render(report: &Postmortem) -> String {
     let title = report.name(report.session.title());
     let thread = report.threads().next().unwrap_or_default();
-    let (chains, others): (Vec<_>, Vec<_>) = report.findings.families.iter().partition(|family| family.has_chains());
+    let (chains, others): (Vec<_>, Vec<_>) = report.families.iter().partition(|family| family.has_chains());
     let sections = [
         ("cause", "Chain of cause", families(report, &chains)),
         ("findings", if chains.is_empty() { "Findings" } else { "Other findings" }, families(report, &others)),
@@ -74,14 +75,14 @@ fn verdict(report: &Postmortem, title: &str) -> Markup {
 fn families(report: &Postmortem, families: &[&Family]) -> Option<Markup> {
     (!families.is_empty()).then(|| html! {
         @for family in families {
-            @let (groups, untold) = family.first(usize::MAX);
+            @let (causes, untold) = family.first(MAX_OF_A_RULE);
             article.card.(family.level.word()) id=(family_anchor(family.rule, family.level)) {
                 h3 {
                     span.badge { (family.level.mark()) " " (family.level.word()) }
                     (family.rule.name)
-                    @if family.count > 1 { span.muted { "×" (family.count) } }
+                    @if family.causes.len() > 1 { span.muted { (counted(family.causes.len(), "finding")) } }
                 }
-                @for group in groups { (finding(report, group)) }
+                @for cause in causes { (finding(report, cause)) }
                 @if untold > 0 { p.finding.muted { "Left out: " (untold) " more. " code { "sightline check" } " lists all." } }
                 details.advice {
                     summary { "What this means, and how to fix it" }
@@ -97,14 +98,13 @@ fn family_anchor(rule: &Rule, level: Level) -> String {
     format!("{}-{}", level.word(), rule.name)
 }
 
-fn finding(report: &Postmortem, group: &Group) -> Markup {
-    let finding = &group.first;
+fn finding(report: &Postmortem, finding: &Finding) -> Markup {
     html! {
         div.finding {
             p { (marked(&report.clean(&finding.message, MESSAGE))) }
             p.where {
-                @if group.subjects.len() > 1 { b { (group.subjects.len()) " times: " } }
-                (places(report, &group.subjects))
+                b { bdi { (marked(&report.count_and_source(finding))) } } " · "
+                (places(report, &subjects(finding)))
                 @if let Some(agent) = report.agent(report.session[finding.subject()].thread) { " · in " bdi { (agent) } }
                 " · " (basis(finding.evidence))
                 @if let Some(cause) = finding.cause.map(Cause::word) { " · cause: " b { (cause) } }
@@ -133,7 +133,11 @@ fn link(report: &Postmortem, id: ItemId, words: Markup) -> Markup {
 }
 
 fn place(report: &Postmortem, id: ItemId) -> Markup {
-    link(report, id, html! { (report.line(id)) @if let Some(file) = report.other_file(id) { " of " bdi { (file) } } })
+    link(
+        report,
+        id,
+        html! { (item::line(report.session, id)) @if let Some(file) = report.other_file(id) { " of " bdi { (file) } } },
+    )
 }
 
 fn places(report: &Postmortem, items: &[ItemId]) -> Markup {

@@ -5,14 +5,17 @@ use std::time::Duration;
 use maud::{Markup, html};
 
 use super::text::{Excerpt, marked};
-use super::{family_anchor, link};
+use super::{MESSAGE, family_anchor, link};
+use crate::analysis::turns::CheckResult;
 use crate::report::Postmortem;
 use crate::report::outline::{Row, Weight};
-use crate::session::{
-    Fate, ItemId, Kind, Marks, Part, Presence, Role, Run, Screen, Sides, Status, ThreadId, Why, is_bookkeeping,
-};
+use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Status, ThreadId};
 use crate::text::brief::counted;
 use crate::text::diff;
+use crate::view::findings::badges;
+use crate::view::item as words;
+use crate::view::summary::{CheckLine, check_mark};
+use crate::view::{Run, Sides, is_bookkeeping};
 
 /// The bytes of text that all rows share, and the most that one side of one row takes of them.
 const ALL_TEXT: usize = 1 << 20;
@@ -53,17 +56,22 @@ pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
             && !matches!(item.kind, Kind::Prompt | Kind::Reply)
             && started(report, row.first).is_none()
     };
-    let runs = rows.chunk_by(|a, b| is_minor(a) && is_minor(b) && index(a.last) + 1 == index(b.first));
+    let mut runs = rows.chunk_by(|a, b| is_minor(a) && is_minor(b) && index(a.last) + 1 == index(b.first)).peekable();
     let mut shown = 0;
     html! {
         div.card.panes {
             div.row.heads { span {} b { "You saw" } span {} b { "The model got" } }
-            @for run in runs {
-                @let end = run.last().map_or(0, |row| index(row.last) + 1);
-                (omission(report, &items[std::mem::replace(&mut shown, end)..index(run[0].first)]))
+            @while let Some(run) = runs.next() {
+                @let last = run[run.len() - 1].last;
+                (omission(report, &items[std::mem::replace(&mut shown, index(last) + 1)..index(run[0].first)]))
                 @let body = html! { @for &row in run { (Pair::new(report, row).render()) } };
                 @if run.iter().filter(|row| !is_bookkeeping(session, row.first)).count() < MIN_FOLDED { (body) } @else {
                     details.run { summary { (digest(report, run)) } (body) }
+                }
+                @let end = session[thread].turn(last).last().copied().unwrap_or(last);
+                @if let Some(checks) = report.endings.get(&end).filter(|_| runs.peek().is_none_or(|next| next[0].first > end)) {
+                    (omission(report, &items[std::mem::replace(&mut shown, index(end) + 1)..=index(end)]))
+                    (ending(report, checks))
                 }
             }
             (omission(report, &items[shown..]))
@@ -71,9 +79,26 @@ pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
     }
 }
 
+/// The last result of each check of a turn.
+fn ending(report: &Postmortem, checks: &[CheckLine]) -> Markup {
+    html! {
+        div.ending {
+            @for check in checks {
+                @let tone = match check.result {
+                    CheckResult::Passed => "sound",
+                    CheckResult::Failed => "error",
+                    CheckResult::Unknown => "changed",
+                };
+                @let text = html! { (marked(&report.clean(&check.text, MESSAGE))) };
+                p.(tone) { b.toned { (check_mark(check.result)) } " " (link(report, check.witness, text)) }
+            }
+        }
+    }
+}
+
 fn omission(report: &Postmortem, items: &[ItemId]) -> Markup {
     html! {
-        @if let Some(&first) = items.first() { p.omitted { (counted(items.len(), "item")) " left out, from " (report.line(first)) } }
+        @if let Some(&first) = items.first() { p.omitted { (counted(items.len(), "item")) " left out, from " (words::line(report.session, first)) } }
     }
 }
 
@@ -137,9 +162,8 @@ impl<'a> Pair<'a> {
     fn render(&self) -> Markup {
         let report = self.report;
         let item = &self.report.session[self.id];
-        let findings = report.findings.about(self.id);
         let is_quiet = self.row.weight == Weight::Quiet;
-        let level = findings.first().map(|finding| finding.level);
+        let level = report.findings.about(self.id).first().map(|finding| finding.level);
         let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
         let is_books = is_quiet && is_bookkeeping(report.session, self.id);
         let is_turn = item.kind == Kind::Prompt;
@@ -169,7 +193,7 @@ impl<'a> Pair<'a> {
     fn links(&self) -> Markup {
         let report = self.report;
         let agent = started(report, self.id);
-        let findings = report.findings.about(self.id);
+        let findings = badges(report.findings.about(self.id));
         html! {
             @if !findings.is_empty() || agent.is_some() {
                 div.below {
@@ -177,9 +201,9 @@ impl<'a> Pair<'a> {
                         @let name = report.agent(agent).unwrap_or_default();
                         a href={ "#agent-" (agent.index()) } { "↳ sub-agent " bdi { (name) } }
                     }
-                    @for finding in findings {
+                    @for (finding, name) in findings {
                         a.badge.(finding.level.word()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
-                            (finding.level.mark()) " " (finding.rule.name.replace('-', " "))
+                            (finding.level.mark()) " " (name)
                         }
                     }
                 }
@@ -227,13 +251,8 @@ impl<'a> Pair<'a> {
     }
 
     fn status(&self) -> Markup {
-        html! {
-            @match self.report.session[self.id].status {
-                Status::None | Status::Ok => {},
-                status @ (Status::Failed | Status::NoSuchTool) => b.toned.error { "✗ " (status.word()) },
-                status => b.toned.warning { (status.word()) },
-            }
-        }
+        let status = words::status(self.report.session[self.id].status);
+        html! { @if let Some((level, text)) = status { b.toned.(level.word()) { (text) } } }
     }
 
     /// Whether the row stands for items that differ from each other.
@@ -257,53 +276,46 @@ impl<'a> Pair<'a> {
 
     fn screen_side(&self, excerpt: &Excerpt) -> Markup {
         let item = &self.report.session[self.id];
-        let manner = match item.screen {
-            Screen::Hidden => return html! { div.saw.gap { span { "not shown" } } },
-            Screen::Unknown => return html! { div.saw.gap { span { "not known if shown" } } },
-            Screen::Collapsed => Some("only when opened"),
-            Screen::Transient => Some("for a moment"),
-            Screen::Shown => None,
-        };
+        if !item.screen.is_seen() {
+            return html! { div.saw.gap { span { (item.screen.phrase()) } } };
+        }
         let words = if item.kind == Kind::Note { item.axis.word() } else { item.kind.short() };
-        let facts = html! { (self.status()) @if let Some(manner) = manner { i { (manner) } } };
+        let facts = html! { (self.status()) @if item.screen != Screen::Shown { i { (item.screen.phrase()) } } };
         html! { div.saw { (self.label(words, facts)) div.text { (self.body(excerpt)) } } }
     }
 
     fn model_side(&self, excerpt: &Excerpt) -> Markup {
         let item = &self.report.session[self.id];
-        match self.report.session.fate(self.id) {
-            Fate::Never => return html! { div.got.gap { span { "never sent" } } },
-            Fate::Unknown => return html! { div.got.gap { span { "not known if sent" } } },
-            Fate::Sent(_) | Fate::Pending => {}
+        if let Some(caption) = words::model_gap(self.report.session.fate(self.id), self.presence()) {
+            return html! { div.got.gap { span { (caption) } } };
         }
-        let words =
-            if matches!(item.role, Role::Assistant | Role::Tool) { item.kind.short() } else { item.role.word() };
         let is_echo = self.sides == Sides::Same && item.kind != Kind::ToolCall && !excerpt.text.is_empty();
         html! {
             div.got.echo[self.row.weight == Weight::Quiet && matches!(self.sides, Sides::Same | Sides::Rendered)] {
-                (self.label(words, self.delivery()))
+                (self.label(words::model_label(item), self.delivery()))
                 div.text { @if is_echo { (excerpt.echo(self.lines)) } @else { (self.body(excerpt)) } }
             }
         }
+    }
+
+    /// Where it stands in the last request.
+    fn presence(&self) -> Presence {
+        let session = self.report.session;
+        session.presence(self.id, session[session[self.id].thread].last_request())
     }
 
     /// What became of the error flag, and of the item's place in the context.
     fn delivery(&self) -> Markup {
         let session = self.report.session;
         let item = &self.report.session[self.id];
-        let flag =
-            session.delivery(self.id).and_then(|request| request.carries_flag).filter(|_| item.is(Marks::ERROR_FLAG));
         html! {
-            @match flag {
-                Some(true) => b.toned.error { "error flag" },
-                Some(false) => b.toned.changed { "no error flag" },
-                None => {},
+            @if let Some((is_carried, flag)) = words::error_flag(session, self.id) {
+                b.toned.(if is_carried { "error" } else { "changed" }) { (flag) }
             }
             @if let Some(request) = item.request() { i { "answers request " (request) } }
-            @else if session.fate(self.id) == Fate::Pending { i { "waits for the next request" } }
-            // Whole turns leave the context together, and once a turn is often enough to say so.
-            @if let Presence::Left(exit) = session.presence(self.id, session[item.thread].last_request()) {
-                @if item.kind == Kind::Prompt || self.row.weight == Weight::Cited || !matches!(exit.why, Why::Compacted | Why::Branch) {
+            @else if session.fate(self.id) == Fate::Pending { i { (Fate::Pending.phrase()) } }
+            @if let Presence::Left(exit) = self.presence() {
+                @if self.row.weight == Weight::Cited || !words::leaves_with_turn(item, exit) {
                     i { @match exit.by { Some(by) => (link(self.report, by, html! { (exit) })), None => (exit) } }
                 }
             }
@@ -312,8 +324,7 @@ impl<'a> Pair<'a> {
 
     /// An item that neither side has runs across both.
     fn entry(&self) -> Markup {
-        let is_unknown = self.report.session[self.id].kind == Kind::Unknown;
-        let label = self.label(if is_unknown { "unknown record" } else { "seen by neither" }, self.status());
+        let label = self.label(&words::entry_label(&self.report.session[self.id]), self.status());
         let part = if self.report.session[self.id].size == 0 { Part::Details } else { Part::Content };
         html! { div.across { (label) div.text { (self.body(&self.excerpt(part))) } } }
     }

@@ -6,7 +6,6 @@
 
 mod replay;
 
-use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -62,13 +61,6 @@ impl Why {
             Self::Branch => "other branch",
             Self::Expired => "expired",
         }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let what = if self.why == Why::Branch { "left on another branch" } else { self.why.word() };
-        write!(f, "{what} before request {}", self.request)
     }
 }
 

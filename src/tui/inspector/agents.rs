@@ -3,14 +3,15 @@
 use ratatui::style::Style;
 
 use super::scene::Scene;
-use super::wording;
 use crate::analysis::Failure;
-use crate::rules::{Finding, Level};
+use crate::rules::Level;
 use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId, Tool};
 use crate::text::brief::{self, counted};
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
 use crate::tui::theme::{Role, look_of};
+use crate::view::findings::Occurrence;
+use crate::view::item::TITLE_CHARS;
 
 const MAX_LISTED: usize = 30;
 const REPORT_BYTES: usize = 8 << 10;
@@ -23,7 +24,7 @@ pub fn children(session: &Session, id: ItemId) -> impl Iterator<Item = ThreadId>
 
 pub fn title(session: &Session, thread: ThreadId) -> String {
     let thread = &session[thread];
-    brief::excerpt(thread.title.as_deref().or(thread.agent.as_deref()).unwrap_or("main thread"), 120)
+    brief::excerpt(thread.title.as_deref().or(thread.agent.as_deref()).unwrap_or("main thread"), TITLE_CHARS)
 }
 
 fn failures<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = &'a Failure> + use<'a> {
@@ -32,11 +33,13 @@ fn failures<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = &'a
     items.filter_map(move |&id| scene.analysis().failure(scene.session, id))
 }
 
-fn alarms<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = (ItemId, &'a Finding)> + use<'a> {
+/// For each cause, its first known occurrence in the thread, and how many it has there.
+fn alarms<'a>(scene: &Scene<'a>, thread: ThreadId) -> impl Iterator<Item = (&'a Occurrence, usize)> + use<'a> {
     let scene = *scene;
-    let known = scene.log.alarms().filter(move |finding| scene.knows(finding));
-    let placed = known.map(|finding| (finding.subject(), finding));
-    placed.filter(move |(id, _)| scene.session[*id].thread == thread)
+    scene.log.alarms_in(thread).filter_map(move |occurrences| {
+        let mut known = occurrences.iter().filter(|found| scene.knows(found));
+        Some((known.next()?, 1 + known.count()))
+    })
 }
 
 /// How much a thread did, and how much of it went wrong.
@@ -48,10 +51,10 @@ pub fn tally(scene: &Scene, thread: ThreadId) -> Rich {
     if let failed @ 1.. = failures(scene, thread).count() {
         tally.push(&format!(" · {}", counted(failed, "failure")), scene[Role::Muted]);
     }
-    for (level, noun) in [(Level::Error, "error"), (Level::Warning, "warning")] {
-        if let count @ 1.. = alarms(scene, thread).filter(|(_, finding)| finding.level == level).count() {
+    for level in [Level::Error, Level::Warning] {
+        if let count @ 1.. = alarms(scene, thread).filter(|(finding, _)| finding.level == level).count() {
             let (mark, role) = look_of(level);
-            tally.append_apart(&scene.styled(&format!("{mark} {}", counted(count, noun)), role));
+            tally.append_apart(&scene.styled(&format!("{mark} {}", counted(count, level.word())), role));
         }
     }
     tally
@@ -65,11 +68,13 @@ pub fn describe(page: &mut Page, scene: &Scene, thread: ThreadId) {
 
 fn met(page: &mut Page, scene: &Scene, thread: ThreadId) {
     page.heading("What it met");
-    let found = alarms(scene, thread).map(|(id, finding)| {
+    let found = alarms(scene, thread).map(|(finding, count)| {
         let text = scene.styled(finding.rule.name, look_of(finding.level).1);
-        (id, text.with(&format!("  {}", brief::excerpt(&finding.message, 200)), Style::new()))
+        let text = text.with(&format!("  {}", scene.count_and_source(finding, count)), scene[Role::Muted]);
+        (finding.subject(), text.with(&format!("  {}", brief::excerpt(&finding.message, 200)), Style::new()))
     });
-    let failed = failures(scene, thread).map(|failure| {
+    let is_counted = |failure: &&Failure| scene.alarms(failure.witness).any(|found| found.group.count() > 1);
+    let failed = failures(scene, thread).filter(|failure| !is_counted(failure)).map(|failure| {
         let text = format!("  {}: {}", failure.name(scene.session), failure.what(scene.session));
         (failure.witness, scene.styled("failed", Role::Error).with(&text, Style::new()))
     });
@@ -101,7 +106,7 @@ fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
         Status::None => String::new(),
         status => format!("labelled {}, ", status.word()),
     };
-    page.link(&scene.place(id), &scene.styled(&format!("{label}{}", wording::fate(scene.fate(id))), Role::Muted), id);
+    page.link(&scene.place(id), &scene.styled(&format!("{label}{}", scene.fate(id).phrase()), Role::Muted), id);
     let mut text = markdown::render(&session.read_start(id, Part::Model, REPORT_BYTES), Style::new(), scene.theme);
     if session.text(id, Part::Model).len() > REPORT_BYTES {
         text.push(" …", scene[Role::Muted]);

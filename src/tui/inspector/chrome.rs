@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::rows::Filter;
 use super::scene::Scene;
 use super::search::Scope;
-use super::{Inspector, Prompt, agents, wording};
+use super::{Inspector, Prompt, agents};
 use crate::engine::Phase;
 use crate::rules::Level;
 use crate::session::{Answer, Evidence, ThreadId};
@@ -16,6 +16,7 @@ use crate::tui::keys::Action;
 use crate::tui::lines::{self, banner, join, spread};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
+use crate::view::item::TITLE_CHARS;
 
 #[derive(Default)]
 pub struct Chrome {
@@ -74,7 +75,7 @@ fn title(inspector: &Inspector, scene: &Scene, width: usize) -> Line<'static> {
     if !scene.session.about.harness.is_empty() {
         left.push(&format!("{} · ", scene.session.about.harness), scene[Role::Muted]);
     }
-    let name = wording::session_name(scene.session);
+    let name = brief::excerpt(scene.session.title(), TITLE_CHARS);
     if scene.view.thread == ThreadId::MAIN {
         left.push(&name, scene[Role::Title]);
     } else {
@@ -86,11 +87,17 @@ fn title(inspector: &Inspector, scene: &Scene, width: usize) -> Line<'static> {
 
 fn counts(inspector: &Inspector, scene: &Scene, in_words: bool) -> Rich {
     let mut counts = Rich::default();
-    for (level, noun) in [(Level::Error, "error"), (Level::Warning, "warning")] {
-        let count = scene.log.alarms().filter(|finding| finding.level == level && scene.knows(finding)).count();
-        let ((mark, role), words) = (look_of(level), if in_words { counted(count, noun) } else { count.to_string() });
-        if count > 0 {
-            counts.append_apart(&Rich::new(&format!("{mark} {words}"), scene[role].bold()));
+    for level in [Level::Error, Level::Warning] {
+        let causes: Vec<_> = scene.causes().filter(|first| first.level == level).collect();
+        let Some(first) = causes.first() else { continue };
+        let (mark, role) = look_of(level);
+        let words = if in_words { counted(causes.len(), level.word()) } else { causes.len().to_string() };
+        counts.append_apart(&Rich::new(&format!("{mark} {words}"), scene[role].bold()));
+        // Beside several causes, a number of times would not say whose it is.
+        if causes.len() == 1
+            && let times @ 2.. = scene.count(&first.group)
+        {
+            counts.push(&format!(" ×{times}"), scene[role].not_bold());
         }
     }
     if counts.is_empty() && !scene.view.masked && scene.log.is_settled() && inspector.replay.is_none() {
@@ -158,7 +165,7 @@ fn evidence(scene: &Scene, room: usize) -> Rich {
         0 => String::new(),
         count => format!(" · {} ({})", counted(count, "caveat"), scene.keymap.label(Action::About)),
     };
-    let basis = if is_exact { "by the request itself" } else { "by the log" };
+    let basis = if is_exact { Evidence::Wire } else { Evidence::Log }.phrase();
     let advice = if is_exact { "" } else { " · sightline record gives proof" };
     let wordings = [format!("{basis}{advice}{caveats}"), format!("{basis}{caveats}"), basis.to_owned()];
     let mut wordings = wordings.iter().map(|text| scene.styled(text, Role::Muted));
@@ -183,10 +190,13 @@ fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'stati
         Some(finding) => {
             let (mark, role) = look_of(finding.level);
             let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
-            let lead = Rich::new(&format!("{mark} {}: ", scene.place(id)), scene[role].bold());
+            let mut lead = Rich::new(&format!("{mark} {}: ", scene.place(id)), scene[role].bold());
+            if let times @ 2.. = scene.count(&finding.group) {
+                lead.push(&format!("{} · ", scene.count_and_source(finding, times)), scene[role].not_bold());
+            }
             lead.with(&brief::excerpt(&finding.message, 600), style)
         }
-        None => scene.styled(&format!("{}: {}", scene.place(id), wording::fates(scene, id)), Role::Muted),
+        None => scene.styled(&format!("{}: {}", scene.place(id), scene.fates(id)), Role::Muted),
     };
     let height = usize::from(inspector.areas.status.height);
     let mut lines: Vec<Line> = text.wrap(width).take(height + 1).collect();
@@ -225,7 +235,7 @@ fn hints(inspector: &Inspector, scene: &Scene) -> Vec<(&'static [Action], &'stat
     }
     if scene.search.is_some() {
         hints.push((&[Next], "next match"));
-    } else if scene.log.alarms().next().is_some() {
+    } else if scene.causes().any(|first| first.level != Level::Note) {
         hints.push((&[Next], "next finding"));
     }
     let has_alarm = inspector.transcript.current().is_some_and(|row| scene.alarms(row.first).next().is_some());

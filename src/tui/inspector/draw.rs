@@ -97,7 +97,7 @@ fn rows(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     let shown = transcript.shown();
     paint(frame, inner, &inspector.chrome.empty);
     for (y, shown) in (area.y + 1..).zip(shown) {
-        if shown.row == transcript.cursor() && shown.line >= shown.block.lead {
+        if shown.row == transcript.cursor() && shown.block.own_lines().contains(&shown.line) {
             frame.set_style(Rect { x: area.x + 1, y, width: area.width - 2, height: 1 }, theme[Role::Selection]);
             put(frame, area.x, y, "▌", theme[Role::Accent]);
         }

@@ -1,50 +1,48 @@
 //! The session and its findings, as one frame sees them.
 
-use std::cmp::Reverse;
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::engine::{Phase, State};
-use crate::rules::{Finding, Level};
-use crate::session::{ItemId, Session};
+use crate::rules::Level;
+use crate::session::{ItemId, Session, ThreadId};
+use crate::view::findings::{Findings, Occurrence};
+use crate::view::summary::{CheckLine, check_lines};
 
-/// Findings, arranged for the questions that every row asks.
+/// What the checker last published, arranged for the questions that every frame asks.
 #[derive(Default)]
-pub struct Findings {
-    all: Arc<[Arc<Finding>]>,
-    /// The errors and warnings, in the order of their subjects.
-    alarms: Vec<Arc<Finding>>,
-    gravest: HashMap<ItemId, usize>,
+pub struct Checked {
+    pub findings: Findings,
+    /// The errors and warnings in each sub-agent, cause by cause.
+    in_agents: HashMap<ThreadId, Vec<Occurrence>>,
+    /// By the first item of each turn that has been in view. Making them takes time linear in the turn.
+    checks: RefCell<HashMap<ItemId, Rc<[CheckLine]>>>,
 }
 
-impl Findings {
+impl Checked {
     pub fn of(state: &State) -> Self {
-        let alarms: Vec<_> = state.findings.iter().filter(|finding| finding.level != Level::Note).cloned().collect();
-        let mut gravest = HashMap::default();
-        for (at, finding) in alarms.iter().enumerate() {
-            let known: &mut usize = gravest.entry(finding.subject()).or_insert(at);
-            if finding.level > alarms[*known].level {
-                *known = at;
+        let mut in_agents: HashMap<ThreadId, Vec<Occurrence>> = HashMap::default();
+        for found in state.findings.iter().filter(|cause| cause.level != Level::Note).flat_map(Occurrence::all) {
+            let thread = state.session[found.subject()].thread;
+            if thread != ThreadId::MAIN {
+                in_agents.entry(thread).or_default().push(found);
             }
         }
-        Self { all: state.findings.clone(), alarms, gravest }
+        Self { findings: Findings::new(state.findings.clone()), in_agents, checks: RefCell::default() }
     }
 
+    /// The analysis is published together with the findings.
     pub fn is_of(&self, state: &State) -> bool {
-        Arc::ptr_eq(&self.all, &state.findings)
-    }
-
-    /// The index of the first item whose errors and warnings are not those of `earlier`.
-    pub fn changed_since(&self, earlier: &Self) -> Option<usize> {
-        let same = self.alarms.iter().zip(&earlier.alarms).take_while(|(a, b)| a.key() == b.key()).count();
-        [self, earlier].iter().filter_map(|findings| Some(findings.alarms.get(same)?.subject().index())).min()
+        Arc::ptr_eq(&self.findings.causes, &state.findings)
     }
 }
 
 pub struct Log<'a> {
     pub state: &'a State,
-    pub findings: &'a Findings,
+    pub checked: &'a Checked,
 }
 
 impl<'a> Log<'a> {
@@ -57,27 +55,19 @@ impl<'a> Log<'a> {
         matches!(self.state.phase, Phase::Following | Phase::Ended)
     }
 
-    /// In the order of their subjects.
-    pub fn findings(&self) -> &'a [Arc<Finding>] {
-        &self.findings.all
+    pub fn findings(&self) -> &'a Findings {
+        &self.checked.findings
     }
 
-    /// The errors and warnings among them.
-    pub fn alarms(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        self.findings.alarms.iter().map(Arc::as_ref)
+    /// For each cause of an error or a warning, its occurrences in a sub-agent.
+    pub fn alarms_in(&self, agent: ThreadId) -> impl Iterator<Item = &'a [Occurrence]> + use<'a> {
+        let all = self.checked.in_agents.get(&agent).map_or(&[][..], Vec::as_slice);
+        all.chunk_by(|a, b| Arc::ptr_eq(&a.group, &b.group))
     }
 
-    /// The gravest error or warning whose subject is this item.
-    pub fn alarm(&self, id: ItemId) -> Option<&'a Finding> {
-        self.findings.gravest.get(&id).map(|&at| self.findings.alarms[at].as_ref())
-    }
-
-    /// Gravest first.
-    pub fn findings_of(&self, id: ItemId) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        let from = &self.findings()[self.findings().partition_point(|finding| finding.subject() < id)..];
-        let mut found: Vec<&Finding> =
-            from.iter().map(Arc::as_ref).take_while(|finding| finding.subject() == id).collect();
-        found.sort_by_key(|finding| Reverse(finding.level));
-        found.into_iter()
+    /// The last result of each check in the turn that starts with this item.
+    pub fn checks(&self, start: ItemId) -> Rc<[CheckLine]> {
+        let make = || check_lines(self.session(), &self.state.analysis, start).into();
+        self.checked.checks.borrow_mut().entry(start).or_insert_with(make).clone()
     }
 }

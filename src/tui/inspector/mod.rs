@@ -3,6 +3,8 @@
 //! The engine reads the log on a thread of its own. `rows` and `transcript` decide what is in view, `block` lays
 //! it out, `chrome` and `panel` add what stands around it, `update` obeys the user, and `draw` paints.
 
+#[cfg(test)]
+mod account_tests;
 mod agents;
 mod block;
 mod bookmark;
@@ -24,7 +26,6 @@ mod stretch;
 mod tests;
 mod transcript;
 mod update;
-mod wording;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -45,7 +46,7 @@ use bookmark::Bookmark;
 use chrome::Chrome;
 use context_bar::Shares;
 use draw::Areas;
-use log::{Findings, Log};
+use log::{Checked, Log};
 use panel::Panel;
 use replay::Replay;
 use scene::{Scene, Viewpoint};
@@ -57,7 +58,7 @@ pub struct Inspector {
     waker: Waker,
     /// The state of the log that everything below was made for.
     seen: Seen,
-    findings: Rc<Findings>,
+    checked: Rc<Checked>,
     /// Where the user was in the last frame.
     bookmark: Bookmark,
     /// Where to go as soon as the log has been read.
@@ -123,7 +124,7 @@ impl Inspector {
             live: Arc::new(Live::start(inputs, levels, move || on_change.wake())?),
             waker,
             seen: Seen::default(),
-            findings: Rc::default(),
+            checked: Rc::default(),
             bookmark: Bookmark::default(),
             awaited: None,
             lens: Lens::default(),
@@ -149,23 +150,23 @@ impl Inspector {
         let live = self.live.clone();
         let state = live.read();
         self.catch_up(&state);
-        let findings = self.findings.clone();
-        work(self, Context { log: &Log { state: &state, findings: &findings }, settings })
+        let checked = self.checked.clone();
+        work(self, Context { log: &Log { state: &state, checked: &checked }, settings })
     }
 
     fn catch_up(&mut self, state: &State) {
-        let earlier = self.findings.clone();
+        let earlier = self.checked.clone();
         if !earlier.is_of(state) {
-            self.findings = Rc::new(Findings::of(state));
+            self.checked = Rc::new(Checked::of(state));
             self.invalidate();
         }
-        let findings = self.findings.clone();
-        let log = Log { state, findings: &findings };
+        let checked = self.checked.clone();
+        let log = Log { state, checked: &checked };
         let grown = state.session.changed_since(self.seen.revision);
-        let judged = if earlier.is_of(state) { None } else { findings.changed_since(&earlier) };
+        let judged = if earlier.is_of(state) { None } else { checked.findings.changed_since(&earlier.findings) };
         if state.generation != self.seen.generation {
             self.start_over(&log);
-        } else if let Some(changed) = grown.into_iter().chain(judged).min() {
+        } else if let Some(changed) = grown.into_iter().chain(judged.map(ItemId::index)).min() {
             self.transcript.update(&log, changed);
             self.invalidate();
             self.shares = None;

@@ -4,7 +4,7 @@ use super::panel::{Panel, Sheet, Tab, Target};
 use super::replay::Replay;
 use super::rows::Filter;
 use super::{Context, Inspector};
-use crate::rules::Finding;
+use crate::rules::Level;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::tui::keys::Action;
@@ -105,13 +105,12 @@ impl Inspector {
         }
     }
 
-    /// Goes to the next match if there is a search, else to the next error or warning. It wraps around.
+    /// Goes to the next match if there is a search, else to the next cause of an error or a warning. It wraps around.
     pub(super) fn next(&mut self, context: Context, forward: bool) {
         let scene = self.lens.scene(context);
-        let known = || context.log.findings().iter().filter(|finding| scene.knows(finding));
         let mut stops: Vec<ItemId> = match &self.lens.search {
             Some(search) => search.hits().iter().map(|hit| hit.item).collect(),
-            None => context.log.alarms().filter(|finding| scene.knows(finding)).map(Finding::subject).collect(),
+            None => scene.causes().filter(|first| first.level != Level::Note).map(|first| first.subject()).collect(),
         };
         stops.sort_unstable();
         let row = self.transcript.current();
@@ -121,7 +120,7 @@ impl Inspector {
             false => stops.iter().rfind(|&&id| row.is_some_and(|row| id < row.first)).or(stops.last()),
         };
         let Some(&id) = next else {
-            self.message = Some(match (&self.lens.search, known().count()) {
+            self.message = Some(match (&self.lens.search, scene.causes().count()) {
                 (Some(_), _) => "No match.".into(),
                 (None, 0) => "No findings.".into(),
                 (None, notes) => {

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::log::Log;
-use crate::session::{Axis, ItemId, Part, Run, Sides, ThreadId, is_bookkeeping};
+use crate::session::{Axis, ItemId, Part, ThreadId};
+use crate::view::{Run, Sides, is_bookkeeping};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
@@ -26,7 +27,7 @@ impl Filter {
                 self.bookkeeping || self.axis.is_some_and(|axis| axis != Axis::Message) || !is_bookkeeping(session, id)
             }
         };
-        self.axis.is_none_or(on_axis) && (is_wanted() || log.alarm(id).is_some())
+        self.axis.is_none_or(on_axis) && (is_wanted() || log.findings().alarm(id).is_some())
     }
 }
 
@@ -108,6 +109,6 @@ impl Rows {
 }
 
 fn joins(log: &Log, previous: ItemId, id: ItemId) -> bool {
-    let rule = |id| log.alarm(id).map(|finding| finding.rule.name);
+    let rule = |id| log.findings().alarm(id);
     Run::joins(log.session(), previous, id, || [previous, id].map(rule))
 }

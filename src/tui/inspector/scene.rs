@@ -1,18 +1,26 @@
 //! Everything that laying out reads: the log, the look, and the point of view.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use ratatui::style::Style;
 
 use super::log::Log;
 use super::search::Search;
 use crate::analysis::Analysis;
+use crate::analysis::turns::CheckResult;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Marks, Session, Sides, Thread, ThreadId};
+use crate::session::{Fate, ItemId, Marks, Presence, Session, Thread, ThreadId};
+use crate::text::brief::excerpt;
 use crate::text::search::Query;
 use crate::tui::keys::Keymap;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
+use crate::view::findings::{Occurrence, count_and_source};
+use crate::view::summary::{CheckLine, check_mark};
+use crate::view::{Sides, is_bookkeeping, item};
+
+const SOURCE_CHARS: usize = 32;
 
 /// From where the session is looked at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,15 +92,75 @@ impl<'a> Scene<'a> {
         !self.view.masked && (self.view.horizon.is_none() || is_knowable())
     }
 
-    /// The findings whose subject is this item, gravest first.
-    pub fn findings(&self, id: ItemId) -> impl Iterator<Item = &'a Finding> + use<'a> {
+    /// The occurrences of a cause that are known so far.
+    pub fn occurrences(&self, cause: &'a Arc<Finding>) -> impl Iterator<Item = Occurrence> + use<'a> {
         let scene = *self;
-        self.log.findings_of(id).filter(move |finding| scene.knows(finding))
+        let so_far =
+            Occurrence::all(cause).take_while(move |found| !scene.view.masked && scene.exists(found.subject()));
+        so_far.filter(move |found| scene.knows(found))
+    }
+
+    /// How many those are.
+    pub fn count(&self, cause: &Arc<Finding>) -> usize {
+        if self.view.horizon.is_none() { cause.count() } else { self.occurrences(cause).count() }
+    }
+
+    /// The first known occurrence of each cause.
+    pub fn causes(&self) -> impl Iterator<Item = Occurrence> + use<'a> {
+        let scene = *self;
+        self.log.findings().causes.iter().filter_map(move |cause| scene.occurrences(cause).next())
+    }
+
+    /// "×140 hook map-index".
+    pub fn count_and_source(&self, finding: &Finding, count: usize) -> String {
+        count_and_source(count, finding.source.origin, &excerpt(&self.session[finding.source.name], SOURCE_CHARS))
+    }
+
+    /// The findings whose subject is this item, gravest first.
+    pub fn findings(&self, id: ItemId) -> impl Iterator<Item = &'a Occurrence> + use<'a> {
+        let scene = *self;
+        self.log.findings().about(id).iter().filter(move |finding| scene.knows(finding))
     }
 
     /// Its errors and warnings.
-    pub fn alarms(&self, id: ItemId) -> impl Iterator<Item = &'a Finding> + use<'a> {
+    pub fn alarms(&self, id: ItemId) -> impl Iterator<Item = &'a Occurrence> + use<'a> {
         self.findings(id).filter(|finding| finding.level != Level::Note)
+    }
+
+    /// The last result of each check in an item's turn, with the item that shows it. A replay has none until it has
+    /// come to the end of the turn.
+    pub fn checks(&self, id: ItemId) -> Vec<(Rich, ItemId)> {
+        let session = self.session;
+        let turn = session[session[id].thread].turn(id);
+        let mut to_come = turn.iter().rev().take_while(|&&id| !self.exists(id));
+        if self.view.masked || to_come.any(|&id| !is_bookkeeping(session, id)) {
+            return Vec::new();
+        }
+        // A sub-agent's items are numbered as they were read, which may be long after they happened.
+        let is_known =
+            |line: &&CheckLine| self.exists(line.witness) || session[line.witness].thread != session[id].thread;
+        let styled = |line: &CheckLine| {
+            let (mark, text) = match line.result {
+                CheckResult::Passed => (Role::Ok, Role::Muted),
+                CheckResult::Failed => (Role::Error, Role::Error),
+                CheckResult::Unknown => (Role::Changed, Role::Muted),
+            };
+            let mark = self.styled(&format!("{} ", check_mark(line.result)), mark);
+            (mark.with(&line.text, self[text].not_bold()), line.witness)
+        };
+        self.log.checks(turn[0]).iter().filter(is_known).map(styled).collect()
+    }
+
+    /// What an item is and what became of it.
+    pub fn fates(&self, id: ItemId) -> String {
+        let item = &self.session[id];
+        let basis = self.session.evidence(id).map(|basis| format!(", {}", basis.phrase())).unwrap_or_default();
+        let left = match self.session.presence(id, self.request()) {
+            Presence::Left(exit) => format!(" · {exit}"),
+            _ => String::new(),
+        };
+        let fate = self.fate(id).phrase();
+        format!("{} · {} axis · {} · {fate}{basis}{left}", item.kind.short(), item.axis.word(), item.screen.phrase())
     }
 
     pub fn pattern(&self) -> Option<&'a Query> {
@@ -124,8 +192,7 @@ impl<'a> Scene<'a> {
         match item.line() {
             Some(line) if item.is(Marks::SERVER_LOG) => format!("{arrow}app-log:{line}"),
             Some(line) if item.is(Marks::CAPTURED) => format!("{arrow}wire:{line}"),
-            Some(line) => format!("{arrow}line {line}"),
-            None => format!("{arrow}item {id}"),
+            _ => format!("{arrow}{}", item::line(self.session, id)),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{stretch, wording};
+use super::stretch;
 use crate::engine::Live;
 use crate::session::{ItemId, Part, Session};
 use crate::text::brief;
@@ -13,6 +13,7 @@ use crate::text::search::{Query, fold};
 use crate::tui::app::Waker;
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::rich::excerpt::excerpt;
+use crate::view::item;
 
 /// With more matches than this, the query needs narrowing, not more scrolling.
 pub const MAX_HITS: usize = 10_000;
@@ -158,7 +159,7 @@ impl Matcher {
         let item = ItemId::at(cursor.item);
         let hit = match self {
             Self::Titles(fuzzy) => {
-                let title = wording::title(session, item);
+                let title = item::title(session, item);
                 let score = fuzzy.score(&fold(&title).text);
                 score.map(|score| Hit { item, snippet: title, stretch: 0, score })
             }

@@ -265,7 +265,11 @@ impl Inspector {
             return target.into_iter().for_each(|target| self.choose(context, target));
         }
         let line = position.y.checked_sub(self.areas.rows.y + 1).filter(|_| self.areas.rows.contains(position));
-        let Some(row) = line.and_then(|line| Some(self.transcript.shown().get(usize::from(line))?.row)) else { return };
+        let Some(shown) = line.and_then(|line| self.transcript.shown().get(usize::from(line))) else { return };
+        let row = shown.row;
+        if let Some(run) = shown.block.link(shown.line) {
+            return self.choose(context, Target::Item(run));
+        }
         let scene = self.lens.scene(context);
         if row == self.transcript.cursor() && self.panel.is_none() {
             self.transcript.toggle(&scene);

@@ -19,6 +19,7 @@ use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::settings::Settings;
 use crate::tui::theme::{Role, Theme, look_of};
+use crate::view::findings::count_and_source;
 
 /// From this width the preview stands beside the list, and from this height below it.
 const WIDE: u16 = 140;
@@ -242,14 +243,11 @@ fn preview(session: &Found, picker: &Picker, theme: &Theme, width: usize) -> Vec
         None => page.note("Checking…"),
         Some(Err(cause)) => entry(&mut page, "!", Role::Warning, Rich::new(&cause, Style::new())),
         Some(Ok(verdict)) => {
-            for finding in &verdict.findings {
+            for (finding, source) in &verdict.findings {
                 let (mark, role) = look_of(finding.level);
-                entry(
-                    &mut page,
-                    mark,
-                    role,
-                    Rich::new(finding.rule.name, theme[role]).with(&format!("  {}", finding.message), Style::new()),
-                );
+                let source = count_and_source(finding.count(), finding.source.origin, source);
+                let text = Rich::new(finding.rule.name, theme[role]).with(&format!("  {source}"), theme[Role::Muted]);
+                entry(&mut page, mark, role, text.with(&format!("  {}", finding.message), Style::new()));
             }
             page.heading("How it ends");
             entry(&mut page, "❯", Role::Prompt, Rich::new(&verdict.last_prompt, theme[Role::Prompt]));

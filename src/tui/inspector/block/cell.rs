@@ -4,13 +4,14 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::passage::Passage;
-use crate::session::{ItemId, Kind, Marks, Part, Role as Speaker, Screen, Status};
+use crate::session::{ItemId, Kind, Marks, Part, Screen, Status};
 use crate::text::json::Document;
 use crate::text::{brief, diff};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::{fit, join, spread};
 use crate::tui::rich::{Rich, ansi, markdown};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, look_of};
+use crate::view::item as words;
 
 /// What stands before the text: a mark on the screen's side, a role on the model's.
 pub const MARK_WIDTH: usize = 2;
@@ -77,25 +78,14 @@ impl Cell {
     /// As the model got it: no rendering.
     pub fn model(scene: &Scene, id: ItemId, passage: Passage, style: Style) -> Self {
         let item = &scene.session[id];
-        let label = match (item.kind, item.role) {
-            (Kind::ToolCall, _) => "call",
-            (Kind::Thinking, _) => "think",
-            (_, Speaker::Assistant) => "reply",
-            (_, Speaker::Tool) => "result",
-            (_, speaker) => speaker.word(),
-        };
-        let carries_flag = || scene.session.delivery(id).and_then(|request| request.carries_flag);
-        let head = match item.kind {
-            Kind::ToolCall => Rich::new(&format!("{} ", scene.session.name(id)), style),
-            _ if item.is(Marks::ERROR_FLAG) && carries_flag() == Some(true) => {
-                scene.styled("error flag  ", Role::Error)
+        let head = match words::error_flag(scene.session, id) {
+            _ if item.kind == Kind::ToolCall => Rich::new(&format!("{} ", scene.session.name(id)), style),
+            Some((is_carried, flag)) => {
+                scene.styled(&format!("{flag}  "), if is_carried { Role::Error } else { Role::Changed })
             }
-            _ if item.is(Marks::ERROR_FLAG) && carries_flag() == Some(false) => {
-                scene.styled("no flag  ", Role::Changed)
-            }
-            _ => Rich::default(),
+            None => Rich::default(),
         };
-        let label = scene.styled(&format!("{label:LABEL_WIDTH$}"), Role::Muted);
+        let label = scene.styled(&format!("{:LABEL_WIDTH$}", words::model_label(item)), Role::Muted);
         Self::new(label, head, Rich::new(passage.text.trim_end(), style), passage)
     }
 
@@ -178,11 +168,7 @@ fn screen_head(scene: &Scene, id: ItemId) -> Rich {
 
 /// A status that is worth saying, with the space after it.
 pub fn status(scene: &Scene, status: Status) -> Rich {
-    match status {
-        Status::None | Status::Ok => Rich::default(),
-        Status::Failed | Status::NoSuchTool => scene.styled(&format!("✗ {}  ", status.word()), Role::Error),
-        _ => scene.styled(&format!("{}  ", status.word()), Role::Warning),
-    }
+    words::status(status).map(|(level, text)| scene.styled(&format!("{text}  "), look_of(level).1)).unwrap_or_default()
 }
 
 /// A call's arguments as a harness draws them: its subject alone while folded, else each by name.

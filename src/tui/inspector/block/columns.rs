@@ -4,11 +4,12 @@ use ratatui::text::{Line, Span};
 
 use super::Layout;
 use super::cell::{Cell, LABEL_WIDTH, MARK_WIDTH, Room};
-use crate::session::{Presence, Sides, Status};
+use crate::session::{Presence, Status};
 use crate::text::diff;
 use crate::tui::lines::{banner, fit, join};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::Sides;
 
 /// Below this width of the frame, the sides stack.
 const MIN_SPLIT: u16 = 80;

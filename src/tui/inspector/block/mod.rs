@@ -6,14 +6,17 @@ mod pair;
 mod passage;
 mod wide;
 
+use std::ops::Range;
+
 use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{ItemId, Kind, Marks, Presence, Run, Sides, is_news, is_routine};
+use crate::session::{ItemId, Kind, Marks, Presence};
 use crate::tui::lines::banner;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
+use crate::view::{Run, Sides, findings, is_news, is_routine};
 use cell::Room;
 pub use columns::Columns;
 
@@ -21,6 +24,20 @@ pub struct Block {
     pub lines: Vec<Line<'static>>,
     /// How many of the lines only set the row apart from the one above.
     pub lead: usize,
+    /// The last lines end the turn, one for each check. These are the items that they lead to.
+    pub runs: Vec<ItemId>,
+}
+
+impl Block {
+    /// The lines of the row itself.
+    pub fn own_lines(&self) -> Range<usize> {
+        self.lead..self.lines.len() - self.runs.len()
+    }
+
+    /// Where a click on a line leads.
+    pub fn link(&self, line: usize) -> Option<ItemId> {
+        self.runs.get(line.checked_sub(self.own_lines().end)?).copied()
+    }
 }
 
 struct Layout<'a> {
@@ -58,7 +75,14 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
     lines.extend(if is_wide { layout.entry() } else { layout.pair() });
     lines.extend(layout.details());
     lines.extend(layout.agents());
-    Block { lines, lead }
+    let checks = if ends_turn(scene, row, rows.all().get(index + 1)) { scene.checks(row.last) } else { Vec::new() };
+    lines.extend(checks.iter().map(|(text, _)| layout.check(text)));
+    Block { lines, lead, runs: checks.into_iter().map(|(_, run)| run).collect() }
+}
+
+fn ends_turn(scene: &Scene, row: Row, next: Option<&Row>) -> bool {
+    let end = scene.session[scene.session[row.last].thread].turn(row.last).last();
+    next.is_none_or(|next| end.is_some_and(|&end| end < next.first))
 }
 
 impl Layout<'_> {
@@ -116,13 +140,8 @@ impl Layout<'_> {
         for (word, _) in origins.into_iter().filter(|(_, applies)| *applies) {
             badges.append_apart(&scene.styled(word, Role::Muted));
         }
-        let mut rules = Vec::new();
-        for finding in scene.alarms(self.id) {
-            if !rules.contains(&finding.rule.name) {
-                rules.push(finding.rule.name);
-                let words = finding.rule.name.replace('-', " ").to_uppercase();
-                badges.append_apart(&Rich::new(&words, scene[look_of(finding.level).1].bold()));
-            }
+        for (finding, words) in findings::badges(scene.alarms(self.id)) {
+            badges.append_apart(&Rich::new(&words.to_uppercase(), scene[look_of(finding.level).1].bold()));
         }
         badges
     }

@@ -7,9 +7,11 @@ use super::Layout;
 use super::cell::{Cell, Room};
 use super::columns::Side;
 use super::passage::Passage;
-use crate::session::{Exit, Fate, Kind, Presence, Run, Screen, Sides, Why, is_routine};
+use crate::session::{Fate, Kind, Presence, Screen};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::item::{leaves_with_turn, model_gap};
+use crate::view::{Run, Sides, is_routine};
 
 impl Layout<'_> {
     pub(super) fn pair(&self) -> Vec<Line<'static>> {
@@ -46,8 +48,8 @@ impl Layout<'_> {
     fn screen_side(&self, passage: Passage, literal: bool) -> Side {
         let scene = self.scene;
         match scene.session[self.id].screen {
-            Screen::Hidden => Side::Gap(scene.styled("not shown", self.tone())),
-            Screen::Unknown => Side::Gap(scene.styled("not known if shown", Role::Muted)),
+            screen @ Screen::Hidden => Side::Gap(scene.styled(screen.phrase(), self.tone())),
+            screen @ Screen::Unknown => Side::Gap(scene.styled(screen.phrase(), Role::Muted)),
             _ => {
                 let mut cell = Cell::screen(scene, self.id, passage, self.room, literal);
                 if self.sides == Sides::ScreenOnly && self.is_loud {
@@ -63,24 +65,19 @@ impl Layout<'_> {
         let id = self.id;
         let request = scene.request();
         let is_chosen = scene.view.request.is_some();
-        let tag = match (scene.fate(id), scene.session.presence(id, request)) {
-            _ if scene.view.masked => return Side::Covered,
-            (Fate::Never, Presence::Left(exit)) => {
-                return Side::Gap(scene.styled(&format!("never sent: {}", exit.why.word()), self.tone()));
-            }
-            (Fate::Never, _) => return Side::Gap(scene.styled("never sent", self.tone())),
-            (Fate::Unknown, _) => return Side::Gap(scene.styled("not known if sent", Role::Muted)),
-            (_, Presence::In) => None,
-            (_, Presence::Left(exit)) if is_chosen => {
-                return Side::Gap(scene.styled(exit.why.word(), Role::Changed));
-            }
-            // Whole turns leave the context together, and once a turn is often enough to say so.
-            (_, Presence::Left(Exit { why: Why::Compacted | Why::Branch, .. }))
-                if scene.session[id].kind != Kind::Prompt =>
-            {
-                None
-            }
-            (_, Presence::Left(exit)) => Some(exit.why.word()),
+        if scene.view.masked {
+            return Side::Covered;
+        }
+        let fate = scene.fate(id);
+        let presence = scene.session.presence(id, request);
+        if let Some(caption) = model_gap(fate, presence) {
+            return Side::Gap(scene.styled(&caption, if fate == Fate::Unknown { Role::Muted } else { self.tone() }));
+        }
+        let tag = match presence {
+            Presence::In => None,
+            Presence::Left(exit) if is_chosen => return Side::Gap(scene.styled(exit.why.word(), Role::Changed)),
+            Presence::Left(exit) if leaves_with_turn(&scene.session[id], exit) => None,
+            Presence::Left(exit) => Some(exit.why.word()),
             _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
             _ if is_chosen => return Side::Later,
             // The model wrote it, so it is no news that it has yet to be sent back.

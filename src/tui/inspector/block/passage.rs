@@ -2,10 +2,11 @@
 
 use super::Layout;
 use super::cell::Room;
-use crate::session::{Part, Sides};
+use crate::session::Part;
 use crate::text::diff;
 use crate::tui::inspector::stretch;
 use crate::tui::rich::excerpt::{count_lines, excerpt};
+use crate::view::Sides;
 
 /// How much of a text is read for a folded row and for an unfolded one. The details page through the rest.
 const FOLDED_BYTES: usize = 4 << 10;

@@ -6,25 +6,22 @@ use ratatui::text::Line;
 use super::Layout;
 use super::cell::{self, Cell, Room};
 use super::passage::Passage;
-use crate::session::{Axis, Kind, Marks, Part, Run, ThreadId};
+use crate::session::{Axis, Kind, Marks, Part, ThreadId};
 use crate::text::brief;
 use crate::tui::inspector::agents;
 use crate::tui::keys::Action;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::Run;
+use crate::view::item::entry_label;
 
 impl Layout<'_> {
     /// What neither side has, or nobody can place, takes the whole width.
     pub(super) fn entry(&self) -> Vec<Line<'static>> {
         let scene = self.scene;
         let item = &self.scene.session[self.id];
-        let what = match item.kind {
-            Kind::Unknown if item.is(Marks::DAMAGED) => "? damaged line".to_owned(),
-            Kind::Unknown => "? unknown record".to_owned(),
-            _ => format!("· {}, seen by neither", item.axis.word()),
-        };
-        let label =
-            scene.styled(&format!("{what}: "), if item.kind == Kind::Unknown { Role::Changed } else { Role::Muted });
+        let (mark, role) = if item.kind == Kind::Unknown { ("?", Role::Changed) } else { ("·", Role::Muted) };
+        let label = scene.styled(&format!("{mark} {}: ", entry_label(item)), role);
         let style = if self.is_loud || self.room == Room::Unfolded { Style::new() } else { scene[Role::Muted] };
         let mut cell =
             if self.room == Room::Folded(1) && Run::of(scene.session, self.id) == Run::Bookkeeping && !self.is_hit() {
@@ -56,6 +53,17 @@ impl Layout<'_> {
         let room = if self.room == Room::Unfolded { self.room } else { Room::Folded(2) };
         let label = scene.styled("  ╰ entry, stored only: ", if is_flagged { Role::Changed } else { Role::Muted });
         Cell::new(label, Rich::default(), body, passage).lines(scene, self.columns.whole, room)
+    }
+
+    /// A line of a turn's ending, on a rule that closes the turn.
+    pub(super) fn check(&self, text: &Rich) -> Line<'static> {
+        let mut line = self.scene.styled("╌╌ ", Role::Border);
+        line.append(text);
+        let rest = self.columns.whole.saturating_sub(line.width() + 1);
+        if rest > 0 {
+            line.push(&format!(" {}", "╌".repeat(rest)), self.scene[Role::Border]);
+        }
+        line.line(self.columns.whole)
     }
 
     pub(super) fn agents(&self) -> Vec<Line<'static>> {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use ratatui::style::Style;
 
 use crate::session::{Evidence, ItemId, Kind};
-use crate::text::brief::counted;
+use crate::text::brief::{self, counted};
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
+use crate::view::item::TITLE_CHARS;
 
 const MAX_FILES: usize = 8;
 
@@ -31,7 +31,7 @@ pub fn describe(page: &mut Page, scene: &Scene) {
 fn facts(page: &mut Page, scene: &Scene) {
     let session = scene.session;
     let about = &scene.session.about;
-    page.heading(&wording::session_name(session));
+    page.heading(&brief::excerpt(session.title(), TITLE_CHARS));
     page.field("harness", &format!("{} {}", about.harness, about.version.as_deref().unwrap_or_default()));
     for (label, value) in [("session", &about.id), ("folder", &about.cwd)] {
         value.iter().for_each(|value| page.field(label, value));

@@ -5,10 +5,10 @@ use ratatui::style::Style;
 use crate::session::{ItemId, Thread, Why};
 use crate::text::brief::counted;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::item;
 
 const MAX_DEPTH: usize = 8;
 const MAX_LISTED: usize = 40;
@@ -80,8 +80,7 @@ impl Branch {
 
     pub fn line(&self, scene: &Scene) -> Rich {
         let (mark, style) = if self.is_current { ("● ", scene[Role::Ok]) } else { ("○ ", scene[Role::Muted]) };
-        let title =
-            self.prompts(scene.thread()).first().map(|&id| wording::title(scene.session, id)).unwrap_or_default();
+        let title = self.prompts(scene.thread()).first().map(|&id| item::title(scene.session, id)).unwrap_or_default();
         let line = scene
             .styled(&self.prefix, Role::Muted)
             .with(mark, style)
@@ -107,7 +106,7 @@ impl Branch {
             }
         }
         for &id in prompts.iter().take(MAX_LISTED) {
-            page.link(&scene.place(id), &Rich::new(&wording::title(scene.session, id), Style::new()), id);
+            page.link(&scene.place(id), &Rich::new(&item::title(scene.session, id), Style::new()), id);
         }
     }
 }

@@ -3,16 +3,16 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::analysis::Failure;
 use crate::analysis::delivery::{Told, When, told};
+use crate::analysis::{Failure, Then};
 use crate::session::{Cut, Fate, ItemId, Marks, Part, Status};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
 use crate::tui::lines::fit;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::summary::then_text;
 
 const HOPS: [&str; 3] = ["tool", "→ harness", "→ provider → model"];
 const PARTS: [&str; 4] = ["boundary", "status", "payload", "completeness"];
@@ -36,6 +36,22 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
                 scene.styled("The inputs do not show that the model was told of the failure.", Role::Changed)
             }
         });
+    }
+    if let Some(failure) = failure {
+        page.space();
+        sequel(page, scene, failure);
+    }
+}
+
+/// What became of a failure, as far as a replay has come.
+fn sequel(page: &mut Page, scene: &Scene, failure: &Failure) {
+    let later = if let Then::Fixed(by) = failure.then() { Some(by) } else { failure.retried_by() };
+    let text = plain(&then_text(scene.session, failure));
+    let is_all_known = scene.session.ids().next_back().is_some_and(|last| scene.exists(last));
+    match later.filter(|&id| scene.exists(id)) {
+        Some(id) => page.link("afterwards", &text, id),
+        None if is_all_known => page.rich_field("afterwards", &text),
+        None => page.field("afterwards", "not put right so far"),
     }
 }
 
@@ -115,7 +131,7 @@ fn to_model(scene: &Scene, id: ItemId) -> [Rich; 4] {
     let session = scene.session;
     let item = &scene.session[id];
     let (Fate::Sent(number), Some(request)) = (scene.fate(id), session.delivery(id)) else {
-        return [scene.styled(&wording::fate(scene.fate(id)), Role::Changed), plain(""), plain(""), plain("")];
+        return [scene.styled(&scene.fate(id).phrase(), Role::Changed), plain(""), plain(""), plain("")];
     };
     let api = Some(&session[request.api]).filter(|api| !api.is_empty()).unwrap_or("the API");
     let status = match (item.is(Marks::ERROR_FLAG), request.carries_flag) {

@@ -2,14 +2,15 @@
 
 use ratatui::style::Style;
 
-use super::envelope;
-use crate::session::{Caller, Evidence, ItemId, Kind, Marks, Part, Sides};
+use super::{envelope, turn};
+use crate::session::{Caller, Evidence, ItemId, Kind, Marks, Part};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::Sides;
+use crate::view::item::title;
 
 const MAX_LISTED: usize = 6;
 
@@ -35,7 +36,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     page.prose(&what);
     page.space();
     page.field("axis", item.axis.word());
-    page.field("screen", wording::screen(item.screen));
+    page.field("screen", item.screen.phrase());
     page.field("model", &requests(scene, id));
     departures(page, scene, id);
     page.rich_field("because", &reason(scene, id));
@@ -44,7 +45,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     page.rich_field("record", &scene.styled(&format!("{}{time}", session.location(id)), Role::Muted));
     if let Some(other) = session.result_of(id).or(session.belongs_to(id)).filter(|&other| scene.exists(other)) {
         let label = if item.is(Marks::STAND_IN) { "original" } else { session[other].kind.short() };
-        page.link(label, &Rich::new(&wording::title(session, other), Style::new()), other);
+        page.link(label, &Rich::new(&title(session, other), Style::new()), other);
     }
     let result = match item.kind {
         Kind::ToolCall => session.result_of(id),
@@ -54,6 +55,8 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
         .into_iter()
         .filter(|&result| scene.exists(result))
         .for_each(|result| envelope::describe(page, scene, result));
+    turn::claims(page, scene, id);
+    turn::checks(page, scene, id);
 }
 
 fn requests(scene: &Scene, id: ItemId) -> String {
@@ -66,7 +69,7 @@ fn requests(scene: &Scene, id: ItemId) -> String {
         count @ 2.. if fate.sent() == Some(true) => {
             format!("{origin}sent in {}: {}", brief::counted(count, "request"), brief::spans(&stays))
         }
-        _ => format!("{origin}{}", wording::fate(fate)),
+        _ => format!("{origin}{}", fate.phrase()),
     }
 }
 

@@ -1,7 +1,6 @@
 //! A finding: in one line for the list, and in full with its chain of cause and its rule.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use ratatui::style::Style;
 
@@ -9,32 +8,39 @@ use crate::rules::{Cause, Finding, Level};
 use crate::session::ItemId;
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
+use crate::tui::keys::Action;
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
 use crate::tui::theme::{Role, look_of};
+use crate::view::findings::Occurrence;
+use crate::view::item;
 
 const MAX_CITED: usize = 9;
+const MAX_REPEATS: usize = 5;
 
-/// Gravest first, then in the order of the log.
-pub fn listed(scene: &Scene) -> Vec<Arc<Finding>> {
-    let mut listed: Vec<_> = scene.log.findings().iter().filter(|finding| scene.knows(finding)).cloned().collect();
+/// Each cause once: gravest first, then in the order of the log.
+pub fn listed(scene: &Scene) -> Vec<Occurrence> {
+    let mut listed: Vec<_> = scene.causes().collect();
     listed.sort_by_key(|finding| Reverse(finding.level));
     listed
 }
 
-pub fn line(scene: &Scene, finding: &Finding) -> Rich {
+/// `count` is how many occurrences the line stands for.
+pub fn line(scene: &Scene, finding: &Finding, count: usize) -> Rich {
     let (mark, role) = look_of(finding.level);
     let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
-    let line = scene.styled(&format!("{mark} {:17} ", finding.rule.name), role);
-    let line = line.with(&format!("{:9} ", scene.place(finding.subject())), scene[Role::Muted]);
+    let line = scene.styled(&format!("{mark} {:18} ", finding.rule.name), role);
+    let line = line.with(&format!("{:10} ", scene.place(finding.subject())), scene[Role::Muted]);
+    let line = line.with(&format!("{}  ", scene.count_and_source(finding, count)), scene[Role::Tool].not_bold());
     line.with(&brief::excerpt(&finding.message, 300), style)
 }
 
-pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
+pub fn explain(page: &mut Page, scene: &Scene, finding: &Occurrence) {
     let (mark, role) = look_of(finding.level);
     let basis = finding.evidence.map(|evidence| format!(" · {}", evidence.phrase())).unwrap_or_default();
-    let facts = format!("  {} · {}{basis}", finding.level.word(), scene.place(finding.subject()));
+    let count = scene.count(&finding.group);
+    let source = scene.count_and_source(finding, count);
+    let facts = format!("  {} · {} · {source}{basis}", finding.level.word(), scene.place(finding.subject()));
     page.space();
     page.prose(
         &Rich::new(&format!("{mark} {}", finding.rule.name), scene[role].bold()).with(&facts, scene[Role::Muted]),
@@ -52,6 +58,9 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
             &scene.styled(&format!("The cause lies with the {}: ", cause.word()), Role::Title).with(why, Style::new()),
         );
     }
+    if count > 1 {
+        repeats(page, scene, finding, count);
+    }
     let rule = finding.rule;
     for (heading, text) in
         [("What it means", rule.meaning), ("How to fix the cause", rule.fix), ("An example", rule.example)]
@@ -61,11 +70,25 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Finding) {
     }
 }
 
+/// The next few occurrences of the same cause. After the last comes the first.
+fn repeats(page: &mut Page, scene: &Scene, finding: &Occurrence, count: usize) {
+    page.heading(&format!("The same cause, {}", brief::counted(count - 1, "more time")));
+    let later = scene.occurrences(&finding.group).filter(|other| other.number > finding.number);
+    let earlier = scene.occurrences(&finding.group).take_while(|other| other.number < finding.number);
+    for id in later.chain(earlier).take(MAX_REPEATS).map(|other| other.subject()) {
+        page.link(&scene.place(id), &Rich::new(&item::title(scene.session, id), Style::new()), id);
+    }
+    if count - 1 > MAX_REPEATS {
+        let [list, right] = [Action::Findings, Action::Right].map(|action| scene.keymap.label(action));
+        page.note(&format!("In the list of findings ({list}), {right} lists all {count}."));
+    }
+}
+
 /// The chain of cause, or for want of one the records that the finding rests on.
 fn steps(page: &mut Page, scene: &Scene, finding: &Finding) {
-    let titled = |&id: &ItemId| (scene.session[id].kind.short(), wording::title(scene.session, id), id);
+    let titled = |&id: &ItemId| (scene.session[id].kind.short(), item::title(scene.session, id), id);
     let steps: Vec<_> = match finding.chain.is_empty() {
-        true => finding.items.iter().take(MAX_CITED).map(titled).collect(),
+        true => finding.own_items().iter().take(MAX_CITED).map(titled).collect(),
         false => finding.chain.iter().map(|step| (step.label, step.text.clone(), step.item)).collect(),
     };
     let width = steps.iter().map(|(label, ..)| label.len()).max().unwrap_or(0);

@@ -3,12 +3,13 @@
 use ratatui::style::Style;
 
 use crate::rules::Level;
-use crate::session::Sides;
+use crate::session::Screen;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
+use crate::view::Sides;
 
 pub fn describe(page: &mut Page, scene: &Scene) {
     page.note("The left side is what the harness showed you. The right side is what went to the model.");
@@ -23,7 +24,7 @@ fn marks(page: &mut Page, scene: &Scene) {
     let others = [
         (look_of(Level::Error), "an error was found"),
         (look_of(Level::Warning), "a warning was found"),
-        (("▸", Role::Muted), "shown only when opened up"),
+        (("▸", Role::Muted), Screen::Collapsed.phrase()),
         (("┆", Role::Muted), "sent, and out of the context now"),
     ];
     for ((mark, role), meaning) in sides.into_iter().chain(others) {

@@ -21,10 +21,13 @@ use crate::tui::lines::{caption, inside, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
+use crate::view::findings::Occurrence;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {
     Findings,
+    /// The occurrences of the cause that was chosen among the findings.
+    Repeats,
     Branches,
     Tools,
     Agents,
@@ -32,7 +35,8 @@ pub enum Listing {
 }
 
 enum ListRow {
-    Finding(Arc<Finding>),
+    Cause(Occurrence),
+    Repeat(Occurrence),
     Branch(Branch),
     Tool(tools::ToolRow),
     Agent(ThreadId),
@@ -44,6 +48,8 @@ pub struct List {
     pub(super) preview: Content,
     entries: Vec<ListRow>,
     is_stale: bool,
+    /// Whether the chosen entry is a cause with more than one known occurrence.
+    has_repeats: bool,
     /// The item whose entry the cursor starts on, if it has one.
     near: Option<ItemId>,
     cursor: usize,
@@ -56,7 +62,19 @@ pub struct List {
 impl List {
     pub fn new(listing: Listing, near: Option<ItemId>) -> Self {
         let (preview, entries, title, heading, lines) = Default::default();
-        Self { listing, preview, entries, is_stale: true, near, cursor: 0, top: 0, title, heading, lines }
+        Self {
+            listing,
+            preview,
+            entries,
+            is_stale: true,
+            has_repeats: false,
+            near,
+            cursor: 0,
+            top: 0,
+            title,
+            heading,
+            lines,
+        }
     }
 
     pub fn invalidate(&mut self) {
@@ -67,7 +85,20 @@ impl List {
         self.entries.get(self.cursor)?.target()
     }
 
+    /// The key that goes between a cause and its repeats, if the chosen entry has any.
+    pub(super) fn repeats_hint(&self) -> Option<(&'static [Action], &'static str)> {
+        match self.entries.get(self.cursor)? {
+            ListRow::Cause(_) if self.has_repeats => Some((&[Action::Right], "repeats")),
+            ListRow::Repeat(_) => Some((&[Action::Left], "findings")),
+            _ => None,
+        }
+    }
+
     pub fn act(&mut self, action: Action) -> bool {
+        if self.repeats_hint().is_some_and(|(keys, _)| keys.contains(&action)) {
+            self.listing = if self.listing == Listing::Findings { Listing::Repeats } else { Listing::Findings };
+            self.invalidate();
+        }
         let is_idle = matches!(action, Action::Left | Action::Right | Action::FoldAll);
         distance(action, self.lines.len()).map(|entries| self.step(entries)).is_some() || is_idle
     }
@@ -100,7 +131,7 @@ impl List {
         self.heading = has_heading.then(|| tools::heading(scene, width).line(width));
         let room = match self.listing {
             Listing::Matches(_) => height,
-            Listing::Findings | Listing::Agents => height.div_ceil(3),
+            Listing::Findings | Listing::Repeats | Listing::Agents => height.div_ceil(3),
             Listing::Branches | Listing::Tools => (height * 3).div_ceil(5),
         };
         self.top = self.top.clamp((self.cursor + 1).saturating_sub(room.max(1)), self.cursor);
@@ -113,14 +144,35 @@ impl List {
             None => page.note(self.absence(scene)),
         }
         self.preview = page.content;
+        self.has_repeats = self.finding().is_some_and(|found| scene.count(&found.group) > 1);
+    }
+
+    fn finding(&self) -> Option<&Occurrence> {
+        match self.entries.get(self.cursor)? {
+            ListRow::Cause(found) | ListRow::Repeat(found) => Some(found),
+            _ => None,
+        }
+    }
+
+    /// The cause that the cursor is on, or is to start on, as the latest findings have it.
+    fn cause<'a>(&self, scene: &Scene<'a>) -> Option<&'a Arc<Finding>> {
+        let found = match self.finding() {
+            Some(chosen) => scene.findings(chosen.subject()).find(|found| found.rule == chosen.rule),
+            None => scene.findings(self.near?).next(),
+        };
+        found.map(|found| &found.group)
     }
 
     /// Lists the entries anew, and keeps the cursor on the one that it was on.
     fn fill(&mut self, scene: &Scene) {
         let is_ranked = self.listing == Listing::Matches(Scope::Titles) && self.cursor == 0;
+        let cause = self.cause(scene);
         let chosen = self.target().filter(|_| !is_ranked).or(self.near.take().map(Target::Item));
         self.entries = match self.listing {
-            Listing::Findings => finding::listed(scene).into_iter().map(ListRow::Finding).collect(),
+            Listing::Findings => finding::listed(scene).into_iter().map(ListRow::Cause).collect(),
+            Listing::Repeats => {
+                cause.into_iter().flat_map(|cause| scene.occurrences(cause)).map(ListRow::Repeat).collect()
+            }
             Listing::Branches => branches::of(scene.thread()).into_iter().map(ListRow::Branch).collect(),
             Listing::Tools => tools::entries(scene).into_iter().map(ListRow::Tool).collect(),
             Listing::Agents => scene.session.threads().skip(1).map(|(thread, _)| ListRow::Agent(thread)).collect(),
@@ -128,7 +180,10 @@ impl List {
                 scene.search.iter().flat_map(|search| search.hits().clone()).map(ListRow::Match).collect()
             }
         };
-        if chosen.is_some() && self.target() != chosen {
+        let is_cause = |entry: &ListRow| matches!((entry, cause), (ListRow::Cause(first), Some(cause)) if Arc::ptr_eq(&first.group, cause));
+        if let Some(at) = self.entries.iter().position(is_cause) {
+            self.cursor = at;
+        } else if chosen.is_some() && self.target() != chosen {
             self.cursor = self.entries.iter().position(|entry| entry.target() == chosen).unwrap_or(self.cursor);
         }
         self.step(0);
@@ -137,6 +192,7 @@ impl List {
     fn title(&self, scene: &Scene) -> Rich {
         let name = match self.listing {
             Listing::Findings => "Findings",
+            Listing::Repeats => "Repeats",
             Listing::Branches => "Branches",
             Listing::Tools => "Tools",
             Listing::Agents => "Sub-agents",
@@ -158,7 +214,7 @@ impl List {
 
     fn absence(&self, scene: &Scene) -> &'static str {
         match (self.listing, scene.search) {
-            (Listing::Findings, _) => "No findings.",
+            (Listing::Findings | Listing::Repeats, _) => "No findings.",
             (Listing::Branches, _) => "No request has been made yet.",
             (Listing::Tools, _) => "The log shows no tool being offered or called.",
             (Listing::Agents, _) if agents::were_called(scene.session) => {
@@ -201,7 +257,7 @@ impl List {
 impl ListRow {
     fn target(&self) -> Option<Target> {
         Some(match self {
-            Self::Finding(found) => Target::Item(found.subject()),
+            Self::Cause(found) | Self::Repeat(found) => Target::Item(found.subject()),
             Self::Branch(branch) => Target::Request(branch.last),
             Self::Tool(tool) => Target::Item(tool.item()?),
             Self::Agent(thread) => Target::Thread(*thread),
@@ -211,7 +267,8 @@ impl ListRow {
 
     fn line(&self, scene: &Scene, width: usize) -> Rich {
         match self {
-            Self::Finding(found) => finding::line(scene, found),
+            Self::Cause(found) => finding::line(scene, found, scene.count(&found.group)),
+            Self::Repeat(found) => finding::line(scene, found, 1),
             Self::Branch(branch) => branch.line(scene),
             Self::Tool(tool) => tool.line(scene, width),
             Self::Agent(thread) => {
@@ -225,7 +282,7 @@ impl ListRow {
 
     fn describe(&self, page: &mut Page, scene: &Scene) {
         match self {
-            Self::Finding(found) => finding::explain(page, scene, found),
+            Self::Cause(found) | Self::Repeat(found) => finding::explain(page, scene, found),
             Self::Branch(branch) => branch.describe(page, scene),
             Self::Tool(tool) => tool.describe(page, scene),
             Self::Agent(thread) => agents::describe(page, scene, *thread),

@@ -10,6 +10,7 @@ mod help;
 mod list;
 mod sheet;
 mod tools;
+mod turn;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -72,7 +73,8 @@ impl Panel {
     /// The same panel for a log that is read anew, unless it was about an item or a search of the old one.
     pub fn renewed(self) -> Option<Self> {
         match self {
-            Self::Sheet(Sheet { item: Some(_), .. }) | Self::List(List { listing: Listing::Matches(_), .. }) => None,
+            Self::Sheet(Sheet { item: Some(_), .. })
+            | Self::List(List { listing: Listing::Matches(_) | Listing::Repeats, .. }) => None,
             Self::Sheet(sheet) => Some(Self::Sheet(Sheet::new(None, sheet.tab))),
             Self::List(list) => Some(Self::List(List::new(list.listing, None))),
         }
@@ -162,7 +164,10 @@ impl Panel {
         };
         match self {
             Self::Sheet(sheet) if sheet.item.is_some() => hints.push((&[Next], "next finding")),
-            Self::List(list) if list.listing == Listing::Findings => hints.push((&[Explain], "explain in full")),
+            Self::List(list) if matches!(list.listing, Listing::Findings | Listing::Repeats) => {
+                hints.push((&[Explain], "explain in full"));
+                hints.extend(list.repeats_hint());
+            }
             _ => {}
         }
         hints.extend([(&[Copy][..], "copy"), (&[Back], "close")]);

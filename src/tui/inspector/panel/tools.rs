@@ -6,7 +6,6 @@ use crate::analysis::tools::{self, Control, Server, ToolUse};
 use crate::session::ItemId;
 use crate::text::brief::{self, counted};
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::wording;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
@@ -88,7 +87,7 @@ impl ToolRow {
         match self {
             Self::Tool(tool, was_offered) => describe_tool(page, tool, *was_offered),
             Self::Server(Server { instructions: Some(id), .. }) => {
-                page.link("instructions", &Rich::new(&wording::fates(scene, *id), Style::new()), *id);
+                page.link("instructions", &Rich::new(&scene.fates(*id), Style::new()), *id);
             }
             Self::Server(_) => {
                 page.note("The inputs show no instructions from this server reaching the model. It may have none.")
