@@ -94,6 +94,11 @@ fn a_turn_ends_with_its_checks_and_they_follow_the_log() {
 }
 
 #[test]
+fn a_narrow_screen_keeps_the_end_of_a_check() {
+    assert!(Rig::new(&red_tests_then_an_edit(), 46, 24).text().contains("then 1 edit"));
+}
+
+#[test]
 fn neither_a_replay_nor_a_mask_tells_how_a_turn_will_end() {
     let mut rig = Rig::new(&(red_tests_then_an_edit() + &pytest(5, "9 passed in 0.1s")), 120, 60);
     assert!(rig.press("g down down enter").contains("fixed at line 8"));

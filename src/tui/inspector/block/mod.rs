@@ -24,7 +24,7 @@ pub struct Block {
     pub lines: Vec<Line<'static>>,
     /// How many of the lines only set the row apart from the one above.
     pub lead: usize,
-    /// The last lines end the turn, one for each check. These are the items that they lead to.
+    /// The last lines give the checks of a turn that ends here. Each leads to the item that shows its run.
     pub runs: Vec<ItemId>,
 }
 
@@ -76,8 +76,13 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
     lines.extend(layout.details());
     lines.extend(layout.agents());
     let checks = if ends_turn(scene, row, rows.all().get(index + 1)) { scene.checks(row.last) } else { Vec::new() };
-    lines.extend(checks.iter().map(|(text, _)| layout.check(text)));
-    Block { lines, lead, runs: checks.into_iter().map(|(_, run)| run).collect() }
+    let mut runs = Vec::new();
+    for (text, run) in checks {
+        let check = layout.check(&text);
+        runs.extend(std::iter::repeat_n(run, check.len()));
+        lines.extend(check);
+    }
+    Block { lines, lead, runs }
 }
 
 fn ends_turn(scene: &Scene, row: Row, next: Option<&Row>) -> bool {

@@ -14,6 +14,7 @@ use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 use crate::view::Run;
 use crate::view::item::entry_label;
+use crate::tui::lines::join;
 
 impl Layout<'_> {
     /// What neither side has, or nobody can place, takes the whole width.
@@ -55,15 +56,15 @@ impl Layout<'_> {
         Cell::new(label, Rich::default(), body, passage).lines(scene, self.columns.whole, room)
     }
 
-    /// A line of a turn's ending, on a rule that closes the turn.
-    pub(super) fn check(&self, text: &Rich) -> Line<'static> {
-        let mut line = self.scene.styled("╌╌ ", Role::Border);
-        line.append(text);
-        let rest = self.columns.whole.saturating_sub(line.width() + 1);
-        if rest > 0 {
-            line.push(&format!(" {}", "╌".repeat(rest)), self.scene[Role::Border]);
-        }
-        line.line(self.columns.whole)
+    /// The last result of a check, on a rule that closes the turn. It wraps, since its end says what came after.
+    pub(super) fn check(&self, text: &Rich) -> Vec<Line<'static>> {
+        let width = self.columns.whole;
+        let rule = |length: usize| self.scene.styled(&"╌".repeat(length), Role::Border).line(length);
+        let ruled = |line: Line<'static>| {
+            let rest = width.saturating_sub(line.width() + 4);
+            join([rule(2), " ".into(), line, " ".into(), rule(rest)])
+        };
+        text.wrap(width.saturating_sub(4)).map(ruled).collect()
     }
 
     pub(super) fn agents(&self) -> Vec<Line<'static>> {

@@ -76,7 +76,8 @@ fn repeats(page: &mut Page, scene: &Scene, finding: &Occurrence, count: usize) {
     let later = scene.occurrences(&finding.group).filter(|other| other.number > finding.number);
     let earlier = scene.occurrences(&finding.group).take_while(|other| other.number < finding.number);
     for id in later.chain(earlier).take(MAX_REPEATS).map(|other| other.subject()) {
-        page.link(&scene.place(id), &Rich::new(&item::title(scene.session, id), Style::new()), id);
+        let title = brief::excerpt(&item::title(scene.session, id), page.width() / 2);
+        page.link(&scene.place(id), &Rich::new(&title, Style::new()), id);
     }
     if count - 1 > MAX_REPEATS {
         let [list, right] = [Action::Findings, Action::Right].map(|action| scene.keymap.label(action));

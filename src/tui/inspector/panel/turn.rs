@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use crate::analysis::claims::Standing;
-use crate::session::ItemId;
+use crate::session::{ItemId, Kind};
 use crate::text::brief::excerpt;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::page::Page;
@@ -28,7 +28,8 @@ pub fn claims(page: &mut Page, scene: &Scene, reply: ItemId) {
         let text = Rich::new(&format!("“{}”\n", excerpt(&claim.text, CLAIM_CHARS)), Style::new())
             .with(&format!("{} {}: ", claim_mark(claim.standing), claim.standing.word()), scene[role])
             .with(&claim.reason, scene[Role::Muted]);
-        match claim.items.last() {
+        let result = claim.items.iter().find(|&&id| scene.session[id].kind != Kind::ToolCall);
+        match result.or(claim.items.first()) {
             Some(&evidence) => page.link("says", &text, evidence),
             None => page.rich_field("says", &text),
         }
