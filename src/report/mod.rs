@@ -113,7 +113,7 @@ impl<'a> Postmortem<'a> {
 
     /// "×140 hook map-index".
     fn count_and_source(&self, cause: &Finding) -> String {
-        count_and_source(cause.count(), cause.source.origin, &self.name(&self.session[cause.source.name]))
+        count_and_source(cause, cause.count(), &self.name(&self.session[cause.source.name]))
     }
 
     /// The name of the file that holds an item, unless that is the log itself.

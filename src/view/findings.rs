@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::rules::{Finding, Level};
-use crate::session::{ItemId, Origin};
+use crate::session::ItemId;
 
 /// One time that a cause showed itself. It reads as the finding of that time.
 #[derive(Clone)]
@@ -79,8 +79,16 @@ pub fn badges<'a>(found: impl IntoIterator<Item = &'a Occurrence>) -> Vec<(&'a F
     badges
 }
 
-/// How often, and from which source: "×140 hook map-index", "tool Bash", "model".
-pub fn count_and_source(count: usize, origin: Origin, name: &str) -> String {
+/// How often, and from which source: "×140 hook map-index", "tool Bash", "model". `name` is that of its source.
+pub fn count_and_source(finding: &Finding, count: usize, name: &str) -> String {
     let times = if count > 1 { format!("×{count} ") } else { String::new() };
-    if name == origin.word() { format!("{times}{name}") } else { format!("{times}{} {name}", origin.word()) }
+    let origin = finding.source.origin.word();
+    // A fault of the log as a whole is one finding, whoever wrote the records.
+    if count > 1 && finding.occurrences().take(count).any(|other| other.source != finding.source) {
+        format!("{times}several sources")
+    } else if name == origin {
+        format!("{times}{name}")
+    } else {
+        format!("{times}{origin} {name}")
+    }
 }

@@ -65,6 +65,25 @@ fn the_list_has_a_cause_once_and_opens_its_repeats() {
 }
 
 #[test]
+fn a_sub_agent_counts_a_cause_once() {
+    let delegation = include_str!("../../../tests/fixtures/inspector/delegation.jsonl");
+    let mut lines: Vec<String> = delegation.lines().map(str::to_owned).collect();
+    // The child makes its call twice, and gets no result.
+    let again = lines[3].replace("s2", "s3").replace(r#""s1""#, r#""s2""#).replace("t2", "t3");
+    lines[4] = again;
+    let panel = Rig::new(&(lines.join("\n") + "\n"), 160, 28).press("s");
+    assert_eq!(panel.matches("missing-result  ×2 tool Bash").count(), 1, "{panel}");
+}
+
+#[test]
+fn a_fault_of_the_whole_log_is_not_put_down_to_one_source() {
+    let orphan = |number, role| said(number, role, "Hello").replace(&format!("r{}", number - 1), "lost");
+    let log = talk(["go", "done"]) + &orphan(2, "user") + &orphan(3, "assistant");
+    let list = Rig::new(&log, 140, 24).press("f");
+    assert!(list.contains("×2 several sources"), "{list}");
+}
+
+#[test]
 fn a_replay_counts_the_repeats_so_far() {
     let mut rig = Rig::new(&memos(3), 140, 40);
     let screen = rig.press("r space right right right right");

@@ -112,8 +112,9 @@ impl<'a> Scene<'a> {
     }
 
     /// "×140 hook map-index".
-    pub fn count_and_source(&self, finding: &Finding, count: usize) -> String {
-        count_and_source(count, finding.source.origin, &excerpt(&self.session[finding.source.name], SOURCE_CHARS))
+    pub fn count_and_source(&self, found: &Occurrence, count: usize) -> String {
+        let finding: &Finding = if count > 1 { &found.group } else { found };
+        count_and_source(finding, count, &excerpt(&self.session[finding.source.name], SOURCE_CHARS))
     }
 
     /// The findings whose subject is this item, gravest first.

@@ -245,7 +245,7 @@ fn preview(session: &Found, picker: &Picker, theme: &Theme, width: usize) -> Vec
         Some(Ok(verdict)) => {
             for (finding, source) in &verdict.findings {
                 let (mark, role) = look_of(finding.level);
-                let source = count_and_source(finding.count(), finding.source.origin, source);
+                let source = count_and_source(finding, finding.count(), source);
                 let text = Rich::new(finding.rule.name, theme[role]).with(&format!("  {source}"), theme[Role::Muted]);
                 entry(&mut page, mark, role, text.with(&format!("  {}", finding.message), Style::new()));
             }

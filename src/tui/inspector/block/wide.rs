@@ -10,11 +10,11 @@ use crate::session::{Axis, Kind, Marks, Part, ThreadId};
 use crate::text::brief;
 use crate::tui::inspector::agents;
 use crate::tui::keys::Action;
+use crate::tui::lines::join;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 use crate::view::Run;
 use crate::view::item::entry_label;
-use crate::tui::lines::join;
 
 impl Layout<'_> {
     /// What neither side has, or nobody can place, takes the whole width.

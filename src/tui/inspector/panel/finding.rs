@@ -26,7 +26,7 @@ pub fn listed(scene: &Scene) -> Vec<Occurrence> {
 }
 
 /// `count` is how many occurrences the line stands for.
-pub fn line(scene: &Scene, finding: &Finding, count: usize) -> Rich {
+pub fn line(scene: &Scene, finding: &Occurrence, count: usize) -> Rich {
     let (mark, role) = look_of(finding.level);
     let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
     let line = scene.styled(&format!("{mark} {:18} ", finding.rule.name), role);
