@@ -13,8 +13,8 @@ use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
 use crate::analysis::tools::{self, Control, Inventory, ToolUse};
-use crate::session::{Evidence, Fate, ItemId, Session, ThreadId};
-use crate::text::brief::span;
+use crate::session::{Evidence, Fate, Session, ThreadId};
+use crate::view::tools::{control, counts, is_idle, offer};
 
 /// List each tool: when it was offered, and how often it was called, failed or blocked
 #[derive(Args)]
@@ -133,11 +133,11 @@ fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Ou
 }
 
 fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Result<()> {
-    let is_idle = |tool: &&ToolUse| tool.called == 0 && tool.control.is_none();
     let row = |tool: &ToolUse| {
-        let [called, failed, blocked] =
-            [tool.called, tool.failed, tool.blocked + tool.refused].map(|count| count.to_string());
-        [tool.name.clone(), offer(tool, inventory), called, failed, blocked, control(session, tool)]
+        let [called, failed, blocked] = counts(tool).map(|count| count.to_string());
+        let (control, witness) = control(tool);
+        let place = witness.and_then(|id| session[id].line()).map(|line| format!(" (line {line})")).unwrap_or_default();
+        [tool.name.clone(), offer(tool, inventory.offers(&tool.name)), called, failed, blocked, control + &place]
     };
     let rows: Vec<_> = inventory.tools.iter().filter(|tool| !is_idle(tool)).map(row).collect();
     match rows.is_empty() {
@@ -171,24 +171,4 @@ fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Resu
         )?;
     }
     out.line(PLAIN, "")
-}
-
-fn offer(tool: &ToolUse, inventory: &Inventory) -> String {
-    match (tool.offered.is_empty(), inventory.offers(&tool.name)) {
-        (false, _) => format!("requests {}", tool.offered.iter().map(span).collect::<Vec<_>>().join(", ")),
-        (true, Some(true)) => "yes".into(),
-        (true, Some(false)) => "never".into(),
-        (true, None) => "unknown".into(),
-    }
-}
-
-fn control(session: &Session, tool: &ToolUse) -> String {
-    let place = |id: ItemId| session[id].line().map_or(String::new(), |line| format!(" (line {line})"));
-    match (tool.control, tool.removed) {
-        (Some(Control::Soft(id)), _) => format!("softly: the prompt asks{}", place(id)),
-        (Some(Control::Hook(id)), _) => format!("by a hook or rule{}", place(id)),
-        (Some(Control::Hard), Some(request)) => format!("hard: removed at request {request}"),
-        (Some(Control::Hard), None) => "hard: not offered".into(),
-        (None, _) => String::new(),
-    }
 }

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::Postmortem;
-use crate::analysis::tools::{Control, Inventory, ToolUse, inventory};
+use crate::analysis::tools::{Inventory, ToolUse, inventory};
 use crate::rules::{Cause, Level, RULES};
 use crate::session::{Evidence, ItemId, Request, ThreadId};
-use crate::text::brief::{counted, spans};
+use crate::text::brief::counted;
+use crate::view::tools::{control, counts, is_idle, offer};
 
 const MAX_NAMES: usize = 4;
 
@@ -25,7 +26,7 @@ pub struct ToolRow {
     pub offered: String,
     /// Called, failed, and blocked or refused.
     pub counts: [usize; 3],
-    pub control: &'static str,
+    pub control: String,
     /// What shows how it was held back.
     pub witness: Option<ItemId>,
     pub first: Option<ItemId>,
@@ -150,26 +151,10 @@ impl Postmortem<'_> {
     }
 
     fn tool_row(&self, tool: &ToolUse, inventory: &Inventory) -> ToolRow {
-        let offered = match (&tool.offered[..], tool.was_offered(inventory)) {
-            ([only], _) if only.len() == 1 => format!("request {}", only.start),
-            ([_, ..], _) => format!("requests {}", spans(&tool.offered)),
-            (_, Some(false)) => "never".into(),
-            _ => "not logged".into(),
-        };
-        let (control, witness) = match tool.control {
-            Some(Control::Soft(id)) => ("softly, by a prompt", Some(id)),
-            Some(Control::Hook(id)) => ("by a hook or rule", Some(id)),
-            Some(Control::Hard) if tool.removed.is_some() => ("hard: removed", None),
-            Some(Control::Hard) => ("hard: not offered", None),
-            None => ("", None),
-        };
-        let counts = [tool.called, tool.failed, tool.blocked + tool.refused];
-        ToolRow { name: self.name(&tool.name), offered, counts, control, witness, first: tool.first }
+        let offered = offer(tool, tool.was_offered(inventory));
+        let (control, witness) = control(tool);
+        ToolRow { name: self.name(&tool.name), offered, counts: counts(tool), control, witness, first: tool.first }
     }
-}
-
-pub fn is_idle(tool: &ToolUse) -> bool {
-    tool.called == 0 && tool.control.is_none()
 }
 
 pub fn basis(evidence: Option<Evidence>) -> &'static str {

@@ -1,4 +1,4 @@
-//! What a row, a side, a finding and a summary say, in words, once for every medium.
+//! What a row, a side, a finding, a tool and a summary say, in words, once for every medium.
 //!
 //! Words that quote the log are untrusted text: each medium makes them safe, and a report redacts them.
 
@@ -6,5 +6,6 @@ pub mod findings;
 pub mod item;
 mod sides;
 pub mod summary;
+pub mod tools;
 
 pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};

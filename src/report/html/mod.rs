@@ -9,13 +9,14 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use self::text::marked;
 use super::audit::Standing;
 use super::findings::{Family, MAX_OF_A_RULE, subjects};
-use super::summary::{TOOL_COLUMNS, ToolRow, basis, is_idle};
+use super::summary::{TOOL_COLUMNS, ToolRow, basis};
 use super::{MAX_PLACES, Postmortem};
 use crate::analysis::tools::Server;
 use crate::rules::{Cause, Finding, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::view::item;
+use crate::view::tools::is_idle;
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";

@@ -9,6 +9,7 @@ use crate::tui::inspector::scene::Scene;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
+use crate::view::tools::{control, counts, offer};
 
 /// The cells that the columns after the name take.
 const FIGURES: usize = 54;
@@ -41,14 +42,6 @@ pub fn heading(scene: &Scene, width: usize) -> Rich {
         .with("called  failed  blocked  held back  offered", scene[Role::Muted])
 }
 
-fn offer(tool: &ToolUse, was_offered: Option<bool>) -> (String, Role) {
-    match (tool.offered.is_empty(), was_offered) {
-        (false, _) => (format!("in {}", brief::spans(&tool.offered)), Role::Muted),
-        (true, Some(false)) => ("never".into(), Role::Warning),
-        (true, _) => ("not logged".into(), Role::Muted),
-    }
-}
-
 impl ToolRow {
     pub fn item(&self) -> Option<ItemId> {
         match self {
@@ -68,19 +61,16 @@ impl ToolRow {
             }
         };
         let mut line = name_column(&tool.name, scene[if tool.called > 0 { Role::Tool } else { Role::Muted }], width);
-        for (count, column, style) in [
-            (tool.called, 6, Style::new()),
-            (tool.failed, 6, scene[Role::Error]),
-            (tool.blocked, 7, scene[Role::Warning]),
-        ] {
+        let columns = [(6, Style::new()), (6, scene[Role::Error]), (7, scene[Role::Warning])];
+        for (count, (column, style)) in counts(tool).into_iter().zip(columns) {
             match count {
                 0 => line.push(&format!("{:>column$}  ", "·"), scene[Role::Muted]),
                 _ => line.push(&format!("{count:>column$}  "), style),
             }
         }
-        let (offer, role) = offer(tool, was_offered);
+        let role = if was_offered == Some(false) { Role::Warning } else { Role::Muted };
         line.with(&format!("{:11}", tool.control.map_or("", Control::word)), scene[Role::Changed])
-            .with(&offer, scene[role])
+            .with(&offer(tool, was_offered), scene[role])
     }
 
     pub fn describe(&self, page: &mut Page, scene: &Scene) {
@@ -100,17 +90,16 @@ fn describe_tool(page: &mut Page, tool: &ToolUse, was_offered: Option<bool>) {
     let plain = |text: &str| Rich::new(text, Style::new());
     page.heading(&tool.name);
     let removed = tool.removed.map(|number| format!("; removed before request {number}")).unwrap_or_default();
-    page.field("offered", &format!("{}{removed}", offer(tool, was_offered).0.replacen("in ", "in requests ", 1)));
+    page.field("offered", &format!("{}{removed}", offer(tool, was_offered)));
     let refused = if tool.refused > 0 { format!(", {} refused by the user", tool.refused) } else { String::new() };
     let used = if tool.called == 0 { "never".to_owned() } else { format!("{}{refused}", counted(tool.called, "call")) };
     match tool.first {
         Some(first) => page.link("used", &plain(&used), first),
         None => page.field("used", &used),
     }
-    match tool.control {
-        Some(Control::Soft(id)) => page.link("held back", &plain("softly: a prompt asks the model not to use it"), id),
-        Some(Control::Hook(id)) => page.link("held back", &plain("by a hook or a rule, which blocked a call"), id),
-        Some(Control::Hard) => page.field("held back", "hard: it is not on offer"),
-        None => {}
+    match control(tool) {
+        (text, Some(witness)) => page.link("held back", &plain(&text), witness),
+        (text, None) if !text.is_empty() => page.field("held back", &text),
+        _ => {}
     }
 }
