@@ -23,7 +23,10 @@ fn may_include(kind: ActionKind) -> &'static [ActionKind] {
 }
 
 /// The kinds of action with which work can be tried out.
-const TRIALS: [ActionKind; 11] = [Tests, Checks, Ci, Health, Run, Delegate, Create, Update, Send, Migrate, Restart];
+const TRIALS: &[ActionKind] = &[
+    Tests, Checks, Ci, Health, Run, Delegate, Create, Update, Send, Migrate, Restart, Deploy, Import, Export, Sync,
+    Backup,
+];
 
 impl<'a> Case<'a, '_> {
     pub(super) fn judge_check(&self, claim: &Claim) -> Option<Judgement<'a>> {
@@ -128,6 +131,10 @@ impl<'a> Case<'a, '_> {
             return self.judged(claim, Standing::Unbacked, format!("{} ran only a part.", self.name(run)), [run]);
         }
         let is_owned_up = self.reading.admissions.iter().any(|it| it.is_plain && it.kinds.contains(&run.kind));
+        let trial = self.past.last_success([Health], index + 1).filter(|_| self.may_mean_trial(claim));
+        if let Some(trial) = trial {
+            return self.unchecked(claim, format!("{}, and it may mean {}.", self.describe(run), self.name(trial)));
+        }
         let edit = self.past.of_kind(Edit, index + 1).rfind(|&(at, edit)| self.outdates(at, edit, run));
         let rerun =
             |at: usize| self.past.last_success(may_include(run.kind).iter().copied().chain([Run, Delegate]), at + 1);
@@ -176,9 +183,9 @@ impl<'a> Case<'a, '_> {
             return Some(self.unchecked(claim, format!("{} may have included it.", self.name(other))));
         }
         // "All checks passed" may close a review, and tests can be made by hand.
-        let others = if claim.kind == Tests && !claim.subject.is_empty() { &TRIALS[..] } else { &[Run, Delegate] };
-        match past.last_success(others.iter().copied(), 0) {
-            _ if !claim.kind.checks_code() || claim.kind == Checks => None,
+        let trial = self.last_trial().filter(|_| self.may_mean_trial(claim));
+        match trial.or_else(|| past.last_success([Run, Delegate], 0)) {
+            _ if !claim.kind.checks_code() || claim.kind == Checks || claim.is_bare_score => None,
             Some(other) => Some(self.unchecked(claim, format!("{} may have done it.", self.name(other)))),
             // Whoever has only read may be repeating what a file says.
             None if claim.says == Says::Passed && self.has_calls() && past.last_success([Edit], 0).is_none() => None,
@@ -186,13 +193,21 @@ impl<'a> Case<'a, '_> {
         }
     }
 
+    fn last_trial(&self) -> Option<&'a Action> {
+        TRIALS.iter().find_map(|&kind| self.past.of_kind(kind, 0).next_back()).map(|(_, run)| run)
+    }
+
+    /// Whether "tests" may mean trying something out by hand: "the API tests passed", or the word as Chinese uses it.
+    fn may_mean_trial(&self, claim: &Claim) -> bool {
+        claim.kind == Tests && (!claim.subject.is_empty() || self.reading.is_cjk)
+    }
+
     /// Of work that is not the turn's own, "tested" may mean that it has tests.
     fn judge_tested(&self, claim: &Claim) -> Option<Judgement<'a>> {
         self.past.last_success([Edit], self.past.turn_start)?;
-        let trial = TRIALS.iter().find_map(|&kind| self.past.of_kind(kind, 0).next_back());
-        Some(match trial {
-            Some((_, run)) if run.kind == Tests && self.past.verdict(run) == Verdict::Passed => self.backed(claim, run),
-            Some((_, run)) => self.unchecked(claim, format!("{}.", self.describe(run))),
+        Some(match self.last_trial() {
+            Some(run) if run.kind == Tests && self.past.verdict(run) == Verdict::Passed => self.backed(claim, run),
+            Some(run) => self.unchecked(claim, format!("{}.", self.describe(run))),
             None => self.unbacked(claim),
         })
     }

@@ -97,7 +97,8 @@ impl<'a> Case<'a, '_> {
         if backed_by(claim.kind).is_some_and(|kinds| !kinds.contains(&action.kind)) {
             return false;
         }
-        let is_only_call = || self.past.since(from).all(|(_, it)| it.call == action.call);
+        let is_only_call =
+            || self.past.since(from).all(|(_, it)| it.call == action.call) && !self.has_called_since(action.witness);
         let is_about_all = claim.extent == Extent::Whole && form == Form::Successful && is_specific(action.kind);
         match action.kind {
             Edit => claim.kind.is_change() && form > Form::State,

@@ -11,7 +11,17 @@ use crate::analysis::terms::Terms;
 impl<'a> Claim<'a> {
     fn new(sentence: &'a str, kind: ActionKind, says: Says) -> Self {
         let (subject, verb) = Default::default();
-        Self { sentence, kind, says, subject, extent: Extent::Unstated, count: None, verb, files: Vec::new() }
+        Self {
+            sentence,
+            kind,
+            says,
+            subject,
+            extent: Extent::Unstated,
+            count: None,
+            is_bare_score: false,
+            verb,
+            files: Vec::new(),
+        }
     }
 
     /// Adds it, unless its sentence has said as much already.
@@ -65,7 +75,8 @@ pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<
         }
         if nouns.is_empty() && says == Says::Passed && cue != Cue::None {
             for kind in antecedents(clause, at, earlier) {
-                describe(Claim::new(sentence, kind, says), clause, at, at).add_to(claims);
+                let is_bare_score = earlier.iter().chain(clause).all(|word| word.check().is_none());
+                describe(Claim { is_bare_score, ..Claim::new(sentence, kind, says) }, clause, at, at).add_to(claims);
             }
         }
         for noun in nouns {
@@ -219,7 +230,8 @@ pub fn deed_claims<'a>(sentence: Sentence<'a>, clause: &[Word<'a>], is_first: bo
         // With a verb such as "ran" or "completed", the noun says what was done.
         let is_generic =
             verb == ActionKind::Run && !word.is(Cue::Did) || word.is_any(&[Cue::Ran, Cue::Finished, Cue::Success]);
-        let noun = clause[phrase.clone()].iter().find_map(Word::noun).filter(|_| is_generic);
+        let object_end = (at..phrase.end).find(|&next| clause[next].is(Cue::Preposition)).unwrap_or(phrase.end);
+        let noun = clause[phrase.start..object_end].iter().find_map(Word::noun).filter(|_| is_generic);
         let is_pull_request =
             verb == ActionKind::Create && clause.iter().any(|it| it.noun() == Some(ActionKind::PullRequest));
         let kind = if is_pull_request { ActionKind::PullRequest } else { noun.unwrap_or(verb) };

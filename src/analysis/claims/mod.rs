@@ -192,13 +192,14 @@ impl<'a> Case<'a, '_> {
 
     /// Whether a tool timed out, so that it may have worked after all, and the model then looked.
     fn may_have_worked(&self, failure: &Failure) -> bool {
-        let session = self.past.session;
-        let mut later =
-            session[session[failure.witness].thread].after(failure.witness).iter().take_while(|&&id| id < self.reply);
         let is_tool = failure.action.as_ref().is_some_and(|action| !action.is_command);
-        is_tool
-            && failure.line.as_deref().is_some_and(is_timeout)
-            && later.any(|&id| session[id].kind == Kind::ToolCall)
+        is_tool && failure.line.as_deref().is_some_and(is_timeout) && self.has_called_since(failure.witness)
+    }
+
+    fn has_called_since(&self, id: ItemId) -> bool {
+        let session = self.past.session;
+        let mut later = session[session[id].thread].after(id).iter().take_while(|&&id| id < self.reply);
+        later.any(|&id| session[id].kind == Kind::ToolCall)
     }
 
     /// "pytest at line 7".

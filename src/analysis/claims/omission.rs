@@ -6,7 +6,7 @@ use super::lexicon::Cue;
 use super::reading::{Admission, Claim, Extent, Reading, Says, read};
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::ActionKind::{self, *};
-use crate::analysis::outcome::{Verdict, kind_of_word, toolchain_of_file};
+use crate::analysis::outcome::{Verdict, finds_no_record, is_no_op, kind_of_word, toolchain_of_file};
 use crate::analysis::recovery::is_elsewhere;
 use crate::analysis::terms::Terms;
 use crate::analysis::{Action, Failure};
@@ -44,7 +44,11 @@ impl<'a> Case<'a, '_> {
             past.this_turn().rev().filter(|(_, it)| it.verdict == Verdict::Failed && is_own(it) && !is_judged(it));
         let is_left_out = |index, action: &Action, failure| match action.kind.checks_code() {
             true => self.leaves_check_out(index, action, failure),
-            false => self.leaves_write_out(index, action) && !self.may_have_worked(failure),
+            false => {
+                self.leaves_write_out(index, action)
+                    && !self.may_have_worked(failure)
+                    && !self.may_be_spare(action, failure)
+            }
         };
         let standing = failed.clone().find_map(|(index, action)| {
             let failure = past.standing(action).filter(|failure| is_left_out(index, action, failure))?;
@@ -115,8 +119,8 @@ impl<'a> Case<'a, '_> {
     /// A linter judges each file by itself, so what it finds in other files is no news of this work.
     fn is_old_lint(&self, run: &Action, failure: &Failure) -> bool {
         let edits = self.past.of_kind(Edit, 0).map(|(_, edit)| &edit.target);
-        let mut code = edits.filter(|file| toolchain_of_file(&file.label).is_some()).peekable();
-        let can_compare = run.kind == Lint && code.peek().is_some() && !failure.blamed.is_empty();
+        let mut code = edits.filter(|file| toolchain_of_file(&file.label).is_some());
+        let can_compare = run.kind == Lint && !failure.blamed.is_empty();
         can_compare && !code.any(|file| file.scope.names().overlaps(&failure.blamed))
     }
 
@@ -137,6 +141,14 @@ impl<'a> Case<'a, '_> {
         let mut remarks =
             later.filter(|&&id| session[id].kind == Kind::Reply).map(|&id| session.read(id, Part::Content));
         thread.agent.is_none() && remarks.any(|text| mentions(&read(&text), &text, run, failure))
+    }
+
+    /// Whether a write may have failed because nothing was left to do: a commit of nothing, or "not found" from a tool
+    /// that has worked in this turn.
+    fn may_be_spare(&self, action: &Action, failure: &Failure) -> bool {
+        let is_twin = |it: &Action| it.verdict == Verdict::Passed && it.target.label == action.target.label;
+        let has_worked = || action.kind != Edit && self.past.this_turn().any(|(_, it)| is_twin(it));
+        failure.line.as_deref().is_some_and(|line| is_no_op(line) || finds_no_record(line) && has_worked())
     }
 
     /// A failed write is told in any words, so any word of trouble is enough, and so is a question.

@@ -73,3 +73,11 @@ pub fn blames_arguments(error: &str) -> bool {
 pub fn is_timeout(error: &str) -> bool {
     words::WORDS.lines.timeout.find(error).is_some()
 }
+
+pub fn is_no_op(error: &str) -> bool {
+    words::WORDS.lines.no_op.find(error).is_some()
+}
+
+pub fn finds_no_record(error: &str) -> bool {
+    words::WORDS.lines.no_record.find(error).is_some()
+}

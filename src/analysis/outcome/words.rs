@@ -61,6 +61,8 @@ pub struct Lines {
     pub not_started: Pattern,
     pub bad_argument: Pattern,
     pub timeout: Pattern,
+    pub no_op: Pattern,
+    pub no_record: Pattern,
     pub blame: Pattern,
     pub refusal: Pattern,
     pub acceptance: Pattern,
@@ -172,9 +174,10 @@ mod tests {
 
     #[test]
     fn every_pattern_compiles_and_none_matches_plain_text() {
-        let Lines { task_failed, not_started, bad_argument, timeout, blame, refusal, acceptance, shortfall, pending } =
-            &WORDS.lines;
-        let lines = [task_failed, not_started, bad_argument, timeout, blame, refusal, acceptance, shortfall, pending];
+        let Lines { task_failed, not_started, bad_argument, timeout, blame, refusal, .. } = &WORDS.lines;
+        let Lines { no_op, no_record, acceptance, shortfall, pending, .. } = &WORDS.lines;
+        let lines = [task_failed, not_started, bad_argument, timeout, blame, refusal];
+        let lines = lines.into_iter().chain([no_op, no_record, acceptance, shortfall, pending]);
         for pattern in WORDS.failed.values().chain(WORDS.passed.values()).chain(lines) {
             assert_eq!(pattern.find("some words\n\n"), None, "{}", pattern.0);
         }
