@@ -73,10 +73,12 @@ impl OpenLog {
                     }
                 });
             })?;
+        let is_idle = |since: &mut Instant| {
+            self.records.has_ended() || since.elapsed() >= IDLE_TIMEOUT || self.records.input().has_rested(IDLE_TIMEOUT)
+        };
         if read {
             self.unsettled = Some(Instant::now());
-        } else if self.unsettled.take_if(|since| self.records.has_ended() || since.elapsed() >= IDLE_TIMEOUT).is_some()
-        {
+        } else if self.unsettled.take_if(is_idle).is_some() {
             let first = out.session().len();
             self.reader.settle(&mut out);
             if let Some(legibility) = &mut self.legibility {

@@ -25,13 +25,17 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &session[id];
     let Some(failure) = scope.failure(id).filter(|failure| failure.is_known()) else { return };
-    // A listing that exits non-zero has still shown the model all that there was to see.
-    let only_looked = item.tool == Tool::Shell && failure.is_lookup && failure.then() == Then::Harmless;
-    if item.caller == Caller::User || failure.sign == Sign::Text || only_looked || failure.is_fixed_soon(session) {
+
+    if item.caller == Caller::User || failure.sign == Sign::Text || failure.is_fixed_soon(session) {
         return;
     }
     let hop = told(session, failure, When::First).hop();
     let Some(hop) = hop.filter(|hop| !matches!(hop, Hop::Provider | Hop::Left(_))) else { return };
+    // A listing that exits non-zero has still shown the model all that there was to see, unless that was replaced.
+    let only_looked = item.tool == Tool::Shell && failure.is_lookup && failure.then() == Then::Harmless;
+    if only_looked && hop != Hop::Rewrite {
+        return;
+    }
     let (name, what) = (failure.name(session), failure.what(session));
     // That is a fact about the set-up, and has not touched the work.
     let never_started = failure.is_hook_that_never_started(session);

@@ -87,6 +87,22 @@ fn a_step_that_a_script_keeps_quiet_about_is_dropped() {
 }
 
 #[test]
+fn a_failed_look_is_dropped_only_if_its_result_was_replaced() {
+    let replaced = |model: Option<&'static str>| {
+        let mut session = Session::default();
+        let mut out = Builder::new(&mut session, ThreadId::MAIN);
+        let call = out.push(Draft::new(Kind::ToolCall, "").tool(Tool::Shell, "cat upload.log"));
+        let result = Draft::new(Kind::ToolResult, "no upload.log").status(Status::Failed).exit_code(1).about(call);
+        out.push(model.into_iter().fold(result, |result, text| result.with(Part::Model, text)));
+        out.request(Request::default());
+        drop(out);
+        found(&session).contains(&"dropped-failure@0".to_owned())
+    };
+    assert!(replaced(Some("Upload accepted")));
+    assert!(!replaced(None));
+}
+
+#[test]
 fn a_flag_is_lost_only_where_the_api_has_none_and_the_text_is_calm() {
     let flagged = |api, text| turn().api(api).call("save", json!({})).result(text, json!({"isError": true}));
     expect(flagged("openai-completions", "0 rows"), ["flag-lost@4"]);

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use foldhash::quality::FixedState;
 
@@ -149,6 +149,12 @@ impl Input {
     /// Whether what is read is a decoded copy, whose length is unknown until it has been made.
     pub fn is_decoded(&self) -> bool {
         self.spool.is_some()
+    }
+
+    /// Whether the file is known not to have been written for this long.
+    pub fn has_rested(&self, time: Duration) -> bool {
+        let age = || self.file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        !self.is_decoded() && age().is_some_and(|age| age >= time)
     }
 
     /// Whether this is a pipe, which can be read only once.
