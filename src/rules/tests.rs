@@ -92,7 +92,7 @@ fn a_failed_look_is_dropped_only_if_its_result_was_replaced() {
         let mut session = Session::default();
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
         let call = out.push(Draft::new(Kind::ToolCall, "").tool(Tool::Shell, "cat upload.log"));
-        let result = Draft::new(Kind::ToolResult, "no upload.log").status(Status::Failed).exit_code(1).about(call);
+        let result = Draft::new(Kind::ToolResult, "no upload.log").status(Status::Ok).exit_code(Some(1)).about(call);
         out.push(model.into_iter().fold(result, |result, text| result.with(Part::Model, text)));
         out.request(Request::default());
         drop(out);
