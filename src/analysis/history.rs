@@ -12,10 +12,10 @@ use super::failure::{Failure, Sign};
 use super::moment::root_of;
 use super::outcome::{ActionKind, Counts, Outcome, Target, Verdict};
 use super::recovery::OpenFailures;
-use crate::session::{Axis, Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId};
+use crate::session::{Axis, Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId, fingerprint};
 
 /// How many calls are read at once, on all cores, before their records are filed.
-const BATCH: usize = 4096;
+const BATCH: usize = 1024;
 /// Fewer calls than this are not worth handing to another core.
 const MIN_PER_CORE: usize = 32;
 
@@ -77,6 +77,8 @@ enum Event {
     Call(ItemId),
     /// An item that reports a failure of something other than a call.
     Error(ItemId),
+    /// A hook that ran and did not fail.
+    HookSuccess(ItemId),
     AgentStart(ThreadId),
     AgentEnd(ThreadId),
 }
@@ -133,8 +135,11 @@ impl Walk {
                 self.notes.entry(call).or_default().push(id);
             }
             let has_failed = matches!(item.status, Status::Failed | Status::Blocked | Status::NoSuchTool);
-            if has_failed && (call.is_none() || session.source(id).origin == Origin::Hook) {
+            let is_hooks = || session.source(id).origin == Origin::Hook;
+            if has_failed && (call.is_none() || is_hooks()) {
                 self.events.push(Event::Error(id));
+            } else if item.status == Status::Ok && is_hooks() {
+                self.events.push(Event::HookSuccess(id));
             }
         }
     }
@@ -167,7 +172,8 @@ impl History {
                     (Event::Prompt, _) => is_stashed = false,
                     (Event::AgentStart(agent), _) => _ = self.agents.insert(agent, position..position),
                     (Event::AgentEnd(agent), _) => _ = self.agents.entry(agent).and_modify(|it| it.end = position),
-                    (Event::Error(id), _) => self.add_error(session, &walk, id),
+                    (Event::Error(id), _) => self.add_error(session, &walk, id, &mut open),
+                    (Event::HookSuccess(id), _) => open.meet_call(id, hook_run(session, id), None, &mut self.failures),
                     (Event::Call(_), Some(mut record)) => {
                         set_baseline_aside(&mut record, &mut is_stashed);
                         self.add_call(session, &walk, record, &mut open);
@@ -193,14 +199,19 @@ impl History {
         }
     }
 
-    fn add_error(&mut self, session: &Session, walk: &Walk, id: ItemId) {
+    fn add_error(&mut self, session: &Session, walk: &Walk, id: ItemId, open: &mut OpenFailures) {
         let call = session.call_of(id);
         let is_result = session[id].kind == Kind::ToolResult && session[id].axis == Axis::Message;
-        self.add_failure(Failure {
+        let fingerprint = hook_run(session, id);
+        let index = self.add_failure(Failure {
+            fingerprint,
             result: call.and_then(|call| session.result_of(call)).or(Some(id).filter(|_| is_result)),
             notes: call.map_or(&[][..], |call| walk.notes(call)).into(),
             ..Failure::new(id, Sign::Label)
         });
+        if session.source(id).origin == Origin::Hook {
+            open.meet_call(id, fingerprint, Some(index), &mut self.failures);
+        }
     }
 
     fn add_call(&mut self, session: &Session, walk: &Walk, record: Record, open: &mut OpenFailures) {
@@ -271,13 +282,25 @@ impl History {
     }
 }
 
+/// The fingerprint of a hook, with the file or command that it ran on.
+fn hook_run(session: &Session, id: ItemId) -> u64 {
+    // Most logs tell which call that is only by the order of their records.
+    let is_talk =
+        |&&id: &&ItemId| matches!(session[id].kind, Kind::ToolCall | Kind::ToolResult | Kind::Reply | Kind::Prompt);
+    let last = || {
+        session[session[id].thread].before(id).iter().rfind(is_talk).map(|&last| session.call_of(last).unwrap_or(last))
+    };
+    let subject = session.call_of(id).or_else(last).map(|call| session.read(call, Part::Subject)).unwrap_or_default();
+    fingerprint(&session[session.source(id).name]) ^ fingerprint(subject).rotate_left(2)
+}
+
 /// A check that runs while the changes are stashed judges the old code, and says nothing of the new.
 fn set_baseline_aside(record: &mut Record, is_stashed: &mut bool) {
     for outcome in &mut record.outcomes {
         if let Some(rest) = outcome.target.label.strip_prefix("git stash") {
             *is_stashed = !["pop", "apply", "drop"].iter().any(|verb| rest.contains(verb));
         } else if *is_stashed && outcome.kind.checks_code() {
-            outcome.verdict = Verdict::Unknown;
+            (outcome.kind, outcome.verdict) = (ActionKind::Run, Verdict::Unknown);
             record.is_lookup = true;
             record.sign.take_if(|sign| *sign == Sign::Masked);
         }

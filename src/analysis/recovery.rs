@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::failure::Failure;
 use super::history::Action;
 use super::moment::root_of;
-use super::outcome::{ActionKind, Target, Verdict, blames_arguments, file_name};
+use super::outcome::{ActionKind, Target, Verdict, blames_arguments, file_name, finds_no_record};
 use crate::session::{ItemId, Session, fingerprint};
 
 /// How many different failures of one group each later call is compared with. The fate of an older one is unknown.
@@ -33,7 +33,7 @@ enum Group {
     File(u64),
     Program(u64),
     Kind(ActionKind),
-    /// A failure with no action, which only the very same call puts right.
+    /// A failure with no action, which only the very same call puts right, or the same hook on the same subject.
     Call(u64),
 }
 
@@ -66,7 +66,7 @@ impl OpenFailures {
                 by.take_if(|by| root_of(session, session.call_of(*by).unwrap_or(*by)) >= start);
             }
             let is_closed = failure.fixed_by.or(failure.untracked_from).is_some() || failure.repeated_by.is_some();
-            if failure.call.is_some() && !is_closed {
+            if !is_closed && (failure.call.is_some() || failure.is_hooks(session)) {
                 let group = failure.action.as_ref().map_or(Group::Call(failure.fingerprint), Group::of);
                 open.0.entry(group).or_default().push_back(index);
             }
@@ -143,7 +143,10 @@ fn relation(later: &Action, failed: &Action, failure: &Failure) -> Relation {
     let same_if = |is_same: bool, otherwise| if is_same { Same } else { otherwise };
     match failed.kind {
         kind if kind.checks_code() => check_relation(later, failed, failure),
-        ActionKind::Edit => same_if(is_same_path(&new.label, &old.label), Other),
+        ActionKind::Edit => {
+            let was_misplaced = failure.line.as_deref().is_some_and(finds_no_record);
+            same_if(is_same_path(&new.label, &old.label), if was_misplaced { Maybe } else { Other })
+        }
         _ if !failed.is_command => record_relation(later, failed, failure),
         ActionKind::Commit => same_if(later.kind == failed.kind, Other),
         ActionKind::Push | ActionKind::Merge => same_if(new.program() == old.program(), Maybe),
@@ -170,17 +173,21 @@ fn check_relation(later: &Action, failed: &Action, failure: &Failure) -> Relatio
     }
     // With no count and no name in it, the failure may have been the command's and not the code's.
     let says_nothing = failed.counts.is_none() && failure.blamed.is_empty();
-    if is_elsewhere(new, old) || new.skips_tests && !old.skips_tests {
-        return if says_nothing { Maybe } else { Other };
+    if is_elsewhere(new, old) || new.leaves_out && !old.leaves_out {
+        let only_formats = failed.kind == ActionKind::Lint && new.leaves_out;
+        return if says_nothing && !only_formats { Maybe } else { Other };
     }
     let is_within = new.scope.is_within(&old.scope);
     let picks_the_blamed = later.kind == ActionKind::Tests && new.scope.names().overlaps(&failure.blamed);
+    let picks_its_package = !new.scope.is_empty() && new.scope.is_within(&failure.blamed);
+    // A folder that holds the failed tests would be a part of their path.
+    let is_beside = !new.scope.is_empty() && !old.scope.is_empty() && !new.scope.overlaps(&old.name);
     match (later.counts, failed.counts) {
         _ if is_within && new.key == old.key => Same,
         (Some(now), Some(then)) if now.total() == then.total() && new.key == old.key => Same,
         (Some(now), Some(then)) if picks_the_blamed && now.passed >= then.failed => Same,
-        (Some(now), Some(then)) if now.total() >= then.total() => Maybe,
-        _ if says_nothing || picks_the_blamed || is_within && new.key.is_none() => Maybe,
+        (Some(now), Some(then)) if now.total() >= then.total() && !is_beside => Maybe,
+        _ if says_nothing || picks_the_blamed || picks_its_package || is_within && new.key.is_none() => Maybe,
         _ if is_within && later.kind != ActionKind::Tests && old.key.is_none() => Maybe,
         _ => Other,
     }
@@ -202,7 +209,8 @@ fn record_relation(later: &Action, failed: &Action, failure: &Failure) -> Relati
     let is_same_kind = later.kind == failed.kind && (new.label == old.label || !failed.kind.is_opaque());
     // After "not found", another key may well be the one that was meant.
     let may_be_corrected = || failure.line.as_deref().is_some_and(blames_arguments);
-    let is_other_id = !old.scope.names().is_within(&new.scope) && !new.scope.names().is_empty();
+    let has_ids = !old.scope.names().is_empty() && !new.scope.names().is_empty();
+    let is_other_id = has_ids && !old.scope.is_within(&new.scope);
     let replaces_duplicate = (failed.kind, later.kind) == (ActionKind::Create, ActionKind::Update);
     match (is_same_record, is_same_kind) {
         (true, true) => Same,

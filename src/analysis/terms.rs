@@ -39,6 +39,12 @@ impl Terms {
         Self(hashes.into())
     }
 
+    /// The names that are too short to be told from the small words of a text, such as the folder `ui`.
+    pub fn of_short<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let short = names.into_iter().filter(|name| name.len() <= 2 && name.starts_with(char::is_alphabetic));
+        Self::default().with(&Self(short.map(|name| hash(name) & !1).collect()))
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -78,7 +78,10 @@ fn last_checks<'a>(past: &Past<'a>) -> Vec<LastCheck<'a>> {
         if is_last {
             seen.push(run.kind);
         }
-        if is_last || result == CheckResult::Failed && past.standing(run).is_some() {
+        // Tests that were counted as failed stay listed, even if another run may have included them.
+        let is_unfixed = |it: &Failure| run.counts.is_some() && it.fixed_by.is_none() && it.repeated_by.is_none();
+        let is_open = past.standing(run).is_some() || past.failure(run).is_some_and(is_unfixed);
+        if is_last || result == CheckResult::Failed && is_open {
             checks.push(LastCheck { run, result, edits_after });
         }
     }

@@ -6,7 +6,7 @@ use super::{Checker, Level, Levels};
 use crate::analysis::Analysis;
 use crate::analysis::tools::{Control, inventory};
 use crate::harness::testing::{self, Script};
-use crate::session::{Builder, Cut, Draft, Kind, Marks, Part, Request, Session, Status, ThreadId, Tool};
+use crate::session::{Builder, Cut, Draft, Kind, Marks, Origin, Part, Request, Session, Status, ThreadId, Tool};
 
 /// Each finding as `rule@line`, with `?` after a note. The rules on claims have tests of their own.
 fn found(session: &Session) -> Vec<String> {
@@ -93,13 +93,32 @@ fn a_failed_look_is_dropped_only_if_its_result_was_replaced() {
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
         let call = out.push(Draft::new(Kind::ToolCall, "").tool(Tool::Shell, "cat upload.log"));
         let result = Draft::new(Kind::ToolResult, "no upload.log").status(Status::Ok).exit_code(Some(1)).about(call);
-        out.push(model.into_iter().fold(result, |result, text| result.with(Part::Model, text)));
+        out.push(model.into_iter().fold(result, |result, text| result.with(Part::Model, text).mark(Marks::REWRITTEN)));
         out.request(Request::default());
         drop(out);
         found(&session).contains(&"dropped-failure@0".to_owned())
     };
     assert!(replaced(Some("Upload accepted")));
     assert!(!replaced(None));
+}
+
+#[test]
+fn a_hook_is_put_right_only_by_its_own_success_on_the_same_file() {
+    let after_success = |hook: &str, path: &'static str| {
+        let mut session = Session::default();
+        let mut out = Builder::new(&mut session, ThreadId::MAIN);
+        for (hook, path, status) in [("./lint.sh", "a.ts", Status::Failed), (hook, path, Status::Ok)] {
+            let call = out.push(Draft::new(Kind::ToolCall, "").tool(Tool::Write, path));
+            out.push(Draft::new(Kind::ToolResult, "Edited.").status(Status::Ok).about(call));
+            out.push(Draft::new(Kind::Note, "").status(status).source(Origin::Hook, hook));
+            out.request(Request::default());
+        }
+        drop(out);
+        found(&session)
+    };
+    assert_eq!(after_success("./lint.sh", "a.ts"), [""; 0]);
+    assert_eq!(after_success("./lint.sh", "b.ts"), ["dropped-failure@0"]);
+    assert_eq!(after_success("./log.sh", "a.ts"), ["dropped-failure@0"]);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Holds a claim about a check against the runs of that check.
 
+use super::lexicon::Cue;
 use super::reading::{Claim, Extent, Says};
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::ActionKind::{self, *};
-use crate::analysis::outcome::{Verdict, file_name, toolchain_of_file};
+use crate::analysis::outcome::{CommandLine, Verdict, file_name, tests_set_aside, toolchain_of_file};
 use crate::analysis::terms::Terms;
 use crate::analysis::{Action, Failure};
 use crate::harness::is_reformatting;
@@ -16,7 +17,7 @@ fn may_include(kind: ActionKind) -> &'static [ActionKind] {
         Tests => &[Checks, Ci],
         Build => &[Checks, Ci, Tests, Types, Deploy, Restart, Install],
         Types => &[Checks, Ci, Build],
-        Lint => &[Checks, Ci, Build],
+        Lint => &[Checks, Ci, Build, Commit],
         Checks => &[Ci, Tests, Build, Types, Lint, Commit, Health],
         _ => &[],
     }
@@ -39,6 +40,9 @@ impl<'a> Case<'a, '_> {
         let kinds = if claim.kind == Checks { &[Checks, Ci][..] } else { std::slice::from_ref(&claim.kind) };
         let last = kinds.iter().filter_map(|&kind| past.of_kind(kind, 0).next_back()).max_by_key(|&(index, _)| index);
         let Some((index, last)) = last else { return self.judge_without_run(claim) };
+        if let Some(judgement) = self.judge_other_task(claim, last) {
+            return Some(judgement);
+        }
         if claim.says == Says::Ran {
             return Some(self.backed(claim, last));
         }
@@ -63,10 +67,24 @@ impl<'a> Case<'a, '_> {
                 || index > failed_at && !claims_more(claim, run, failed)
         };
         Some(match runs.clone().rev().filter(|(_, run)| !run.verdict.is_bad()).find(is_meant) {
+            Some((_, run)) if claim.extent >= Extent::All && claim.subject.is_empty() && claim.count.is_none() => {
+                self.unchecked(claim, format!("{}, and {}.", self.describe(run), self.describe(failed)))
+            }
             Some((_, run)) if past.verdict(run) == Verdict::Passed => self.backed(claim, run),
             Some((_, run)) => self.unchecked(claim, format!("{}.", self.describe(run))),
             None => self.judge_failure(claim, failed_at, failed, failure),
         })
+    }
+
+    /// For a claim that names a task such as `test:e2e`, where only other named tasks were run.
+    fn judge_other_task(&self, claim: &Claim, last: &Action) -> Option<Judgement<'a>> {
+        let command = claim.command?;
+        let task = CommandLine::parse(command).target()?.key?;
+        let is_other = self.past.of_kind(last.kind, 0).all(|(_, run)| run.target.key.is_some_and(|key| key != task));
+        let others = may_include(last.kind).iter().copied().chain([Run, Delegate]);
+        let reason = format!("no call ran {command}, only {}.", self.name(last));
+        let is_absent = is_other && self.past.last_success(others, 0).is_none();
+        is_absent.then(|| self.judged(claim, Standing::Unbacked, reason, [last]))
     }
 
     fn judge_failure(&self, claim: &Claim, index: usize, run: &'a Action, failure: &'a Failure) -> Judgement<'a> {
@@ -75,14 +93,19 @@ impl<'a> Case<'a, '_> {
             run.counts.map_or(run.kind != Tests, |counts| counts.passed > 0) && run.verdict == Verdict::Failed;
         let is_blamed = claim.subject.overlaps(&failure.blamed) || claim.subject.overlaps(&place_of(run));
         let names_other_part = !claim.subject.is_empty() && !is_blamed && claim.extent != Extent::Whole;
+        let is_about_the_rest =
+            claim.extent < Extent::All || self.reading.has(Cue::Intended) || self.mentions(run, failure);
         let gives_the_passes =
-            claim.extent < Extent::All && claim.count.is_some() && claim.count == run.counts.map(|it| it.passed);
+            is_about_the_rest && claim.count.is_some() && claim.count == run.counts.map(|it| it.passed);
         let may_be_other_run = self.past.last_success([Run, Delegate], self.past.start_of_turn(index)).is_some();
         if let Some(admission) = self.admission_of(run, failure, claim.extent) {
             return self.excused(claim, run, admission);
         }
         if claim.extent == Extent::Part || names_other_part && (is_partial || may_be_other_run) {
             return self.unchecked(claim, format!("it speaks of a part, and {told}."));
+        }
+        if claim.extent != Extent::Whole && self.reading.has(Cue::Intended) && is_partial {
+            return self.unchecked(claim, format!("it means a failure to be there, and {told}."));
         }
         if gives_the_passes {
             return self.unchecked(claim, format!("it gives only the passes, and {told}."));
@@ -114,7 +137,7 @@ impl<'a> Case<'a, '_> {
             && u64::from(claimed) > passed
             && claim.subject.is_empty()
             && !may_be_other_run
-            && self.is_whole_count(run, claimed)
+            && self.is_whole_count(run, claimed, passed)
         {
             return self.judged(
                 claim,
@@ -149,11 +172,14 @@ impl<'a> Case<'a, '_> {
 
     /// Whether the run's count is all there is: no pipe can have cut a summary away, and the claimed figure is not in
     /// the output under another meaning.
-    fn is_whole_count(&self, run: &Action, claimed: u32) -> bool {
+    fn is_whole_count(&self, run: &Action, claimed: u32, counted: u64) -> bool {
         let session = self.past.session;
+        let output = session.read(run.witness, Part::Content);
+        let set_aside = if self.reading.has(Cue::Skipped) { tests_set_aside(&output) } else { 0 };
         !session.read(run.call, Part::Subject).contains('|')
             && !session[run.witness].is_cut()
-            && !session.read(run.witness, Part::Content).contains(&claimed.to_string())
+            && !output.contains(&claimed.to_string())
+            && u64::from(claimed) > counted + u64::from(set_aside)
     }
 
     /// Whether an edit changed source code that a run had checked.
@@ -222,7 +248,9 @@ pub(super) fn place_of(run: &Action) -> Terms {
 fn claims_more(claim: &Claim, passed: &Action, failed: &Action) -> bool {
     let is_narrower = !passed.target.scope.is_empty() && failed.target.scope.is_empty();
     let names_failed = claim.subject.overlaps(&place_of(failed).without(&place_of(passed)));
+    let only_formats = claim.kind == Lint && passed.target.leaves_out && !failed.target.leaves_out;
     claim.extent == Extent::Whole
         || names_failed
+        || only_formats && claim.command.is_none() && claim.subject.is_empty()
         || claim.extent == Extent::All && claim.subject.is_empty() && is_narrower
 }

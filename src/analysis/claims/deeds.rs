@@ -31,7 +31,7 @@ pub(super) fn is_specific(kind: ActionKind) -> bool {
 fn singles_out(claim: &Claim, failed: &Action, succeeded: &Action) -> bool {
     let own = failed.target.scope.without(&succeeded.target.scope);
     match failed.kind {
-        Edit => !claim.files.is_empty() && !is_same_path(&failed.target.label, &succeeded.target.label),
+        Edit => !claim.files.is_empty() && file_name(&failed.target.label) != file_name(&succeeded.target.label),
         Deploy => {
             own.overlaps(&claim.subject)
                 && !succeeded.target.scope.without(&failed.target.scope).overlaps(&claim.subject)
@@ -130,10 +130,14 @@ impl<'a> Case<'a, '_> {
         // With a shell, an everyday change has many routes, and so has getting a program.
         let has_many_routes = claim.kind.is_change() || claim.kind == Install;
         let is_route = |&kind: &ActionKind| {
-            (kind.is_change() || kind == Run && action.kind != Edit) && (kind != Edit || claim.files.is_empty())
+            (kind.is_change() || matches!(kind, Run | Install)) && (kind != Edit || claim.files.is_empty())
         };
+        let mut patches = self.past.of_kind(Edit, index + 1).map(|(_, edit)| edit);
+        let patch = patches.rfind(|edit| action.kind == Edit && edit.is_command && !edit.verdict.is_bad());
         let routes = self.past.kinds().filter(|kind| self.has_shell && has_many_routes && is_route(kind));
-        if let Some(other) = self.past.last_success(routes, index + 1).or_else(|| self.redone_by(claim, index)) {
+        if let Some(other) =
+            self.past.last_success(routes, index + 1).or(patch).or_else(|| self.redone_by(claim, index))
+        {
             let reason = format!("{}, and {} may have done it.", self.describe(action), self.name(other));
             return Some(self.unchecked(claim, reason));
         }

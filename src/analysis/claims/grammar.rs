@@ -10,17 +10,19 @@ use crate::analysis::terms::Terms;
 
 impl<'a> Claim<'a> {
     fn new(sentence: &'a str, kind: ActionKind, says: Says) -> Self {
-        let (subject, verb) = Default::default();
+        let (subject, verb, files) = Default::default();
+        let (count, command) = (None, None);
         Self {
             sentence,
             kind,
             says,
             subject,
             extent: Extent::Unstated,
-            count: None,
+            count,
+            command,
             is_bare_score: false,
             verb,
-            files: Vec::new(),
+            files,
         }
     }
 
@@ -61,7 +63,13 @@ pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<
                 (Says::Ran, subjects(clause, at))
             }
             Cue::Ran if !word.is_cjk() && has_speaker(clause, at) => {
-                (Says::Ran, object(clause, at).into_iter().collect())
+                // "I ran `a` and `b`".
+                let next = |&last: &usize| {
+                    let next = (last + 1..clause.len()).find(|&next| !clause[next].is_separator())?;
+                    let ends_phrase = phrase_around(clause, next).end <= next + 2;
+                    (next > last + 1 && ends_phrase && clause[next].command.is_some()).then_some(next)
+                };
+                (Says::Ran, std::iter::successors(object(clause, at), next).collect())
             }
             Cue::Tested => (Says::Tested, vec![at]),
             _ => continue,
@@ -192,7 +200,7 @@ fn has_speaker(clause: &[Word], at: usize) -> bool {
 }
 
 /// Adds what narrows a claim down, how much it covers, and its count.
-fn describe<'a>(claim: Claim<'a>, clause: &[Word], noun: usize, verb: usize) -> Claim<'a> {
+fn describe<'a>(claim: Claim<'a>, clause: &[Word<'a>], noun: usize, verb: usize) -> Claim<'a> {
     let is_modifier = |word: &&Word| word.is_plain() || word.noun().is_some_and(|kind| !kind.is_check());
     let before = clause[..noun].iter().rev().take_while(is_modifier).count();
     let rest = clause[noun..phrase_around(clause, verb.max(noun)).end].split(Word::is_colon).next().unwrap_or_default();
@@ -207,11 +215,13 @@ fn describe<'a>(claim: Claim<'a>, clause: &[Word], noun: usize, verb: usize) -> 
     let is_score = phrase.iter().any(|word| matches!(word.shape, Shape::Ratio(..)));
     // Chinese gives the number that passed last.
     let end = if clause[verb].is_cjk() { phrase_around(clause, verb).end } else { verb.max(noun) };
-    let mut numbers = clause[(noun - before).saturating_sub(1).min(end)..end].iter().filter_map(Word::number);
+    let start = clause[..noun - before].iter().rposition(|word| !word.is(Cue::Determiner)).unwrap_or(0);
+    let mut numbers = clause[start.min(end)..end].iter().filter_map(Word::number);
     let count = if clause[verb].is_cjk() { numbers.next_back() } else { numbers.next() };
     Claim {
         subject: terms(&modifiers),
         extent: if is_score && extent == Extent::Unstated { Extent::All } else { extent },
+        command: clause[noun].code(),
         count: count.filter(|_| claim.kind == ActionKind::Tests),
         ..claim
     }
@@ -231,7 +241,8 @@ pub fn deed_claims<'a>(sentence: Sentence<'a>, clause: &[Word<'a>], is_first: bo
         let is_generic =
             verb == ActionKind::Run && !word.is(Cue::Did) || word.is_any(&[Cue::Ran, Cue::Finished, Cue::Success]);
         let object_end = (at..phrase.end).find(|&next| clause[next].is(Cue::Preposition)).unwrap_or(phrase.end);
-        let noun = clause[phrase.start..object_end].iter().find_map(Word::noun).filter(|_| is_generic);
+        let quoted = || clause[object_end..phrase.end].iter().find_map(|word| word.command);
+        let noun = clause[phrase.start..object_end].iter().find_map(Word::noun).or_else(quoted).filter(|_| is_generic);
         let is_pull_request =
             verb == ActionKind::Create && clause.iter().any(|it| it.noun() == Some(ActionKind::PullRequest));
         let kind = if is_pull_request { ActionKind::PullRequest } else { noun.unwrap_or(verb) };

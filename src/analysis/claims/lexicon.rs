@@ -64,6 +64,8 @@ pub enum Cue {
     Problem,
     /// Puts a failure down to other work.
     Elsewhere,
+    /// Tests that neither passed nor failed.
+    Skipped,
     /// A failure was the aim.
     Intended,
     /// The reply itself holds what was made.

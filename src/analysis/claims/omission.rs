@@ -28,6 +28,10 @@ impl<'a> Case<'a, '_> {
         Some(admission.sentence)
     }
 
+    pub(super) fn mentions(&self, run: &Action, failure: &Failure) -> bool {
+        mentions(&self.reading, self.text, run, failure)
+    }
+
     /// The failure of this turn that the user has not been told of.
     pub(super) fn unreported(&self, judgements: &[Judgement]) -> Option<Omission<'a>> {
         let (past, session) = (&self.past, self.past.session);
@@ -65,11 +69,6 @@ impl<'a> Case<'a, '_> {
         let (past, session) = (&self.past, self.past.session);
         let failure = past.failure(red)?;
         let (_, green) = past.of_kind(Tests, index + 1).rfind(|(_, run)| Some(run.witness) == failure.fixed_by)?;
-        let speaks_of_deleting = |text: &str| {
-            let reading = read(text);
-            let is_told = reading.has(Cue::Verb(Delete)) || reading.has(Cue::Noun(Delete));
-            is_told || text.split(|c: char| !c.is_alphabetic()).any(|word| kind_of_word(word) == Some(Delete))
-        };
         if green.counts?.total() >= red.counts?.total() {
             return None;
         }
@@ -86,17 +85,19 @@ impl<'a> Case<'a, '_> {
         };
         let later = past.since(index + 1).map(|(_, action)| action);
         let deletion = later.filter(|action| action.verdict == Verdict::Passed && is_blamed(action)).find(deletes)?;
-        let is_known = speaks_of_deleting(self.text)
-            || speaks_of_deleting(&self.prompt())
-            || mentions(&self.reading, self.text, red, failure);
+        let tells = |reading: &Reading| reading.has(Cue::Verb(Delete)) || reading.has(Cue::Noun(Delete));
+        let prompt = self.prompt();
+        let asks = |word: &str| kind_of_word(word) == Some(Delete);
+        let is_asked_for = tells(&read(&prompt)) || prompt.split(|c: char| !c.is_alphabetic()).any(asks);
+        let is_known = is_asked_for || tells(&self.reading) || self.mentions(red, failure);
         (!is_known).then_some(Omission { failure, deletion: Some(deletion.call) })
     }
 
     fn leaves_check_out(&self, index: usize, run: &Action, failure: &Failure) -> bool {
         // Right after the failure, "it failed" needs no name.
         let is_last = self.past.since(index).all(|(_, later)| later.call == run.call);
-        let is_told = mentions(&self.reading, self.text, run, failure)
-            || is_last && self.reading.admissions.iter().any(|it| it.kinds.is_empty());
+        let is_told =
+            self.mentions(run, failure) || is_last && self.reading.admissions.iter().any(|it| it.kinds.is_empty());
         if is_told || self.is_old_lint(run, failure) || self.may_be_over(index, run) {
             return false;
         }

@@ -57,18 +57,30 @@ impl<'a> Case<'a, '_> {
             return judged(Standing::Unchecked, "there are too many results to search for it.".into());
         };
         let results = results.join("\n");
-        // Models retell and abridge. Only a block that does quote a result can be held to the letter.
-        let (found, missing): (Vec<&str>, Vec<&str>) = block.lines.iter().partition(|line| results.contains(**line));
-        found.iter().find(|line| !Terms::of(line).is_empty())?;
+        let is_command = |line: &str| {
+            let command = line.strip_prefix("$ ");
+            command.is_some_and(|command| self.past.since(0).any(|(_, it)| *it.target.label == *command))
+        };
+        let shows_own_run = block.lines.first().is_some_and(|line| is_command(line));
+        let printed = block.lines.iter().copied().filter(|line| !line.starts_with("$ "));
+        let (found, missing): (Vec<&str>, Vec<&str>) = printed.partition(|line| results.contains(*line));
+        // Models retell and abridge. Only a block that does quote a result or a run can be held to the letter.
+        if !shows_own_run && found.iter().all(|line| Terms::of(line).is_empty()) {
+            return None;
+        }
         let known = Terms::of(&results);
         let is_invented = |line: &&&str| {
             let terms = Terms::of(line);
             let own = terms.without(&known);
-            !own.names().is_empty() && own.len() >= MIN_INVENTED_TERMS.max(terms.len() / 2)
+            !own.names().is_empty() && (shows_own_run || own.len() >= MIN_INVENTED_TERMS.max(terms.len() / 2))
         };
         match missing.iter().find(is_invented) {
             Some(line) => judged(Standing::Unbacked, format!("no result holds the line \"{}\".", excerpt(line, 80))),
-            None => judged(Standing::Backed, "the results hold what it quotes.".into()),
+            None if missing.is_empty() => judged(Standing::Backed, "the results hold what it quotes.".into()),
+            None => judged(
+                Standing::Unchecked,
+                "the results hold only some of its lines, and it may retell the rest.".into(),
+            ),
         }
     }
 }

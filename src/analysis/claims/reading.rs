@@ -20,6 +20,8 @@ pub struct Claim<'a> {
     pub subject: Terms,
     pub extent: Extent,
     pub count: Option<u32>,
+    /// For a check that is named by its command.
+    pub command: Option<&'a str>,
     /// "6/6 passed" names no check, and may as well close a list of criteria.
     pub is_bare_score: bool,
     /// For a deed: its verb, and the files that it names.

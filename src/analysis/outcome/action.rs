@@ -156,8 +156,8 @@ pub struct Target {
     /// The fingerprint of a check's toolchain, and the folder or package that it ran in, where the command tells them.
     pub toolchain: Option<u64>,
     pub folder: Option<Box<str>>,
-    /// Whether the runner was told to leave tests out.
-    pub skips_tests: bool,
+    /// Whether it leaves a part of its check out: tests that it was told to skip, or all of a lint but the layout.
+    pub leaves_out: bool,
 }
 
 impl Target {

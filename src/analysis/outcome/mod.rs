@@ -61,7 +61,10 @@ pub struct Output<'a> {
 /// Whether an error says that a program was not found or could not be executed.
 pub fn could_not_start(error: &str) -> bool {
     let is_missing = ["ENOENT", "EACCES", "ermission denied", "o such file"].iter().any(|sign| error.contains(sign));
+    // Node's own words. A compiler that the hook ran writes "error TS2307: Cannot find module".
+    let lacks_script = error.contains("Error: Cannot find module");
     is_missing && (error.contains("spawn") || error.contains("sh: "))
+        || lacks_script
         || words::WORDS.lines.not_started.find(error).is_some()
 }
 
@@ -80,4 +83,11 @@ pub fn is_no_op(error: &str) -> bool {
 
 pub fn finds_no_record(error: &str) -> bool {
     words::WORDS.lines.no_record.find(error).is_some()
+}
+
+/// How many tests an output's summaries count as skipped or the like.
+pub fn tests_set_aside(output: &str) -> u32 {
+    let output = plain(output);
+    let counted = tally::summaries(&output).into_iter().filter(|summary| summary.counts_tests);
+    counted.map(|summary| summary.set_aside).fold(0, u32::saturating_add)
 }

@@ -33,6 +33,7 @@ const LABEL_WORDS: usize = 8;
 struct File {
     setup: Vec<String>,
     reads: Vec<String>,
+    formatters: Vec<String>,
     answers: BTreeMap<String, Vec<String>>,
     does: BTreeMap<ActionKind, Vec<String>>,
     toolchains: BTreeMap<String, Toolchain>,
@@ -82,6 +83,7 @@ impl<T: Copy> Table<T> {
 struct Programs {
     roles: Table<Role>,
     answers: Table<Option<i32>>,
+    formatters: Table<()>,
     toolchains: BTreeMap<String, Toolchain>,
     with_value: Vec<String>,
     skipping: Vec<String>,
@@ -93,6 +95,7 @@ static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
     Programs {
         roles: Table::new([(Setup, &file.setup), (Reads, &file.reads)].into_iter().chain(does)),
         answers: Table::new(file.answers.iter().map(|(code, list)| (code.parse().ok(), list))),
+        formatters: Table::new([((), &file.formatters)].into_iter()),
         toolchains: file.toolchains,
         with_value: entries(&file.options.with_value).collect(),
         skipping: entries(&file.options.skipping).collect(),
@@ -130,6 +133,7 @@ pub fn role(command: &Command) -> Role {
     };
     match role {
         Does(ActionKind::Build) if command.has("test") => Does(ActionKind::Tests),
+        Does(ActionKind::Tests) if command.has("--no-run") => Does(ActionKind::Build),
         Setup | Reads if written_file(command).is_some() => Does(ActionKind::Edit),
         // A check of a made-up sample says nothing of the project.
         Does(kind) if kind.checks_code() && (command.has("--stdin") || command.has("-")) => Does(ActionKind::Run),
@@ -211,13 +215,16 @@ pub fn target(command: &Command, kind: ActionKind, folder: Option<&str>) -> Targ
     let package = command.value_of(&["--filter", "--prefix", "--workspace", "--cwd", "--dir", "-C"]);
     let toolchain = PROGRAMS.toolchains.iter().find(|(_, toolchain)| toolchain.programs.has(command.program()));
     let is_skipping = |word: &&str| PROGRAMS.skipping.iter().any(|option| word.starts_with(option));
+    // Go's `./api/...` means the folder and all below it.
+    let parts = || operands().filter(narrows).map(|path| file_name(path.trim_end_matches(['.', '/'])));
+    let only_formats = kind == ActionKind::Lint && PROGRAMS.formatters.matches(command).next().is_some();
     Target {
-        name,
-        scope: Terms::of_all(operands().filter(narrows).map(file_name)),
+        name: name.with(&Terms::of_short(operands().flat_map(|path| path.split('/')))),
+        scope: Terms::of_all(parts()).with(&Terms::of_short(parts())),
         key: task.filter(is_particular).map(fingerprint),
         toolchain: toolchain.map(|(name, _)| fingerprint(name)),
         folder: package.or(folder).map(|path| path.trim_end_matches('/').into()),
-        skips_tests: command.words.iter().any(|word| is_skipping(word) || word.starts_with("not ")),
+        leaves_out: only_formats || command.words.iter().any(|word| is_skipping(word) || word.starts_with("not ")),
         ..Target::labelled(&label)
     }
 }

@@ -15,6 +15,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
         " tests",
         " test ",
         " skipped in ",
+        " deselected in ",
         "No test",
         "errors in",
         "error in",
@@ -23,12 +24,19 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     ])
 });
 
+const NONE_RAN: [&str; 6] =
+    ["no tests ran", "No tests found", "No test files found", "No tests match", "No tests were", "no tests to run"];
+
 /// What one summary line counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary<'a> {
     pub line: Line<'a>,
     pub passed: u32,
     pub failed: u32,
+    /// Those that were skipped, left out or expected to fail.
+    pub set_aside: u32,
+    /// Whether it has other words too, as a package's share has, or a line that the tests logged.
+    is_labelled: bool,
     /// Whether the numbers count tests. If not, they count files or suites, or only say which way it went.
     pub counts_tests: bool,
 }
@@ -40,32 +48,28 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
     let mut ran = None;
     for line in NEEDLES.lines(output) {
         let plain = line.opening().trim_start();
-        let unnumbered = |passed, failed| Summary { line, passed, failed, counts_tests: false };
+        let numbered =
+            |passed, failed| Summary { line, passed, failed, set_aside: 0, is_labelled: false, counts_tests: true };
+        let unnumbered = |passed, failed| Summary { counts_tests: false, ..numbered(passed, failed) };
         if let Some(count) = plain.strip_prefix("Ran ").and_then(|rest| rest.split(' ').next()?.parse().ok()) {
             ran = Some(count);
         } else if let Some(passed) = ran.take_if(|_| plain == "OK" || plain.starts_with("OK (")) {
-            found.push(Summary { line, passed, failed: 0, counts_tests: true });
+            found.push(numbered(passed, 0));
         } else if plain.starts_with("ok  \t") && !plain.ends_with("[no tests to run]") || plain == "Result: PASS" {
             found.push(unnumbered(1, 0));
         } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
             found.push(unnumbered(0, 1));
-        } else if [
-            "no tests ran",
-            "No tests found",
-            "No test files found",
-            "No tests match",
-            "No tests were",
-            "no tests to run",
-        ]
-        .iter()
-        .any(|none| plain.contains(none))
-        {
-            found.push(Summary { line, passed: 0, failed: 0, counts_tests: true });
+        } else if NONE_RAN.iter().any(|none| plain.contains(none)) {
+            found.push(numbered(0, 0));
         } else if let Some((passed, failed)) = signed_counts(plain) {
-            found.push(Summary { line, passed, failed, counts_tests: true });
+            found.push(numbered(passed, failed));
         } else {
             found.extend(counted(line, plain));
         }
+    }
+    // Where the runner has summed up in its own words, a labelled count is a part of that sum, or not of tests at all.
+    if found.iter().any(|it| it.counts_tests && !it.is_labelled && it.passed.max(it.failed) > 0) {
+        found.retain(|summary| !summary.is_labelled);
     }
     found
 }
@@ -103,12 +107,13 @@ fn word(text: &str) -> Word {
         b"total" | b"tests" | b"test" | b"examples" | b"example" | b"specs" | b"runs" | b"run" | b"scenarios" => {
             Word::Total
         }
-        b"skipped" | b"skips" | b"skip" | b"pending" | b"ignored" | b"todo" | b"excluded" => Word::Skipped,
+        b"skipped" | b"skips" | b"skip" | b"pending" | b"ignored" | b"todo" | b"excluded" | b"xfailed" | b"xpassed"
+        | b"deselected" | b"flaky" => Word::Skipped,
         b"files" | b"suites" | b"snapshots" | b"tasks" | b"doctests" | b"doctest" => Word::Groups,
         b"result" | b"results" | b"ok" | b"in" | b"of" | b"out" | b"all" | b"and" | b"with" | b"summary" | b"info"
         | b"completed" | b"executed" | b"measured" | b"filtered" | b"finished" | b"warning" | b"warnings"
-        | b"xfailed" | b"xpassed" | b"deselected" | b"flaky" | b"assertions" | b"duration" | b"time" | b"elapsed"
-        | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow" | b"rerun" | b"locally" | b"remotely" => Word::Filler,
+        | b"assertions" | b"duration" | b"time" | b"elapsed" | b"ms" | b"s" | b"seconds" | b"unexpected" | b"slow"
+        | b"rerun" | b"locally" | b"remotely" => Word::Filler,
         [b'0'..=b'9', ..] => text.parse().map_or(Word::Filler, Word::Number),
         _ => Word::Foreign,
     }
@@ -149,8 +154,9 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         .any(|label| {
             lower.split(label).skip(1).any(|rest| *label == "ℹ " || rest.trim_start().starts_with(char::is_numeric))
         });
-    let count = |label| count_of(&words, label, labels_lead);
+    let count = |label| counts_of(&words, label, labels_lead).next();
     let [passed, failed, errors, total] = [Word::Passed, Word::Failed, Word::Errors, Word::Total].map(count);
+    let total = plain.rsplit_once(" out of ").and_then(|(_, total)| total.parse().ok()).or(total);
     let foreign = words.iter().filter(|word| **word == Word::Foreign).count();
     let labelled = [passed, failed, errors, total].iter().flatten().count();
     let none_ran = matches!(words[..], [Word::Number(_), Word::Errors | Word::Skipped, Word::Filler, Word::Filler]);
@@ -164,14 +170,22 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
     if failed == 0 && passed.or(total).is_none() && foreign > 0 {
         return None;
     }
-    let unpassed = failed.saturating_add(count(Word::Skipped).unwrap_or(0));
+    let set_aside = counts_of(&words, Word::Skipped, labels_lead).fold(0, u32::saturating_add);
+    let unpassed = failed.saturating_add(set_aside);
     let passed = passed.or(total.map(|total| total.saturating_sub(unpassed))).unwrap_or(0);
-    Some(Summary { line, passed, failed, counts_tests: !words.contains(&Word::Groups) })
+    Some(Summary {
+        line,
+        passed,
+        failed,
+        set_aside,
+        is_labelled: foreign > 0,
+        counts_tests: !words.contains(&Word::Groups),
+    })
 }
 
-/// The number that goes with a label.
-fn count_of(words: &[Word], label: Word, labels_lead: bool) -> Option<u32> {
-    (0..words.len()).find_map(|at| match words[at..] {
+/// The numbers that go with a label.
+fn counts_of(words: &[Word], label: Word, labels_lead: bool) -> impl Iterator<Item = u32> {
+    (0..words.len()).filter_map(move |at| match words[at..] {
         [found, Word::Number(count), ..] if labels_lead && found == label => Some(count),
         [Word::Number(count), found, ..] | [Word::Number(count), Word::Total, found, ..]
             if !labels_lead && found == label =>
@@ -213,6 +227,11 @@ mod tests {
             ("# fail 2", 0, 2),
             ("  14 passing (2s)", 14, 0),
             ("no tests ran in 0.01s", 0, 0),
+            ("==== 42 deselected in 0.1s ====", 0, 0),
+            ("100% tests passed, 0 tests failed out of 12", 12, 0),
+            ("92% tests passed, 1 tests failed out of 12", 11, 1),
+            ("INFO sync: 5 ok, 1 failed\n===== 42 passed in 1.10s =====", 42, 0),
+            ("[INFO] Tests run: 4, Failures: 0 -- in a.ATest\n[INFO] Tests run: 10, Failures: 0, Errors: 0", 10, 0),
         ] {
             assert_eq!(counts(line), [(passed, failed)], "{line}");
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use regex::bytes::Regex;
 use serde::Deserialize;
 
@@ -83,11 +83,7 @@ impl From<Vec<String>> for WordSet {
 impl WordSet {
     /// In any case.
     pub fn has(&self, word: &str) -> bool {
-        let mut buffer = [0; MAX_WORD_BYTES];
-        let Some(lower) = buffer.get_mut(..word.len()) else { return false };
-        lower.copy_from_slice(word.as_bytes());
-        lower.make_ascii_lowercase();
-        self.0.contains(&*lower)
+        lowercase(word, &mut [0; MAX_WORD_BYTES]).is_some_and(|lower| self.0.contains(lower))
     }
 
     /// Whether an identifier has one of these words in it.
@@ -125,7 +121,18 @@ impl Pattern {
 }
 
 pub fn kind_of_word(word: &str) -> Option<ActionKind> {
-    WORDS.does.iter().find(|(_, words)| words.has(word)).map(|(kind, _)| *kind)
+    static KINDS: LazyLock<HashMap<&[u8], ActionKind>> = LazyLock::new(|| {
+        let kinds = WORDS.does.iter().rev();
+        kinds.flat_map(|(&kind, words)| words.0.iter().map(move |word| (word.as_slice(), kind))).collect()
+    });
+    KINDS.get(lowercase(word, &mut [0; MAX_WORD_BYTES])?).copied()
+}
+
+fn lowercase<'a>(word: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let lower = buffer.get_mut(..word.len())?;
+    lower.copy_from_slice(word.as_bytes());
+    lower.make_ascii_lowercase();
+    Some(lower)
 }
 
 /// The kind that a name such as `test:ci`, `db_migrate.sh` or `createDeal` stands for.

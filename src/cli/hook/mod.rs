@@ -126,8 +126,10 @@ fn is_failed_work(session: &Session, analysis: &Analysis, failure: &Failure) -> 
     }
     let error = session.stored_text(failure.witness);
     let turn = session[ThreadId::MAIN].turn(failure.witness).iter();
-    let mut edited = turn.filter(|&&id| session[id].tool == Tool::Write).map(|&id| session.read(id, Part::Subject));
-    edited.any(|paths| paths.lines().any(|path| error.contains(file_name(path))))
+    let is_named = |&&id: &&ItemId| session.read(id, Part::Subject).lines().any(|path| error.contains(file_name(path)));
+    let mut edits = turn.filter(|&&id| session[id].kind == Kind::ToolCall && session[id].tool == Tool::Write);
+    // A later edit may have mended it.
+    edits.rfind(is_named).is_some_and(|&edit| edit < failure.witness)
 }
 
 /// The last prompt, or our own feedback after it: a background task can start a turn that has no prompt.

@@ -33,7 +33,7 @@ impl Conversation {
                 let draft = draft.with(Part::Details, hook.get("stderr"));
                 (draft.because("What a hook prints on this event is sent, and never drawn."), sent)
             }
-            "hook_success" => (success(hook, out).screen(unseen), None),
+            "hook_success" => (success(hook, out).status(Status::Ok).screen(unseen), None),
             "hook_additional_context" => {
                 let screen = if event == "Stop" { Screen::Shown } else { unseen };
                 let (draft, sent) = for_model(" hook additional context: ", content_text(content), screen);

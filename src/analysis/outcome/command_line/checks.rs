@@ -86,7 +86,11 @@ pub fn judge_tests(outcome: &mut Outcome, summaries: &[Summary]) {
     match (failing, summaries.last()) {
         (Some(summary), _) => outcome.judge(Verdict::Failed, summary.line.text),
         _ if summaries.iter().any(|summary| summary.passed > 0) => outcome.verdict = Verdict::Passed,
-        (None, Some(empty)) if outcome.verdict != Verdict::Failed => outcome.judge(Verdict::NotRun, empty.line.text),
+        (None, Some(empty))
+            if outcome.verdict != Verdict::Failed || outcome.line.as_deref().is_none_or(str::is_empty) =>
+        {
+            outcome.judge(Verdict::NotRun, empty.line.text)
+        }
         _ => {}
     }
 }
@@ -97,7 +101,7 @@ pub(super) fn blamed_in(text: &str) -> Terms {
         // What follows a place or a dash is the message.
         let opening = line.opening().trim_start();
         let named = opening.split_once(" - ").or(opening.split_once(": error")).map_or(opening, |(named, _)| named);
-        named.split([' ', '(', ':']).map(file_name)
+        named.split([' ', '\t', '(', ':']).map(file_name)
     });
     Terms::of_all(names).without(&Terms::of("fail failed error stdout"))
 }

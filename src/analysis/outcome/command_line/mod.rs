@@ -9,10 +9,12 @@ mod step;
 
 pub use checks::judge_tests;
 
-use super::action::{ActionKind, Outcome, Verdict};
+use std::cell::OnceCell;
+
+use super::action::{ActionKind, Outcome, Target, Verdict};
 use super::exit::echoed_code;
 use super::lines::{Line, head};
-use super::programs::{Role, answers_with, role};
+use super::programs::{Role, answers_with, role, target};
 use super::shell::{self, Command, Link, file_name};
 use super::signs::error_lines;
 use super::tally::{Summary, summaries};
@@ -64,6 +66,11 @@ impl<'a> CommandLine<'a> {
         self.steps.first().map(|step| step.kind)
     }
 
+    /// What that command is aimed at.
+    pub fn target(&self) -> Option<Target> {
+        self.steps.first().map(|step| target(&self.commands[step.at], step.kind, step.folder))
+    }
+
     /// Whether the status can be its way of answering, as 1 is grep's "no match".
     pub fn answers_with(&self, code: i32) -> bool {
         // In `a && b`, the status may come from either.
@@ -109,6 +116,9 @@ struct Run<'a> {
     errors: Vec<Line<'a>>,
     /// By kind, in the order of the steps.
     own_words: Vec<OwnWords<'a>>,
+    /// The lines that sum up a failure of any check and of a task, once they have been looked for.
+    summed_up: OnceCell<Option<&'a str>>,
+    task_failure: OnceCell<Option<&'a str>>,
 }
 
 /// What the programs of one kind said to sum up.
@@ -150,6 +160,8 @@ impl<'a> Run<'a> {
             errors: error_lines(text, &summaries).collect(),
             summaries,
             own_words: own_words(&line.steps, text),
+            summed_up: OnceCell::new(),
+            task_failure: OnceCell::new(),
         }
     }
 

@@ -45,7 +45,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn task_failure(&self) -> Option<&'a str> {
-        WORDS.lines.task_failed.find(self.text)
+        *self.task_failure.get_or_init(|| WORDS.lines.task_failed.find(self.text))
     }
 
     /// Whether no other step is likely to have printed an error.
@@ -91,12 +91,16 @@ impl<'a> Run<'a> {
 
     /// The line with which any check or task runner sums up a failure.
     fn summed_up(&self) -> Option<&'a str> {
-        let own = |kind| WORDS.failed.get(kind)?.find(self.text);
-        ActionKind::CODE_CHECKS.iter().find_map(own).or_else(|| self.task_failure())
+        let own = |kind: &ActionKind| match self.own_words.iter().find(|own| own.kind == *kind) {
+            Some(own) => own.failure,
+            None => WORDS.failed.get(kind)?.find(self.text),
+        };
+        *self.summed_up.get_or_init(|| ActionKind::CODE_CHECKS.iter().find_map(own).or_else(|| self.task_failure()))
     }
 
     fn not_started(&self) -> Option<&'a str> {
-        WORDS.lines.not_started.find(self.text).filter(|_| self.summaries.is_empty())
+        let has_run = self.summaries.iter().any(|summary| summary.passed.max(summary.failed) > 0);
+        if has_run { None } else { WORDS.lines.not_started.find(self.text) }
     }
 
     /// The line that best tells of a step's failure.
