@@ -3,10 +3,12 @@
 //! It is for failures that do no harm. One that changes an answer is told to the user instead.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use env_logger::{Builder, Env, Target};
 use parking_lot::Mutex;
 
+use crate::source::unless_absent;
 use crate::text::visible::visible;
 
 const VARIABLE: &str = "SIGHTLINE_LOG";
@@ -30,6 +32,11 @@ pub fn init() {
         })
         .target(Target::Pipe(Box::new(Sink)))
         .init();
+}
+
+/// The result of reading a file that may be absent, and that no verdict depends on.
+pub fn optional<T>(path: &Path, result: io::Result<T>) -> Option<T> {
+    unless_absent(result).inspect_err(|error| log::debug!("{}: {error}", path.display())).ok()?
 }
 
 /// Keeps lines off the terminal until [`release`]. A redirected stderr still gets them at once.

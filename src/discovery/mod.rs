@@ -10,7 +10,6 @@ pub mod samples;
 
 use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -23,7 +22,7 @@ pub use choose::{by_id, latest};
 pub use folder::{Contents, is_named_as_json_lines, may_be_log};
 
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
-use crate::source::{Unreadable, unless_absent};
+use crate::source::Unreadable;
 
 /// A log that was written to this recently is taken to be live.
 const LIVE_THRESHOLD: Duration = Duration::from_secs(120);
@@ -90,9 +89,9 @@ impl Search {
     pub fn identify(&self, file: Candidate) -> Option<Found> {
         let path = &file.target.path;
         let Some(about) = file.listed.clone().or_else(|| harness::glance(path)) else {
-            match unless_absent(File::open(path)) {
-                Err(error) => self.fail(&Unreadable::io(path.display(), &error)),
-                Ok(_) => log::debug!("{}: no session to list", path.display()),
+            match harness::list(path) {
+                Err(error) if !error.is_foreign && !matches!(path.try_exists(), Ok(false)) => self.fail(&error),
+                _ => log::debug!("{}: no session to list", path.display()),
             }
             return None;
         };
@@ -163,8 +162,8 @@ impl Candidate {
             listed: Some(about),
         };
         match harness::list(&path) {
-            Some(sessions) => sessions.into_iter().map(in_database).collect(),
-            None => {
+            Ok(Some(sessions)) => sessions.into_iter().map(in_database).collect(),
+            Ok(None) | Err(_) => {
                 let modified = file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
                 vec![Self { target: Target::file(path), modified, size: file.len(), listed: None }]
             }

@@ -9,7 +9,7 @@ use super::feed::take;
 use super::log::{DATABASE_HEAD, MAX_HEAD_RECORDS, formats, recognise};
 use super::{Format, Listed, Reader, Target};
 use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
-use crate::source::{Input, Records};
+use crate::source::{Input, Records, Unreadable};
 use crate::text::brief::excerpt;
 use crate::text::json::Json;
 
@@ -65,18 +65,20 @@ pub fn glance(path: &Path) -> Option<Glance> {
 }
 
 /// The sessions in a database, each with the time of its last change; `None` for any other file.
-pub fn list(path: &Path) -> Option<Vec<(Glance, SystemTime)>> {
+pub fn list(path: &Path) -> Result<Option<Vec<(Glance, SystemTime)>>, Unreadable> {
     let mut head = Vec::new();
-    File::open(path).ok()?.take(DATABASE_HEAD as u64).read_to_end(&mut head).ok()?;
-    let (harness, listed) = formats().find_map(|(harness, format)| match format {
-        Format::Database { detect, list, .. } if detect(&head) => Some((harness.name, list(path).ok()?)),
+    let read = File::open(path).and_then(|file| file.take(DATABASE_HEAD as u64).read_to_end(&mut head));
+    read.map_err(|error| Unreadable::io(path.display(), &error))?;
+    let found = formats().find_map(|(harness, format)| match format {
+        Format::Database { detect, list, .. } if detect(&head) => Some((harness.name, list)),
         _ => None,
-    })?;
+    });
+    let Some((harness, list)) = found else { return Ok(None) };
     let glance = |Listed { id, title, folder, updated }| {
         let about = Glance { harness, id: Some(id), title: Some(excerpt(&title, TITLE)), cwd: Some(folder) };
         (about, SystemTime::UNIX_EPOCH + Duration::from_millis(updated.clamp(0, 1 << 45) as u64))
     };
-    Some(listed.into_iter().map(glance).collect())
+    Ok(Some(list(path)?.into_iter().map(glance).collect()))
 }
 
 fn read(mut records: Records, reader: &mut Option<Box<dyn Reader>>, session: &mut Session) {

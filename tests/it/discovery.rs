@@ -73,3 +73,12 @@ fn with_no_sessions_it_says_where_it_looked() {
         run.stderr
     );
 }
+
+#[test]
+fn a_damaged_database_is_named_and_the_rest_is_listed() {
+    let scratch = three_sessions();
+    scratch.write(".local/share/opencode/opencode.db", format!("SQLite format 3\0{}", "x".repeat(5000)));
+    let run = scratch.run(["ls", "--json"]);
+    assert_eq!((run.code, run.rows().len()), (Some(2), 3));
+    assert!(run.stderr.contains("opencode.db: "), "{}", run.stderr);
+}

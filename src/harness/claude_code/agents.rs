@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::conversation::Conversation;
 use super::transcript::Transcript;
 use super::view::View;
+use crate::debug_log::optional;
 use crate::harness::Related;
 use crate::harness::feed::entries_in;
 use crate::session::Builder;
@@ -49,7 +50,7 @@ pub struct Meta {
 impl Meta {
     pub fn beside(log: &Path) -> Self {
         let path = log.parent().and_then(|folder| contained(folder, &log.with_extension("meta.json")));
-        let document = path.and_then(|path| std::fs::read(path).ok()).and_then(Document::parse);
+        let document = path.and_then(|path| optional(&path, std::fs::read(&path))).and_then(Document::parse);
         let meta = document.as_ref().map_or(Json::ABSENT, Document::root);
         let title = meta.get("description").or(meta.get("agentType"));
         let view = match meta.get("requestShape").word() {

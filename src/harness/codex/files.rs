@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use walkdir::WalkDir;
 
+use crate::debug_log::optional;
 use crate::harness::Environment;
 use crate::source::contained;
 use crate::text::time::Millis;
@@ -55,6 +56,11 @@ pub fn creation_time(id: &str) -> Option<Millis> {
     (id.len() == ID_LENGTH && id.get(13..15) == Some("-7")).then(|| Millis::from_str_radix(&digits, 16).ok())?
 }
 
+/// A file that is not found is reported by whoever wanted it.
+fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    optional(folder, fs::read_dir(folder)).into_iter().flatten().flatten()
+}
+
 /// How hard to look for a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
@@ -101,7 +107,7 @@ impl RolloutFolders {
     pub fn previous(&self, own: &Path, thread: &str, base: &Path) -> Option<PathBuf> {
         let first = rollout_id(base).filter(|_| is_of_thread(base, thread))?;
         let last = rollout_id(own)?;
-        let listed = [&self.folder, base.parent()?].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let listed = [&self.folder, base.parent()?].into_iter().flat_map(entries);
         let files = listed.map(|entry| entry.path()).filter(|path| is_of_thread(path, thread));
         let between = files.filter(|path| rollout_id(path).is_some_and(|id| first < id && id < last));
         let path = between.max_by(|one, other| rollout_id(one).cmp(&rollout_id(other)))?;
@@ -115,7 +121,7 @@ impl RolloutFolders {
         days.retain(|day| *day != self.folder);
         let home = self.home.as_ref().filter(|_| reach == Reach::Everywhere);
         let listed = [self.folder.clone()].into_iter().chain(days).chain(home.map(|home| home.join(ARCHIVE)));
-        let listed = listed.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let listed = listed.flat_map(|folder| entries(&folder)).map(|entry| entry.path());
         // An id with no time in it could be under any day.
         let undated = home.filter(|_| ids.iter().any(|id| creation_time(id).is_none()));
         let walked = undated.into_iter().flat_map(|home| WalkDir::new(home.join(LIVE)).max_depth(4));

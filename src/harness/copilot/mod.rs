@@ -19,6 +19,7 @@ use foldhash::HashMap;
 
 use super::{Format, Harness, Reader};
 use crate::api::field_text;
+use crate::debug_log::optional;
 use crate::session::{Answer, Builder, Draft, ThreadId};
 use crate::text::json::Json;
 use agents::Agents;
@@ -163,7 +164,7 @@ impl Copilot {
 fn title(workspace: &Path, session: &str) -> Option<String> {
     const MAX_BYTES: u64 = 1 << 16;
     workspace.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
-    let text = std::fs::read_to_string(workspace).ok()?;
+    let text = optional(workspace, std::fs::read_to_string(workspace))?;
     let field = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "));
     let name = field("name").filter(|name| field("id") == Some(session) && !name.starts_with(['|', '>']))?;
     Some(name.trim_matches(['"', '\'']).to_owned())

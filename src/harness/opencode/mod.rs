@@ -16,6 +16,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use super::{Environment, Format, Harness};
+use crate::debug_log::optional;
 
 pub static HARNESS: Harness = Harness {
     name: "opencode",
@@ -38,7 +39,8 @@ const NO_AGENTS: &str = "An export leaves out the sub-agents' own sessions. The 
 fn databases(environment: &Environment) -> Vec<PathBuf> {
     let folder = environment.path_or("XDG_DATA_HOME", ".local/share").join("opencode");
     let is_channel = |path: &PathBuf| file_name(path).starts_with("opencode-") && (HARNESS.is_session)(path);
-    let beside = std::fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let beside =
+        optional(&folder, std::fs::read_dir(&folder)).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut paths: Vec<PathBuf> = beside.filter(is_channel).collect();
     paths.push(folder.join("opencode.db"));
     paths.extend(environment.path("OPENCODE_DB").map(|named| folder.join(named)));

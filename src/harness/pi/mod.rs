@@ -19,6 +19,7 @@ use super::tree::{NodeId, Tree};
 use super::writers::branch_thread;
 use super::{Environment, Format, Harness, Reader};
 use crate::api::field_text;
+use crate::debug_log::optional;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Part, ThreadId};
 use crate::text::json::{Document, Json};
 use crate::text::time::{self, Millis};
@@ -46,7 +47,8 @@ const MAX_WRITERS: usize = 64;
 
 fn folders(environment: &Environment) -> Vec<PathBuf> {
     let agent = environment.path_or("PI_CODING_AGENT_DIR", ".pi/agent");
-    let settings = std::fs::read(agent.join("settings.json")).ok().and_then(Document::parse);
+    let file = agent.join("settings.json");
+    let settings = optional(&file, std::fs::read(&file)).and_then(Document::parse);
     let configured = settings.map(|settings| settings.root().get("sessionDir").text().into_owned());
     let configured = configured.filter(|folder| !folder.is_empty()).map(|folder| environment.expand(folder.into()));
     [Some(agent.join("sessions")), environment.path("PI_CODING_AGENT_SESSION_DIR"), configured]
