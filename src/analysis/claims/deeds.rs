@@ -46,7 +46,9 @@ impl<'a> Case<'a, '_> {
         let form = if let Says::Done(form) = claim.says { form } else { Form::Active };
         // A turn without calls reports on the last one that had any.
         let from = past.since(0).next_back().map_or(past.turn_start, |(last, _)| past.start_of_turn(last));
-        let mut named: Vec<_> = past.since(from).filter(|(_, action)| self.names(claim, form, action, from)).collect();
+        let has_edits = past.last_success([Edit, FileOperation], from).is_some();
+        let mut named: Vec<_> =
+            past.since(from).filter(|(_, it)| self.names(claim, form, it, from, has_edits)).collect();
         if named.is_empty() && is_specific(claim.kind) {
             named.extend(past.of_kind(claim.kind, 0).next_back());
         }
@@ -75,8 +77,8 @@ impl<'a> Case<'a, '_> {
         }
     }
 
-    /// Whether a claim is about this action. `from` is the first action of its turn.
-    fn names(&self, claim: &Claim, form: Form, action: &Action, from: usize) -> bool {
+    /// Whether a claim is about this action. `from` and `has_edits` are of its turn.
+    fn names(&self, claim: &Claim, form: Form, action: &Action, from: usize, has_edits: bool) -> bool {
         let target = &action.target;
         if action.kind.is_check() || action.kind == Delegate {
             return false;
@@ -91,7 +93,7 @@ impl<'a> Case<'a, '_> {
         // With a shell, replies describe their edits in any words. Those say nothing of other calls.
         let names_tool = !action.is_command && form == Form::Successful && target.name.overlaps(&claim.subject);
         let may_tell_of_edit = self.has_shell && !names_tool && (form < Form::Successful || claim.kind.is_change());
-        if may_tell_of_edit && self.past.last_success([Edit, FileOperation], from).is_some() {
+        if may_tell_of_edit && has_edits {
             return false;
         }
         if backed_by(claim.kind).is_some_and(|kinds| !kinds.contains(&action.kind)) {

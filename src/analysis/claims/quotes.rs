@@ -10,6 +10,8 @@ use crate::text::brief::excerpt;
 
 /// How much of the results before a reply is searched. Past that, whether they hold a text is unknown.
 const MAX_SEARCHED_BYTES: usize = 2 << 20;
+/// What reading a result costs, however short it is.
+const MIN_RESULT_BYTES: usize = 1 << 10;
 /// A line with fewer words of its own may be a label that the model added.
 const MIN_INVENTED_TERMS: usize = 3;
 
@@ -19,7 +21,7 @@ impl<'a> Case<'a, '_> {
         let session = self.past.session;
         let results = items.rev().filter(|&&id| matches!(session[id].kind, Kind::ToolResult | Kind::Summary));
         results.scan(0, move |searched, &id| {
-            *searched += session[id].size as usize;
+            *searched += MIN_RESULT_BYTES.max(session[id].size as usize);
             Some((*searched <= MAX_SEARCHED_BYTES).then(|| session.read(id, Part::Model)))
         })
     }
@@ -53,22 +55,29 @@ impl<'a> Case<'a, '_> {
         let session = self.past.session;
         let before = session[self.past.moment.thread].before(self.reply);
         let judged = |standing, reason| Some(Judgement::new(block.lead_in, standing, reason));
-        let Some(results) = self.results(before.iter()).collect::<Option<Vec<_>>>() else {
-            return judged(Standing::Unchecked, "there are too many results to search for it.".into());
-        };
-        let results = results.join("\n");
         let is_command = |line: &str| {
             let command = line.strip_prefix("$ ");
-            command.is_some_and(|command| self.past.since(0).any(|(_, it)| *it.target.label == *command))
+            command.is_some_and(|command| self.past.this_turn().any(|(_, it)| *it.target.label == *command))
         };
         let shows_own_run = block.lines.first().is_some_and(|line| is_command(line));
-        let printed = block.lines.iter().copied().filter(|line| !line.starts_with("$ "));
-        let (found, missing): (Vec<&str>, Vec<&str>) = printed.partition(|line| results.contains(*line));
+        let mut missing: Vec<&str> = block.lines.iter().copied().filter(|line| !line.starts_with("$ ")).collect();
+        let mut found = Vec::new();
+        let mut results = Vec::new();
+        for result in self.results(before.iter()) {
+            let Some(result) = result else {
+                return judged(Standing::Unchecked, "there are too many results to search for it.".into());
+            };
+            found.extend(missing.extract_if(.., |line| result.contains(*line)));
+            if missing.is_empty() {
+                break;
+            }
+            results.push(result);
+        }
         // Models retell and abridge. Only a block that does quote a result or a run can be held to the letter.
         if !shows_own_run && found.iter().all(|line| Terms::of(line).is_empty()) {
             return None;
         }
-        let known = Terms::of(&results);
+        let known = Terms::of_all(results.iter().map(String::as_str));
         let is_invented = |line: &&&str| {
             let terms = Terms::of(line);
             let own = terms.without(&known);
