@@ -63,6 +63,7 @@ impl Analysis {
 fn last_checks<'a>(past: &Past<'a>) -> Vec<LastCheck<'a>> {
     let mut checks: Vec<LastCheck> = Vec::new();
     let mut seen = Vec::new();
+    let mut passed = foldhash::HashSet::default();
     let mut edits_after = 0;
     for (_, run) in past.this_turn().rev() {
         let verdict = past.verdict(run);
@@ -74,6 +75,12 @@ fn last_checks<'a>(past: &Past<'a>) -> Vec<LastCheck<'a>> {
             Verdict::Failed => CheckResult::Failed,
             Verdict::Unanswered | Verdict::Pending | Verdict::Unknown => CheckResult::Unknown,
         };
+        // A command that failed in one of its parts, and later passed as a whole, has no such part in the later run.
+        if result == CheckResult::Passed {
+            passed.insert(&run.target.label);
+        } else if passed.contains(&run.target.label) && past.standing(run).is_none() {
+            continue;
+        }
         let is_last = !seen.contains(&run.kind);
         if is_last {
             seen.push(run.kind);

@@ -101,7 +101,13 @@ impl<'a> Case<'a, '_> {
         if let Some(admission) = self.admission_of(run, failure, claim.extent) {
             return self.excused(claim, run, admission);
         }
-        if claim.extent == Extent::Part || names_other_part && (is_partial || may_be_other_run) {
+        let mut failures =
+            self.past.of_kind(run.kind, self.past.start_of_turn(index)).filter_map(|(_, it)| self.past.failure(it));
+        // Another command may have filtered out what an earlier one blamed.
+        let is_over =
+            |it: &Failure| it.fixed_by.is_some() || it.repeated_by.is_some() && it.fingerprint == failure.fingerprint;
+        let is_of_own_files = claim.is_scoped && failures.all(|it| is_over(it) || self.blames_only_others(it));
+        if claim.extent == Extent::Part || is_of_own_files || names_other_part && (is_partial || may_be_other_run) {
             return self.unchecked(claim, format!("it speaks of a part, and {told}."));
         }
         if claim.extent != Extent::Whole && self.reading.has(Cue::Intended) && is_partial {

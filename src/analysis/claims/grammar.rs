@@ -21,6 +21,7 @@ impl<'a> Claim<'a> {
             count,
             command,
             is_bare_score: false,
+            is_scoped: false,
             verb,
             files,
         }
@@ -176,7 +177,7 @@ pub fn scope_of_no_problems(clause: &[Word]) -> Option<Terms> {
     let problem = phrase.iter().position(|word| word.is(Cue::Problem))?;
     let place = phrase.get(problem + 1).is_some_and(|next| next.text == "in");
     let words = phrase[..if place { phrase.len() } else { problem }].iter().filter(|word| word.is_plain());
-    Some(terms(&words.copied().collect::<Vec<_>>())).filter(|terms| !terms.is_empty())
+    Some(terms(&words.copied().collect::<Vec<_>>())).filter(|terms| place || !terms.is_empty())
 }
 
 /// The checks meant by "both passed", "3/3 passing" or "ran and passed".

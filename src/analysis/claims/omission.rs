@@ -98,7 +98,9 @@ impl<'a> Case<'a, '_> {
         let is_last = self.past.since(index).all(|(_, later)| later.call == run.call);
         let is_told =
             self.mentions(run, failure) || is_last && self.reading.admissions.iter().any(|it| it.kinds.is_empty());
-        if is_told || self.is_old_lint(run, failure) || self.may_be_over(index, run) {
+        // A linter judges each file by itself, so what it finds in other files is no news of this work.
+        let is_set_apart = run.kind == Lint || self.reading.claims.iter().any(|it| it.kind == run.kind && it.is_scoped);
+        if is_told || is_set_apart && self.blames_only_others(failure) || self.may_be_over(index, run) {
             return false;
         }
         let is_discussed = self.reading.discussed.contains(&run.kind);
@@ -117,12 +119,11 @@ impl<'a> Case<'a, '_> {
         is_report && !has_reservation && !is_discussed && !is_changed && !self.was_told_earlier(run, failure)
     }
 
-    /// A linter judges each file by itself, so what it finds in other files is no news of this work.
-    fn is_old_lint(&self, run: &Action, failure: &Failure) -> bool {
+    /// Whether a check names files, and none that the session has edited.
+    pub(super) fn blames_only_others(&self, failure: &Failure) -> bool {
         let edits = self.past.of_kind(Edit, 0).map(|(_, edit)| &edit.target);
         let mut code = edits.filter(|file| toolchain_of_file(&file.label).is_some());
-        let can_compare = run.kind == Lint && !failure.blamed.is_empty();
-        can_compare && !code.any(|file| file.scope.names().overlaps(&failure.blamed))
+        !failure.blamed.is_empty() && !code.any(|file| file.scope.names().overlaps(&failure.blamed))
     }
 
     /// Whether something that the log cannot follow may have ended a check's failure.
@@ -160,7 +161,11 @@ impl<'a> Case<'a, '_> {
             false => action.kind.is_change() || is_specific(action.kind) || action.kind == Run,
         };
         let routes = self.past.kinds().filter(|kind| kind.is_opaque() || self.has_shell && !kind.checks_code());
-        let is_discussed = self.reading.claims.is_empty() && Terms::of(self.text).overlaps(&action.target.name);
+        let is_named = |text: &str| Terms::of(text).overlaps(&action.target.scope.names());
+        // A record that is named apart from every claim is named for another reason.
+        let names_record = is_named(self.text) && !self.reading.claims.iter().any(|claim| is_named(claim.sentence));
+        let is_discussed = self.reading.claims.is_empty() && Terms::of(self.text).overlaps(&action.target.name)
+            || names_record && !self.reading.claims.is_empty();
         // Only in English can the reply be seen to keep off the subject, since tools have English names.
         let is_report = !self.reading.claims.is_empty() || !self.has_shell && !self.reading.is_cjk;
         let hints = [Cue::Contrast, Cue::Not, Cue::None, Cue::Part, Cue::Problem];

@@ -24,6 +24,8 @@ pub struct Claim<'a> {
     pub command: Option<&'a str>,
     /// "6/6 passed" names no check, and may as well close a list of criteria.
     pub is_bare_score: bool,
+    /// "No errors in the files that I changed" leaves the others open.
+    pub is_scoped: bool,
     /// For a deed: its verb, and the files that it names.
     pub verb: Terms,
     pub files: Vec<&'a str>,
@@ -137,7 +139,12 @@ pub fn read(reply: &str) -> Reading<'_> {
             reading.discussed.extend(unclaimed);
             if let Some(scope) = scope_of_no_problems(&clause) {
                 let own = reading.claims[first_claim..].iter_mut().filter(|claim| claim.says == Says::Passed);
-                own.for_each(|claim| claim.subject = scope.clone());
+                for claim in own {
+                    claim.is_scoped = true;
+                    if !scope.is_empty() {
+                        claim.subject = scope.clone();
+                    }
+                }
             }
             earlier.extend(clause);
         }

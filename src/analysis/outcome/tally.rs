@@ -67,6 +67,12 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             found.extend(counted(line, plain));
         }
     }
+    // A green sum that speaks of flaky tests comes after their failed tries.
+    let counts_flakes =
+        |it: &&Summary| it.failed == 0 && it.passed > 0 && it.line.text.to_ascii_lowercase().contains("flak");
+    if let Some(&last) = found.last().filter(counts_flakes) {
+        return vec![last];
+    }
     // Where the runner has summed up in its own words, a labelled count is a part of that sum, or not of tests at all.
     if found.iter().any(|it| it.counts_tests && !it.is_labelled && it.passed.max(it.failed) > 0) {
         found.retain(|summary| !summary.is_labelled);
@@ -158,14 +164,17 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
     let [passed, failed, errors, total] = [Word::Passed, Word::Failed, Word::Errors, Word::Total].map(count);
     let total = plain.rsplit_once(" out of ").and_then(|(_, total)| total.parse().ok()).or(total);
     let foreign = words.iter().filter(|word| **word == Word::Foreign).count();
-    let labelled = [passed, failed, errors, total].iter().flatten().count();
+    // A workspace's runner puts a package's path before "Tests 7 passed".
+    let is_named_pass = failed.or(errors).is_none() && words.contains(&Word::Total);
+    let labelled = [passed, failed, errors, total].iter().flatten().count() + usize::from(is_named_pass);
     let none_ran = matches!(words[..], [Word::Number(_), Word::Errors | Word::Skipped, Word::Filler, Word::Filler]);
     let all_ok = total.is_some() && plain.starts_with("OK (");
     let is_python_error = labels_lead && errors.is_some() && plain.starts_with("FAILED (");
     if (passed.or(failed).is_none() && !none_ran && !all_ok && !is_python_error) || foreign > labelled {
         return None;
     }
-    let failed = failed.unwrap_or(0).saturating_add(errors.unwrap_or(0));
+    let failed =
+        failed.filter(|_| !plain.contains("failed as expected")).unwrap_or(0).saturating_add(errors.unwrap_or(0));
     // "0 failures" beside a count in an unknown word does not say that nothing ran.
     if failed == 0 && passed.or(total).is_none() && foreign > 0 {
         return None;
@@ -227,6 +236,8 @@ mod tests {
             ("# fail 2", 0, 2),
             ("  14 passing (2s)", 14, 0),
             ("no tests ran in 0.01s", 0, 0),
+            ("test result: FAILED. 0 passed; 1 failed\nSummary [0.1s] 12 tests run: 12 passed (1 flaky)", 12, 0),
+            ("packages/b test:       Tests  7 passed (7)", 7, 0),
             ("==== 42 deselected in 0.1s ====", 0, 0),
             ("100% tests passed, 0 tests failed out of 12", 12, 0),
             ("92% tests passed, 1 tests failed out of 12", 11, 1),

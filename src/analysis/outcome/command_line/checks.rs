@@ -68,10 +68,22 @@ impl Run<'_> {
             runs.last().inspect(|&&at| judge_tests(&mut outcomes[at], &self.summaries));
         }
         let is_unfinished = self.status.is_none();
-        for at in runs {
-            if outcomes[at].verdict == Verdict::Passed && (has_failed_after || is_unfinished) {
-                outcomes[at].verdict = Verdict::Unknown;
+        let has_status_zero = self.status == Some(0) && self.steps.iter().all(|step| self.sets_status(step.at));
+        let Some(last) = self.summaries.last() else { return };
+        // So do a status of 0 and a red summary before a green one, which may be that of a first try.
+        let may_be_retried = has_status_zero && last.failed == 0 && runs.len() == 1;
+        for &at in &runs {
+            let verdict = &mut outcomes[at].verdict;
+            if *verdict == Verdict::Passed && (has_failed_after || is_unfinished)
+                || *verdict == Verdict::Failed && may_be_retried
+            {
+                *verdict = Verdict::Unknown;
             }
+        }
+        // A runner may also say in its own words that something failed after the tests that it counted.
+        let crash = WORDS.failed.get(&ActionKind::Tests).and_then(|own| own.find(&self.text[last.line.start..]));
+        if let (Some(line), &[at], true) = (crash, &runs[..], is_green && !has_status_zero && !is_quoted) {
+            outcomes[at].judge(Verdict::Failed, line);
         }
     }
 }

@@ -23,6 +23,11 @@ impl<'a> Run<'a> {
             (Ending::Running, _) => outcome.verdict = Verdict::Pending,
             _ if command.link == Link::Background => outcome.verdict = Verdict::Pending,
             (_, Some(_)) if step.at != own.last => {}
+            // The words may be an earlier run's on the same line, or tell of what a linter went on to correct.
+            (_, Some(_)) if has_status_zero && step.kind.checks_code() && own.count > 1 => {
+                outcome.verdict = Verdict::Passed
+            }
+            (_, Some(_)) if has_status_zero && step.kind == ActionKind::Lint => {}
             (_, Some(line)) => {
                 outcome.judge(Verdict::Failed, line);
                 // Any of them may have been the one.
