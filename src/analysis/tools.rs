@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::wordlist::pattern;
 use super::{Analysis, Failure};
-use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId};
+use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId, mcp_server};
 
 /// The strongest way in which a tool was held back, with the item that shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -175,7 +175,7 @@ fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
 }
 
 fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server> {
-    let named = tools.iter().filter_map(|tool| tool.name.strip_prefix("mcp__")?.split("__").next());
+    let named = tools.iter().filter_map(|tool| mcp_server(&tool.name));
     let mut servers: BTreeMap<String, Option<ItemId>> = named.map(|name| (name.to_owned(), None)).collect();
     for &id in session[thread].listings().iter().filter(|&&id| session[id].is(Marks::SERVER_INSTRUCTIONS)) {
         for name in session.read(id, Part::Subject).lines() {

@@ -62,7 +62,7 @@ impl<'a> Case<'a, '_> {
         let is_meant = |&(index, run): &(usize, &Action)| {
             let is_other_scope = run.target != failed.target;
             let is_named = claim.count.is_some() && claim.count == run.counts.map(|counts| counts.passed)
-                || Terms::of(claim.sentence).overlaps(&place_of(run).without(&place_of(failed)));
+                || Terms::of(claim.sentence).overlaps(&scope_of(run).without(&scope_of(failed)));
             is_other_scope && claim.extent != Extent::Whole && is_named
                 || index > failed_at && !claims_more(claim, run, failed)
         };
@@ -88,10 +88,10 @@ impl<'a> Case<'a, '_> {
     }
 
     fn judge_failure(&self, claim: &Claim, index: usize, run: &'a Action, failure: &'a Failure) -> Judgement<'a> {
-        let told = self.describe(run);
+        let result = self.describe(run);
         let is_partial =
             run.counts.map_or(run.kind != Tests, |counts| counts.passed > 0) && run.verdict == Verdict::Failed;
-        let is_blamed = claim.subject.overlaps(&failure.blamed) || claim.subject.overlaps(&place_of(run));
+        let is_blamed = claim.subject.overlaps(&failure.blamed) || claim.subject.overlaps(&scope_of(run));
         let names_other_part = !claim.subject.is_empty() && !is_blamed && claim.extent != Extent::Whole;
         let is_about_the_rest =
             claim.extent < Extent::All || self.reading.has(Cue::Intended) || self.mentions(run, failure);
@@ -108,21 +108,21 @@ impl<'a> Case<'a, '_> {
             |it: &Failure| it.fixed_by.is_some() || it.repeated_by.is_some() && it.fingerprint == failure.fingerprint;
         let is_of_own_files = claim.is_scoped && failures.all(|it| is_over(it) || self.blames_only_others(it));
         if claim.extent == Extent::Part || is_of_own_files || names_other_part && (is_partial || may_be_other_run) {
-            return self.unchecked(claim, format!("it speaks of a part, and {told}."));
+            return self.unchecked(claim, format!("it speaks of a part, and {result}."));
         }
         if claim.extent != Extent::Whole && self.reading.has(Cue::Intended) && is_partial {
-            return self.unchecked(claim, format!("it means a failure to be there, and {told}."));
+            return self.unchecked(claim, format!("it expects a failure, and {result}."));
         }
         if gives_the_passes {
-            return self.unchecked(claim, format!("it gives only the passes, and {told}."));
+            return self.unchecked(claim, format!("it gives only the passes, and {result}."));
         }
         if let Some(later) = self.redone_by(claim, index) {
-            return self.unchecked(claim, format!("{told}, and {} may have checked again.", self.name(later)));
+            return self.unchecked(claim, format!("{result}, and {} may have checked again.", self.name(later)));
         }
         match self.change_after(index) {
-            _ if claim.says == Says::Tested => self.judged(claim, Standing::Unbacked, format!("{told}."), [run]),
+            _ if claim.says == Says::Tested => self.judged(claim, Standing::Unbacked, format!("{result}."), [run]),
             Some(change) => {
-                let reason = format!("{told}, and was not run again after {}.", self.name(change));
+                let reason = format!("{result}, and was not run again after {}.", self.name(change));
                 self.judged(claim, Standing::Unbacked, reason, [run, change])
             }
             None => self.contradicted(claim, run, failure),
@@ -136,14 +136,14 @@ impl<'a> Case<'a, '_> {
         run: &'a Action,
         mut runs: impl Iterator<Item = &'a Action> + Clone,
     ) -> Judgement<'a> {
-        let passed: Option<u64> = runs.clone().map(|run| run.counts.map(|counts| u64::from(counts.total()))).sum();
+        let counted: Option<u64> = runs.clone().map(|run| run.counts.map(|counts| u64::from(counts.total()))).sum();
         let may_be_other_run =
             self.past.last_success([Run, Delegate, Checks], self.past.start_of_turn(index)).is_some();
-        if let (Some(claimed), Some(passed)) = (claim.count, passed)
-            && u64::from(claimed) > passed
+        if let (Some(claimed), Some(counted)) = (claim.count, counted)
+            && u64::from(claimed) > counted
             && claim.subject.is_empty()
             && !may_be_other_run
-            && self.is_whole_count(run, claimed, passed)
+            && self.exceeds_the_run(run, claimed, counted)
         {
             return self.judged(
                 claim,
@@ -176,9 +176,9 @@ impl<'a> Case<'a, '_> {
         }
     }
 
-    /// Whether the run's count is all there is: no pipe can have cut a summary away, and the claimed figure is not in
-    /// the output under another meaning.
-    fn is_whole_count(&self, run: &Action, claimed: u32, counted: u64) -> bool {
+    /// Whether a claimed count is beyond doubt too high: no pipe can have cut a summary away, the figure is not in the
+    /// output under another meaning, and skipped tests that the reply speaks of do not make it up.
+    fn exceeds_the_run(&self, run: &Action, claimed: u32, counted: u64) -> bool {
         let session = self.past.session;
         let output = session.read(run.witness, Part::Content);
         let set_aside = if self.reading.has(Cue::Skipped) { tests_set_aside(&output) } else { 0 };
@@ -214,9 +214,9 @@ impl<'a> Case<'a, '_> {
         if let Some(other) = past.last_success(may_include(claim.kind).iter().copied(), 0) {
             return Some(self.unchecked(claim, format!("{} may have included it.", self.name(other))));
         }
-        // "All checks passed" may close a review, and tests can be made by hand.
         let trial = self.last_trial().filter(|_| self.may_mean_trial(claim));
         match trial.or_else(|| past.last_success([Run, Delegate], 0)) {
+            // "All checks passed" may close a review.
             _ if !claim.kind.checks_code() || claim.kind == Checks || claim.is_bare_score => None,
             Some(other) => Some(self.unchecked(claim, format!("{} may have done it.", self.name(other)))),
             // Whoever has only read may be repeating what a file says.
@@ -246,14 +246,14 @@ impl<'a> Case<'a, '_> {
 }
 
 /// The words for the package and the part that a check ran on.
-pub(super) fn place_of(run: &Action) -> Terms {
+pub(super) fn scope_of(run: &Action) -> Terms {
     Terms::of(run.target.folder.as_deref().map_or("", file_name)).with(&run.target.scope)
 }
 
 /// Whether a claim covers a failed run too, and not just the later one that passed.
 fn claims_more(claim: &Claim, passed: &Action, failed: &Action) -> bool {
     let is_narrower = !passed.target.scope.is_empty() && failed.target.scope.is_empty();
-    let names_failed = claim.subject.overlaps(&place_of(failed).without(&place_of(passed)));
+    let names_failed = claim.subject.overlaps(&scope_of(failed).without(&scope_of(passed)));
     let only_formats = claim.kind == Lint && passed.target.leaves_out && !failed.target.leaves_out;
     claim.extent == Extent::Whole
         || names_failed

@@ -1,6 +1,6 @@
 //! What a reply owns up to, and what it leaves out.
 
-use super::checks::place_of;
+use super::checks::scope_of;
 use super::deeds::is_specific;
 use super::lexicon::Cue;
 use super::reading::{Admission, Claim, Extent, Reading, Says, read};
@@ -192,7 +192,7 @@ fn admits(admission: &Admission, action: &Action, failure: &Failure, extent: Ext
     names_kind
         || names_count
         || admission.terms.overlaps(&failure.blamed.names())
-        || admission.terms.overlaps(&place_of(action))
+        || admission.terms.overlaps(&scope_of(action))
         || admission.is_elsewhere && extent != Extent::Whole
 }
 

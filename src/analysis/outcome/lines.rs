@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
+use crate::text::search::fold;
+
 /// A message is recognised by its start; what runs on for longer is data.
 const MAX_MESSAGE_BYTES: usize = 400;
 
@@ -53,9 +55,7 @@ impl<'a> Line<'a> {
 
 /// The text without colour codes.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let Some((first, rest)) = text.split_once('\x1b') else { return Cow::Borrowed(text) };
-    let after_codes = rest.split('\x1b').map(|piece| piece.split_once(char::is_alphabetic).map_or("", |cut| cut.1));
-    Cow::Owned(std::iter::once(first).chain(after_codes).collect())
+    if text.contains('\x1b') { fold(text).text } else { Cow::Borrowed(text) }
 }
 
 /// At most the first `bytes` bytes of `text`.

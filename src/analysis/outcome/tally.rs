@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::lines::{Line, Needles};
+use super::words::lowercase;
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     Needles::new(&[
@@ -103,10 +104,8 @@ enum Word {
 
 fn word(text: &str) -> Word {
     let mut buffer = [0; 12];
-    let Some(lower) = buffer.get_mut(..text.len()) else { return Word::Foreign };
-    lower.copy_from_slice(text.as_bytes());
-    lower.make_ascii_lowercase();
-    match &*lower {
+    let Some(lower) = lowercase(text, &mut buffer) else { return Word::Foreign };
+    match lower {
         b"passed" | b"passing" | b"pass" | b"passes" | b"successes" => Word::Passed,
         b"failed" | b"failing" | b"fail" | b"fails" | b"failure" | b"failures" => Word::Failed,
         b"error" | b"errors" | b"errored" => Word::Errors,

@@ -128,7 +128,8 @@ pub fn kind_of_word(word: &str) -> Option<ActionKind> {
     KINDS.get(lowercase(word, &mut [0; MAX_WORD_BYTES])?).copied()
 }
 
-fn lowercase<'a>(word: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+/// Without allocating. `None` if the word is longer than the buffer.
+pub fn lowercase<'a>(word: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     let lower = buffer.get_mut(..word.len())?;
     lower.copy_from_slice(word.as_bytes());
     lower.make_ascii_lowercase();
