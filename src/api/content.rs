@@ -1,8 +1,10 @@
 //! The text of a message's content, in the shapes that the providers' APIs and the logs that copy them use.
 
-use crate::session::Text;
-use crate::text::brief;
+use crate::session::{Media, Text};
 use crate::text::json::Json;
+
+/// A block whose longest string is shorter holds no data, only a name or a type.
+const MIN_MEDIA_BYTES: u64 = 48;
 
 /// A string, or a list of blocks joined by newlines.
 pub fn content_text(content: Json) -> Text {
@@ -27,18 +29,15 @@ pub fn block_text(block: Json) -> Text {
     }
     let inline = block.get("inlineData");
     let kind = match block.get("type").word() {
-        "image" | "input_image" | "image_url" => "image",
-        "document" | "input_file" => "document",
-        "audio" | "input_audio" => "audio",
-        _ if inline.get("mimeType").starts_with("image") => "image",
-        _ if inline.exists() => "document",
+        "image" | "input_image" | "image_url" => Media::Image,
+        "document" | "input_file" => Media::Document,
+        "audio" | "input_audio" => Media::Audio,
+        _ if inline.exists() => Media::from_mime(inline.get("mimeType").word()),
         _ => return block.into(),
     };
     // Whatever the field is called, the data is the block's longest string, in base64.
-    match block.strings().map(|string| string.escaped().len() as u64 * 3 / 4).max() {
-        Some(size @ 48..) => format!("[{kind}, {}]", brief::bytes(size)).into(),
-        _ => format!("[{kind}]").into(),
-    }
+    let size = block.strings().map(|string| string.escaped().len() as u64 * 3 / 4).max();
+    Text::media(kind, size.filter(|&size| size >= MIN_MEDIA_BYTES))
 }
 
 /// JSON in one spelling, whatever its key order, spacing and escapes. Other text stays as it is.
@@ -59,6 +58,7 @@ mod tests {
         let json =
             format!(r#"[{{"type":"text","text":"a"}},{{"type":"image","data":"{}"}},{{"x":1}}]"#, "A".repeat(4000));
         let text = content_text(Document::parse(json).unwrap().root());
+        assert!(text.has_media() && !Text::from("[image]".to_owned()).has_media());
         assert_eq!(text.read(&Store::default()), "a\n[image, 3.0 kB]\n{\"x\":1}");
     }
 }

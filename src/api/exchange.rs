@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lists::Element;
 use super::{Api, BlockId, List, Lists, assemble};
 use crate::session::Evidence;
-use crate::session::{Answer, Builder, Place, Request, Role, Text, fingerprint};
+use crate::session::{Answer, Builder, Place, Request, Role, Stop, Text, fingerprint};
 use crate::source::Store;
 use crate::text::json::{Document, Json};
 
@@ -31,6 +31,7 @@ pub struct Exchange {
 pub struct Reply {
     pub place: Place,
     pub answer: Answer,
+    pub stop: Stop,
     /// The fingerprint of the provider's id for it, or 0.
     pub id: u64,
     pub output: List,
@@ -102,6 +103,7 @@ impl Exchange {
             carries_flag: self.api.map(Api::carries_flag),
             evidence: Evidence::Wire,
             answer: reply.answer,
+            stop: reply.stop,
             input_tokens: reply.input_tokens,
             response: reply.id,
             time: self.place.time.unwrap_or(0),
@@ -142,6 +144,8 @@ impl Traffic {
         if !previous.is_empty() {
             self.resume(&mut exchange, fingerprint(previous.escaped()));
         }
+        let kept_by_provider = [inner.get("conversation"), inner.get("prompt").get("id"), inner.get("cachedContent")];
+        exchange.partial |= kept_by_provider.iter().any(|reference| !reference.is_empty());
         self.exchanges.push(exchange);
         self.exchanges.len() - 1
     }
@@ -196,10 +200,36 @@ impl Traffic {
             self.by_response.insert(reply.id, index);
         }
         reply.input_tokens = input_tokens(body);
+        reply.stop = stop_of(body);
         let exchange = &mut self.exchanges[index];
         exchange.api = exchange.api.or(api);
         exchange.reply = Some(reply);
     }
+}
+
+/// Why a response stopped. A refusal comes first, since OpenAI ends one with an ordinary `stop`.
+fn stop_of(body: Json) -> Stop {
+    let choice = body.get("choices").at(0);
+    let mut parts = body.get("output").elements().flat_map(|item| item.get("content").elements());
+    if !choice.get("message").get("refusal").is_empty() || parts.any(|part| part.get("type").word() == "refusal") {
+        return Stop::from_word("refusal");
+    }
+    let block_reason = body.get("promptFeedback").get("blockReason");
+    if !block_reason.is_empty() {
+        return Stop::from_word(block_reason.word()).or(Stop::from_word("blocked"));
+    }
+    let fields = [
+        choice.get("finish_reason"),
+        body.get("candidates").at(0).get("finishReason"),
+        body.get("candidates").at(0).get("finish_reason"),
+        body.get("incomplete_details").get("reason"),
+        body.get("stop_reason"),
+        body.get("stopReason"),
+        body.get("done_reason"),
+        body.get("finish_reason"),
+        body.get("status"),
+    ];
+    fields.into_iter().map(|field| Stop::from_word(field.word())).fold(Stop::default(), Stop::or)
 }
 
 /// What the model wrote in a response, and the API that this shape belongs to.

@@ -76,6 +76,9 @@ impl<'a> Draft<'a> {
     /// Sets one of the texts. The raw record is the current one unless it is set here.
     pub fn with(mut self, part: Part, text: impl Into<Text>) -> Self {
         let text = text.into();
+        if part == Part::Content && text.has_media() {
+            self.item.marks |= Marks::MEDIA;
+        }
         // An empty screen or model text is a fact, since without one the content would stand in.
         let telling = !text.is_empty() || matches!(part, Part::Screen | Part::Model);
         *self.body.slot(part) = telling.then_some(text);

@@ -291,6 +291,10 @@ bitflags::bitflags! {
         const OUTCOME = 1 << 19;
         /// A line of a server's log.
         const SERVER_LOG = 1 << 20;
+        /// Its content has an image, a document or audio as a part of its own. See [`Text::media`](super::Text::media).
+        const MEDIA = 1 << 28;
+        /// The request that delivered it had its text and not its media.
+        const MEDIA_DROPPED = 1 << 29;
     }
 }
 

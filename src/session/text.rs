@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::ops::{Add, AddAssign, Range};
 
 use crate::source::Store;
+use crate::text::brief;
 use crate::text::json::{self, Address, Json};
 
 /// A hash of an id, for comparing it within one run without storing it. Never 0.
@@ -35,7 +36,52 @@ pub(super) enum Coding {
     Value,
 }
 
+/// A part of a message that is not text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Media {
+    Image,
+    Document,
+    Audio,
+}
+
+impl Media {
+    const ALL: [Self; 3] = [Self::Image, Self::Document, Self::Audio];
+
+    pub fn from_mime(mime: &str) -> Self {
+        match mime.split('/').next() {
+            Some("image") => Self::Image,
+            Some("audio") => Self::Audio,
+            _ => Self::Document,
+        }
+    }
+
+    /// How its label opens. As a literal piece it tells a real part from text that only reads like one.
+    fn opening(self) -> &'static str {
+        match self {
+            Self::Image => "[image",
+            Self::Document => "[document",
+            Self::Audio => "[audio",
+        }
+    }
+}
+
 impl Text {
+    /// The label that stands for a media part, such as `[image, 1.4 MB]`. An item with one in its content gets
+    /// [`Marks::MEDIA`](super::Marks::MEDIA).
+    pub fn media(media: Media, bytes: Option<u64>) -> Self {
+        let label = Self::from(media.opening());
+        match bytes {
+            Some(bytes) => label + format!(", {}]", brief::bytes(bytes)),
+            None => label + "]",
+        }
+    }
+
+    /// Whether it has a label made by [`media`](Self::media).
+    pub fn has_media(&self) -> bool {
+        let is_opening = |text: &str| Media::ALL.iter().any(|media| media.opening() == text);
+        self.0.iter().any(|piece| matches!(piece, Piece::Literal(text) if is_opening(text)))
+    }
+
     /// Bytes of a file, taken as they are.
     pub fn stored(address: Address, length: usize) -> Self {
         Self::piece(Piece::Stored(Coding::Plain, address, length))

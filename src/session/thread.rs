@@ -1,6 +1,6 @@
 //! A thread: one agent's conversation, and the requests that it made.
 
-use super::{ItemId, Name};
+use super::{ItemId, Name, Stop};
 use crate::text::json::Json;
 use crate::text::time::Millis;
 
@@ -77,6 +77,8 @@ pub struct Request {
     pub carries_flag: Option<bool>,
     pub evidence: Evidence,
     pub answer: Answer,
+    /// Why the response stopped, if the input says.
+    pub stop: Stop,
     /// As the provider reported them, cached ones included; 0 if it did not.
     pub input_tokens: u32,
     /// The [`fingerprint`](super::fingerprint) of the provider's response id, or 0.

@@ -154,6 +154,7 @@ impl Conversation {
         let known = exchange.request(out);
         if let Some(request) = out.request_mut(number) {
             request.answer = known.answer;
+            request.stop = known.stop;
             request.input_tokens = known.input_tokens;
             request.response = known.response;
         }

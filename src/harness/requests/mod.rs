@@ -74,6 +74,8 @@ impl Reader for Requests {
             Line::Event | Line::Unknown | Line::Bookkeeping => {}
         }
         out.about().caveats.extend(&self.file.caveats);
+        let is_whole = !out.about().caveats.contains(PARTIAL) && out.session().unknown() == 0;
+        out.about().fully_captured = is_whole && !self.traffic.exchanges.is_empty();
     }
 }
 
