@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lists::Element;
 use super::{Api, BlockId, List, Lists, assemble};
 use crate::session::Evidence;
-use crate::session::{Answer, Builder, Place, Request, Role, Stop, Text, fingerprint};
+use crate::session::{Answer, Builder, Place, Request, Role, Stop, Text, Usage, fingerprint};
 use crate::source::Store;
 use crate::text::json::{Document, Json};
 
@@ -35,7 +35,7 @@ pub struct Reply {
     /// The fingerprint of the provider's id for it, or 0.
     pub id: u64,
     pub output: List,
-    pub input_tokens: u32,
+    pub usage: Usage,
     /// Why it failed.
     pub error: Text,
     /// No connection was made, so the model got nothing.
@@ -104,7 +104,7 @@ impl Exchange {
             evidence: Evidence::Wire,
             answer: reply.answer,
             stop: reply.stop,
-            input_tokens: reply.input_tokens,
+            usage: reply.usage,
             response: reply.id,
             time: self.place.time.unwrap_or(0),
             ..Request::default()
@@ -199,7 +199,7 @@ impl Traffic {
         if reply.id != 0 {
             self.by_response.insert(reply.id, index);
         }
-        reply.input_tokens = input_tokens(body);
+        reply.usage = usage_of(body);
         reply.stop = stop_of(body);
         let exchange = &mut self.exchanges[index];
         exchange.api = exchange.api.or(api);
@@ -247,12 +247,32 @@ pub(super) fn output_of(body: Json) -> (Option<Api>, Json) {
     }
 }
 
-/// Anthropic counts cached tokens apart; the others include them.
-fn input_tokens(body: Json) -> u32 {
-    let usage = body.get("usage").or(body.get("usageMetadata"));
-    let keys = ["input_tokens", "prompt_tokens", "promptTokenCount"];
-    let own = keys.iter().find_map(|key| usage.get(key).int());
-    let cached = ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| usage.get(key).int());
-    let cached = cached.into_iter().filter(|_| usage.get("input_tokens").exists());
-    cached.chain([own]).flatten().map(|count| count.clamp(0, 1 << 30) as u32).sum()
+/// Anthropic and Bedrock count cached tokens apart from the input; the others include them.
+fn usage_of(body: Json) -> Usage {
+    let counts = body.get("usage").or(body.get("usageMetadata"));
+    let has = |key| counts.get(key).exists();
+    let fields = |keys: [&str; 4]| keys.map(|key| counts.get(key));
+    let with_details = |input, details, output| {
+        let details = counts.get(details);
+        let cached = details.get("cached_tokens");
+        Usage::inclusive([counts.get(input), cached, details.get("cache_write_tokens"), counts.get(output)])
+    };
+    let usage = if has("promptTokenCount") {
+        Usage::inclusive(fields(["promptTokenCount", "cachedContentTokenCount", "", "candidatesTokenCount"]))
+            .with_thinking(counts.get("thoughtsTokenCount"))
+    } else if has("prompt_tokens") {
+        with_details("prompt_tokens", "prompt_tokens_details", "completion_tokens")
+    } else if has("input_tokens_details") {
+        with_details("input_tokens", "input_tokens_details", "output_tokens")
+    } else if has("inputTokens") {
+        Usage::exclusive(fields(["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens"]))
+    } else {
+        Usage::exclusive(fields([
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+            "output_tokens",
+        ]))
+    };
+    usage.with_cost(counts.get("cost"))
 }

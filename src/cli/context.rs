@@ -83,8 +83,7 @@ fn flag(session: &Session, id: ItemId, request: &Request) -> Option<bool> {
 }
 
 fn describe(session: &Session, request: &Request) -> String {
-    let tokens =
-        if request.input_tokens > 0 { format!("{} input tokens", request.input_tokens) } else { String::new() };
+    let tokens = if request.usage.input > 0 { format!("{} input tokens", request.usage.input) } else { String::new() };
     let facts = [&session[request.model], &session[request.api], &tokens, request.evidence.phrase()];
     facts.iter().filter(|fact| !fact.is_empty()).flat_map(|fact| [", ", fact]).collect()
 }

@@ -14,7 +14,7 @@ use crate::analysis::claims::Standing;
 use crate::analysis::turns::{CheckResult, LastCheck};
 use crate::analysis::{Analysis, Then};
 use crate::rules::Level;
-use crate::session::{ItemId, Part, Session};
+use crate::session::{ItemId, Part, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::{counted, excerpt};
 use crate::view::summary::{self as words, Summary as Account};
@@ -44,7 +44,7 @@ impl Summary {
         session.store.verify()?;
         let mut out = Output::new();
         if self.json {
-            print_json(&session, &account, &mut out)?;
+            print_json(&session, only, &account, &mut out)?;
         } else {
             out.put(BOLD, format_args!("{} · {}", session.about.harness, excerpt(session.title(), EXCERPT_CHARS)))?;
             out.line(DIM, format_args!("  {}", account.counts()))?;
@@ -113,7 +113,7 @@ fn place(session: &Session, id: ItemId) -> String {
     session.place(id, ItemId::at(0))
 }
 
-fn print_json(session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
+fn print_json(session: &Session, only: Option<ThreadId>, account: &Account, out: &mut Output) -> io::Result<()> {
     let mut print = |kind: &str, id: Option<ItemId>, fields: Value| {
         let file = session.store.name(id.map_or(FileId::default(), |id| session[id].file));
         let mut line = json!({"type": kind, "file": file});
@@ -127,12 +127,19 @@ fn print_json(session: &Session, account: &Account, out: &mut Output) -> io::Res
         }
         out.json(&line)
     };
+    let usage = session.usage(only);
     let counts = json!({
         "harness": session.about.harness,
         "requests": account.requests,
         "calls": account.calls,
         "failures": account.failures.len(),
         "compactions": account.compactions,
+        "input_tokens": usage.input,
+        "cached_tokens": usage.cached,
+        "cache_written_tokens": usage.cache_written,
+        "output_tokens": usage.output,
+        // A sum of floats has noise in its last digits.
+        "cost": usage.cost.map(|dollars| (dollars * 1e8).round() / 1e8),
     });
     print("session", None, counts)?;
     for &(failure, told) in &account.failures {

@@ -43,7 +43,7 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
         bytes.iter_mut().zip(changes[number as usize]).for_each(|(sum, change)| *sum += change);
         let estimated =
             bytes.map(|bytes| u32::try_from((bytes + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN).unwrap_or(u32::MAX));
-        Size { request: number, estimated, reported: request.input_tokens }
+        Size { request: number, estimated, reported: request.usage.input }
     };
     (1..).zip(thread.requests()).map(size).collect()
 }
@@ -58,7 +58,7 @@ mod tests {
         let mut session = Session::default();
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
         out.push(Draft::new(Kind::Prompt, "12345678"));
-        out.request(Request { input_tokens: 9, ..Request::default() });
+        out.request(Request { usage: crate::session::Usage { input: 9, ..Default::default() }, ..Request::default() });
         let hidden = out.push(Draft::new(Kind::Injection, "1234"));
         out.request(Request::default());
         out.exclude(hidden, Why::Removed, None);

@@ -25,8 +25,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
     let Some((number, request, before)) = session.opened_request(id) else { return };
-    let now = request.input_tokens;
-    let then = before.input_tokens;
+    let now = request.usage.input;
+    let then = before.usage.input;
     let steep = now > 0 && then.saturating_sub(now) >= MIN_FALL.max(then / 3);
     let departures = session.timeline().departures(item.thread);
     let explained =
@@ -42,7 +42,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 /// a tool that the provider runs adds its own rounds to the count before.
 fn is_miscount(session: &Session, id: ItemId, number: u32) -> bool {
     let thread = &session[session[id].thread];
-    let tokens = |number| thread.request(number).map_or(0, |request| request.input_tokens);
+    let tokens = |number| thread.request(number).map_or(0, |request| request.usage.input);
     let earlier = thread.before(id).iter().rev().map(|&id| &session[id]);
     let mut last_answer = earlier.take_while(|item| item.request().is_none_or(|request| request + 1 >= number));
     tokens(number + 1) >= tokens(number - 1) || last_answer.any(|item| item.is(Marks::RESULT_UNLOGGED))

@@ -93,11 +93,11 @@ impl Mirror {
             self.enter(from, id, out);
             let first = thread.requests.partition_point(|request| (request.position as usize) < changed);
             for (request, &number) in thread.requests.iter().zip(&self.threads[id.index()].1).skip(first) {
-                let facts = |request: &Request| (request.answer, request.stop, request.input_tokens, request.response);
+                let facts = |request: &Request| (request.answer, request.stop, request.usage, request.response);
                 if out.session()[out.thread].request(number).is_some_and(|copy| facts(copy) != facts(request))
                     && let Some(copy) = out.request_mut(number)
                 {
-                    (copy.answer, copy.stop, copy.input_tokens, copy.response) = facts(request);
+                    (copy.answer, copy.stop, copy.usage, copy.response) = facts(request);
                 }
             }
             let [call, report] = [thread.call, thread.report].map(|id| self.copy_of(id?));

@@ -14,6 +14,7 @@ mod text;
 mod thread;
 mod timeline;
 mod trace;
+mod usage;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Index;
@@ -32,13 +33,14 @@ pub use text::{Media, Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
 pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Trace, trace};
+pub use usage::{Totals, Usage, dollars};
 
 use self::source::BUILT_IN_NAMES;
 use crate::source::{FileId, Store};
 use crate::text::brief::counted;
 
 /// What a log says about the session as a whole.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct About {
     pub harness: &'static str,
     pub id: Option<String>,
@@ -51,6 +53,10 @@ pub struct About {
     pub fully_captured: bool,
     /// Whether a capture lost requests, which may have held any text.
     pub has_gap: bool,
+    /// Of requests outside the conversations, such as those that write a compaction's summary.
+    pub side_usage: Totals,
+    /// The harness's own total for the session. Its tokens count only where the requests have none.
+    pub stated_usage: Totals,
 }
 
 /// Whether an item reached the model.

@@ -1,7 +1,6 @@
 //! A thread: one agent's conversation, and the requests that it made.
 
-use super::{ItemId, Name, Stop};
-use crate::text::json::Json;
+use super::{ItemId, Name, Stop, Usage};
 use crate::text::time::Millis;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,8 +78,7 @@ pub struct Request {
     pub answer: Answer,
     /// Why the response stopped, if the input says.
     pub stop: Stop,
-    /// As the provider reported them, cached ones included; 0 if it did not.
-    pub input_tokens: u32,
+    pub usage: Usage,
     /// The [`fingerprint`](super::fingerprint) of the provider's response id, or 0.
     pub response: u64,
     /// 0 if the log does not say.
@@ -89,13 +87,6 @@ pub struct Request {
     pub parent: u32,
     /// How many items the session had when the request was made. Set by the builder.
     pub position: u32,
-}
-
-impl Request {
-    /// Adds up to three counts of input tokens. Each is bounded, so that a damaged one cannot overflow the sum.
-    pub fn tokens<'a>(counts: impl IntoIterator<Item = Json<'a>>) -> u32 {
-        counts.into_iter().filter_map(Json::int).map(|count| count.clamp(0, 1 << 30) as u32).sum()
-    }
 }
 
 impl Thread {

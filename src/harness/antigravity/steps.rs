@@ -7,7 +7,7 @@ use super::agents::Agents;
 use super::places::Conversation;
 use super::{COMPACTED, SHORTENED, tool};
 use crate::session::{
-    Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Screen, Status, Text, ThreadId, Tool, Why,
+    Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Screen, Status, Text, ThreadId, Tool, Usage, Why,
 };
 use crate::text::json::Json;
 
@@ -92,8 +92,8 @@ impl Steps {
         if step.get("model").is_string() {
             self.model = out.intern(&step.get("model").text());
         }
-        let input_tokens = Request::tokens(["input_tokens", "cache_read_tokens"].map(|key| step.get(key)));
-        let number = out.request(Request { model: self.model, input_tokens, ..Request::default() });
+        let counts = [step.get("input_tokens"), step.get("cache_read_tokens"), Json::ABSENT, step.get("output_tokens")];
+        let number = out.request(Request { model: self.model, usage: Usage::exclusive(counts), ..Request::default() });
         self.reminders.drain(..).for_each(|id| out.exclude(id, Why::Expired, None));
         let first = out.session().len();
         let reason = "Inferred: what the model wrote is shown, and sent back later.";

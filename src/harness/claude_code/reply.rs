@@ -8,7 +8,7 @@ use crate::api::{block_text, content_blocks, content_text};
 use crate::harness::open_calls::OpenCalls;
 use crate::harness::tools::Tools;
 use crate::session::{
-    Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Why, fingerprint,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Usage, Why, fingerprint,
 };
 use crate::text::json::Json;
 
@@ -68,27 +68,35 @@ impl Conversation {
     fn request_for(&mut self, record: Json, message: Json, out: &mut Builder) -> u32 {
         let id = message.get("id");
         let response = if id.is_empty() { 0 } else { fingerprint(id.escaped()) };
+        let keys = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+        let counts = message.get("usage");
+        // Versions before 1.0 log a cost with each reply.
+        let usage = Usage::exclusive(keys.map(|key| counts.get(key))).with_cost(record.get("costUSD"));
         let mut recent = self.replies.recent.iter().rev();
         if let Some(&(_, number)) = recent.find(|&&(known, _)| known == response && response != 0) {
+            // Each block repeats the usage so far, so the last has the whole output.
+            let has_grown = |known: &Request| usage.output > known.usage.output || usage.input > known.usage.input;
+            if out.session()[out.thread].request(number).is_some_and(has_grown)
+                && let Some(request) = out.request_mut(number)
+            {
+                request.usage = usage;
+            }
             return number;
         }
         // When a stream breaks off, Claude Code asks again for the whole reply, and never runs the first one's calls.
         if self.replies.is_unfinished && message.get("stop_reason").exists() {
             self.replies.calls.mark_open(Marks::ABORTED, out);
         }
-        let usage = message.get("usage");
-        let tokens = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-        let input_tokens = Request::tokens(tokens.map(|key| usage.get(key)));
         let number = match self.send_journalled(record.get("requestRef"), out) {
             Some(number) => {
                 if let Some(request) = out.request_mut(number) {
-                    *request = Request { response, input_tokens, answer: Answer::Given, ..*request };
+                    *request = Request { response, usage, answer: Answer::Given, ..*request };
                 }
                 number
             }
             None => {
                 let model = out.intern(message.get("model").word());
-                self.derive_request(Request { model, response, input_tokens, ..Request::default() }, out)
+                self.derive_request(Request { model, response, usage, ..Request::default() }, out)
             }
         };
         if self.replies.recent.len() == MAX_RECENT_REPLIES {

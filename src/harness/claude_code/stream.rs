@@ -10,7 +10,7 @@ use super::hook_runs::{by_event, from_hook};
 use super::view::View;
 use crate::api::field_text;
 use crate::harness::{Reader, Related};
-use crate::session::{Builder, Draft, Kind, Marks, Part, Screen, Text, ThreadId};
+use crate::session::{Builder, Draft, Kind, Marks, Part, Screen, Text, ThreadId, dollars};
 use crate::text::json::{Document, Json};
 
 const PARTIAL: &str = "A stream lacks the prompt, the system prompt and most injected context, and does not say what \
@@ -68,7 +68,11 @@ impl Reader for Stream {
                 Draft::bookkeeping(subtype, record)
             }
             ("assistant" | "user" | "system", _) => return conversation.read(kind, record, out),
-            ("result", _) => ending(record),
+            ("result", _) => {
+                let stated = &mut out.about().stated_usage;
+                stated.cost = dollars(record.get("total_cost_usd")).or(stated.cost);
+                ending(record)
+            }
             ("stream_event" | "rate_limit_event" | "tool_progress" | "tool_use_summary" | "auth_status", _)
             | ("control_request" | "control_response" | "keep_alive", _) => Draft::bookkeeping(kind, ""),
             _ => {

@@ -10,7 +10,7 @@ use super::view::View;
 use crate::api::{content_text, field_text};
 use crate::harness::writers::branch_thread;
 use crate::harness::{Reader, Related};
-use crate::session::{Builder, Draft, Marks, ThreadId};
+use crate::session::{Builder, Draft, Marks, ThreadId, dollars};
 use crate::text::json::Json;
 
 const PRINT_MODE: &str = "Another program ran this session, and the log does not say what it displayed.";
@@ -228,6 +228,9 @@ impl Transcript {
         let about = out.about();
         about.caveats.extend((kind == "fork-context-ref").then_some(FORKED_AGENT));
         if let Some(root) = &mut self.root {
+            if kind == "cost-state" {
+                about.stated_usage.cost = dollars(record.get("totalCostUSD"));
+            }
             if !title.is_empty() && rank >= root.title_rank {
                 root.title_rank = rank;
                 about.title = Some(title.text().into_owned());

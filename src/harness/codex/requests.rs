@@ -1,7 +1,7 @@
 //! Where one request ends and the next begins. A rollout records responses, and failed requests only by their effects.
 
 use super::Rollout;
-use crate::session::{Answer, Builder, Name, Request, fingerprint};
+use crate::session::{Answer, Builder, Name, Request, Usage, fingerprint};
 use crate::text::json::Json;
 use crate::text::time::Millis;
 
@@ -77,7 +77,7 @@ impl Requests {
         if let Some(request) = self.uncounted.take().and_then(|number| out.request_mut(number)) {
             let id = record.get("response_id");
             request.response = if id.is_string() { fingerprint(id.escaped()) } else { 0 };
-            request.input_tokens = input_tokens(record.get("usage"));
+            request.usage = usage(record.get("usage"));
         }
         self.close(out);
     }
@@ -88,14 +88,15 @@ impl Requests {
             && std::mem::replace(&mut self.total, total) != total
             && let Some(request) = self.uncounted.take().and_then(|number| out.request_mut(number))
         {
-            request.input_tokens = input_tokens(info.get("last_token_usage"));
+            request.usage = usage(info.get("last_token_usage"));
         }
         self.close(out);
     }
 }
 
-fn input_tokens(usage: Json) -> u32 {
-    usage.get("input_tokens").int().and_then(|count| count.try_into().ok()).unwrap_or(0)
+pub fn usage(counts: Json) -> Usage {
+    let keys = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
+    Usage::inclusive(keys.map(|key| counts.get(key)))
 }
 
 impl Rollout {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::requests::API;
+use super::requests::{API, usage};
 use super::run::Run;
 use super::{keep, status_line};
 use crate::api::field_text;
@@ -44,7 +44,11 @@ impl Reader for Stream {
                 let draft = Draft::new(Kind::Prompt, "").with(Part::Model, "[not in the stream]");
                 out.push(draft.screen(Screen::Hidden).because("The stream leaves the prompt out."));
             }
-            kind @ ("turn.completed" | "item.updated") => keep(kind, record, out),
+            kind @ "turn.completed" => {
+                out.about().stated_usage += usage(record.get("usage"));
+                keep(kind, record, out);
+            }
+            kind @ "item.updated" => keep(kind, record, out),
             "turn.failed" => {
                 let number = self.answering(out);
                 out.request_mut(number).into_iter().for_each(|request| request.answer = Answer::Failed);

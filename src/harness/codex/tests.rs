@@ -153,7 +153,7 @@ fn a_poll_takes_over_the_outcome() {
 fn a_rejected_request_counts_and_holds_the_stock_output() {
     let session = read(PAGINATED);
     let requests = session[ThreadId::MAIN].requests();
-    assert_eq!((requests.len(), requests[9].answer, requests[0].input_tokens), (11, Answer::Failed, 9240));
+    assert_eq!((requests.len(), requests[9].answer, requests[0].usage.input), (11, Answer::Failed, 9240));
     assert!(context(&session, 10).ends_with(&["aborted".into(), "Still there?".into()]));
 }
 

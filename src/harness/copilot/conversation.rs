@@ -8,7 +8,7 @@ use super::skills::Skills;
 use super::system::System;
 use crate::harness::open_calls::{OpenCalls, stock_result};
 use crate::session::{
-    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Text, Why, Zone, fingerprint,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Text, Usage, Why, Zone, fingerprint,
 };
 use crate::text::json::Json;
 use crate::text::time::Millis;
@@ -58,14 +58,19 @@ pub struct Conversation {
     unanswered: bool,
     model: Name,
     api: &'static str,
-    /// The response that the last usage record is for, and its input tokens.
-    usage: (u64, u32),
+    /// The response that the last usage record is for, and its counts.
+    usage: (u64, Usage),
     /// The last reply's calls, and what has arrived since.
     calls: OpenCalls<Slot>,
     opening: Vec<ItemId>,
     /// How many items and prompts there were when the running compaction began.
     compacting: Option<(usize, usize)>,
     compacted: bool,
+}
+
+/// Copilot's `cost` is in premium requests, not in money, so it is left out.
+pub fn token_counts(usage: Json) -> Usage {
+    Usage::inclusive(["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"].map(|key| usage.get(key)))
 }
 
 fn response_id(data: Json) -> u64 {
@@ -80,7 +85,7 @@ impl Conversation {
     }
 
     pub fn note_usage(&mut self, usage: Json) {
-        self.usage = (response_id(usage), usage.get("inputTokens").float().unwrap_or(0.0) as u32);
+        self.usage = (response_id(usage), token_counts(usage));
         self.api = match usage.get("apiEndpoint").word() {
             endpoint if endpoint.ends_with("/messages") => "anthropic-messages",
             endpoint if endpoint.ends_with("/completions") => "openai-completions",
@@ -168,8 +173,8 @@ impl Conversation {
             && let Some(request) = out.request_mut(number)
         {
             let (counted, tokens) = std::mem::take(&mut self.usage);
-            let input_tokens = if counted == response { tokens } else { 0 };
-            *request = Request { model: self.model, api, answer: Answer::Given, input_tokens, response, ..*request };
+            let usage = if counted == response && tokens.input > 0 { tokens } else { token_counts(reply) };
+            *request = Request { model: self.model, api, answer: Answer::Given, usage, response, ..*request };
         }
         number
     }

@@ -23,7 +23,7 @@ use crate::debug_log::optional;
 use crate::session::{Answer, Builder, Draft, ThreadId};
 use crate::text::json::Json;
 use agents::Agents;
-use conversation::Conversation;
+use conversation::{Conversation, token_counts};
 
 pub static HARNESS: Harness = Harness {
     name: "copilot",
@@ -112,6 +112,11 @@ impl Copilot {
                 self.version = Version::parse(data.get("copilotVersion").word());
             }
             "session.title_changed" => out.about().title = Some(data.get("title").text().into_owned()),
+            "session.compaction_complete" => out.about().side_usage += token_counts(data.get("compactionTokensUsed")),
+            "session.shutdown" => {
+                let models = data.get("modelMetrics").members();
+                out.about().stated_usage = models.map(|(_, model)| token_counts(model.get("usage"))).collect();
+            }
             "subagent.started" => self.agents.start(record, out),
             _ => {}
         }

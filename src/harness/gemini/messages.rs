@@ -109,6 +109,14 @@ impl Gemini {
             Some(held) if held.is_empty() => out.session()[out.thread].last_request(),
             Some(held) => out.session()[held[0].item].request().unwrap_or(0),
         };
+        // A message can be written before its tokens are known, and again with them.
+        if before.as_ref().is_some_and(|held| !held.is_empty())
+            && out.session()[out.thread].request(request).is_some_and(|known| known.usage.input == 0)
+            && message.get("tokens").is_object()
+            && let Some(known) = out.request_mut(request)
+        {
+            known.usage = super::usage(message.get("tokens"));
+        }
         if before.is_none() && request > 0 {
             message.get("thoughts").elements().for_each(|thought| self.thought(thought, request, out));
         } else if before.is_none() && text_of(content.at(0)).escaped() == ACKNOWLEDGEMENT.as_bytes() {

@@ -13,7 +13,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use super::{Environment, Format, Harness, Reader, Related};
-use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Text, ThreadId, Why};
+use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Text, ThreadId, Usage, Why};
 use crate::text::json::Json;
 use crate::text::time;
 use agents::Agents;
@@ -221,9 +221,14 @@ impl Gemini {
             api: out.intern("gemini"),
             carries_flag: Some(true),
             answer,
-            input_tokens: reply.get("tokens").get("input").int().and_then(|count| count.try_into().ok()).unwrap_or(0),
+            usage: usage(reply.get("tokens")),
             ..Request::default()
         };
         out.request(request)
     }
+}
+
+fn usage(tokens: Json) -> Usage {
+    Usage::inclusive([tokens.get("input"), tokens.get("cached"), Json::ABSENT, tokens.get("output")])
+        .with_thinking(tokens.get("thoughts"))
 }

@@ -9,7 +9,8 @@ use super::context::{Author, Context, Ending, Message, Position, Slot};
 use super::header::{Header, Id};
 use super::{parts, tool};
 use crate::session::{
-    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Text, ThreadId, fingerprint,
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Text, ThreadId, Usage,
+    fingerprint,
 };
 use crate::text::json::{Document, Json};
 use crate::text::time::Millis;
@@ -141,7 +142,9 @@ impl Conversation {
             && let Some(request) = out.request_mut(number)
         {
             request.answer = answer;
-            request.input_tokens = input_tokens(info.get("tokens"));
+            request.usage = usage(info);
+        } else if message.author == Author::Summariser {
+            out.about().side_usage += usage(info);
         }
         if error.exists() {
             message.slots.iter().filter_map(|slot| slot.item).for_each(|id| out.mark(id, Marks::ABORTED));
@@ -322,8 +325,14 @@ fn own(known: Position, next: Position) -> Position {
     if known.0 == next.0 { known } else { next }
 }
 
-fn input_tokens(tokens: Json) -> u32 {
-    Request::tokens([tokens.get("input"), tokens.get("cache").get("read"), tokens.get("cache").get("write")])
+fn usage(info: Json) -> Usage {
+    let tokens = info.get("tokens");
+    let cache = tokens.get("cache");
+    let usage = Usage::exclusive([tokens.get("input"), cache.get("read"), cache.get("write"), tokens.get("output")]);
+    // Only some versions count reasoning apart from the output, which shows in their total.
+    let is_apart =
+        tokens.get("total").int().is_some_and(|total| total > i64::from(usage.input) + i64::from(usage.output));
+    usage.with_thinking(if is_apart { tokens.get("reasoning") } else { Json::ABSENT }).with_cost(info.get("cost"))
 }
 
 /// Makes a value the current record. A row has no address in a file, so it is copied to the session's store.

@@ -14,6 +14,9 @@ const BRANCH_LEAD: &str =
 
 impl Pi {
     pub(super) fn entry(&mut self, kind: &str, record: Json, parent: Option<NodeId>, out: &mut Builder) {
+        if matches!(kind, "compaction" | "branch_summary" | "usage") {
+            out.about().side_usage += reply::usage(record);
+        }
         match kind {
             "message" => self.message(record.get("message"), parent, out),
             "custom_message" => self.say(custom_message(record), out),

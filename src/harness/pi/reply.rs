@@ -6,7 +6,7 @@ use crate::api::block_text;
 use crate::harness::tools::Tools;
 use crate::harness::tree::{NodeId, Tree};
 use crate::session::{
-    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, ThreadId, Tool, fingerprint,
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, ThreadId, Tool, Usage, fingerprint,
 };
 use crate::text::json::Json;
 
@@ -65,18 +65,24 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
 
 fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
     let api = message.get("api").word();
-    let usage = message.get("usage");
     let id = message.get("responseId");
     Request {
         model: out.intern(&[message.get("provider").word(), message.get("model").word()].join("/")),
         api: out.intern(api),
         carries_flag: carries_flag(api),
         answer,
-        input_tokens: Request::tokens(["input", "cacheRead", "cacheWrite"].map(|key| usage.get(key))),
+        usage: usage(message),
         response: if id.is_string() { fingerprint(id.escaped()) } else { 0 },
         time: message.get("timestamp").int().unwrap_or(0),
         ..Request::default()
     }
+}
+
+/// Of a reply, or of an entry that a request outside the conversation led to.
+pub fn usage(record: Json) -> Usage {
+    let counts = record.get("usage");
+    Usage::exclusive(["input", "cacheRead", "cacheWrite", "output"].map(|key| counts.get(key)))
+        .with_cost(counts.get("cost").get("total"))
 }
 
 /// Whether pi turns `isError` into anything that the model can see on this API.

@@ -155,7 +155,7 @@ impl Conversation {
         if let Some(request) = out.request_mut(number) {
             request.answer = known.answer;
             request.stop = known.stop;
-            request.input_tokens = known.input_tokens;
+            request.usage = known.usage;
             request.response = known.response;
         }
         for block in

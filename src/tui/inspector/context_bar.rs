@@ -33,8 +33,8 @@ impl Shares {
             bytes[item.share() as usize] += u64::from(item.size);
         }
         let requests = session[thread].requests();
-        let peak = requests.iter().map(|request| request.input_tokens).max().unwrap_or(0);
-        Self { bytes, tokens: session[thread].request(request).map_or(0, |request| request.input_tokens), peak }
+        let peak = requests.iter().map(|request| request.usage.input).max().unwrap_or(0);
+        Self { bytes, tokens: session[thread].request(request).map_or(0, |request| request.usage.input), peak }
     }
 
     pub fn line(&self, scene: &Scene, width: usize) -> Line<'static> {

@@ -1,0 +1,114 @@
+//! Tokens and cost, as the provider or the harness reported them. Nothing here is estimated or priced.
+
+use std::ops::AddAssign;
+
+use foldhash::HashSet;
+
+use super::{Session, ThreadId};
+use crate::text::json::Json;
+
+/// Of one request. A count that was not reported is 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    /// All that the model read, cached tokens included.
+    pub input: u32,
+    /// The part of the input that was read from the cache.
+    pub cached: u32,
+    /// The part of the input that was written to the cache.
+    pub cache_written: u32,
+    /// Thinking included.
+    pub output: u32,
+    /// In US dollars.
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// From a provider whose count of input includes the cached tokens.
+    pub fn inclusive([input, cached, cache_written, output]: [Json; 4]) -> Self {
+        Self {
+            input: count(input),
+            cached: count(cached),
+            cache_written: count(cache_written),
+            output: count(output),
+            cost: None,
+        }
+    }
+
+    /// From a provider whose count of input leaves out what it read from the cache and wrote to it.
+    pub fn exclusive(counts: [Json; 4]) -> Self {
+        let usage = Self::inclusive(counts);
+        Self { input: usage.input + usage.cached + usage.cache_written, ..usage }
+    }
+
+    /// For a provider that counts thinking apart from the output.
+    pub fn with_thinking(self, thinking: Json) -> Self {
+        Self { output: self.output.saturating_add(count(thinking)), ..self }
+    }
+
+    pub fn with_cost(self, cost: Json) -> Self {
+        Self { cost: dollars(cost), ..self }
+    }
+}
+
+/// Bounded, so that a damaged count cannot overflow a sum of three.
+fn count(tokens: Json) -> u32 {
+    const MAX_TOKENS: u32 = 1 << 30;
+    tokens.float().map_or(0, |count| (count as u32).min(MAX_TOKENS))
+}
+
+pub fn dollars(cost: Json) -> Option<f64> {
+    cost.float().filter(|cost| cost.is_finite() && *cost >= 0.0)
+}
+
+/// The [`Usage`] of many requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub input: u64,
+    pub cached: u64,
+    pub cache_written: u64,
+    pub output: u64,
+    pub cost: Option<f64>,
+}
+
+impl AddAssign<Usage> for Totals {
+    fn add_assign(&mut self, usage: Usage) {
+        self.input += u64::from(usage.input);
+        self.cached += u64::from(usage.cached);
+        self.cache_written += u64::from(usage.cache_written);
+        self.output += u64::from(usage.output);
+        if let Some(cost) = usage.cost {
+            *self.cost.get_or_insert_default() += cost;
+        }
+    }
+}
+
+impl FromIterator<Usage> for Totals {
+    fn from_iter<I: IntoIterator<Item = Usage>>(usages: I) -> Self {
+        let mut totals = Self::default();
+        usages.into_iter().for_each(|usage| totals += usage);
+        totals
+    }
+}
+
+impl Session {
+    /// Of one thread's requests, or of the whole session. A response that several threads repeat counts once.
+    pub fn usage(&self, only: Option<ThreadId>) -> Totals {
+        let mut totals = if only.is_none() { self.about.side_usage } else { Totals::default() };
+        let mut counted = HashSet::default();
+        for (_, thread) in self.threads().filter(|&(id, _)| only.is_none_or(|only| only == id)) {
+            for request in thread.requests() {
+                if request.response == 0 || counted.insert((request.response, request.usage.input)) {
+                    totals += request.usage;
+                }
+            }
+        }
+        let covers_session = only.is_none() || self.threads.len() == 1;
+        if !covers_session {
+            return totals;
+        }
+        let stated = self.about.stated_usage;
+        let requests_lack_tokens = totals.input == self.about.side_usage.input || totals.input == 0;
+        let tokens = if requests_lack_tokens && stated.input > 0 { stated } else { totals };
+        Totals { cost: stated.cost.or(totals.cost), ..tokens }
+    }
+}
