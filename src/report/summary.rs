@@ -121,7 +121,7 @@ impl Postmortem<'_> {
             all if all == seen => "Every request was seen as it was sent, so what the model got is exact.".into(),
             all => format!("Of {all} requests, the inputs show {seen} as sent. The rest are {derived}"),
         }];
-        caveats.extend(self.session.about.caveats.iter().map(|&caveat| caveat.to_owned()));
+        caveats.extend(self.session.about.caveats.iter().map(str::to_owned));
         caveats.extend(self.session.unknown_caveat());
         if self.threads().count() < self.session.threads().count() {
             caveats.push("This report covers one of the session's agents.".into());

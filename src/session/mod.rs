@@ -4,6 +4,7 @@
 
 mod body;
 mod builder;
+mod caveats;
 mod draft;
 mod item;
 mod links;
@@ -16,7 +17,7 @@ mod timeline;
 mod trace;
 mod usage;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,7 @@ use foldhash::{HashMap, HashSet};
 
 pub use body::Part;
 pub use builder::{Builder, Place};
+pub use caveats::Caveats;
 pub use draft::Draft;
 pub use item::{Axis, Caller, Cut, Gate, Item, ItemId, Kind, Marks, Name, Origin, Role, Screen, Share, Status, Tool};
 pub use mirror::Mirror;
@@ -48,7 +50,7 @@ pub struct About {
     pub cwd: Option<String>,
     pub version: Option<String>,
     /// What this log cannot tell, one sentence each. Every view repeats them.
-    pub caveats: BTreeSet<&'static str>,
+    pub caveats: Caveats,
     /// Whether a capture holds every request, so that text found nowhere was certainly not sent.
     pub fully_captured: bool,
     /// Whether a capture lost requests, which may have held any text.

@@ -285,7 +285,7 @@ mod tests {
         assert_eq!((session[notice].axis, session.fate(notice)), (Axis::Notification, Fate::Never));
         assert_eq!(session.fate(find(&session, "by nobody")), Fate::Never);
         assert_eq!(session.unknown(), 0);
-        assert_eq!(Vec::from_iter(session.about.caveats), [COMPACTED, STREAM]);
+        assert_eq!(Vec::from_iter(session.about.caveats.iter()), [COMPACTED, STREAM]);
     }
 
     #[test]

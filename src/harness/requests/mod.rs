@@ -73,7 +73,7 @@ impl Reader for Requests {
             Line::Unknown if self.wanted.is_none() => _ = out.unknown("record", record),
             Line::Event | Line::Unknown | Line::Bookkeeping => {}
         }
-        out.about().caveats.extend(&self.file.caveats);
+        out.about().caveats.extend(self.file.caveats.iter().copied());
         let is_whole = !out.about().caveats.contains(PARTIAL) && out.session().unknown() == 0;
         out.about().fully_captured = is_whole && !self.traffic.exchanges.is_empty();
     }
