@@ -15,7 +15,7 @@ use crate::text::json::Json;
 pub struct BlockId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct MessageId(u32);
+pub struct MessageId(u32);
 
 /// The default is the empty list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ pub struct List(u32);
 
 /// What the elements of a list are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Element {
+pub enum Element {
     Instructions,
     Tool,
     Input,
@@ -82,7 +82,7 @@ impl std::ops::Index<BlockId> for Lists {
 }
 
 impl Lists {
-    pub(super) fn decode(&mut self, element: Element, value: Json, store: &Store) -> MessageId {
+    pub fn decode(&mut self, element: Element, value: Json, store: &Store) -> MessageId {
         let key = (element, fingerprint(value.raw()));
         if let Some(&known) = self.decoded.get(&key) {
             return known;
@@ -123,7 +123,7 @@ impl Lists {
         })
     }
 
-    pub(super) fn push(&mut self, parent: List, message: MessageId) -> List {
+    pub fn push(&mut self, parent: List, message: MessageId) -> List {
         let first = self.node(parent).first_child;
         if first == List::default() {
             let list = self.push_unshared(parent, message);

@@ -30,6 +30,10 @@ impl Conversation {
         Self { id, thread, ..Self::default() }
     }
 
+    pub fn thread(&self) -> Option<ThreadId> {
+        self.thread
+    }
+
     pub fn messages(&self) -> List {
         self.lists[2]
     }
@@ -118,7 +122,7 @@ impl Conversation {
             };
             out.exclude(id, why, None);
         }
-        let in_place = reused.is_sorted_by_key(|id| id.map_or(usize::MAX, ItemId::index));
+        let in_place = self.slots[index].iter().rev().take(tail.len()).rev().is_sorted_by_key(|&(_, id)| id);
         in_place && (index == 2 || tail.is_empty())
     }
 
@@ -129,7 +133,10 @@ impl Conversation {
             false => own.call_id == lists[call].call_id,
         };
         let call = (own.kind == Kind::ToolResult).then(|| self.calls.iter().position(answers)).flatten();
-        let id = out.add(draft.about(call.map(|at| self.calls.remove(at).1)));
+        let call = call.map(|at| self.calls.remove(at).1);
+        // A trace has a tool's own record of its result before any request holds that.
+        let known = call.and_then(|call| out.session().result_of(call));
+        let id = known.unwrap_or_else(|| out.add(draft.about(call)));
         if own.kind == Kind::ToolCall {
             // An id that comes again, or none at all, belongs to the newer call once the talk has gone on.
             let request = out.session()[id].request();
