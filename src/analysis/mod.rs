@@ -4,14 +4,19 @@
 
 mod calls;
 pub mod claims;
+pub mod compactions;
 pub mod delivery;
+pub mod diff;
 mod failure;
+pub mod growth;
 mod history;
+pub mod hooks;
 mod moment;
 pub mod naming;
 pub mod outcome;
 mod past;
 mod recovery;
+pub mod sources;
 mod terms;
 pub mod tools;
 pub mod turns;

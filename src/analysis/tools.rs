@@ -138,7 +138,8 @@ fn count(session: &Session, call: ItemId, has_failed: bool, tool: &mut ToolUse) 
     }
 }
 
-fn merge(ranges: &mut Vec<Range<u32>>) {
+/// Sorts ranges, and joins those that touch.
+pub(super) fn merge(ranges: &mut Vec<Range<u32>>) {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {
         let touches = later.start <= earlier.end;

@@ -3,9 +3,9 @@
 //! Text from the log stands only in code spans. Escapes would not do: trackers make links and mentions of plain text.
 
 use super::findings::{Family, subjects};
-use super::growth::growth;
 use super::summary::{TOOL_COLUMNS, ToolRow, basis};
 use super::{MAX_PLACES, Postmortem};
+use crate::analysis::growth::growth;
 use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::{counted, thousands};

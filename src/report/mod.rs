@@ -6,7 +6,6 @@
 mod audit;
 pub mod file;
 mod findings;
-mod growth;
 pub mod html;
 pub mod markdown;
 mod outline;

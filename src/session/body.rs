@@ -37,6 +37,7 @@ pub(super) struct Body {
     pub source: Option<Source>,
     pub time: Option<Millis>,
     pub exit_code: Option<i32>,
+    pub duration: Option<u32>,
 }
 
 impl Body {
@@ -62,6 +63,7 @@ pub(super) struct Bodies {
 const HAS_TIME: u64 = 1 << PARTS;
 const HAS_EXIT_CODE: u64 = 2 << PARTS;
 const HAS_SOURCE: u64 = 4 << PARTS;
+const HAS_DURATION: u64 = 8 << PARTS;
 const CODINGS: [Coding; 3] = [Coding::Plain, Coding::Escaped, Coding::Value];
 const LITERAL: u64 = 3;
 /// The address that an item's first is a difference from: the start of the first file.
@@ -74,7 +76,8 @@ impl Bodies {
         let has_source = body.source.map_or(0, |_| HAS_SOURCE);
         let has_time = body.time.map_or(0, |_| HAS_TIME);
         let has_exit_code = body.exit_code.map_or(0, |_| HAS_EXIT_CODE);
-        self.put(present | has_source | has_time | has_exit_code);
+        let has_duration = body.duration.map_or(0, |_| HAS_DURATION);
+        self.put(present | has_source | has_time | has_exit_code | has_duration);
         if let Some(source) = body.source {
             self.put(source.pack());
         }
@@ -84,6 +87,9 @@ impl Bodies {
         }
         if let Some(code) = body.exit_code {
             self.put_signed(code.into());
+        }
+        if let Some(millis) = body.duration {
+            self.put(millis.into());
         }
         let mut previous = ORIGIN;
         for text in body.parts.iter().flatten() {
@@ -136,6 +142,7 @@ impl Bodies {
             source: (present & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next())),
             time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(self.epoch.unwrap_or(0))),
             exit_code: (present & HAS_EXIT_CODE != 0).then(|| numbers.signed() as i32),
+            duration: (present & HAS_DURATION != 0).then(|| numbers.next() as u32),
             ..Body::default()
         };
         let mut address = ORIGIN;
@@ -213,6 +220,11 @@ impl Session {
     /// The exit code that the harness knew for a result, whether or not it told anyone.
     pub fn exit_code(&self, id: ItemId) -> Option<i32> {
         self.bodies.unpack(self[id].body, |_| false).exit_code
+    }
+
+    /// How many milliseconds a hook ran, on the one item of that run which has the time.
+    pub fn duration(&self, id: ItemId) -> Option<u32> {
+        self.bodies.unpack(self[id].body, |_| false).duration
     }
 
     /// All that is stored of the item, details included.

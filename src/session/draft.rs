@@ -170,6 +170,11 @@ impl<'a> Draft<'a> {
         self
     }
 
+    pub fn duration(mut self, millis: Option<i64>) -> Self {
+        self.body.duration = millis.and_then(|millis| millis.try_into().ok());
+        self
+    }
+
     pub fn mark(self, marks: Marks) -> Self {
         self.mark_if(true, marks)
     }

@@ -291,6 +291,12 @@ bitflags::bitflags! {
         const OUTCOME = 1 << 19;
         /// A line of a server's log.
         const SERVER_LOG = 1 << 20;
+        /// The first record of one run of a hook.
+        const HOOK_RUN = 1 << 21;
+        /// A record about a hook whose text is no output of its own: progress, or what another item holds too.
+        const NO_OUTPUT = 1 << 22;
+        /// A tool that is not in the request's own list. The model gets its definition only by searching for it.
+        const DEFERRED = 1 << 23;
         /// Its content has an image, a document or audio as a part of its own. See [`Text::media`](super::Text::media).
         const MEDIA = 1 << 28;
         /// The request that delivered it had its text and not its media.

@@ -3,7 +3,7 @@
 use super::{Caller, ItemId, Kind, Name, Origin, Role, Session};
 
 /// The names that every session starts with. The constants below are positions in this list.
-pub(super) const BUILT_IN_NAMES: [&str; 5] = ["", "user", "model", "system prompt", "harness"];
+pub(super) const BUILT_IN_NAMES: [&str; 6] = ["", "user", "model", "system prompt", "harness", "tool definitions"];
 const USER: Source = Source { origin: Origin::User, name: Name::at(1) };
 const MODEL: Source = Source { origin: Origin::Model, name: Name::at(2) };
 const SYSTEM_PROMPT: Source = Source { origin: Origin::Harness, name: Name::at(3) };
@@ -17,6 +17,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// The definitions of all tools but those of MCP servers, where they are counted together.
+    pub const TOOL_DEFINITIONS: Self = Self { origin: Origin::Harness, name: Name::at(5) };
+
     /// As one number, for a packed body.
     pub(super) fn pack(self) -> u64 {
         (self.name.index() * Origin::ALL.len() + self.origin as usize) as u64

@@ -75,11 +75,12 @@ pub fn spans(stays: &[Range<u32>]) -> String {
 }
 
 /// A count of tokens: `912`, `12.4k`, `1.05M`.
-pub fn thousands(count: u32) -> String {
-    match count {
-        0..1_000 => count.to_string(),
-        1_000..1_000_000 => format!("{:.1}k", f64::from(count) / 1e3),
-        _ => format!("{:.2}M", f64::from(count) / 1e6),
+pub fn thousands(count: impl Into<u64>) -> String {
+    match count.into() {
+        count @ 0..1_000 => count.to_string(),
+        count @ 1_000..1_000_000 => format!("{:.1}k", count as f64 / 1e3),
+        count @ 1_000_000..1_000_000_000 => format!("{:.2}M", count as f64 / 1e6),
+        count => format!("{:.2}B", count as f64 / 1e9),
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! Words that quote the log are untrusted text: each medium makes them safe, and a report redacts them.
 
+pub mod diff;
 pub mod findings;
 pub mod item;
 mod sides;
+pub mod sources;
 pub mod summary;
 pub mod tools;
 

@@ -3,8 +3,8 @@
 use crate::analysis::claims::{Judgement, Standing};
 use crate::analysis::delivery::{Told, When, told};
 use crate::analysis::turns::{CheckResult, LastCheck, Turn};
-use crate::analysis::{Analysis, Failure, Then};
-use crate::session::{ItemId, Kind, Session, ThreadId, Why};
+use crate::analysis::{Analysis, Failure, Then, compactions};
+use crate::session::{ItemId, Kind, Session, ThreadId};
 use crate::text::brief::{counted, excerpt};
 
 pub struct Summary<'a> {
@@ -23,7 +23,7 @@ impl<'a> Summary<'a> {
         let mut summary = Self { requests: 0, calls: 0, compactions: 0, failures: Vec::new(), turns: Vec::new() };
         for (id, thread) in session.threads().filter(|&(id, _)| only.is_none_or(|only| only == id)) {
             summary.requests += thread.requests().len();
-            summary.compactions += compactions(session, id);
+            summary.compactions += compactions::exits(session, id).len();
             for items in thread.items().chunk_by(|_, &next| session[next].kind != Kind::Prompt) {
                 let turn = analysis.turn(session, items[0]);
                 let claims =
@@ -63,13 +63,6 @@ impl<'a> Summary<'a> {
         };
         format!("{}: {}{untold}", self.failures.len(), fates.join(" · "))
     }
-}
-
-fn compactions(session: &Session, thread: ThreadId) -> usize {
-    let exits = session.timeline().departures(thread).iter().filter(|exit| exit.why == Why::Compacted);
-    let mut causes: Vec<_> = exits.map(|exit| (exit.request, exit.by)).collect();
-    causes.dedup();
-    causes.len()
 }
 
 /// The `then` field of the output.

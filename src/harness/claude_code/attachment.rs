@@ -6,7 +6,7 @@ use super::conversation::Conversation;
 use super::hook::Output;
 use super::markup;
 use crate::api::content_text;
-use crate::session::{Axis, Builder, Draft, Kind, Marks, Origin, Part, Role, Screen, Text, fingerprint};
+use crate::session::{Axis, Builder, Draft, Kind, Marks, Origin, Part, Role, Screen, Text, Tool, fingerprint};
 use crate::text::json::Json;
 
 const UNSEEN: &str = "Claude Code adds this for the model, and never draws it.";
@@ -167,6 +167,7 @@ fn described<'a>(kind: &'a str, attachment: Json, rendered: Json) -> Option<Outp
         }
         "file" | "directory" | "compact_file_reference" | "pdf_reference" | "selected_lines_in_ide" => {
             let name = attachment.get("displayPath").or(attachment.get("filename")).or(attachment.get("path"));
+            let draft = if kind == "file" { draft.tool(Tool::Read, attachment.get("filename")) } else { draft };
             draft.screen(Screen::Shown).with(Part::Screen, name).because("The screen shows only the file's name.")
         }
         "mcp_instructions_delta" => {

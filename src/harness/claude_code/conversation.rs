@@ -10,7 +10,7 @@ use super::launches::Launches;
 use super::queue::Queue;
 use super::reply::Replies;
 use super::view::View;
-use crate::session::{Axis, Builder, Draft, ItemId, Part, Screen, ThreadId};
+use crate::session::{Axis, Builder, Draft, ItemId, Marks, Part, Screen, ThreadId};
 use crate::text::json::Json;
 
 const STARTS_MIDWAY: &str = "The log starts in mid-conversation, so its requests held earlier messages too.";
@@ -79,8 +79,10 @@ impl Conversation {
             "attachment" => self.attachment(record, out),
             "system" => self.notice(record, request, out),
             "progress" => {
-                self.hook_runs.note(record.get("data"), record.get("toolUseID"));
-                self.add(progress(record.get("data")), out);
+                let data = record.get("data");
+                let draft =
+                    self.hook_runs.note(data, data.get("hookEvent").word(), record.get("toolUseID"), progress(data));
+                self.add(draft, out);
             }
             _ => _ = out.unknown(kind, record),
         }
@@ -103,7 +105,7 @@ impl Conversation {
 
 fn progress(data: Json) -> Draft {
     let output = data.get("output");
-    let draft = Draft::bookkeeping("progress", data).axis(Axis::Notification);
+    let draft = Draft::bookkeeping("progress", data).axis(Axis::Notification).mark(Marks::NO_OUTPUT);
     let draft = draft.because("Progress of a running tool or hook, which is never sent.");
     let draft = from_hook(draft, own_command(data).unwrap_or_default());
     match output.is_string() {

@@ -53,11 +53,13 @@ impl Conversation {
                 self.failed_hook = fingerprint(hook.get("toolUseID").escaped());
                 (failure(hook.get("stderr").or(content)).with(Part::Details, hook.get("stdout")), None)
             }
-            "hook_cancelled" | "hook_permission_decision" => (Draft::bookkeeping("", hook), None),
+            "hook_cancelled" | "hook_permission_decision" => {
+                (Draft::bookkeeping("", hook).mark(Marks::NO_OUTPUT), None)
+            }
             _ => return None,
         };
         let draft = from_hook(draft, self.hook_runs.name(hook));
-        self.hook_runs.note(hook, hook.get("toolUseID"));
+        let draft = self.hook_runs.note(hook, event, hook.get("toolUseID"), draft);
         let code = hook.get("exitCode").int().filter(|&code| code != 0);
         let draft = draft.name(format!("{} hook", name.text())).exit_code(code);
         Some(Output { draft: draft.with(Part::Subject, hook.get("command")), sent })
@@ -87,6 +89,12 @@ impl Conversation {
         for text in summary.get("hookAdditionalContext").elements().chain(stop_reason) {
             self.add(from_its_hook(echo(text), text), out);
         }
+        for hook in hooks.elements() {
+            let Some(command) = own_command(hook) else { continue };
+            let draft = from_hook(Draft::bookkeeping(by_event("Stop"), "").because("The hook ran."), command);
+            let draft = self.hook_runs.note(hook, "Stop", summary.get("toolUseID"), draft);
+            self.add(draft, out);
+        }
     }
 }
 
@@ -112,7 +120,10 @@ pub fn failure<'a>(text: Json) -> Draft<'a> {
 }
 
 fn echo<'a>(text: Json) -> Draft<'a> {
-    Draft::bookkeeping("", text).screen(Screen::Shown).because("The summary draws what another record holds.")
+    Draft::bookkeeping("", text)
+        .screen(Screen::Shown)
+        .mark(Marks::NO_OUTPUT)
+        .because("The summary draws what another record holds.")
 }
 
 /// A hook whose output is not sent as such. If that is JSON, other attachments hold what it asked for.
@@ -128,7 +139,9 @@ pub fn success<'a>(hook: Json, out: &mut Builder) -> Draft<'a> {
         out.amend(call, |draft| draft.with(Part::Details, specific.get("updatedInput")).because(reason));
     }
     if orders.get("additionalContext").is_empty() || specific.get("additionalContext").exists() {
-        return draft.because("This output of a hook is neither drawn nor sent.");
+        // Orders in JSON are carried out, and other records hold whatever text came of them.
+        let is_orders = stdout.text().trim_start().starts_with('{');
+        return draft.mark_if(is_orders, Marks::NO_OUTPUT).because("This output of a hook is neither drawn nor sent.");
     }
     let reason = "The hook put additionalContext outside hookSpecificOutput, where Claude Code ignores it.";
     draft.unmark(Marks::ROUTINE).mark(Marks::FOR_MODEL).because(reason)

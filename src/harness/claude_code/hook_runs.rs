@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::harness::escaped::between;
-use crate::session::{Draft, Origin, fingerprint};
+use crate::session::{Draft, Marks, Origin, fingerprint};
 use crate::text::json::{Document, Json, unescape_into};
 
 /// The records of one event's hooks stand together, so a few are enough.
@@ -18,22 +18,29 @@ struct Run {
     command: String,
     /// The fingerprints of the strings in its JSON output.
     printed: Vec<u64>,
+    is_timed: bool,
 }
 
 #[derive(Default)]
 pub struct HookRuns(VecDeque<Run>);
 
 impl HookRuns {
-    /// Takes note of a record that may name a hook's command.
-    pub fn note(&mut self, hook: Json, occasion: Json) {
-        let Some(command) = own_command(hook) else { return };
+    /// Takes note of a record that may name a hook's command. Several records can be about one run, and only the first
+    /// item counts it, as only one has its time.
+    pub fn note<'a>(&mut self, hook: Json, event: &str, occasion: Json, draft: Draft<'a>) -> Draft<'a> {
+        let Some(command) = own_command(hook) else { return draft };
+        let occasion = fingerprint(occasion.escaped());
+        let mut earlier =
+            self.0.iter().filter(|run| run.occasion == occasion && run.event == event && run.command == command);
+        let is_new = earlier.clone().next().is_none();
+        let millis = hook.get("durationMs").int().filter(|_| !earlier.any(|run| run.is_timed));
         let stdout = hook.get("stdout");
         let output = stdout.mentions("{").then(|| Document::parse(stdout.text().as_bytes())).flatten();
         let strings = output.iter().flat_map(|output| output.root().strings());
         let printed = strings.map(print).collect();
-        let event = hook.get("hookEvent").text().into_owned();
         self.0.truncate(MAX_REMEMBERED);
-        self.0.push_front(Run { event, occasion: fingerprint(occasion.escaped()), command, printed });
+        self.0.push_front(Run { event: event.to_owned(), occasion, command, printed, is_timed: millis.is_some() });
+        draft.mark_if(is_new, Marks::HOOK_RUN).duration(millis)
     }
 
     /// The command of the hook that an attachment is from, or else its event.

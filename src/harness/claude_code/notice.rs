@@ -65,9 +65,12 @@ fn untyped_notice<'a>(content: Json) -> Draft<'a> {
         ["] failed with ", "] completed successfully"].iter().find_map(|end| quoted_command(content, " [", end));
     let of_hook = || from_hook(shown("hook", content), command.unwrap_or_else(|| "hook".into()));
     if content.starts_with("Running ") || content.mentions("] completed successfully") {
-        of_hook().screen(Screen::Collapsed).mark(Marks::ROUTINE)
+        of_hook()
+            .screen(Screen::Collapsed)
+            .mark(Marks::ROUTINE | Marks::NO_OUTPUT)
+            .mark_if(!content.starts_with("Running "), Marks::HOOK_RUN)
     } else if code.is_some() {
-        of_hook().status(Status::Failed).exit_code(code).because(super::hook::FAILED)
+        of_hook().status(Status::Failed).exit_code(code).mark(Marks::HOOK_RUN).because(super::hook::FAILED)
     } else {
         shown("notice", content)
     }

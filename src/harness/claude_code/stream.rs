@@ -107,7 +107,7 @@ fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {
         },
     };
     let name = record.get("hook_name").text();
-    from_hook(draft.name(format!("{name} hook")).screen(Screen::Unknown), by_event(&name))
+    from_hook(draft.name(format!("{name} hook")).mark(Marks::HOOK_RUN).screen(Screen::Unknown), by_event(&name))
 }
 
 fn perhaps_sent<'a>(output: Json) -> Draft<'a> {

@@ -7,6 +7,7 @@ use super::{Version, calls};
 use crate::harness::escaped::number_after;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Text, fingerprint};
 use crate::text::json::{Document, Json};
+use crate::text::time::Millis;
 
 /// The first versions that send each hook's context, and the first that puts a postToolUse hook's into the result.
 const SESSION_START_SENT: Version = Version([1, 0, 11]);
@@ -19,6 +20,8 @@ const MAX_WAITING: usize = 256;
 pub struct Hooks {
     /// Whether a hook has had the chance to change the arguments of the open calls.
     saw_calls: bool,
+    /// The hook that began last, and when.
+    started: Option<(u64, Millis)>,
     /// These come before their call's result, and do not name the call.
     after_calls: Vec<AfterCall>,
     /// For the next user message: what hooks added to it or made of it, and the reason why a hook blocked the stop.
@@ -40,7 +43,8 @@ pub struct AfterCall {
 }
 
 impl Hooks {
-    pub fn start(&mut self, data: Json) {
+    pub fn start(&mut self, data: Json, time: Option<Millis>) {
+        self.started = time.map(|time| (fingerprint(data.get("hookInvocationId").escaped()), time));
         let kind = data.get("hookType").word();
         let input = data.get("input");
         self.saw_calls |= kind == "preToolUse";
@@ -81,7 +85,11 @@ pub fn context<'a>(hook: &'a str, text: impl Into<Text>) -> Draft<'a> {
 /// Turns the record of a hook's end into the context that it meant for the model, which never got it.
 pub fn undelivered(end: ItemId, text: Text, out: &mut Builder) {
     out.amend(end, |draft| {
-        let draft = draft.kind(Kind::Injection).with(Part::Content, text).unmark(Marks::ROUTINE).mark(Marks::FOR_MODEL);
+        let draft = draft
+            .kind(Kind::Injection)
+            .with(Part::Content, text)
+            .unmark(Marks::ROUTINE | Marks::NO_OUTPUT)
+            .mark(Marks::FOR_MODEL);
         draft.because("The hook meant this for the model, and this version of Copilot CLI does not pass it on.")
     });
 }
@@ -90,8 +98,10 @@ pub fn end(data: Json, talk: &mut Conversation, version: Version, out: &mut Buil
     let kind = data.get("hookType").word();
     let output = data.get("output");
     let added = Some(output.get("additionalContext")).filter(|added| !added.is_empty());
-    let record = out.add(from_hook(record_of(kind, data), kind));
     let invocation = fingerprint(data.get("hookInvocationId").escaped());
+    let started = talk.hooks.started.take().filter(|&(started, _)| started == invocation);
+    let millis = started.zip(out.place.time).map(|((_, start), end)| end.saturating_sub(start));
+    let record = out.add(from_hook(record_of(kind, data), kind).mark(Marks::HOOK_RUN).duration(millis));
     let print = |text: Json| text.is_string().then(|| fingerprint(text.escaped()));
     if let Some(hook) = talk.hooks.after_calls.iter_mut().rfind(|hook| hook.invocation == invocation) {
         hook.replaced = output.get("modifiedResult").exists() && !output.get("modifiedResult").is_false();
@@ -118,7 +128,9 @@ pub fn end(data: Json, talk: &mut Conversation, version: Version, out: &mut Buil
 
 fn record_of<'a>(kind: &'a str, data: Json) -> Draft<'a> {
     if !data.get("success").is_false() {
-        return Draft::bookkeeping(kind, data.get("output")).because("The end of a hook, which is not shown.");
+        return Draft::bookkeeping(kind, data.get("output"))
+            .mark(Marks::NO_OUTPUT)
+            .because("The end of a hook, which is not shown.");
     }
     let error = data.get("error").get("message").or(data.get("error"));
     let draft = Draft::new(Kind::Note, error).name(kind).exit_code(number_after(error.escaped(), "failed with code "));

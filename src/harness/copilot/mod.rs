@@ -135,7 +135,7 @@ impl Copilot {
             "tool.user_requested" => talk.shells.user_requested(data),
             "tool.execution_complete" => result::read(data, talk, &self.agents, self.version, out),
             "permission.completed" => calls::decided(data, out),
-            "hook.start" => talk.hooks.start(data),
+            "hook.start" => talk.hooks.start(data, out.place.time),
             "hook.end" => hooks::end(data, talk, self.version, out),
             "skill.invoked" => talk.skills.invoked(data, out),
             "skill.context_delivered" | "skill.context_delivered_ref" => skills::delivered(data, talk, out),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
+use crate::analysis::growth::{SHARES, Size, growth};
 use crate::report::Postmortem;
-use crate::report::growth::{SHARES, Size, growth};
 use crate::rules::Level;
 use crate::session::{ItemId, Share, ThreadId, Why};
 use crate::text::brief::thousands;

@@ -4,7 +4,11 @@ use crate::session::{Request, Session, Share, ThreadId};
 
 pub const SHARES: [Share; 5] = [Share::System, Share::Tools, Share::Talk, Share::Results, Share::Hidden];
 /// A rule of thumb for English and code.
-const BYTES_PER_TOKEN: i64 = 4;
+const BYTES_PER_TOKEN: u64 = 4;
+
+pub fn estimate_tokens(bytes: u64) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -38,11 +42,10 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
             }
         }
     }
-    let mut bytes = [0; SHARES.len()];
+    let mut bytes = [0_i64; SHARES.len()];
     let size = |(number, request): (u32, &Request)| {
         bytes.iter_mut().zip(changes[number as usize]).for_each(|(sum, change)| *sum += change);
-        let estimated =
-            bytes.map(|bytes| u32::try_from((bytes + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN).unwrap_or(u32::MAX));
+        let estimated = bytes.map(|bytes| u32::try_from(estimate_tokens(bytes as u64)).unwrap_or(u32::MAX));
         Size { request: number, estimated, reported: request.usage.input }
     };
     (1..).zip(thread.requests()).map(size).collect()
@@ -51,14 +54,14 @@ pub fn growth(session: &Session, id: ThreadId) -> Vec<Size> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::{Builder, Draft, Kind, Why};
+    use crate::session::{Builder, Draft, Kind, Usage, Why};
 
     #[test]
     fn a_context_grows_by_what_enters_and_shrinks_by_what_leaves() {
         let mut session = Session::default();
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
         out.push(Draft::new(Kind::Prompt, "12345678"));
-        out.request(Request { usage: crate::session::Usage { input: 9, ..Default::default() }, ..Request::default() });
+        out.request(Request { usage: Usage { input: 9, ..Default::default() }, ..Request::default() });
         let hidden = out.push(Draft::new(Kind::Injection, "1234"));
         out.request(Request::default());
         out.exclude(hidden, Why::Removed, None);

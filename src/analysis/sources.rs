@@ -1,0 +1,128 @@
+//! Who fills a thread's context: at one request, and over all of them.
+//!
+//! Sizes are estimated from the index, so no text is read.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::Analysis;
+use super::growth::estimate_tokens;
+use super::tools::merge;
+use crate::session::{Fate, ItemId, Kind, Origin, Presence, Role, Screen, Session, Share, Source, ThreadId};
+
+/// What one source put into the context.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceUse {
+    pub source: Source,
+    /// Whether the user could see none of it.
+    pub is_hidden: bool,
+    /// In the order read: those that were sent or may be, and those that show a failure.
+    pub items: Vec<ItemId>,
+    /// The requests that held any of it, ascending.
+    pub requests: Vec<Range<u32>>,
+    /// In the request that was asked about.
+    pub tokens: u64,
+    /// The part of that which was added unseen. The system prompt and the tools' definitions are not counted.
+    pub hidden_tokens: u64,
+    /// In the last request that held any of it.
+    pub last_tokens: u64,
+    /// Added up over all requests.
+    pub total_tokens: u64,
+    pub failed: usize,
+}
+
+impl SourceUse {
+    pub fn request_count(&self) -> usize {
+        self.requests.iter().map(Range::len).sum()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub thread: ThreadId,
+    pub request: u32,
+    /// The largest in that request first, and then by their totals.
+    pub list: Vec<SourceUse>,
+}
+
+impl Sources {
+    /// Takes time linear in the thread. One past the last request is the next one.
+    pub fn of(session: &Session, analysis: &Analysis, thread: ThreadId, request: u32) -> Self {
+        let mut members: HashMap<Source, Vec<ItemId>> = HashMap::default();
+        let mut failures: HashMap<Source, usize> = HashMap::default();
+        for &id in session[thread].items() {
+            let can_fail = !matches!(session[id].kind, Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::System);
+            let has_failed = can_fail && analysis.failure(session, id).is_some();
+            let may_be_sent = session[id].kind != Kind::Unknown && session.fate(id) != Fate::Never;
+            if may_be_sent || has_failed {
+                let source = group_of(session, id);
+                members.entry(source).or_default().push(id);
+                if has_failed {
+                    *failures.entry(source).or_default() += 1;
+                }
+            }
+        }
+        let measured = members.into_iter().map(|(source, items)| SourceUse {
+            failed: failures.get(&source).copied().unwrap_or(0),
+            ..measure(session, source, items, request)
+        });
+        let mut list: Vec<SourceUse> = measured.collect();
+        list.sort_by_key(|used| (Reverse((used.tokens, used.total_tokens)), used.items[0]));
+        Self { thread, request, list }
+    }
+
+    pub fn at_last_request(session: &Session, analysis: &Analysis, thread: ThreadId) -> Self {
+        Self::of(session, analysis, thread, session[thread].last_request())
+    }
+
+    /// Of the whole request, as far as the inputs hold its text.
+    pub fn tokens(&self) -> u64 {
+        self.list.iter().map(|used| used.tokens).sum()
+    }
+
+    /// The sources that added text to this request unseen, the largest first.
+    pub fn hidden(&self) -> Vec<&SourceUse> {
+        let mut hidden: Vec<_> = self.list.iter().filter(|used| used.hidden_tokens > 0).collect();
+        hidden.sort_by_key(|used| Reverse(used.hidden_tokens));
+        hidden
+    }
+}
+
+/// An item's source, except that definitions count together: a tool that is only on offer has put nothing there.
+pub fn group_of(session: &Session, id: ItemId) -> Source {
+    let source = session.source(id);
+    let is_definition = session[id].role == Role::Definition && source.origin == Origin::Tool;
+    if is_definition { Source::TOOL_DEFINITIONS } else { source }
+}
+
+fn measure(session: &Session, source: Source, items: Vec<ItemId>, request: u32) -> SourceUse {
+    let mut requests: Vec<Range<u32>> = Vec::new();
+    let mut total_bytes = 0;
+    for &id in &items {
+        for stay in session.timeline().requests(session[id].thread, id) {
+            total_bytes += u64::from(session[id].size) * stay.len() as u64;
+            match requests.last_mut() {
+                Some(last) if last.contains(&stay.start) => last.end = last.end.max(stay.end),
+                _ => requests.push(stay),
+            }
+        }
+    }
+    merge(&mut requests);
+    let held = |request| items.iter().copied().filter(move |&id| session.presence(id, request) == Presence::In);
+    let size = |id: ItemId| u64::from(session[id].size);
+    let is_added_unseen = |&id: &ItemId| session[id].share() == Share::Hidden;
+    let last = requests.last().map_or(0, |last| last.end - 1);
+    SourceUse {
+        source,
+        is_hidden: items.iter().all(|&id| session[id].screen == Screen::Hidden),
+        tokens: estimate_tokens(held(request).map(size).sum()),
+        hidden_tokens: estimate_tokens(held(request).filter(is_added_unseen).map(size).sum()),
+        last_tokens: estimate_tokens(held(last).map(size).sum()),
+        total_tokens: estimate_tokens(total_bytes),
+        failed: 0,
+        requests,
+        items,
+    }
+}

@@ -1,0 +1,171 @@
+//! The words for who fills the context, and for what each hook did.
+
+use crate::analysis::hooks::HookUse;
+use crate::analysis::sources::{SourceUse, Sources};
+use crate::session::{Origin, Session, Source};
+use crate::text::brief::{counted, excerpt, spans, thousands};
+
+const NAME_CHARS: usize = 48;
+/// Over the cells of [`row`].
+pub const HEADINGS: [&str; 8] = ["source", "kind", "tokens", "share", "in total", "items", "on screen", "in requests"];
+/// Over the cells of [`hook_row`].
+pub const HOOK_HEADINGS: [&str; 5] = ["hook", "runs", "failed", "time", "its output"];
+
+/// A source as a person would call it: paths are shortened, and a harness's own codes are spelt out.
+pub fn name(session: &Session, source: Source) -> String {
+    let name = &session[source.name];
+    let plain = match source.origin {
+        Origin::Harness => name.trim_end_matches("_delta").replace('_', " "),
+        Origin::ContextFile => name.split(", ").map(|path| short_path(session, path)).collect::<Vec<_>>().join(", "),
+        Origin::Hook | Origin::Extension => name.split_whitespace().map(file_name).collect::<Vec<_>>().join(" "),
+        Origin::User => "your prompts".to_owned(),
+        Origin::Model => "the model's replies".to_owned(),
+        Origin::Skill | Origin::Server | Origin::Tool => name.to_owned(),
+    };
+    excerpt(&plain, NAME_CHARS)
+}
+
+/// A path from the project's folder on, or else its last two parts.
+pub fn short_path(session: &Session, path: &str) -> String {
+    let inside = session.about.cwd.as_deref().and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
+    let tail =
+        || path.rmatch_indices(['/', '\\']).nth(1).filter(|&(at, _)| at > 0).map(|(at, _)| format!("…{}", &path[at..]));
+    let is_absolute = path.starts_with(['/', '~']) || path.contains(":\\");
+    inside.map(str::to_owned).or_else(|| tail().filter(|_| is_absolute)).unwrap_or_else(|| path.to_owned())
+}
+
+/// A word of a command line without its folders.
+fn file_name(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().filter(|name| !name.is_empty() && name.len() < word.len());
+    name.map_or(word, |name| name.trim_end_matches(['"', '\'']))
+}
+
+pub fn kind(origin: Origin) -> &'static str {
+    match origin {
+        Origin::ContextFile => "context file",
+        Origin::Server => "MCP server",
+        other => other.word(),
+    }
+}
+
+/// The cells of one source, under [`HEADINGS`].
+pub fn row(session: &Session, sources: &Sources, used: &SourceUse) -> [String; 8] {
+    let is_there = used.tokens > 0;
+    let share = match (used.tokens * 100).checked_div(sources.tokens()) {
+        _ if !is_there => String::new(),
+        Some(0) | None => "<1%".to_owned(),
+        Some(percent) => format!("{percent}%"),
+    };
+    let failed = if used.failed > 0 { format!(", {} failed", used.failed) } else { String::new() };
+    let screen = match (used.is_hidden, used.hidden_tokens) {
+        (true, _) => "hidden",
+        (false, 1..) => "partly hidden",
+        (false, 0) => "",
+    };
+    [
+        name(session, used.source),
+        kind(used.source.origin).to_owned(),
+        if is_there { thousands(used.tokens) } else { "-".to_owned() },
+        share,
+        thousands(used.total_tokens),
+        format!("{}{failed}", used.items.len()),
+        screen.to_owned(),
+        if used.requests.is_empty() { "none".to_owned() } else { spans(&used.requests) },
+    ]
+}
+
+/// What the figures are, and how they compare with the provider's count.
+pub fn caption(session: &Session, sources: &Sources) -> String {
+    let estimated =
+        format!("Request {}: about {} tokens, estimated from its text", sources.request, thousands(sources.tokens()));
+    let reported = session[sources.thread].request(sources.request).map_or(0, |request| u64::from(request.usage.input));
+    match reported {
+        0 => format!("{estimated}."),
+        _ => format!("{estimated}. The provider counted {}.", thousands(reported)),
+    }
+}
+
+/// "9 sources, about 18k tokens a request: AGENTS.md 6.1k, skill listing 4.0k, …"
+pub fn hidden_line(session: &Session, sources: &Sources) -> String {
+    const MAX_NAMED: usize = 4;
+    let hidden = sources.hidden();
+    if hidden.is_empty() {
+        return "none".into();
+    }
+    let named = hidden
+        .iter()
+        .take(MAX_NAMED)
+        .map(|used| format!("{} {}", name(session, used.source), thousands(used.hidden_tokens)));
+    let named: Vec<String> = named.chain((hidden.len() > MAX_NAMED).then(|| "…".to_owned())).collect();
+    let tokens: u64 = hidden.iter().map(|used| used.hidden_tokens).sum();
+    format!("{}, about {} tokens a request: {}", counted(hidden.len(), "source"), thousands(tokens), named.join(", "))
+}
+
+pub fn hook_name(session: &Session, hook: &HookUse) -> String {
+    name(session, Source { origin: Origin::Hook, name: hook.name })
+}
+
+/// The cells of one hook, under [`HOOK_HEADINGS`].
+pub fn hook_row(session: &Session, hook: &HookUse) -> [String; 5] {
+    let code = |(code, &times): (&i32, &usize)| match hook.exit_codes.len() {
+        1 if times == hook.failed => format!("exit {code}"),
+        _ => format!("exit {code} ×{times}"),
+    };
+    let codes: Vec<String> = hook.exit_codes.iter().map(code).collect();
+    let failed = match hook.failed {
+        0 => String::new(),
+        count if codes.is_empty() => count.to_string(),
+        count => format!("{count}: {}", codes.join(", ")),
+    };
+    [
+        hook_name(session, hook),
+        hook.runs.to_string(),
+        failed,
+        hook.millis.map(duration).unwrap_or_default(),
+        reach(hook),
+    ]
+}
+
+/// Who got a hook's output: "reached the model", "reached nobody ×3, reached the model ×1".
+pub fn reach(hook: &HookUse) -> String {
+    let reach = hook.reach;
+    let mut fates = vec![
+        (reach.nobody, "reached nobody"),
+        (reach.model, "reached the model"),
+        (reach.user_only, "reached only the user"),
+        (reach.not_model, "never reached the model"),
+        (reach.unknown, "may have reached the model"),
+    ];
+    fates.retain(|&(count, _)| count > 0);
+    match fates[..] {
+        [] => "none logged".into(),
+        [(_, words)] => words.into(),
+        _ => fates.iter().map(|(count, words)| format!("{words} ×{count}")).collect::<Vec<_>>().join(", "),
+    }
+}
+
+/// "3 hooks, 142 runs in 12.0 s; 140 failed; the output of 1 reached nobody"
+pub fn hooks_line(hooks: &[HookUse]) -> String {
+    if hooks.is_empty() {
+        return "none logged".into();
+    }
+    let runs = hooks.iter().map(|hook| hook.runs).sum();
+    let millis = hooks.iter().filter_map(|hook| hook.millis).reduce(|sum, millis| sum + millis);
+    let time = millis.map(|millis| format!(" in {}", duration(millis))).unwrap_or_default();
+    let failed: usize = hooks.iter().map(|hook| hook.failed).sum();
+    let unheard = hooks.iter().filter(|hook| hook.reach.nobody > 0).count();
+    let parts = [
+        Some(format!("{}, {}{time}", counted(hooks.len(), "hook"), counted(runs, "run"))),
+        (failed > 0).then(|| format!("{failed} failed")),
+        (unheard > 0).then(|| format!("output of {} reached nobody", counted(unheard, "hook"))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+fn duration(millis: u64) -> String {
+    match millis {
+        0..1_000 => format!("{millis} ms"),
+        1_000..120_000 => format!("{:.1} s", millis as f64 / 1e3),
+        _ => format!("{} min", millis / 60_000),
+    }
+}
