@@ -37,8 +37,17 @@ pub struct HookUse {
 
 /// In the order of their first runs. Takes time linear in the thread, and reads no text.
 pub fn hooks(session: &Session, thread: ThreadId) -> Vec<HookUse> {
+    among(session, session[thread].items().iter().copied())
+}
+
+/// Of one thread, or of all.
+pub fn across_threads(session: &Session, only: Option<ThreadId>) -> Vec<HookUse> {
+    only.map_or_else(|| among(session, session.ids()), |thread| hooks(session, thread))
+}
+
+fn among(session: &Session, items: impl Iterator<Item = ItemId>) -> Vec<HookUse> {
     let mut members: HashMap<Name, Vec<ItemId>> = HashMap::default();
-    for &id in session[thread].items() {
+    for id in items {
         let source = session.source(id);
         if source.origin == Origin::Hook {
             members.entry(source.name).or_default().push(id);

@@ -90,6 +90,42 @@ impl Sources {
     }
 }
 
+/// What one source put into the contexts of several threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceTotal {
+    pub source: Source,
+    pub is_hidden: bool,
+    pub items: usize,
+    pub requests: usize,
+    /// In the last request that held any of it, of the first thread that did.
+    pub last_tokens: u64,
+    pub total_tokens: u64,
+    pub failed: usize,
+}
+
+/// Of one thread or of all, the largest total first.
+pub fn across_threads(session: &Session, analysis: &Analysis, only: Option<ThreadId>) -> Vec<SourceTotal> {
+    let mut totals: HashMap<Source, SourceTotal> = HashMap::default();
+    let threads = session.threads().map(|(id, _)| id).filter(|&id| only.is_none_or(|only| only == id));
+    for used in threads.flat_map(|thread| Sources::at_last_request(session, analysis, thread).list) {
+        let source = used.source;
+        let empty =
+            SourceTotal { source, is_hidden: true, items: 0, requests: 0, last_tokens: 0, total_tokens: 0, failed: 0 };
+        let total = totals.entry(source).or_insert(empty);
+        if total.requests == 0 {
+            total.last_tokens = used.last_tokens;
+        }
+        total.is_hidden &= used.is_hidden;
+        total.items += used.items.len();
+        total.requests += used.request_count();
+        total.total_tokens += used.total_tokens;
+        total.failed += used.failed;
+    }
+    let mut totals: Vec<SourceTotal> = totals.into_values().collect();
+    totals.sort_by_key(|total| (Reverse(total.total_tokens), total.source));
+    totals
+}
+
 /// An item's source, except that definitions count together: a tool that is only on offer has put nothing there.
 pub fn group_of(session: &Session, id: ItemId) -> Source {
     let source = session.source(id);

@@ -32,15 +32,7 @@ impl Context {
         let (session, thread) = self.log.load()?;
         let thread = thread.unwrap_or(ThreadId::MAIN);
         let last = session[thread].last_request();
-        let number = self.request.unwrap_or(last);
-        let Some(request) = session[thread].request(number) else {
-            let wanted = self.request.map_or("to show".into(), |number| number.to_string());
-            bail!(
-                "{}: there is no request {wanted}; it has {}",
-                session.store.name(Default::default()),
-                counted(last as usize, "request")
-            );
-        };
+        let (number, request) = find_request(&session, thread, self.request)?;
         let mut out = Output::new();
         let evidence = Evidence::word(Some(request.evidence));
         if !self.json {
@@ -73,6 +65,18 @@ impl Context {
         session.store.verify()?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The request with this number, or else the last, and its number.
+pub fn find_request(session: &Session, thread: ThreadId, wanted: Option<u32>) -> Result<(u32, &Request)> {
+    let last = session[thread].last_request();
+    let number = wanted.unwrap_or(last);
+    let Some(request) = session[thread].request(number) else {
+        let wanted = wanted.map_or("to show".into(), |number| number.to_string());
+        let file = session.store.name(Default::default());
+        bail!("{file}: there is no request {wanted}; it has {}", counted(last as usize, "request"));
+    };
+    Ok((number, request))
 }
 
 /// Whether the part has an error flag in this request.

@@ -3,6 +3,7 @@
 mod captures;
 mod check;
 mod context;
+mod diff;
 mod explain;
 mod generate;
 mod hook;
@@ -55,6 +56,7 @@ enum Command {
     Summary(summary::Summary),
     Show(show::Show),
     Context(context::Context),
+    Diff(diff::Diff),
     Trace(trace::Trace),
     Check(check::Check),
     Tools(tools::Tools),
@@ -67,7 +69,7 @@ enum Command {
     Man(generate::Man),
 }
 
-/// Exit status when `check` finds an error or `trace` finds nothing.
+/// Exit status when `check` finds an error, `trace` finds nothing or `diff` finds a difference.
 const EXIT_FOUND: u8 = 1;
 /// Exit status when a command could not run.
 const EXIT_ERROR: u8 = 2;
@@ -125,6 +127,7 @@ fn dispatch(command: Command, appearance: &preferences::Appearance) -> anyhow::R
         Command::Summary(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Context(command) => command.run(),
+        Command::Diff(command) => command.run(),
         Command::Trace(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Ls(command) => command.run(),

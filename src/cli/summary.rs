@@ -11,6 +11,9 @@ use super::inputs::OneLog;
 use super::output::{BOLD, DIM, Output, PLAIN, level_style};
 use super::{EXIT_ERROR, print_error};
 use crate::analysis::claims::Standing;
+use crate::analysis::compactions::{Compaction, compactions};
+use crate::analysis::hooks::{self, HookUse};
+use crate::analysis::sources::{self, SourceTotal};
 use crate::analysis::turns::{CheckResult, LastCheck};
 use crate::analysis::{Analysis, Then};
 use crate::rules::Level;
@@ -31,7 +34,7 @@ pub struct Summary {
     /// List harmless failures too, such as a look at a file that is not there
     #[arg(long)]
     all: bool,
-    /// Print one JSON object for the session, and for each failure, turn and claim
+    /// Print one JSON object for the session, and for each compaction, source, hook, failure, turn and claim
     #[arg(long)]
     json: bool,
 }
@@ -44,7 +47,7 @@ impl Summary {
         session.store.verify()?;
         let mut out = Output::new();
         if self.json {
-            print_json(&session, only, &account, &mut out)?;
+            print_json(&session, &analysis, only, &account, &mut out)?;
         } else {
             out.put(BOLD, format_args!("{} · {}", session.about.harness, excerpt(session.title(), EXCERPT_CHARS)))?;
             out.line(DIM, format_args!("  {}", account.counts()))?;
@@ -113,7 +116,13 @@ fn place(session: &Session, id: ItemId) -> String {
     session.place(id, ItemId::at(0))
 }
 
-fn print_json(session: &Session, only: Option<ThreadId>, account: &Account, out: &mut Output) -> io::Result<()> {
+fn print_json(
+    session: &Session,
+    analysis: &Analysis,
+    only: Option<ThreadId>,
+    account: &Account,
+    out: &mut Output,
+) -> io::Result<()> {
     let mut print = |kind: &str, id: Option<ItemId>, fields: Value| {
         let file = session.store.name(id.map_or(FileId::default(), |id| session[id].file));
         let mut line = json!({"type": kind, "file": file});
@@ -142,6 +151,17 @@ fn print_json(session: &Session, only: Option<ThreadId>, account: &Account, out:
         "cost": usage.cost.map(|dollars| (dollars * 1e8).round() / 1e8),
     });
     print("session", None, counts)?;
+    for (thread, _) in session.threads().filter(|&(id, _)| only.is_none_or(|only| only == id)) {
+        for compaction in compactions(session, thread) {
+            print("compaction", compaction.summary, compaction_fields(&compaction))?;
+        }
+    }
+    for used in sources::across_threads(session, analysis, only) {
+        print("source", None, source_fields(session, &used))?;
+    }
+    for hook in hooks::across_threads(session, only) {
+        print("hook", None, hook_fields(session, &hook))?;
+    }
     for &(failure, told) in &account.failures {
         let fields = json!({
             "source": &session[session.source(failure.witness).name],
@@ -179,4 +199,45 @@ fn print_json(session: &Session, only: Option<ThreadId>, account: &Account, out:
         }
     }
     Ok(())
+}
+
+fn compaction_fields(compaction: &Compaction) -> Value {
+    json!({
+        "request": compaction.request,
+        "tokens_before": compaction.before,
+        "tokens_after": compaction.after,
+        "estimated": compaction.is_estimated,
+    })
+}
+
+fn source_fields(session: &Session, used: &SourceTotal) -> Value {
+    json!({
+        "source": &session[used.source.name],
+        "origin": used.source.origin.word(),
+        "hidden": used.is_hidden,
+        "items": used.items,
+        "requests": used.requests,
+        "tokens": used.last_tokens,
+        "total_tokens": used.total_tokens,
+        "failed": used.failed,
+        "sessions": 1,
+    })
+}
+
+fn hook_fields(session: &Session, hook: &HookUse) -> Value {
+    let reach = hook.reach;
+    json!({
+        "source": &session[hook.name],
+        "runs": hook.runs,
+        "failed": hook.failed,
+        "exit_codes": hook.exit_codes,
+        "duration_ms": hook.millis,
+        "reached": {
+            "model": reach.model,
+            "user_only": reach.user_only,
+            "not_model": reach.not_model,
+            "nobody": reach.nobody,
+            "unknown": reach.unknown,
+        },
+    })
 }

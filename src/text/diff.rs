@@ -44,6 +44,72 @@ fn extend(ranges: &mut Vec<Range<usize>>, range: Range<usize>, text: &str) {
     }
 }
 
+/// A stretch of one line of a word diff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Span<'a> {
+    Same(&'a str),
+    Removed(&'a str),
+    Added(&'a str),
+    /// Stands alone, for this many lines that are the same in both.
+    Skipped(usize),
+}
+
+/// Two texts as one, in which each changed line has its words marked, with a line of context on each side.
+pub fn marked_lines<'a>(first: &'a str, second: &'a str) -> Vec<Vec<Span<'a>>> {
+    const LINES_TIMEOUT: Duration = Duration::from_secs(1);
+    let deadline = Some(Instant::now() + LINES_TIMEOUT);
+    let old: Vec<&str> = first.lines().collect();
+    let new: Vec<&str> = second.lines().collect();
+    let ops = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
+    let mut lines = Vec::new();
+    for (index, op) in ops.iter().enumerate() {
+        let removed = &old[op.old_range()];
+        let added = &new[op.new_range()];
+        if op.tag() == DiffTag::Equal {
+            let lead = usize::from(index > 0);
+            let trail = usize::from(index + 1 < ops.len());
+            let same = |&line: &&'a str| vec![Span::Same(line)];
+            match added.len().saturating_sub(lead + trail) {
+                0 | 1 => lines.extend(added.iter().map(same)),
+                skipped => {
+                    lines.extend(added[..lead].iter().map(same));
+                    lines.push(vec![Span::Skipped(skipped)]);
+                    lines.extend(added[lead + skipped..].iter().map(same));
+                }
+            }
+        } else if removed.len() == added.len() {
+            lines.extend(removed.iter().zip(added).map(|(old, new)| marked_words(old, new, deadline)));
+        } else {
+            lines.extend(removed.iter().map(|&line| vec![Span::Removed(line)]));
+            lines.extend(added.iter().map(|&line| vec![Span::Added(line)]));
+        }
+    }
+    lines
+}
+
+fn marked_words<'a>(first: &'a str, second: &'a str, deadline: Option<Instant>) -> Vec<Span<'a>> {
+    let old: Vec<&str> = first.split_word_bounds().collect();
+    let new: Vec<&str> = second.split_word_bounds().collect();
+    let take = |text: &mut &'a str, words: &[&str]| {
+        let (taken, rest) = text.split_at(words.iter().map(|word| word.len()).sum());
+        *text = rest;
+        taken
+    };
+    let mut rest = [first, second];
+    let mut spans = Vec::new();
+    for op in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+        let removed = take(&mut rest[0], &old[op.old_range()]);
+        let added = take(&mut rest[1], &new[op.new_range()]);
+        match op.tag() {
+            DiffTag::Equal => spans.push(Span::Same(added)),
+            DiffTag::Delete => spans.push(Span::Removed(removed)),
+            DiffTag::Insert => spans.push(Span::Added(added)),
+            DiffTag::Replace => spans.extend([Span::Removed(removed), Span::Added(added)]),
+        }
+    }
+    spans
+}
+
 /// Pairs the lines of two texts, by index, so that equal ones stand side by side.
 pub fn align(first: &[String], second: &[String]) -> Vec<[Option<usize>; 2]> {
     let ops = capture_diff_slices_deadline(Algorithm::Patience, first, second, Some(Instant::now() + TIMEOUT));
@@ -75,6 +141,15 @@ mod tests {
         let [left, right] = words(a, b);
         assert_eq!(left.into_iter().map(|range| &a[range]).collect::<Vec<_>>(), ["staging"]);
         assert_eq!(right.into_iter().map(|range| &b[range]).collect::<Vec<_>>(), ["live prod", ", quietly"]);
+    }
+
+    #[test]
+    fn a_word_diff_marks_changed_words_and_skips_lines_that_agree() {
+        let lines = marked_lines("a\nb\nc\nuse staging now\nd", "a\nb\nc\nuse prod now\nd\ne");
+        let changed = vec![Span::Same("use "), Span::Removed("staging"), Span::Added("prod"), Span::Same(" now")];
+        let expected =
+            [vec![Span::Skipped(2)], vec![Span::Same("c")], changed, vec![Span::Same("d")], vec![Span::Added("e")]];
+        assert_eq!(lines, expected);
     }
 
     #[test]

@@ -1,5 +1,9 @@
 //! The words for how two requests differ, and for a compaction.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
 use super::item::title;
 use super::sources::{name, short_path};
 use crate::analysis::Analysis;
@@ -58,6 +62,24 @@ pub fn part_name(session: &Session, id: ItemId) -> String {
     }
 }
 
+/// The changes, in runs of one kind and reason.
+pub fn runs<'a>(session: &'a Session, diff: &'a Diff) -> impl Iterator<Item = &'a [Change]> {
+    let key = |change| (word(change), reason(session, diff, change));
+    diff.changes.chunk_by(move |&one, &other| key(one) == key(other))
+}
+
+/// One line for a long run of parts that left together: "212 parts, compacted: 101 calls, 101 results, 10 prompts".
+pub fn folded(session: &Session, diff: &Diff, run: &[Change]) -> Option<String> {
+    const MAX_LISTED: usize = 8;
+    let first = *run.first().filter(|first| first.after().is_none() && run.len() > MAX_LISTED)?;
+    let mut kinds: BTreeMap<Kind, usize> = BTreeMap::new();
+    run.iter().for_each(|change| *kinds.entry(session[change.item()].kind).or_default() += 1);
+    let kinds: Vec<String> = kinds.into_iter().map(|(kind, count)| format!("{} ×{count}", kind.short())).collect();
+    let size: u64 = run.iter().map(|&change| tokens(session, change)).sum();
+    let reason = reason(session, diff, first).unwrap_or("sent only later");
+    Some(format!("{} parts, about {} tokens, {reason}: {}", run.len(), thousands(size), kinds.join(", ")))
+}
+
 /// "Request 5 against 4: 2 added (+1.2k tokens), 40 removed (-80.1k), 1 changed, 12 the same"
 pub fn headline(session: &Session, diff: &Diff) -> String {
     let of = |wanted: char| diff.changes.iter().copied().filter(move |&change| sign(change) == wanted);
@@ -94,8 +116,7 @@ pub fn cache_line(session: &Session, diff: &Diff) -> Option<String> {
             )
         }
         (Some(at), _) => {
-            let has_left = diff.changes.contains(&Change::Removed(at.before));
-            let part = if has_left { at.before } else { at.after };
+            let part = diff.breaking_change().map_or(at.after, Change::item);
             let what = match session[part].kind {
                 Kind::System | Kind::Injection => part_name(session, part),
                 _ => label(session, part),
@@ -144,6 +165,15 @@ pub fn gone(session: &Session, analysis: &Analysis, diff: &Diff) -> Vec<GoneList
     ];
     let lists = lists.into_iter().filter(|(_, _, lines)| !lines.is_empty());
     lists.map(|(noun, rest, lines)| GoneList { heading: counted(lines.len(), noun) + rest, lines }).collect()
+}
+
+/// The `gone` field of the output, by item.
+pub fn gone_kinds(diff: &Diff) -> HashMap<ItemId, &'static str> {
+    let Some(gone) = &diff.gone else { return HashMap::default() };
+    let prompts = gone.prompts.iter().map(|&id| (id, "prompt"));
+    let instructions = gone.instructions.iter().map(|&id| (id, "instructions"));
+    let files = gone.files.iter().map(|&(_, id)| (id, "file"));
+    prompts.chain(instructions).chain(files).chain(gone.failures.iter().map(|&id| (id, "failure"))).collect()
 }
 
 /// "compacted before request 41: 238.0k → 31.2k tokens"

@@ -98,6 +98,12 @@ impl Diff {
         Self { thread, from, to, kept: after.len() - came.len(), changes, cache_break, gone }
     }
 
+    /// The first change that the cached prefix breaks at.
+    pub fn breaking_change(&self) -> Option<Change> {
+        let at = self.cache_break?;
+        self.changes.iter().copied().find(|&change| at.is_at(change))
+    }
+
     /// Why the earlier form of a part left. `None` for a new part, and for one that comes only after the second request.
     pub fn exit(&self, session: &Session, change: Change) -> Option<Exit> {
         exit_of(session, change.before()?, self.to)
