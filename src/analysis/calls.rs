@@ -183,7 +183,7 @@ fn hidden_sign(session: &Session, id: ItemId) -> Option<(Sign, String)> {
     }
     let reports_status = matches!(item.tool, Tool::Other | Tool::Shell | Tool::Script | Tool::Agent);
     let part = match item.kind {
-        Kind::Note if !item.is(Marks::ROUTINE) => Part::Content,
+        Kind::Note if !item.is(Marks::ROUTINE | Marks::SERVER_LOG) => Part::Content,
         Kind::ToolResult if reports_status && session.has(id, Part::Details) => Part::Details,
         _ => return None,
     };

@@ -276,6 +276,7 @@ impl Join {
         } else if self.tally.uncaptured > 0 && wire.has_named() {
             about.caveats.insert(NO_MATCH);
         }
+        self.entries.summarise(&mut about);
         *out.about() = about;
         Outcome::CaughtUp
     }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use crate::text::brief::counted;
+
 /// Sentences, each held once. Most are constants, and some have figures in them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Caveats(BTreeSet<Cow<'static, str>>);
@@ -36,5 +38,22 @@ impl Caveats {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+/// How many lines a server's log has, and how many of those joined a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ServerLines {
+    pub total: usize,
+    pub joined: usize,
+}
+
+impl ServerLines {
+    pub fn sentence(self) -> String {
+        let total = counted(self.total, "line");
+        match self.joined {
+            0 => format!("The server's log: 0 of {total} joined a call, so none of its failures can be reported."),
+            joined => format!("The server's log: {joined} of {total} joined a call."),
+        }
     }
 }

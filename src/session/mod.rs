@@ -25,7 +25,7 @@ use foldhash::{HashMap, HashSet};
 
 pub use body::Part;
 pub use builder::{Builder, Place};
-pub use caveats::Caveats;
+pub use caveats::{Caveats, ServerLines};
 pub use draft::Draft;
 pub use item::{Axis, Caller, Cut, Gate, Item, ItemId, Kind, Marks, Name, Origin, Role, Screen, Share, Status, Tool};
 pub use mirror::Mirror;
@@ -55,6 +55,8 @@ pub struct About {
     pub fully_captured: bool,
     /// Whether a capture lost requests, which may have held any text.
     pub has_gap: bool,
+    /// `None` unless a server's log was given. A caveat says the same, with the reasons.
+    pub server_lines: Option<ServerLines>,
     /// Of requests outside the conversations, such as those that write a compaction's summary.
     pub side_usage: Totals,
     /// The harness's own total for the session. Its tokens count only where the requests have none.

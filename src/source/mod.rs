@@ -15,6 +15,7 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
+pub use frame::{Frame, Frames, Layout};
 pub use input::{Input, STDIN, contained};
 pub use records::{Batch, Entry, Progress, Records};
 pub use store::{FileId, Store};

@@ -5,14 +5,19 @@ use super::json::Json;
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 
-/// Reads an RFC 3339 string, or a number of seconds or milliseconds since the epoch.
+/// Reads an RFC 3339 string, or a number as [`from_epoch`] does.
 pub fn millis(value: Json) -> Option<Millis> {
-    // As milliseconds this is 1973 and as seconds the year 5138, so neither reading is ever in doubt.
-    const MIN_MILLIS: f64 = 1e11;
-    match value.float() {
-        Some(number) if number < MIN_MILLIS => Some((number * 1e3) as Millis),
-        Some(number) => Some(number as Millis),
-        None => usual(value.escaped()).or_else(|| parse(value.word())),
+    value.float().map(from_epoch).or_else(|| usual(value.escaped())).or_else(|| parse(value.word()))
+}
+
+/// Reads a count of seconds, milliseconds, microseconds or nanoseconds since the epoch.
+pub fn from_epoch(count: f64) -> Millis {
+    // Each bound is the year 5138 in one unit and 1973 in the next, so no reading is ever in doubt.
+    match count {
+        ..1e11 => (count * 1e3) as Millis,
+        1e11..1e14 => count as Millis,
+        1e14..1e17 => count as Millis / 1_000,
+        _ => (count / 1e6).round() as Millis,
     }
 }
 
@@ -48,7 +53,14 @@ mod tests {
 
     #[test]
     fn every_spelling_gives_the_same_instant() {
-        for text in ["\"2026-01-01T00:00:00.500Z\"", "\"2026-01-01 00:00:00.5\"", "1767225600.5", "1767225600500"] {
+        for text in [
+            "\"2026-01-01T00:00:00.500Z\"",
+            "\"2026-01-01 00:00:00.5\"",
+            "1767225600.5",
+            "1767225600500",
+            "1767225600500000",
+            "1767225600500000000",
+        ] {
             assert_eq!(millis(Document::parse(text).unwrap().root()), Some(1_767_225_600_500), "{text}");
         }
         assert_eq!(parse("soon"), None);

@@ -1,145 +1,252 @@
-//! Finds the call that a line of a server's log is about: by its id, else by the tool's name, the time and the order.
+//! The session's calls, indexed by all that a record may name them by, and the time in which each was under way.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::line::{Line, Report};
+use super::facts::Facts;
+use super::stamp::{HOUR, Interval, SECOND};
 use crate::evidence::call_ids;
-use crate::session::{ItemId, Kind, Part, Session};
+use crate::session::{ItemId, Kind, Part, Role, Session, ThreadId};
 use crate::source::Store;
 use crate::text::time::Millis;
 
 /// How many calls of one tool can be under way at once.
-const MAX_OPEN: usize = 64;
-/// How far two clocks may differ, or a time be off that has only whole seconds.
-const CLOCK_TOLERANCE: Millis = 1_000;
-/// How long after the talk has gone on a call's outcome may still be logged.
-const MAX_OUTCOME_DELAY: Millis = 60_000;
+pub const MAX_OPEN: usize = 64;
 /// How long a call may take that no request has followed.
-const MAX_CALL: Millis = 3_600_000;
-/// Time zones differ by multiples of this.
-const ZONE_STEP: Millis = 15 * 60_000;
+pub const MAX_CALL: Millis = HOUR;
+/// A shorter word is no id unless a key says so.
+const MIN_ID_BYTES: usize = 6;
+/// An id that ends in a number of up to this many digits is a counter, which other conversations have too.
+const MAX_COUNTER_DIGITS: usize = 4;
+/// How the providers' call ids start.
+const CALL_PREFIXES: [&str; 3] = ["call_", "toolu_", "tooluse_"];
 
-struct Call {
-    id: ItemId,
+pub struct Call {
+    pub id: ItemId,
     /// When the request was made that it answers.
-    start: Option<Millis>,
-    /// The last of the stages that a line has reported.
-    stage: u8,
+    pub start: Option<Millis>,
+}
+
+/// What a record names calls by. Each part narrows them down.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Key {
+    conversation: Option<String>,
+    /// A call's id or a tool's name.
+    name: Option<String>,
+}
+
+/// The calls that share a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Group(usize);
+
+/// How firmly a record is tied to a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Tool,
+    Conversation,
+    Id,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mention {
+    /// An id that only one call can have.
+    One(Group),
+    Some(Group, Basis),
+    /// A call or a conversation that is not this session's.
+    Foreign,
+    Nothing,
 }
 
 #[derive(Default)]
 pub struct Calls {
     taken: usize,
-    calls: Vec<Call>,
-    by_id: HashMap<String, usize>,
-    /// For each tool, its calls, and the first of them that a line without a time can still be about.
-    by_tool: HashMap<String, (Vec<usize>, usize)>,
-    /// The tools and ids that lines named and no call had, each with the time of the last such line.
-    unmatched: HashMap<String, Option<Millis>>,
-    /// What times without a zone are ahead of UTC, judged by the first line about a call.
-    zone: Option<Millis>,
-}
-
-/// A call passes a gate, starts and ends. Other reports are at no stage.
-fn stage(report: Report) -> u8 {
-    match report {
-        Report::Other => 0,
-        Report::Approved | Report::Ungated => 1,
-        Report::Started => 2,
-        Report::Refused | Report::Worked | Report::Failed => 3,
-    }
+    pub calls: Vec<Call>,
+    keys: HashMap<Key, Group>,
+    /// Indexes of `calls`, in order of their start.
+    groups: Vec<Vec<usize>>,
+    /// Those on offer too, so that a record about one that was not called is not taken for another's.
+    tools: HashSet<String>,
+    ids: HashSet<String>,
+    /// For each thread so far, its conversation's id.
+    threads: Vec<Option<String>>,
+    conversations: HashSet<String>,
+    /// How the ids of calls, and those of conversations, start.
+    call_prefixes: HashSet<String>,
+    conversation_prefixes: HashSet<String>,
+    /// From the first item's time to the last's.
+    pub span: Option<Interval>,
 }
 
 impl Calls {
-    /// Takes up the log's new calls. Returns whether a line that matched none may have been about one of them.
-    pub fn update(&mut self, log: &Session, store: &Store) -> bool {
-        let mut is_late = false;
-        for id in
-            log.ids().skip(std::mem::replace(&mut self.taken, log.len())).filter(|&id| log[id].kind == Kind::ToolCall)
-        {
-            let request = log[id].request().and_then(|number| log[log[id].thread].request(number));
-            let start = request.map(|request| request.time).filter(|&time| time != 0).or_else(|| log.time(id));
-            let call_id = log.text(id, Part::CallId).read(store);
-            let index = self.calls.len();
-            let mut lines = call_ids(&call_id).chain([log.name(id)]).filter_map(|name| self.unmatched.get(name));
-            is_late |= lines.any(|&time| time.is_none() || time >= start);
-            self.by_id.extend(call_ids(&call_id).map(|call_id| (call_id.to_owned(), index)));
-            self.by_tool.entry(log.name(id).to_owned()).or_default().0.push(index);
-            self.calls.push(Call { id, start, stage: 0 });
+    /// Takes up the log's new items. `on_name` is told of each new call's id and tool, with its start.
+    pub fn update(&mut self, log: &Session, store: &Store, mut on_name: impl FnMut(&str, Option<Millis>)) {
+        for (thread, _) in log.threads().skip(self.threads.len()).filter(|_| !log.is_empty()) {
+            let conversation = conversation_of(log, thread, &self.threads);
+            self.conversation_prefixes.extend(conversation.as_deref().and_then(prefix).map(str::to_owned));
+            self.conversations.extend(conversation.clone());
+            self.threads.push(conversation);
         }
-        is_late
+        for id in log.ids().skip(std::mem::replace(&mut self.taken, log.len())) {
+            let item = &log[id];
+            if let Some(time) = log.time(id) {
+                let span = self.span.get_or_insert(Interval { from: time, to: time });
+                *span = Interval { from: span.from.min(time), to: span.to.max(time) };
+            }
+            if item.role == Role::Definition {
+                self.tools.extend(tool_names(log.name(id)).map(str::to_owned));
+            } else if item.kind == Kind::ToolCall {
+                let request = item.request().and_then(|number| log[item.thread].request(number));
+                let start = request.map(|request| request.time).filter(|&time| time != 0).or_else(|| log.time(id));
+                let call_id = log.text(id, Part::CallId).read(store);
+                self.tools.extend(tool_names(log.name(id)).map(str::to_owned));
+                self.ids.extend(call_ids(&call_id).map(str::to_owned));
+                self.call_prefixes.extend(call_ids(&call_id).filter_map(prefix).map(str::to_owned));
+                let names: Vec<&str> = call_ids(&call_id).chain(tool_names(log.name(id))).collect();
+                names.iter().for_each(|name| on_name(name, start));
+                self.add(Call { id, start }, item.thread, &names);
+            }
+        }
     }
 
-    /// Also puts the line's time into UTC.
-    pub fn find(&mut self, line: &mut Line, text: &str, log: &Session) -> Option<ItemId> {
-        let words =
-            || text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').filter(|word| !word.is_empty());
-        let by_id = match &line.call_id {
-            Some(id) => self.by_id.get(id).copied(),
-            None => words().filter(|word| word.len() >= 6).find_map(|word| self.by_id.get(word).copied()),
-        };
-        // In free text, a name such as `search` is just a word unless it is called a tool.
-        let named = std::iter::once("").chain(words()).zip(words()).find(|(before, word)| {
-            self.by_tool.contains_key(*word)
-                && (word.contains(['_', '-'])
-                    || word.chars().skip(1).any(char::is_uppercase)
-                    || before.eq_ignore_ascii_case("tool"))
-        });
-        let tool = line.tool.clone().or(named.map(|(_, word)| word.to_owned()));
-        let first = by_id.or_else(|| self.by_tool.get(tool.as_ref()?)?.0.first().copied());
-        if !line.has_zone {
-            let ahead =
-                line.time.zip(first.and_then(|first| self.calls[first].start)).map(|(time, start)| time - start);
-            let zone = ahead
-                .map(|ahead| (ahead + 2 * CLOCK_TOLERANCE).div_euclid(ZONE_STEP) * ZONE_STEP)
-                .filter(|zone| zone.abs() <= 56 * ZONE_STEP);
-            self.zone =
-                self.zone.or(zone.filter(|zone| ahead.is_some_and(|ahead| ahead - zone < 5 * MAX_OUTCOME_DELAY)));
-            line.time = line.time.map(|time| time - self.zone.unwrap_or(0));
+    fn add(&mut self, call: Call, thread: ThreadId, names: &[&str]) {
+        let conversation = self.threads[thread.index()].clone();
+        let named = names.iter().map(|&name| Some(name.to_owned()));
+        let anywhere = named.clone().map(|name| Key { conversation: None, name });
+        let within = named.chain([None]).filter(|_| conversation.is_some());
+        for key in anywhere.chain(within.map(|name| Key { conversation: conversation.clone(), name })) {
+            let Group(group) = *self.keys.entry(key).or_insert(Group(self.groups.len()));
+            self.groups.resize_with(self.groups.len().max(group + 1), Vec::new);
+            let members = &mut self.groups[group];
+            members.insert(members.partition_point(|&other| self.calls[other].start <= call.start), self.calls.len());
         }
-        let found = by_id.or_else(|| self.by_order(tool.as_ref().filter(|_| line.call_id.is_none())?, line, log));
-        let Some(call) = found.map(|index| &mut self.calls[index]) else {
-            self.unmatched.extend(line.call_id.clone().or(tool).map(|name| (name, line.time)));
-            return None;
-        };
-        call.stage = call.stage.max(stage(line.report));
-        Some(call.id)
+        self.calls.push(call);
     }
 
-    /// Of the tool's calls that were under way at the line's time, the first that has not come as far as it reports.
-    fn by_order(&mut self, tool: &str, line: &Line, log: &Session) -> Option<usize> {
-        let ((own, first), calls) = (self.by_tool.get_mut(tool)?, &self.calls);
-        let is_behind =
-            |&index: &usize| calls[index].stage < if line.report == Report::Other { 3 } else { stage(line.report) };
-        let Some(time) = line.time.filter(|_| calls[own[0]].start.is_some()) else {
-            *first += own[*first..own.len() - 1].iter().take_while(|&&index| calls[index].stage == 3).count();
-            return own[*first..].iter().copied().take(MAX_OPEN).find(is_behind).or(own.last().copied());
-        };
-        let begun =
-            |slack: Millis| own.partition_point(|&index| calls[index].start <= Some(time.saturating_add(slack)));
-        let end = |index: usize| {
-            let item = &log[calls[index].id];
-            let next = log[item.thread]
-                .request(log[item.thread].request_after(calls[index].id).max(item.request().unwrap_or(0) + 1));
-            let end = next
-                .map(|next| next.time)
-                .filter(|&time| time != 0)
-                .map(|time| time + if time % 1000 == 0 { CLOCK_TOLERANCE } else { 0 });
-            let with_call = log.time(calls[index].id).filter(|&time| Some(time) > calls[index].start);
-            end.or(calls[index].start.map(|start| start.saturating_add(MAX_CALL))).max(with_call).unwrap_or(Millis::MAX)
-        };
-        let open = |count: usize| {
-            own[count.saturating_sub(MAX_OPEN)..count].iter().copied().filter(|&index| end(index) >= time)
-        };
-        let exact = begun(if time % 1000 == 0 { CLOCK_TOLERANCE - 1 } else { 0 });
-        let late = own[..exact]
-            .last()
-            .copied()
-            .filter(|&index| is_behind(&index) && time.saturating_sub(end(index)) <= MAX_OUTCOME_DELAY);
-        open(exact)
-            .find(is_behind)
-            .or(open(exact).next_back())
-            .or(late)
-            .or_else(|| open(begun(CLOCK_TOLERANCE)).find(is_behind))
+    pub fn members(&self, group: Group) -> &[usize] {
+        &self.groups[group.0]
     }
+
+    /// Which calls a record may be about, and the id or tool by which it names them.
+    pub fn mention(&self, facts: &Facts) -> (Mention, Option<String>) {
+        let words: Vec<&str> = facts
+            .words
+            .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let id = self.id_in(facts, &words);
+        let tool = facts.tool.as_deref().or_else(|| self.tool_in(&words));
+        let group = |conversation: Option<&str>, name: Option<&str>| {
+            self.keys
+                .get(&Key { conversation: conversation.map(str::to_owned), name: name.map(str::to_owned) })
+                .copied()
+        };
+        let by_id = id.and_then(|id| group(None, Some(id)));
+        let mention = match (by_id, self.conversation_in(facts, &words)) {
+            (Some(group), _) if self.members(group).len() == 1 && !id.is_some_and(is_counter) => Mention::One(group),
+            (_, Some(other)) if !self.conversations.contains(other) => Mention::Foreign,
+            (_, conversation) if id.is_some() => {
+                group(conversation, id).map_or(Mention::Foreign, |group| Mention::Some(group, Basis::Id))
+            }
+            (_, conversation) => {
+                // Much else can go wrong in a conversation while a call is under way.
+                let is_of_a_call = tool.is_some() || words.iter().any(|word| is_tool_word(word));
+                let basis = if conversation.is_some() { Basis::Conversation } else { Basis::Tool };
+                group(conversation, tool)
+                    .filter(|_| is_of_a_call)
+                    .map_or(Mention::Nothing, |group| Mention::Some(group, basis))
+            }
+        };
+        (mention, id.or(tool).map(str::to_owned))
+    }
+
+    /// Where the provider gives calls no ids, those in the log are the server's own.
+    fn id_in<'a>(&self, facts: &'a Facts, words: &[&'a str]) -> Option<&'a str> {
+        let long = || words.iter().copied().filter(|word| word.len() >= MIN_ID_BYTES && !self.tools.contains(*word));
+        let is_like_one = |word: &&str| {
+            prefix(word).is_some_and(|start| CALL_PREFIXES.contains(&start) || self.call_prefixes.contains(start))
+        };
+        let id = facts
+            .call_id
+            .as_deref()
+            .or_else(|| long().find(|word| self.ids.contains(*word)))
+            .or_else(|| long().find(is_like_one));
+        id.filter(|_| !self.ids.is_empty() || self.calls.is_empty())
+    }
+
+    /// In free text, a name such as `search` is just a word unless it is called a tool.
+    fn tool_in<'a>(&self, words: &[&'a str]) -> Option<&'a str> {
+        let before = std::iter::once("").chain(words.iter().copied());
+        let is_distinct = |word: &str| word.contains(['_', '-']) || word.chars().skip(1).any(char::is_uppercase);
+        let mut named = before.zip(words).filter(|(_, word)| self.tools.contains(**word));
+        named.find(|(before, word)| is_distinct(word) || is_tool_word(before)).map(|(_, word)| *word)
+    }
+
+    /// One of the session's conversations if the record names any, else another that it names.
+    fn conversation_in<'a>(&self, facts: &'a Facts, words: &[&'a str]) -> Option<&'a str> {
+        let keyed = || facts.conversations.iter().map(String::as_str);
+        let in_prose = || words.iter().copied().filter(|word| word.len() >= MIN_ID_BYTES || prefix(word).is_some());
+        let own = keyed().chain(in_prose()).find(|id| self.conversations.contains(*id));
+        let is_like_one = |word: &&str| prefix(word).is_some_and(|start| self.conversation_prefixes.contains(start));
+        own.or_else(|| keyed().next())
+            .or_else(|| in_prose().find(is_like_one))
+            .filter(|_| !self.conversations.is_empty())
+    }
+
+    /// Whether a record's conversation can be held against the session's.
+    pub fn has_conversations(&self) -> bool {
+        !self.conversations.is_empty()
+    }
+
+    /// When the talk went on after a call, if it has.
+    pub fn end(&self, call: usize, log: &Session) -> Option<Millis> {
+        let id = self.calls[call].id;
+        let thread = &log[log[id].thread];
+        let next = thread.request(thread.request_after(id).max(log[id].request().unwrap_or(0) + 1))?.time;
+        let whole_second = if next % SECOND == 0 { SECOND - 1 } else { 0 };
+        (next != 0).then(|| next.saturating_add(whole_second).max(log.time(id).unwrap_or(next)))
+    }
+
+    /// The group's calls that had begun by a time, at most the last [`MAX_OPEN`]. A call begins after its request does.
+    pub fn begun(&self, group: Group, time: Millis) -> &[usize] {
+        let members = self.members(group);
+        let count = members.partition_point(|&call| self.calls[call].start < Some(time));
+        &members[count.saturating_sub(MAX_OPEN)..count]
+    }
+
+    /// The group's calls that were under way at a time. `longest` bounds one that no request has followed.
+    pub fn open(&self, group: Group, time: Interval, longest: Millis, log: &Session) -> impl Iterator<Item = usize> {
+        self.begun(group, time.to).iter().copied().filter(move |&call| {
+            let end = self.end(call, log).or(self.calls[call].start.map(|start| start.saturating_add(longest)));
+            end >= Some(time.from)
+        })
+    }
+}
+
+/// A sub-agent is part of its parent's conversation. Any other thread is one of its own, named by its id.
+fn conversation_of(log: &Session, thread: ThreadId, earlier: &[Option<String>]) -> Option<String> {
+    let main = log.about.id.as_deref()?;
+    match log[thread].call {
+        Some(call) => earlier.get(log[call].thread.index())?.clone(),
+        None => log[thread].agent.as_deref().map_or(Some(main), |name| name.split('/').next()).map(str::to_owned),
+    }
+}
+
+/// An MCP server knows its tool by the last part of the name.
+fn tool_names(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::once(name).chain(name.rsplit_once("__").map(|(_, own)| own))
+}
+
+fn is_tool_word(word: &str) -> bool {
+    word.split(['_', '-']).next().is_some_and(|first| first.eq_ignore_ascii_case("tool") || first == "tools")
+}
+
+/// The letters and the separator that open an id such as `call_7Kq1`. `None` for a mere word such as `call_tool`.
+fn prefix(id: &str) -> Option<&str> {
+    let (start, rest) = id.split_at(id.find(['_', '-'])? + 1);
+    let is_serial = rest.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    (is_serial && start.len() > 1 && !start.contains(|c: char| c.is_ascii_digit())).then_some(start)
+}
+
+fn is_counter(id: &str) -> bool {
+    let last = id.rsplit(['_', '-', ':']).next().unwrap_or(id);
+    last.len() <= MAX_COUNTER_DIGITS && last.bytes().all(|byte| byte.is_ascii_digit())
 }
