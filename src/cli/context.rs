@@ -29,7 +29,7 @@ pub struct Context {
 
 impl Context {
     pub fn run(self) -> Result<ExitCode> {
-        let (session, thread) = self.log.load()?;
+        let (session, thread) = self.log.load_for(!self.json)?;
         let thread = thread.unwrap_or(ThreadId::MAIN);
         let last = session[thread].last_request();
         let (number, request) = find_request(&session, thread, self.request)?;

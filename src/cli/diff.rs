@@ -50,7 +50,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
-        let (session, thread) = self.log.load()?;
+        let (session, thread) = self.log.load_for(!self.json)?;
         let thread = thread.unwrap_or(ThreadId::MAIN);
         let (to, _) = find_request(&session, thread, self.request)?;
         let from = match self.against {

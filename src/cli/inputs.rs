@@ -8,14 +8,14 @@ use clap::Args;
 use crate::discovery::{self, Search};
 use crate::engine::{self, Inputs};
 use crate::harness::{Environment, Target};
-use crate::session::{Session, ThreadId};
+use crate::session::{ServerLines, Session, ThreadId};
 
 #[derive(Args, Clone, Default, PartialEq)]
 pub struct Extras {
     /// Join captured requests, so that what the model got is observed and not derived
     #[arg(long, value_name = "FILE")]
     wire: Option<PathBuf>,
-    /// Join a server's log (plain, logfmt or JSON lines)
+    /// Join a server's log (plain text, logfmt or JSON)
     #[arg(long, value_name = "FILE")]
     app_log: Option<PathBuf>,
     /// Choose one session of a file that holds several, by its id or a prefix of it
@@ -80,9 +80,24 @@ pub struct OneLog {
 impl OneLog {
     /// The session, and the thread if one was chosen.
     pub fn load(&self) -> Result<(Session, Option<ThreadId>)> {
+        self.load_for(false)
+    }
+
+    /// The same, for a command whose output may repeat the session's caveats.
+    pub fn load_for(&self, prints_caveats: bool) -> Result<(Session, Option<ThreadId>)> {
         let session = engine::load(&self.extras.inputs(self.log.clone())?)?;
+        say_joined(session.about.server_lines, prints_caveats);
         let thread = self.agent.as_deref().map(|agent| thread(&session, agent)).transpose()?;
         Ok((session, thread))
+    }
+}
+
+/// Says on stderr how many lines of a server's log joined, unless the output says so and there is nothing to warn of.
+pub fn say_joined(lines: Option<ServerLines>, prints_caveats: bool) {
+    match lines {
+        Some(lines) if lines.joined == 0 => super::print_error(format_args!("warning: {}", lines.sentence())),
+        Some(lines) if !prints_caveats => super::print_error(lines.sentence()),
+        _ => {}
     }
 }
 

@@ -64,6 +64,7 @@ impl Report {
         let levels = Levels { least: if self.all { Level::Note } else { Level::Warning }, ..self.levels.levels()? };
         let inputs = self.log.extras.inputs(self.log.log.clone())?;
         let session = engine::load(&inputs)?;
+        inputs::say_joined(session.about.server_lines, true);
         let only = self.log.agent.as_deref().map(|agent| inputs::thread(&session, agent)).transpose()?;
         let file = self.output.as_deref().filter(|&path| path != Path::new("-"));
         if is_input(file, &inputs, &session) {

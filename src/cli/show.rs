@@ -55,7 +55,7 @@ struct Row<'a> {
 
 impl Show {
     pub fn run(self) -> Result<ExitCode> {
-        let (session, thread) = self.log.load()?;
+        let (session, thread) = self.log.load_for(!self.json)?;
         let mut out = Output::new();
         for id in session.ids().filter(|&id| thread.is_none_or(|thread| session[id].thread == thread)) {
             let item = &session[id];

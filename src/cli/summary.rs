@@ -41,7 +41,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn run(self) -> Result<ExitCode> {
-        let (session, only) = self.log.load()?;
+        let (session, only) = self.log.load_for(!self.json)?;
         let analysis = Analysis::of(&session);
         let account = Account::of(&session, &analysis, only);
         session.store.verify()?;

@@ -26,6 +26,11 @@ pub struct Captured {
 }
 
 impl Captured {
+    /// Takes note of one of the log's calls, whose result only the wire may have.
+    pub fn await_result(&mut self, call_id: &str, call: ItemId) {
+        self.calls.insert(call_id.to_owned(), call);
+    }
+
     /// The item for a text of a block. It is none of those in `taken`, which the request holds elsewhere.
     pub fn item(
         &mut self,
@@ -45,7 +50,8 @@ impl Captured {
         let content = if text.len() == side.text.len() { block.text.clone() } else { Text::from(text.to_owned()) };
         let mut draft = describe(block.draft().role(side.role), side, insert, setting).with(Part::Content, content);
         if side.kind == Kind::ToolResult && insert.is_none() {
-            draft = draft.about(self.calls.remove(&side.call_id));
+            let call = self.calls.remove(&side.call_id);
+            draft = draft.about(call.filter(|&call| out.session().result_of(call).is_none()));
             draft = if block.error { draft.status(Status::Failed).mark(Marks::ERROR_FLAG) } else { draft };
         }
         let id = out.add(draft.mark(Marks::CAPTURED));

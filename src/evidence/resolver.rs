@@ -64,6 +64,9 @@ impl Resolver {
                             let sent = texts.remove(&item).map(|text| (text, alignment.fits[item]));
                             self.version(candidates[item], &items[item], side, sent, frame)
                         });
+                        if side.kind == Kind::ToolCall && frame.log.result_of(candidates[item]).is_none() {
+                            self.captured.await_result(&side.call_id, id);
+                        }
                         flags.extend((alignment.owners[index] == Some(item)).then_some((id, block)));
                         (id, Some(candidates[item]))
                     }

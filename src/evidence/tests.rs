@@ -157,6 +157,17 @@ fn a_result_that_lost_its_flag_and_later_its_text_has_a_stand_in() {
 }
 
 #[test]
+fn a_result_that_only_the_capture_has_answers_the_logs_call() {
+    let (mut log, call) = with_result("", false);
+    log.remove(3);
+    log[3]["parentId"] = "e1".into();
+    let history = [user("Go"), call.clone(), result("Batch 7")];
+    let session = join(&log, &[exchange(0, &history[..1], &call), exchange(2, &history, &said("Done"))], "");
+    let call = session.ids().find(|&id| session[id].kind == Kind::ToolCall).unwrap();
+    assert_eq!(session.result_of(call), Some(find(&session, "Batch 7")));
+}
+
+#[test]
 fn unlogged_requests_count_and_side_requests_do_not() {
     let log = log(&[user("Hi"), said("Hello"), user("Again"), said("Sure")]);
     let title =

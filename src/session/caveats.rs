@@ -52,7 +52,9 @@ impl ServerLines {
     pub fn sentence(self) -> String {
         let total = counted(self.total, "line");
         match self.joined {
-            0 => format!("The server's log: 0 of {total} joined a call, so none of its failures can be reported."),
+            0 => {
+                format!("The server's log: no line joined a call (0 of {total}), so none of its failures is reported.")
+            }
             joined => format!("The server's log: {joined} of {total} joined a call."),
         }
     }

@@ -81,6 +81,20 @@ fn evidence_that_cannot_be_used_is_named() {
 }
 
 #[test]
+fn every_command_says_how_many_lines_joined_and_warns_if_none_did() {
+    let scratch = Scratch::new();
+    let [requests, server] =
+        ["jsonl", "log"].map(|end| project(&format!("sample-sessions/requests-swallowed-failure.{end}")));
+    scratch.write("other.log", "INFO listening\n");
+    for command in ["check", "check --json", "show", "show --json", "summary", "context", "tools", "report -o -"] {
+        let run = |log: &str| scratch.run(command.split(' ').chain([&*requests, "--app-log", log]));
+        let joined = run(&server);
+        assert_eq!((joined.stdout + &joined.stderr).matches("5 of 5 lines joined").count(), 1, "{command}");
+        assert!(run("other.log").stderr.contains("warning: The server's log: no line joined"), "{command}");
+    }
+}
+
+#[test]
 fn a_failure_in_the_servers_log_counts_against_its_tool() {
     let [requests, server] =
         ["jsonl", "log"].map(|end| project(&format!("sample-sessions/requests-swallowed-failure.{end}")));

@@ -20,11 +20,19 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
     let live = Live::start(inputs, levels, move || _ = wake.try_send(()))?;
     let mut standing = BTreeMap::new();
     let mut last_phase = Phase::default();
+    let mut had_joined = None;
     while woken.recv().is_ok() {
         let state = live.read();
         let phase = state.phase.clone();
         let mut news = Vec::new();
         if matches!(phase, Phase::Following | Phase::Ended) {
+            // Once when the log has been read, and again when its first line joins.
+            let lines = state.session.about.server_lines;
+            let has_joined = lines.map(|lines| lines.joined > 0);
+            if has_joined > had_joined {
+                inputs::say_joined(lines, false);
+                had_joined = has_joined;
+            }
             // By place and not by item, so that reading a rewritten log anew repeats nothing.
             let mut now = BTreeMap::new();
             for finding in state.findings.iter().filter_map(|finding| first_wanted(check, &state.session, finding)) {

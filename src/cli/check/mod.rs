@@ -81,6 +81,7 @@ impl Check {
     /// Returns the findings, and whether any of the session's files could not be read.
     fn one(&self, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
         let session = engine::load(&inputs)?;
+        inputs::say_joined(session.about.server_lines, !self.json);
         if let Some(agent) = &self.agent {
             inputs::thread(&session, agent)?;
         }

@@ -90,7 +90,7 @@ fn the_caveat_counts_the_lines_and_gives_the_reasons() {
         "The server's log: 1 of 4 lines joined a call. Of other conversations: 1 line. Ambiguous, and so not joined: \
         1 line. Log each call's id to settle those. Its times name no zone, and fit the calls as UTC+09:00."
     );
-    assert!(caveat(&join("INFO idle\n")).contains("0 of 1 line joined a call, so none"));
+    assert!(caveat(&join("INFO idle\n")).contains("no line joined a call (0 of 1 line)"));
 }
 
 #[test]
