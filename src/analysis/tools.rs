@@ -36,6 +36,8 @@ pub struct ToolUse {
     pub name: String,
     /// The requests that offered it, ascending. Empty if none did, or if the log does not list tools.
     pub offered: Vec<Range<u32>>,
+    /// Whether the model had to search for it. Requests that held only its name do not count as offering it.
+    pub is_deferred: bool,
     /// The first request without it, if it did not come back.
     pub removed: Option<u32>,
     pub called: usize,
@@ -67,10 +69,11 @@ pub struct Inventory {
 }
 
 impl ToolUse {
-    /// Whether it was ever on offer; `None` if the log cannot tell.
+    /// Whether it was ever on offer; `None` if the log cannot tell, or if the model had only its name.
     pub fn was_offered(&self, inventory: &Inventory) -> Option<bool> {
         match self.control {
             _ if !self.offered.is_empty() => Some(true),
+            _ if self.is_deferred => (self.called > 0).then_some(true),
             Some(Control::Hard) => Some(false),
             _ if inventory.complete => Some(false),
             _ => (self.called > 0).then_some(true),
@@ -88,9 +91,24 @@ impl Inventory {
 
 /// Takes time linear in the thread.
 pub fn inventory(session: &Session, analysis: &Analysis, id: ThreadId) -> Inventory {
-    let (thread, mut tools) = (&session[id], BTreeMap::<Name, ToolUse>::new());
-    for &definition in thread.definitions() {
-        tools.entry(session[definition].name).or_default().offered.extend(session.timeline().requests(id, definition));
+    let thread = &session[id];
+    let mut tools = BTreeMap::<Name, ToolUse>::new();
+    // By tool: the first request after the last that listed it, in full or by name.
+    let mut listed_until = BTreeMap::<Name, u32>::new();
+    for &definition in thread.definitions().iter().filter(|&&definition| !is_placeholder(session, definition)) {
+        let item = &session[definition];
+        let stays = || session.timeline().requests(id, definition);
+        let tool = tools.entry(item.name).or_default();
+        tool.first.get_or_insert(definition);
+        tool.is_deferred |= item.is(Marks::DEFERRED | Marks::SEARCHED);
+        if !item.is(Marks::DEFERRED) {
+            tool.offered.extend(stays());
+        }
+        if let Some(last) = stays().next() {
+            // What a search loaded leaves with that search's result, and the next search finds it again.
+            let end = if item.is(Marks::SEARCHED) { u32::MAX } else { last.end };
+            listed_until.entry(item.name).and_modify(|until| *until = end.max(*until)).or_insert(end);
+        }
     }
     for &call in thread.items().iter().filter(|&&call| session[call].kind == Kind::ToolCall) {
         if session[call].caller != Caller::User && !session[call].is(Marks::ABORTED | Marks::SYNTHETIC) {
@@ -105,10 +123,8 @@ pub fn inventory(session: &Session, analysis: &Analysis, id: ThreadId) -> Invent
     let bans = bans(session, id);
     for (&name, tool) in &mut tools {
         tool.name = session[name].to_owned();
-        tool.first =
-            tool.first.or_else(|| thread.definitions().iter().copied().find(|&tool| session[tool].name == name));
         merge(&mut tool.offered);
-        tool.removed = tool.offered.last().map(|last| last.end).filter(|&end| end <= thread.last_request());
+        tool.removed = listed_until.get(&name).copied().filter(|&end| end <= thread.last_request());
         let asked = bans.iter().find(|(_, words)| words.contains(&tool.name)).map(|&(item, _)| Control::Soft(item));
         tool.control = tool.control.max(asked).max(tool.removed.map(|_| Control::Hard));
     }
@@ -117,9 +133,16 @@ pub fn inventory(session: &Session, analysis: &Analysis, id: ThreadId) -> Invent
     Inventory { complete: thread.tools_known, servers: servers(session, id, &tools), tools }
 }
 
+/// Harnesses keep deferred loading switched on with a definition that is no tool.
+fn is_placeholder(session: &Session, definition: ItemId) -> bool {
+    session[definition].is(Marks::SEARCHED) && session.name(definition).to_lowercase().contains("placeholder")
+}
+
 fn count(session: &Session, call: ItemId, has_failed: bool, tool: &mut ToolUse) {
+    if tool.called == 0 {
+        tool.first = Some(call);
+    }
     tool.called += 1;
-    tool.first.get_or_insert(call);
     let Some(result) = session.result_of(call) else {
         tool.failed += usize::from(has_failed);
         return;
@@ -130,7 +153,10 @@ fn count(session: &Session, call: ItemId, has_failed: bool, tool: &mut ToolUse) 
             tool.blocked += 1;
             tool.control = tool.control.max(Some(Control::Hook(result)));
         }
-        Status::NoSuchTool => (tool.failed, tool.control) = (tool.failed + 1, Some(Control::Hard)),
+        Status::NoSuchTool => {
+            tool.failed += 1;
+            tool.control = Some(Control::Hard);
+        }
         _ => {
             tool.failed += usize::from(has_failed);
             tool.control.take_if(|control| *control == Control::Hard);

@@ -14,7 +14,7 @@ use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
 use crate::analysis::tools::{self, Control, Inventory, ToolUse};
 use crate::session::{Evidence, Fate, Session, ThreadId};
-use crate::view::tools::{control, counts, is_idle, offer};
+use crate::view::tools::{control, counts, is_idle, offer, unused};
 
 /// List each tool: when it was offered, and how often it was called, failed or blocked
 #[derive(Args)]
@@ -110,6 +110,7 @@ fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Ou
             "tool": tool.name,
             "offered": inventory.offers(&tool.name),
             "requests": tool.offered.iter().map(|range| [range.start, range.end - 1]).collect::<Vec<_>>(),
+            "deferred": tool.is_deferred,
             "removed": tool.removed,
             "called": tool.called,
             "failed": tool.failed,
@@ -144,10 +145,8 @@ fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Resu
         true => out.line(PLAIN, "No tool was called.")?,
         false => out.table(["TOOL", "OFFERED", "CALLED", "FAILED", "BLOCKED", "HELD BACK"], &rows)?,
     }
-    let unused: Vec<&str> =
-        inventory.tools.iter().filter(|tool| tool.called == 0).map(|tool| tool.name.as_str()).collect();
-    if !unused.is_empty() {
-        out.paragraph(PLAIN, 0, &format!("Never used: {}", unused.join(", ")))?;
+    for (heading, names) in unused(inventory) {
+        out.paragraph(PLAIN, 0, &format!("{heading}: {}", names.join(", ")))?;
     }
     for server in &inventory.servers {
         let delivery = match server.instructions.map(|id| (id, session.fate(id))) {

@@ -75,6 +75,7 @@ fn describe<'a>(draft: Draft<'a>, side: &Side, insert: Option<&'static Insert>, 
             .mark(insert.marks)
             .with(Part::CallId, ""),
         _ if side.role == Role::Definition => {
+            let draft = draft.mark_if(side.text.contains(r#""defer_loading":true"#), Marks::SEARCHED);
             draft.mark_if(side.name.starts_with("mcp__"), Marks::EXTERNAL).because("The request offers this tool.")
         }
         (Kind::System, _) if !side.name.is_empty() => match side.name.strip_prefix("mcp__") {

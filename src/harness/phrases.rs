@@ -37,9 +37,14 @@ pub struct Phrases(pub &'static [(Ending, &'static [&'static str])]);
 impl Phrases {
     /// The ending of the first row that fits.
     pub fn find(&self, text: &[u8]) -> Option<Ending> {
-        let row = self.0.iter().find(|(_, patterns)| patterns.iter().any(|pattern| fits(pattern, text).is_some()));
+        let row = self.0.iter().find(|(_, patterns)| fits_any(patterns, text));
         row.map(|&(ending, _)| ending)
     }
+}
+
+/// Whether the whole text fits one of the patterns.
+pub fn fits_any(patterns: &[&str], text: &[u8]) -> bool {
+    patterns.iter().any(|pattern| fits(pattern, text).is_some())
 }
 
 fn fits(pattern: &str, text: &[u8]) -> Option<()> {

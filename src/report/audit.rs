@@ -247,8 +247,11 @@ impl<'a> Audit<'a> {
     fn coverage(&self) -> Answer {
         let session = self.session;
         let threads = || session.threads().filter(|&(id, _)| self.only.is_none_or(|only| only == id));
-        let offered: BTreeSet<_> =
-            threads().flat_map(|(_, thread)| thread.definitions()).map(|&id| session[id].name).collect();
+        let offered: BTreeSet<_> = threads()
+            .flat_map(|(_, thread)| thread.definitions())
+            .filter(|&&id| !session[id].is(Marks::DEFERRED))
+            .map(|&id| session[id].name)
+            .collect();
         if offered.is_empty() || threads().any(|(_, thread)| !thread.tools_known) {
             return Answer::untested("The inputs do not list every tool on offer. A capture does.");
         }

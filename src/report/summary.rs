@@ -52,9 +52,12 @@ impl Postmortem<'_> {
                     (false, false) => "The log does not show whether what really happened was in the model's context.",
                 },
             ),
-            _ if has(&["dropped-failure", "flag-lost"]) => (
-                "A failure never reached the model.".into(),
-                "The harness knew of it, and the model went on as if it had not happened.",
+            _ if has(&["dropped-failure"]) => {
+                ("A failure never reached the model.".into(), "The harness knew of it, and did not pass it on.")
+            }
+            _ if has(&["flag-lost"]) => (
+                "A failure reached the model without its error flag.".into(),
+                "The harness marked the result as an error, and the request did not carry that mark.",
             ),
             Some(Level::Error) => (format!("The session has {}.", counted(self.count(Level::Error), "error")), ""),
             Some(_) => (format!("No errors, and {} to look at.", counted(self.count(Level::Warning), "warning")), ""),

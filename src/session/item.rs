@@ -295,8 +295,10 @@ bitflags::bitflags! {
         const HOOK_RUN = 1 << 21;
         /// A record about a hook whose text is no output of its own: progress, or what another item holds too.
         const NO_OUTPUT = 1 << 22;
-        /// A tool that is not in the request's own list. The model gets its definition only by searching for it.
+        /// A tool of which the model has only the name, until it searches for it.
         const DEFERRED = 1 << 23;
+        /// A tool's definition that a search loaded. It lasts as long as that search's result.
+        const SEARCHED = 1 << 24;
         /// Its content has an image, a document or audio as a part of its own. See [`Text::media`](super::Text::media).
         const MEDIA = 1 << 28;
         /// The request that delivered it had its text and not its media.

@@ -12,7 +12,7 @@ use crate::analysis::diff::{Change, Diff};
 use crate::analysis::growth::estimate_tokens;
 use crate::analysis::naming::label;
 use crate::analysis::sources::group_of;
-use crate::session::{ItemId, Kind, Part, Role, Session};
+use crate::session::{Caller, ItemId, Kind, Marks, Part, Role, Session};
 use crate::text::brief::{counted, thousands};
 
 /// The `change` field of the output.
@@ -47,7 +47,9 @@ pub fn tokens(session: &Session, change: Change) -> u64 {
 
 /// What the model got of a part, for a word diff.
 pub fn text(session: &Session, id: ItemId) -> String {
-    session.named(id, Part::Model).read(&session.store)
+    // A deferred tool has no text of its own, and the model has its name.
+    let part = if session[id].is(Marks::DEFERRED) { Part::Content } else { Part::Model };
+    session.named(id, part).read(&session.store)
 }
 
 /// What a part is, in a few words: "prompt", "Bash result", "AGENTS.md".
@@ -58,6 +60,7 @@ pub fn part_name(session: &Session, id: ItemId) -> String {
         _ if item.role == Role::Definition => format!("{tool} definition"),
         Kind::ToolCall | Kind::ToolResult => format!("{tool} {}", item.kind.short()).trim_start().to_owned(),
         Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::Summary => item.kind.word().to_owned(),
+        _ if item.caller == Caller::User && !tool.is_empty() => tool.to_owned(),
         _ => name(session, group_of(session, id)),
     }
 }
@@ -122,7 +125,11 @@ pub fn cache_line(session: &Session, diff: &Diff) -> Option<String> {
                 _ => label(session, part),
             };
             let place = session.place(part, ItemId::at(0));
-            format!("The cached prefix breaks at {what} ({place}), after about {} tokens.", thousands(at.kept_tokens))
+            let position = match at.kept_tokens {
+                0 => "the first part that the inputs hold".to_owned(),
+                tokens => format!("after about {} tokens", thousands(tokens)),
+            };
+            format!("The cached prefix breaks at {what} ({place}), {position}.")
         }
         (None, _) => "The cached prefix holds, as far as the inputs show.".to_owned(),
     };

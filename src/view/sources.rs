@@ -81,6 +81,9 @@ pub fn caption(session: &Session, sources: &Sources) -> String {
     let reported = session[sources.thread].request(sources.request).map_or(0, |request| u64::from(request.usage.input));
     match reported {
         0 => format!("{estimated}."),
+        _ if reported > sources.tokens() => {
+            format!("{estimated}. The provider counted {}, with whatever the inputs do not hold.", thousands(reported))
+        }
         _ => format!("{estimated}. The provider counted {}.", thousands(reported)),
     }
 }

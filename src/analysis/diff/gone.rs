@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::analysis::outcome::CommandLine;
 use crate::analysis::{Analysis, Moment, Then};
 use crate::session::{ItemId, Kind, Marks, Origin, Part, Session, Source, ThreadId, Tool};
 
@@ -29,9 +30,11 @@ impl Gone {
         let moment = Moment { thread, position };
         let mut sources: HashSet<Source> = kept.iter().filter_map(|&id| instructor(session, id)).collect();
         let mut files: HashSet<String> = kept.iter().flat_map(|&id| files_in(session, id)).collect();
+        let injections = kept.iter().filter(|&&id| session[id].kind == Kind::Injection);
+        let put_back: HashSet<String> = injections.map(|&id| opening(session, id)).collect();
         let mut gone = Self::default();
         for &id in left {
-            if session[id].kind == Kind::Prompt {
+            if session[id].kind == Kind::Prompt && !put_back.contains(&opening(session, id)) {
                 gone.prompts.push(id);
             }
             if instructor(session, id).is_some_and(|source| sources.insert(source)) {
@@ -56,7 +59,7 @@ impl Gone {
 /// The source of a text that tells the model how to work.
 fn instructor(session: &Session, id: ItemId) -> Option<Source> {
     let item = &session[id];
-    if matches!(item.kind, Kind::ToolCall | Kind::Reply | Kind::Thinking) || item.is(Marks::DEFERRED) {
+    if matches!(item.kind, Kind::ToolCall | Kind::Reply | Kind::Thinking) {
         return None;
     }
     let source = session.source(id);
@@ -71,7 +74,24 @@ fn instructor(session: &Session, id: ItemId) -> Option<Source> {
 /// The files whose content a call read, or that the harness attached.
 fn files_in(session: &Session, id: ItemId) -> Vec<String> {
     let item = &session[id];
-    let holds_file = item.tool == Tool::Read && matches!(item.kind, Kind::ToolCall | Kind::Injection);
-    let paths = if holds_file { session.read(id, Part::Subject) } else { String::new() };
-    paths.lines().map(str::to_owned).collect()
+    let subject = || session.read(id, Part::Subject);
+    match (item.kind, item.tool) {
+        (Kind::ToolCall | Kind::Injection, Tool::Read) => subject().lines().map(str::to_owned).collect(),
+        (Kind::ToolCall, Tool::Shell) => {
+            CommandLine::parse(&subject()).files_printed().into_iter().map(str::to_owned).collect()
+        }
+        (Kind::ToolCall, Tool::Script) => {
+            let Some(result) = session.result_of(id) else { return Vec::new() };
+            let during = session[item.thread].after(id).iter().copied().take_while(|&other| other < result);
+            let is_step = |&step: &ItemId| session.script_of(step) == Some(id) && session[step].tool != Tool::Script;
+            during.filter(is_step).flat_map(|step| files_in(session, step)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// A harness may put a prompt back as text of its own, without its pictures. How it opens tells it.
+fn opening(session: &Session, id: ItemId) -> String {
+    const OPENING_BYTES: usize = 128;
+    session.read_start(id, Part::Model, OPENING_BYTES)
 }

@@ -146,6 +146,7 @@ fn described<'a>(kind: &'a str, attachment: Json, rendered: Json) -> Option<Outp
         | "command_permissions"
         | "structured_output"
         | "max_turns_reached"
+        | "deferred_tools_record"
         | "dynamic_skill"
         | "already_read_file"
         | "edited_image_file"

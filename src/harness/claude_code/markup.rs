@@ -8,6 +8,8 @@ use crate::harness::escaped::between;
 use crate::session::Text;
 use crate::text::json::Json;
 
+/// What Claude Code sends after the result of a search for tools.
+pub const TOOL_LOADED: &str = "Tool loaded.";
 pub const REMINDER_OPEN: &str = "<system-reminder>";
 pub const REMINDER_CLOSE: &str = "</system-reminder>";
 const NEWLINE: &[u8] = b"\\n";

@@ -8,6 +8,7 @@ use super::backlog::{Backlog, Wait};
 use super::conversation::{Conversation, Shared};
 use super::view::View;
 use crate::api::{content_text, field_text};
+use crate::harness::phrases::fits_any;
 use crate::harness::writers::branch_thread;
 use crate::harness::{Reader, Related};
 use crate::session::{Builder, Draft, Marks, ThreadId, dollars};
@@ -17,6 +18,18 @@ const PRINT_MODE: &str = "Another program ran this session, and the log does not
 const FORKED_AGENT: &str = "A forked sub-agent also got its parent's history, which its own log does not repeat.";
 /// How many of the latest sub-agents in a file are asked whether a record is theirs.
 const MAX_AT_ONCE: usize = 64;
+
+/// Where the request for a title fails, Claude Code stores what it shows for a failed request as the title.
+const ERROR_TEXTS: &[&str] = &[
+    "API Error*",
+    "*Please run /login*",
+    "* · resets *",
+    "* ∙ resets *",
+    "*usage limit reached*",
+    "Credit balance is too low*",
+    "Prompt is too long*",
+    "Request timed out*",
+];
 
 /// Records outside the tree that are only bookkeeping.
 const BOOKKEEPING: &[&str] = &[
@@ -231,7 +244,9 @@ impl Transcript {
             if kind == "cost-state" {
                 about.stated_usage.cost = dollars(record.get("totalCostUSD"));
             }
-            if !title.is_empty() && rank >= root.title_rank {
+            let is_error =
+                kind != "custom-title" && title.is_string() && fits_any(ERROR_TEXTS, title.text().as_bytes());
+            if !title.is_empty() && !is_error && rank >= root.title_rank {
                 root.title_rank = rank;
                 about.title = Some(title.text().into_owned());
             }

@@ -14,7 +14,8 @@ const NOTIFICATION: &str = "<task-notification>";
 impl Conversation {
     pub fn user(&mut self, record: Json, content: Json, out: &mut Builder) {
         let opening = content.at(0).get("text").or(content);
-        if !content.at(0).get("tool_use_id").exists() {
+        let has_results = content.at(0).get("tool_use_id").exists();
+        if !has_results {
             self.queue.arrived(content, out);
             if let Some(draft) = whole_record(record, content, opening) {
                 self.add(draft, out);
@@ -26,6 +27,9 @@ impl Conversation {
             let text = block.get("text").or(block);
             if block.get("type").word() == "tool_result" {
                 self.result(record, block, out);
+            } else if has_results && text.word() == markup::TOOL_LOADED {
+                let draft = Draft::new(Kind::Injection, text).name("tool search").mark(Marks::ROUTINE);
+                self.add(draft.because("Claude Code adds this to the result of a search for tools, unseen."), out);
             } else if text.starts_with(NOTIFICATION) {
                 self.notification(text, Draft::new(Kind::Injection, text), out);
             } else if let Some(draft) = untyped(text) {

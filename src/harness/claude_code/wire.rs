@@ -1,5 +1,6 @@
 //! How Claude Code's requests differ from its log.
 
+use super::markup::TOOL_LOADED;
 use super::reply::NO_JOURNAL;
 use crate::harness::{Dialect, Insert};
 
@@ -21,6 +22,7 @@ pub static DIALECT: Dialect = Dialect {
         Insert::hook("hook", OPEN_TAG, CLOSE_TAG).holding(" hook success: "),
         Insert::hook("hook", OPEN_TAG, CLOSE_TAG).holding(" hook additional context: "),
         Insert::hook("hook", OPEN_TAG, CLOSE_TAG).holding(" hook blocking error"),
+        Insert::routine("tool search", TOOL_LOADED, ""),
         Insert::routine("reminder", OPEN_TAG, CLOSE_TAG),
         Insert::routine("mention", "Called the ", "").holding(" tool with the following input: "),
         Insert::context_file("CLAUDE.md", "Contents of ", ":\n"),

@@ -29,7 +29,8 @@ impl Definitions {
             let draft = definition(&name, tool).because("A tool on offer: sent with every request, and never shown.");
             self.put(&name, tool.raw(), draft, out);
             if name == "exec" {
-                inner_tools(&tool.get("description").text()).for_each(|inner| _ = self.mention(inner, out));
+                inner_tools(&tool.get("description").text())
+                    .for_each(|inner| _ = self.mention(inner, Marks::empty(), out));
             }
         }
         if out.session().len() == first {
@@ -39,14 +40,16 @@ impl Definitions {
 
     pub fn load(&mut self, tools: Json, out: &mut Builder) {
         for (name, _) in flatten(tools) {
-            let id = self.mention(&name, out);
-            self.searched.push(id);
+            let id = self.mention(&name, Marks::SEARCHED, out);
+            if out.session()[id].is(Marks::SEARCHED) {
+                self.searched.push(id);
+            }
         }
     }
 
     /// A tool, or a namespace of tools, that is offered within the text of another item.
-    pub fn mention(&mut self, name: &str, out: &mut Builder) -> ItemId {
-        let draft = definition(name, "").with(Part::Model, "").mark(Marks::SYNTHETIC);
+    pub fn mention(&mut self, name: &str, marks: Marks, out: &mut Builder) -> ItemId {
+        let draft = definition(name, "").with(Part::Model, "").mark(Marks::SYNTHETIC | marks);
         let draft = draft.because("On offer through another item's text: the script tool, a list or a search result.");
         let listed = self.known.get(name).map(|&(_, id)| id).filter(|&id| out.holds(id));
         listed.unwrap_or_else(|| self.put(name, b"", draft, out))

@@ -240,7 +240,7 @@ impl Rollout {
             Source::AgentReport => self.agents.notify(block.text, id, out),
             Source::ToolList => {
                 for (server, _) in servers(&block.text.text()) {
-                    self.definitions.mention(&format!("mcp__{server}"), out);
+                    self.definitions.mention(&format!("mcp__{server}"), Marks::DEFERRED, out);
                 }
             }
             Source::Environment if out.thread == ThreadId::MAIN && out.about().cwd.is_none() => {

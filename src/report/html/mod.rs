@@ -16,7 +16,7 @@ use crate::rules::{Cause, Finding, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::view::item;
-use crate::view::tools::is_idle;
+use crate::view::tools::unused;
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -183,7 +183,6 @@ fn agents(report: &Postmortem) -> Option<Markup> {
 
 fn tools(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
     let (rows, inventory) = report.tools(thread);
-    let idle: Vec<&str> = inventory.tools.iter().filter(|tool| is_idle(tool)).map(|tool| tool.name.as_str()).collect();
     (!inventory.tools.is_empty() || !inventory.servers.is_empty()).then(|| html! {
         @if !rows.is_empty() {
             div.card.scroll { table {
@@ -192,7 +191,7 @@ fn tools(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
             } }
         }
         @if rows.len() > MAX_TOOLS { p.muted { "Left out: " (counted(rows.len() - MAX_TOOLS, "more tool")) "." } }
-        @if !idle.is_empty() { p.muted { "Offered and never used: " (marked(&report.listed(&idle, MAX_TOOLS))) "." } }
+        @for (heading, names) in unused(&inventory) { p.muted { (heading) ": " (marked(&report.listed(&names, MAX_TOOLS))) "." } }
         @for server in inventory.servers.iter().take(MAX_TOOLS) { (server_line(report, server)) }
         @if !inventory.complete { p.muted { "The inputs do not list every tool on offer. A capture does." } }
     })

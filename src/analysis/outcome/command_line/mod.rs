@@ -61,6 +61,24 @@ impl<'a> CommandLine<'a> {
         self.steps.is_empty()
     }
 
+    /// The files that it prints, in whole or in part.
+    pub fn files_printed(&self) -> Vec<&'a str> {
+        let is_path =
+            |word: &&str| word.contains(['.', '/']) && !word.starts_with('-') && !word.contains(['*', '$', '<', '>']);
+        let mut files = Vec::new();
+        for command in self.commands.iter().filter(|command| command.writes.is_none()) {
+            let arguments = command.words.get(1..).unwrap_or_default();
+            let candidates = match command.program() {
+                "cat" | "head" | "tail" | "nl" | "bat" | "Get-Content" => arguments,
+                // Its first operand is the script.
+                "sed" if command.has("-n") => arguments.get(2..).unwrap_or_default(),
+                _ => &[],
+            };
+            files.extend(candidates.iter().copied().filter(is_path));
+        }
+        files
+    }
+
     /// What its first command that does something does.
     pub fn kind(&self) -> Option<ActionKind> {
         self.steps.first().map(|step| step.kind)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use super::super::markup::{REMINDER_CLOSE, REMINDER_OPEN};
+use super::super::markup::{REMINDER_CLOSE, REMINDER_OPEN, TOOL_LOADED};
 use crate::api::{block_text, content_blocks, content_text};
 use crate::session::{Axis, Builder, Draft, Fate, ItemId, Kind, Marks, Part, Place, Role, Session, Why};
 use crate::text::json::{Document, Json};
@@ -210,7 +210,7 @@ fn split_block(
     pieces(&rest).next()?;
     let text = if inside.is_empty() { rest.trim().to_owned() } else { pieces(&rest).collect::<Vec<_>>().join("\n") };
     let draft = Draft::new(Kind::Injection, text).role(role);
-    let is_stock = is_reminder || role != Role::User;
+    let is_stock = is_reminder || role != Role::User || whole == TOOL_LOADED;
     let draft = if is_stock { draft.name("request reminder").mark(Marks::ROUTINE) } else { draft.name("request text") };
     Some(out.add(draft.because("The journal shows that this was sent. No other record holds it.")))
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::session::{Builder, Draft, ItemId, Kind, Name, Why, Zone, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Part, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
 /// Keeps deferred loading switched on, and is no tool.
@@ -36,6 +36,7 @@ impl Offer {
         }
         for tool in shape.get("tools").elements().filter(|tool| tool.get("name").word() != PLACEHOLDER) {
             let draft = Draft::definition(tool.get("name").text(), tool).because("The request offers this tool.");
+            let draft = draft.mark_if(tool.get("defer_loading").is_true(), Marks::SEARCHED);
             parts.tools.push(self.add_once(tool, draft, out));
         }
         self.shapes.insert(fingerprint(record.get("shapeHash").escaped()), parts);
@@ -47,7 +48,11 @@ impl Offer {
 
     /// Tools that the model can load through ToolSearch.
     pub fn defer(&mut self, delta: Json, out: &mut Builder) {
-        self.name_tools(delta.get("addedNames"), out);
+        for tool in delta.get("addedNames").elements() {
+            // The list that names it is an item of its own.
+            let draft = Draft::definition(tool.text(), tool).with(Part::Model, "").mark(Marks::DEFERRED);
+            self.add_named(tool, draft.because("The model has only this tool's name, until it searches for it."), out);
+        }
         for removed in delta.get("removedNames").elements() {
             let name = out.intern(&removed.text());
             for (_, id) in self.named.extract_if(.., |&mut (other, _)| other == name) {
@@ -58,13 +63,16 @@ impl Offer {
 
     pub fn name_tools(&mut self, names: Json, out: &mut Builder) {
         for tool in names.elements() {
-            let name = out.intern(&tool.text());
-            if self.named.iter().all(|&(other, _)| other != name) {
-                let draft =
-                    Draft::definition(tool.text(), tool).because("This tool is on offer. Only its name is stored.");
-                self.named.push((name, out.push(draft)));
-                self.current = None;
-            }
+            let draft = Draft::definition(tool.text(), tool).because("This tool is on offer. Only its name is stored.");
+            self.add_named(tool, draft, out);
+        }
+    }
+
+    fn add_named(&mut self, tool: Json, draft: Draft, out: &mut Builder) {
+        let name = out.intern(&tool.text());
+        if self.named.iter().all(|&(other, _)| other != name) {
+            self.named.push((name, out.push(draft)));
+            self.current = None;
         }
     }
 
