@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::growth::growth;
-use crate::session::{Exit, ItemId, Marks, Session, ThreadId, Why};
+use crate::session::{Exit, ItemId, Marks, Session, Thread, ThreadId, Why};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Compaction {
@@ -15,6 +15,14 @@ pub struct Compaction {
     pub after: Option<u32>,
     /// Whether the provider left out either count, so that both are estimated.
     pub is_estimated: bool,
+}
+
+impl Compaction {
+    /// How many items the session had when it took effect.
+    pub fn position(&self, thread: &Thread) -> usize {
+        let request = || thread.request(self.request).map_or(usize::MAX, |request| request.position as usize);
+        self.summary.map_or_else(request, ItemId::index)
+    }
 }
 
 /// Where each compaction took effect, in order. Clearing one old result is no compaction.

@@ -2,7 +2,7 @@
 
 use crate::session::{Request, Session, Share, ThreadId};
 
-pub const SHARES: [Share; 5] = [Share::System, Share::Tools, Share::Talk, Share::Results, Share::Hidden];
+pub const SHARES: [Share; 5] = [Share::System, Share::Tools, Share::Messages, Share::Results, Share::Hidden];
 /// A rule of thumb for English and code.
 const BYTES_PER_TOKEN: u64 = 4;
 

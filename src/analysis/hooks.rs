@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::session::{Fate, ItemId, Marks, Name, Origin, Screen, Session, Status, ThreadId};
+use crate::session::{Fate, ItemId, Marks, Name, Origin, Screen, Session, Source, Status, ThreadId};
 
 /// Who got what a hook printed, counted in items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,6 +83,12 @@ fn tally(session: &Session, name: Name, items: Vec<ItemId>) -> HookUse {
         hook.runs = outputs.max(hook.failed).max(1);
     }
     HookUse { items, ..hook }
+}
+
+impl HookUse {
+    pub fn source(&self) -> Source {
+        Source { origin: Origin::Hook, name: self.name }
+    }
 }
 
 impl Reach {

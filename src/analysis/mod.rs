@@ -49,6 +49,11 @@ impl Analysis {
         analysis
     }
 
+    /// The revision of the session that it was made from.
+    pub fn revision(&self) -> usize {
+        self.revision
+    }
+
     /// Reads again the turns that have changed.
     pub fn update(&mut self, session: &Session) {
         let Some(changed) = session.changed_since(self.revision) else { return };
@@ -95,7 +100,6 @@ impl Analysis {
     }
 
     /// Every failure, once for each call, in the order of the calls.
-    #[cfg(test)]
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
         self.histories.values().flat_map(|history| &history.failures).filter(|failure| failure.is_listed)
     }

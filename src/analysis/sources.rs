@@ -12,6 +12,8 @@ use super::growth::estimate_tokens;
 use super::tools::merge;
 use crate::session::{Fate, ItemId, Kind, Origin, Presence, Role, Screen, Session, Share, Source, ThreadId};
 
+const MAX_LARGEST: usize = 9;
+
 /// What one source put into the context.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceUse {
@@ -20,6 +22,8 @@ pub struct SourceUse {
     pub is_hidden: bool,
     /// In the order read: those that were sent or may be, and those that show a failure.
     pub items: Vec<ItemId>,
+    /// The few that take most room in the request that was asked about, or else the largest of all.
+    pub largest: Vec<ItemId>,
     /// The requests that held any of it, ascending.
     pub requests: Vec<Range<u32>>,
     /// In the request that was asked about.
@@ -150,8 +154,16 @@ fn measure(session: &Session, source: Source, items: Vec<ItemId>, request: u32) 
     let size = |id: ItemId| u64::from(session[id].size);
     let is_added_unseen = |&id: &ItemId| session[id].share() == Share::Hidden;
     let last = requests.last().map_or(0, |last| last.end - 1);
+    let by_room = items.iter().map(|&id| (session.presence(id, request) != Presence::In, Reverse(size(id)), id));
+    let mut largest: Vec<_> = by_room.collect();
+    if largest.len() > MAX_LARGEST {
+        largest.select_nth_unstable(MAX_LARGEST);
+        largest.truncate(MAX_LARGEST);
+    }
+    largest.sort_unstable();
     SourceUse {
         source,
+        largest: largest.into_iter().map(|(.., id)| id).collect(),
         is_hidden: items.iter().all(|&id| session[id].screen == Screen::Hidden),
         tokens: estimate_tokens(held(request).map(size).sum()),
         hidden_tokens: estimate_tokens(held(request).filter(is_added_unseen).map(size).sum()),

@@ -5,7 +5,7 @@ use super::moment::Moment;
 use super::outcome::{ActionKind, Verdict};
 use super::past::Past;
 use super::{Analysis, Failure};
-use crate::session::{Caller, ItemId, Kind, Marks, Session};
+use crate::session::{ItemId, Session};
 
 pub struct Turn<'a> {
     /// Its prompt, or its first item if it has none.
@@ -44,15 +44,12 @@ impl Analysis {
     /// The turn that an item is in. Calls and failures are its own thread's; checks include its sub-agents'.
     pub fn turn<'a>(&'a self, session: &'a Session, id: ItemId) -> Turn<'a> {
         let items = session[session[id].thread].turn(id);
-        let is_call = |&&id: &&ItemId| {
-            let item = &session[id];
-            item.kind == Kind::ToolCall && item.caller != Caller::User && !item.is(Marks::ABORTED)
-        };
+
         let failures = items.iter().filter_map(|&id| self.failure(session, id));
         let past = Past::at(session, self, id, Moment::end_of_turn(session, id, 0));
         Turn {
             start: items.first().copied().unwrap_or(id),
-            calls: items.iter().filter(is_call).count(),
+            calls: items.iter().filter(|&&id| session.is_models_call(id)).count(),
             failures: failures.collect(),
             checks: past.map(|past| last_checks(&past)).unwrap_or_default(),
         }

@@ -12,6 +12,7 @@ mod inspect;
 mod levels;
 mod ls;
 mod output;
+mod overview;
 mod preferences;
 mod record;
 mod report;

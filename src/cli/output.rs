@@ -7,12 +7,13 @@ use std::sync::OnceLock;
 use clap::ColorChoice;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::rules::Level;
 use crate::session::Session;
 use crate::text::brief::counted;
 use crate::text::visible::visible;
+use crate::view::{Tone, Words};
 
 const DEFAULT_WIDTH: usize = 120;
 
@@ -38,6 +39,19 @@ pub fn level_style(level: Level) -> Style {
         Level::Error => AnsiColor::Red.on_default().bold(),
         Level::Warning => AnsiColor::Yellow.on_default().bold(),
         Level::Note => BOLD,
+    }
+}
+
+fn tone_style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Muted => DIM,
+        Tone::Strong => BOLD,
+        Tone::Name => AnsiColor::Blue.on_default(),
+        Tone::Hidden => HIDDEN,
+        Tone::Ok => AnsiColor::Green.on_default(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Error => AnsiColor::Red.on_default(),
     }
 }
 
@@ -92,6 +106,46 @@ impl Output {
     /// Writes the rest of a line.
     pub fn line(&mut self, style: Style, text: impl Display) -> io::Result<()> {
         self.put(style, text)?.stdout.write_all(b"\n")
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Writes a line whole.
+    pub fn words(&mut self, words: &Words) -> io::Result<()> {
+        self.put_words(words, usize::MAX)?;
+        self.line(PLAIN, "")
+    }
+
+    /// Writes a line with figures after it. On a terminal they stand at the right edge, and the words give way.
+    pub fn spread(&mut self, words: &Words, aside: &Words) -> io::Result<()> {
+        if !self.is_terminal {
+            return self.words(&Words::join([words.clone(), aside.clone()], "  "));
+        }
+        let taken = if aside.is_empty() { 0 } else { aside.to_string().width() + 2 };
+        let left = self.put_words(words, self.width.saturating_sub(taken).max(self.width / 3))?;
+        if !aside.is_empty() {
+            self.put(PLAIN, " ".repeat(left + 2))?;
+        }
+        self.words(aside)
+    }
+
+    /// Returns how much of the room is left.
+    fn put_words(&mut self, words: &Words, mut room: usize) -> io::Result<usize> {
+        let is_cut = visible(&words.to_string()).width() > room;
+        room -= usize::from(is_cut);
+        for (tone, text) in words.parts() {
+            let text = visible(text);
+            let fits = |c: &char| room.checked_sub(c.width().unwrap_or(1)).map(|left| room = left).is_some();
+            let kept: String = text.chars().take_while(fits).collect();
+            self.put(tone_style(tone), &kept)?;
+            if kept.len() < text.len() {
+                self.put(tone_style(tone), '…')?;
+                break;
+            }
+        }
+        Ok(room)
     }
 
     /// Writes text of many lines, with `first` before the first of them and as much space before the others.

@@ -5,33 +5,31 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::inputs::OneLog;
-use super::output::{BOLD, DIM, Output, PLAIN, level_style};
-use super::{EXIT_ERROR, print_error};
-use crate::analysis::claims::Standing;
+use super::output::{Output, PLAIN};
+use super::{EXIT_ERROR, overview, preferences, print_error};
 use crate::analysis::compactions::{Compaction, compactions};
 use crate::analysis::hooks::{self, HookUse};
 use crate::analysis::sources::{self, SourceTotal};
-use crate::analysis::turns::{CheckResult, LastCheck};
+use crate::analysis::turns::LastCheck;
 use crate::analysis::{Analysis, Then};
-use crate::rules::Level;
-use crate::session::{ItemId, Part, Session, ThreadId};
+use crate::rules::Checker;
+use crate::session::{ItemId, Session, ThreadId};
 use crate::source::FileId;
-use crate::text::brief::{counted, excerpt};
+use crate::view::overview::{Facts, Overview};
 use crate::view::summary::{self as words, Summary as Account};
 
-const EXCERPT_CHARS: usize = 70;
-
-/// Sum a session up: each failure and what became of it, each turn's checks, and each claim
+/// Print a session's overview: its context, findings, failures, last reply, sources, hooks and turns
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sightline summary session.jsonl\n  \
     sightline summary session.jsonl --json | jq 'select(.then == \"open\")'")]
 pub struct Summary {
     #[command(flatten)]
     log: OneLog,
-    /// List harmless failures too, such as a look at a file that is not there
+    /// List every line of each topic, not only ten
     #[arg(long)]
     all: bool,
     /// Print one JSON object for the session, and for each compaction, source, hook, failure, turn and claim
@@ -42,17 +40,21 @@ pub struct Summary {
 impl Summary {
     pub fn run(self) -> Result<ExitCode> {
         let (session, only) = self.log.load_for(!self.json)?;
-        let analysis = Analysis::of(&session);
-        let account = Account::of(&session, &analysis, only);
-        session.store.verify()?;
         let mut out = Output::new();
         if self.json {
+            let analysis = Analysis::of(&session);
+            let account = Account::of(&session, &analysis, only);
+            session.store.verify()?;
             print_json(&session, &analysis, only, &account, &mut out)?;
         } else {
-            out.put(BOLD, format_args!("{} · {}", session.about.harness, excerpt(session.title(), EXCERPT_CHARS)))?;
-            out.line(DIM, format_args!("  {}", account.counts()))?;
-            self.print_failures(&session, &account, &mut out)?;
-            print_turns(&session, &account, &mut out)?;
+            let mut checker = Checker::new(preferences::levels()?);
+            checker.update(&session);
+            let analysis = checker.analysis();
+            let overview = Overview::of(&session, analysis, only);
+            session.store.verify()?;
+            let findings = checker.findings_in(&session, only);
+            let facts = Facts { session: &session, analysis, findings: &findings, zone: &TimeZone::system() };
+            overview::print(&mut out, &overview, facts, self.all)?;
             out.line(PLAIN, "")?;
             out.caveats(&session)?;
         }
@@ -61,59 +63,6 @@ impl Summary {
         unread.iter().for_each(print_error);
         Ok(if unread.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(EXIT_ERROR) })
     }
-
-    fn print_failures(&self, session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
-        out.line(PLAIN, "")?;
-        out.put(BOLD, "Failures  ")?.line(PLAIN, account.failure_counts())?;
-        let listed = account
-            .failures
-            .iter()
-            .filter(|(it, told)| self.all || it.then() != Then::Harmless || told.hop().is_some());
-        let rows: Vec<_> = listed
-            .map(|&(failure, told)| {
-                let what = format!("{}: {}", failure.name(session), failure.what(session));
-                [
-                    place(session, failure.witness),
-                    words::then_text(session, failure),
-                    words::told_text(told).into(),
-                    what,
-                ]
-            })
-            .collect();
-        if rows.is_empty() { Ok(()) } else { out.table(["AT", "THEN", "MODEL", "WHAT"], &rows) }
-    }
-}
-
-fn print_turns(session: &Session, account: &Account, out: &mut Output) -> io::Result<()> {
-    out.line(PLAIN, "")?;
-    out.put(BOLD, "Turns  ")?.line(PLAIN, account.turns.len())?;
-    for (turn, claims) in &account.turns {
-        let prompt = excerpt(&session.read_start(turn.start, Part::Content, 1 << 10), EXCERPT_CHARS);
-        let failed = if turn.failures.is_empty() { String::new() } else { format!(", {} failed", turn.failures.len()) };
-        out.put(DIM, format_args!("{}  ", place(session, turn.start)))?.put(PLAIN, prompt)?;
-        out.line(DIM, format_args!("  {}{failed}", counted(turn.calls, "call")))?;
-        for check in &turn.checks {
-            let style = if check.result == CheckResult::Failed { level_style(Level::Error) } else { PLAIN };
-            out.put(style, format_args!("  {} ", words::check_mark(check.result)))?;
-            out.line(PLAIN, words::check_text(session, check, turn.start))?;
-        }
-        for (_, claim) in claims {
-            let style = match claim.standing {
-                Standing::Contradicted => level_style(Level::Error),
-                Standing::Unbacked | Standing::Stale => level_style(Level::Warning),
-                Standing::Backed | Standing::Excused | Standing::Unchecked => PLAIN,
-            };
-            out.put(style, format_args!("  {} ", words::claim_mark(claim.standing)))?;
-            out.line(PLAIN, format_args!("says \"{}\"", excerpt(&claim.text, EXCERPT_CHARS)))?;
-            out.paragraph(DIM, 4, &format!("{}: {}", claim.standing.word(), claim.reason))?;
-        }
-    }
-    Ok(())
-}
-
-/// An item's line, with its file if that is not the session's first.
-fn place(session: &Session, id: ItemId) -> String {
-    session.place(id, ItemId::at(0))
 }
 
 fn print_json(

@@ -93,8 +93,9 @@ impl Live {
     }
 
     /// Reading waits while this is held, so hold it briefly, once at a time, and never take it inside a rayon job.
+    /// It does not queue behind a reader of the log that waits for another holder, so a slow job never stalls a frame.
     pub fn read(&self) -> RwLockReadGuard<'_, State> {
-        self.state.read()
+        self.state.read_recursive()
     }
 }
 

@@ -164,7 +164,7 @@ worded! {
     Share {
         System = "system",
         Tools = "tools",
-        Talk = "talk",
+        Messages = "messages",
         Results = "results",
         Hidden = "hidden",
     }
@@ -354,7 +354,7 @@ impl Item {
             (Kind::ToolResult, _) => Share::Results,
             _ if self.screen == Screen::Hidden => Share::Hidden,
             (_, Role::Instructions) => Share::System,
-            _ => Share::Talk,
+            _ => Share::Messages,
         }
     }
 

@@ -22,6 +22,12 @@ impl Session {
         item.link.filter(|&call| self[call].kind == Kind::ToolCall)
     }
 
+    /// Whether it is a call that the model or its script made in earnest.
+    pub fn is_models_call(&self, id: ItemId) -> bool {
+        let item = &self[id];
+        item.kind == Kind::ToolCall && item.caller != Caller::User && !item.is(Marks::ABORTED)
+    }
+
     /// The script that made a call.
     pub fn script_of(&self, step: ItemId) -> Option<ItemId> {
         let item = &self[step];

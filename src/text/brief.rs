@@ -45,6 +45,22 @@ pub fn age(age: std::time::Duration) -> String {
     }
 }
 
+/// `40 ms`, `12.0 s`, `41 min`, `3 h 5 min`, `4 days`.
+pub fn duration(millis: u64) -> String {
+    match (millis, millis / 60_000) {
+        (0..1_000, _) => format!("{millis} ms"),
+        (_, 0..2) => format!("{:.1} s", millis as f64 / 1e3),
+        (_, minutes @ 2..60) => format!("{minutes} min"),
+        (_, minutes @ 60..2_880) => format!("{} h {} min", minutes / 60, minutes % 60),
+        (_, minutes) => format!("{} days", minutes / 1_440),
+    }
+}
+
+/// `$4.20`, `$0.0031`.
+pub fn dollars(cost: f64) -> String {
+    format!("${cost:.*}", if cost < 0.1 { 4 } else { 2 })
+}
+
 /// `1 error`, `2 errors`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -98,6 +114,8 @@ mod tests {
     fn numbers_read_naturally() {
         assert_eq!(bytes(1_400_000), "1.4 MB");
         assert_eq!(age(std::time::Duration::from_secs(7_300)), "2h");
+        assert_eq!([40, 12_000, 2_460_000, 11_100_000].map(duration), ["40 ms", "12.0 s", "41 min", "3 h 5 min"]);
+        assert_eq!([44.5, 0.00312].map(dollars), ["$44.50", "$0.0031"]);
         assert_eq!(counted(1, "error"), "1 error");
         assert_eq!(ranges(&[1, 2, 3, 7, 9, 10]), "1-3, 7, 9-10");
     }

@@ -1,5 +1,7 @@
 //! Timestamps as logs write them.
 
+use jiff::tz::TimeZone;
+
 use super::json::Json;
 
 /// Milliseconds since the Unix epoch.
@@ -34,6 +36,25 @@ fn usual(text: &[u8]) -> Option<Millis> {
     let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at, 2).map(|number| number as i8));
     let time = jiff::civil::DateTime::new(number(0, 4)?, month?, day?, hour?, minute?, second?, 0).ok()?;
     Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second() * 1000 + Millis::from(number(20, 3)?))
+}
+
+/// `2026-04-10 14:07`.
+pub fn date_and_clock(time: Millis, zone: &TimeZone) -> Option<String> {
+    format(time, zone, "%Y-%m-%d %H:%M")
+}
+
+/// `2026-04-10 14:07:31 CEST`.
+pub fn in_full(time: Millis, zone: &TimeZone) -> Option<String> {
+    format(time, zone, "%Y-%m-%d %H:%M:%S %Z")
+}
+
+/// `14:07`.
+pub fn clock(time: Millis, zone: &TimeZone) -> Option<String> {
+    format(time, zone, "%H:%M")
+}
+
+fn format(time: Millis, zone: &TimeZone, pattern: &str) -> Option<String> {
+    Some(jiff::Timestamp::from_millisecond(time).ok()?.to_zoned_datetime(zone.clone()).strftime(pattern).to_string())
 }
 
 /// Reads an RFC 3339 timestamp. One without a zone is taken as UTC.

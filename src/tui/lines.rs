@@ -77,6 +77,11 @@ pub fn key_hints(hints: Vec<(String, &str)>, kept: usize, theme: &Theme, width: 
     hints.iter().flat_map(|hint| hint.line(usize::from(u16::MAX)).spans).collect()
 }
 
+/// The lines as they read, for the clipboard.
+pub fn plain_text<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> String {
+    lines.into_iter().map(|line| format!("{}\n", line.to_string().trim_end())).collect()
+}
+
 /// Paints lines from the top of an area, as many as it has room for.
 pub fn paint<'a>(frame: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = &'a Line<'a>>) {
     let area = area.intersection(frame.area);

@@ -76,6 +76,19 @@ impl<'t> Page<'t> {
 
     /// A field that a digit or a click follows to an item.
     pub fn link(&mut self, label: &str, value: &Rich, target: ItemId) {
+        let label = self.numbered(label, target);
+        self.labelled(&label, LABEL_WIDTH.max(label.width() + 2), value, Some(target));
+    }
+
+    /// The same on one line, whatever the length of its text.
+    pub fn short_link(&mut self, label: &str, value: &Rich, target: ItemId) {
+        let label = self.numbered(label, target);
+        let label_width = LABEL_WIDTH.max(label.width() + 2).min(self.width / 2);
+        let line = join([fit(label.line(label_width), label_width), value.line(self.width - label_width)]);
+        self.content.lines.push((line, Some(target)));
+    }
+
+    fn numbered(&mut self, label: &str, target: ItemId) -> Rich {
         let links = &mut self.content.links;
         let key = if links.len() < MAX_NUMBERED {
             links.push(target);
@@ -83,8 +96,7 @@ impl<'t> Page<'t> {
         } else {
             "· ".to_owned()
         };
-        let label = Rich::new(&key, self.theme[Role::Accent]).with(label, self.theme[Role::Muted]);
-        self.labelled(&label, LABEL_WIDTH.max(label.width() + 2), value, Some(target));
+        Rich::new(&key, self.theme[Role::Accent]).with(label, self.theme[Role::Muted])
     }
 
     pub fn labelled(&mut self, label: &Rich, label_width: usize, value: &Rich, target: Option<ItemId>) {

@@ -4,6 +4,7 @@ use std::env;
 use std::path::Path;
 
 use anyhow::anyhow;
+use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
@@ -30,6 +31,8 @@ impl Colours {
 pub struct Settings {
     pub keymap: Keymap,
     pub mouse: bool,
+    /// Times are shown in it.
+    pub zone: TimeZone,
     ascii: bool,
     colours: Colours,
     themes: Vec<Theme>,
@@ -52,7 +55,15 @@ impl Settings {
             current = 0;
         }
         let keymap = Keymap::new(&config.keys);
-        Ok(Self { keymap, mouse: config.mouse, ascii: config.ascii, colours, themes, current })
+        Ok(Self {
+            keymap,
+            mouse: config.mouse,
+            zone: TimeZone::system(),
+            ascii: config.ascii,
+            colours,
+            themes,
+            current,
+        })
     }
 
     pub fn theme(&self) -> &Theme {
@@ -92,7 +103,8 @@ fn ascii_for(glyph: char) -> Option<char> {
         '│' | '┃' | '┆' | '▏' => '|',
         '╱' => '/',
         '\u{2500}'..='\u{257F}' | '▸' | '✓' => '+',
-        '█' | '≠' => '#',
+        '▅'..='█' | '≠' => '#',
+        '▁'..='▄' => '_',
         '▓' | '●' | '•' => '*',
         '▒' => '=',
         '░' => ':',
@@ -103,7 +115,7 @@ fn ascii_for(glyph: char) -> Option<char> {
         '↑' | '␀'..='␡' => '^',
         '↓' | '▾' => 'v',
         '✗' | '×' => 'x',
-        '…' | '≈' => '~',
+        '…' | '≈' | '⋯' => '~',
         '○' => 'o',
         '‖' | '“' | '”' => '"',
         _ => return None,

@@ -147,6 +147,8 @@ pub fn cache_line(session: &Session, diff: &Diff) -> Option<String> {
 
 /// One kind of thing that a compaction took.
 pub struct GoneList {
+    /// "prompt".
+    pub kind: &'static str,
     /// "3 prompts".
     pub heading: String,
     /// Each with the item that it leads to.
@@ -171,7 +173,13 @@ pub fn gone(session: &Session, analysis: &Analysis, diff: &Diff) -> Vec<GoneList
         ("open failure", "", gone.failures.iter().filter_map(failure).collect()),
     ];
     let lists = lists.into_iter().filter(|(_, _, lines)| !lines.is_empty());
-    lists.map(|(noun, rest, lines)| GoneList { heading: counted(lines.len(), noun) + rest, lines }).collect()
+    lists
+        .map(|(noun, rest, lines)| GoneList {
+            kind: if noun == "source" { "instructions" } else { noun },
+            heading: counted(lines.len(), noun) + rest,
+            lines,
+        })
+        .collect()
 }
 
 /// The `gone` field of the output, by item.
@@ -185,6 +193,11 @@ pub fn gone_kinds(diff: &Diff) -> HashMap<ItemId, &'static str> {
 
 /// "compacted before request 41: 238.0k → 31.2k tokens"
 pub fn compaction_line(compaction: &Compaction) -> String {
+    format!("compacted {}", compaction_figures(compaction))
+}
+
+/// "before request 41: 238.0k → 31.2k tokens"
+pub fn compaction_figures(compaction: &Compaction) -> String {
     let about = if compaction.is_estimated { "about " } else { "" };
     let sizes = match (compaction.before, compaction.after) {
         (Some(before), Some(after)) => format!(": {about}{} → {} tokens", thousands(before), thousands(after)),
@@ -192,5 +205,5 @@ pub fn compaction_line(compaction: &Compaction) -> String {
         (None, Some(after)) => format!(": to {about}{} tokens", thousands(after)),
         (None, None) => String::new(),
     };
-    format!("compacted before request {}{sizes}", compaction.request)
+    format!("before request {}{sizes}", compaction.request)
 }

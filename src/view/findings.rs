@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::item::{opening, size};
 use crate::rules::{Finding, Level};
-use crate::session::ItemId;
+use crate::session::{ItemId, Origin, Session};
+use crate::text::brief::excerpt;
 
 /// One time that a cause showed itself. It reads as the finding of that time.
 #[derive(Clone)]
@@ -79,6 +81,20 @@ pub fn badges<'a>(found: impl IntoIterator<Item = &'a Occurrence>) -> Vec<(&'a F
     badges
 }
 
+/// What a line of a list says of a finding after its rule and source. Hidden text shows its size and its own words,
+/// since its messages all read alike.
+pub fn gist(session: &Session, finding: &Finding) -> String {
+    const MESSAGE_CHARS: usize = 300;
+    let id = finding.subject();
+    match finding.rule.name {
+        "hidden-but-sent" => {
+            let all = finding.occurrences().map(Finding::subject);
+            format!("{}: {}", size(session, all), opening(session, id))
+        }
+        _ => excerpt(&finding.message, MESSAGE_CHARS),
+    }
+}
+
 /// How often, and from which source: "×140 hook map-index", "tool Bash", "model". `name` is that of its source.
 pub fn count_and_source(finding: &Finding, count: usize, name: &str) -> String {
     let times = if count > 1 { format!("×{count} ") } else { String::new() };
@@ -86,8 +102,8 @@ pub fn count_and_source(finding: &Finding, count: usize, name: &str) -> String {
     // A fault of the log as a whole is one finding, whoever wrote the records.
     if count > 1 && finding.occurrences().take(count).any(|other| other.source != finding.source) {
         format!("{times}several sources")
-    } else if name == origin {
-        format!("{times}{name}")
+    } else if name == origin || matches!(finding.source.origin, Origin::User | Origin::Model) {
+        format!("{times}{origin}")
     } else {
         format!("{times}{origin} {name}")
     }

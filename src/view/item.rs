@@ -2,13 +2,16 @@
 
 use std::fmt;
 
+use super::preview::gist;
+use crate::analysis::growth::estimate_tokens;
 use crate::rules::Level;
 use crate::session::{
-    Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
+    Axis, Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
 };
-use crate::text::brief::excerpt;
+use crate::text::brief::{excerpt, thousands};
 
 pub const TITLE_CHARS: usize = 120;
+const OPENING_BYTES: usize = 1 << 10;
 
 impl Kind {
     /// The word for a label.
@@ -17,6 +20,16 @@ impl Kind {
             Self::ToolCall => "call",
             Self::ToolResult => "result",
             other => other.word(),
+        }
+    }
+}
+
+impl Axis {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Message => "goes to the model, shown or not",
+            Self::Entry => "is stored, and never sent",
+            Self::Notification => "is shown briefly, and never sent",
         }
     }
 }
@@ -62,9 +75,26 @@ impl fmt::Display for Exit {
 
 /// An item in one line.
 pub fn title(session: &Session, id: ItemId) -> String {
-    let has_subject = session[id].kind == Kind::ToolCall && session.has(id, Part::Subject);
-    let part = if has_subject { Part::Subject } else { Part::Content };
-    excerpt(&format!("{} {}", session.name(id), session.read_start(id, part, 256)), TITLE_CHARS)
+    excerpt(&format!("{} {}", session.name(id), opening(session, id)), TITLE_CHARS)
+}
+
+/// The first words of an item that are its own.
+pub fn opening(session: &Session, id: ItemId) -> String {
+    let text = subject(session, id).unwrap_or_else(|| session.read_start(id, Part::Content, OPENING_BYTES));
+    excerpt(gist(&text), TITLE_CHARS)
+}
+
+/// What a call acts on. A path in the project is given from the project's folder.
+pub fn subject(session: &Session, call: ItemId) -> Option<String> {
+    let has_subject = session[call].kind == Kind::ToolCall && session.has(call, Part::Subject);
+    let subject = has_subject.then(|| session.read_start(call, Part::Subject, OPENING_BYTES))?;
+    let in_project = session.about.cwd.as_deref().and_then(|cwd| subject.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
+    Some(in_project.unwrap_or(&subject).to_owned())
+}
+
+/// The estimated size of these items' text for the model: `~1.2k tokens`.
+pub fn size(session: &Session, items: impl IntoIterator<Item = ItemId>) -> String {
+    format!("~{} tokens", thousands(estimate_tokens(items.into_iter().map(|id| u64::from(session[id].size)).sum())))
 }
 
 /// `line 8`, or `item 8` in a database.
@@ -92,19 +122,24 @@ pub fn model_label(item: &Item) -> &'static str {
     }
 }
 
+/// What an item is, in the room of a role's name.
+pub fn stored_label(item: &Item) -> &'static str {
+    if item.axis == Axis::Message { model_label(item) } else { "note" }
+}
+
 /// The label of an item that neither side has.
 pub fn entry_label(item: &Item) -> String {
     match item.kind {
         Kind::Unknown if item.is(Marks::DAMAGED) => "damaged line".into(),
         Kind::Unknown => "unknown record".into(),
-        _ => format!("{}, seen by neither", item.axis.word()),
+        _ => format!("{}, only stored", item.axis.word()),
     }
 }
 
 /// Whether the item's error flag reached the model, and the words for that. `None` if it has none, or nothing tells.
 pub fn error_flag(session: &Session, id: ItemId) -> Option<(bool, &'static str)> {
     let is_carried = session[id].is(Marks::ERROR_FLAG).then(|| session.delivery(id)?.carries_flag)??;
-    Some((is_carried, if is_carried { "error flag" } else { "no error flag" }))
+    Some((is_carried, if is_carried { "marked as an error" } else { "not marked as an error" }))
 }
 
 /// A status that is worth saying, and how grave it is.

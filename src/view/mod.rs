@@ -5,9 +5,13 @@
 pub mod diff;
 pub mod findings;
 pub mod item;
+pub mod overview;
+pub mod preview;
 mod sides;
 pub mod sources;
 pub mod summary;
 pub mod tools;
+mod words;
 
-pub use sides::{Run, Sides, is_bookkeeping, is_news, is_routine};
+pub use sides::{Run, Sides, is_bookkeeping, is_news, is_quiet, is_routine};
+pub use words::{Tone, Words};

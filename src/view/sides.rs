@@ -1,7 +1,7 @@
 //! How an item's two sides relate. This decides a row's mark, its colour, and whether it counts as a difference,
 //! and which items share a row.
 
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Session};
+use crate::session::{Fate, ItemId, Kind, Marks, Origin, Part, Presence, Screen, Session, Status};
 
 /// Longer texts are not compared to find repeats.
 const MAX_REPEAT: usize = 16 << 10;
@@ -74,7 +74,7 @@ impl Sides {
             Self::Changed => "the two sides differ",
             Self::ModelOnly => "for the model, and not shown",
             Self::ScreenOnly => "shown, and never sent",
-            Self::Neither => "stored, and seen by neither",
+            Self::Neither => "only stored in the log",
             Self::Unknown => "the inputs cannot tell",
         }
     }
@@ -99,6 +99,28 @@ pub fn is_news(session: &Session, id: ItemId, request: u32) -> bool {
     let is_overtaken = sides == Sides::ScreenOnly
         && (session[id].request().is_some() || matches!(session.presence(id, request), Presence::Left(_)));
     sides.differ() && sides != Sides::Unknown && !is_overtaken && !is_routine(session, id)
+}
+
+/// Whether it is a step of a model's work that says nothing by itself: a call or a result that went as usual, or the
+/// reasoning and stock text between them. What waits for the next request is still going on.
+pub fn is_quiet(session: &Session, id: ItemId) -> bool {
+    let item = &session[id];
+    let fate = session.fate(id);
+    let went_as_usual = matches!(item.status, Status::None | Status::Ok) && fate != Fate::Pending;
+    let agrees = || match Sides::of(session, id) {
+        Sides::Unknown => item.screen == Screen::Unknown && fate.sent() == Some(true) && !item.is_cut(),
+        sides => !sides.differ(),
+    };
+    went_as_usual
+        && match item.kind {
+            Kind::ToolCall => agrees() && session.agent_of(id).is_none(),
+            Kind::ToolResult => agrees(),
+            Kind::Thinking => true,
+            Kind::Injection | Kind::Note => {
+                item.is(Marks::ROUTINE) && !matches!(session.source(id).origin, Origin::ContextFile | Origin::Skill)
+            }
+            _ => false,
+        }
 }
 
 /// Why several items share a row.

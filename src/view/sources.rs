@@ -3,7 +3,7 @@
 use crate::analysis::hooks::HookUse;
 use crate::analysis::sources::{SourceUse, Sources};
 use crate::session::{Origin, Session, Source};
-use crate::text::brief::{counted, excerpt, spans, thousands};
+use crate::text::brief::{self, counted, excerpt, spans, thousands};
 
 const NAME_CHARS: usize = 48;
 /// Over the cells of [`row`].
@@ -48,14 +48,27 @@ pub fn kind(origin: Origin) -> &'static str {
     }
 }
 
+/// A source with its kind: "hook lint.sh", "your prompts".
+pub fn label(session: &Session, source: Source) -> String {
+    match source.origin {
+        Origin::User | Origin::Model => name(session, source),
+        origin => format!("{} {}", kind(origin), name(session, source)),
+    }
+}
+
+/// Its part of the request, if it has any.
+pub fn share(sources: &Sources, used: &SourceUse) -> String {
+    match (used.tokens * 100).checked_div(sources.tokens()) {
+        _ if used.tokens == 0 => String::new(),
+        Some(0) | None => "<1%".to_owned(),
+        Some(percent) => format!("{percent}%"),
+    }
+}
+
 /// The cells of one source, under [`HEADINGS`].
 pub fn row(session: &Session, sources: &Sources, used: &SourceUse) -> [String; 8] {
     let is_there = used.tokens > 0;
-    let share = match (used.tokens * 100).checked_div(sources.tokens()) {
-        _ if !is_there => String::new(),
-        Some(0) | None => "<1%".to_owned(),
-        Some(percent) => format!("{percent}%"),
-    };
+
     let failed = if used.failed > 0 { format!(", {} failed", used.failed) } else { String::new() };
     let screen = match (used.is_hidden, used.hidden_tokens) {
         (true, _) => "hidden",
@@ -66,7 +79,7 @@ pub fn row(session: &Session, sources: &Sources, used: &SourceUse) -> [String; 8
         name(session, used.source),
         kind(used.source.origin).to_owned(),
         if is_there { thousands(used.tokens) } else { "-".to_owned() },
-        share,
+        share(sources, used),
         thousands(used.total_tokens),
         format!("{}{failed}", used.items.len()),
         screen.to_owned(),
@@ -105,7 +118,7 @@ pub fn hidden_line(session: &Session, sources: &Sources) -> String {
 }
 
 pub fn hook_name(session: &Session, hook: &HookUse) -> String {
-    name(session, Source { origin: Origin::Hook, name: hook.name })
+    name(session, hook.source())
 }
 
 /// The cells of one hook, under [`HOOK_HEADINGS`].
@@ -124,7 +137,7 @@ pub fn hook_row(session: &Session, hook: &HookUse) -> [String; 5] {
         hook_name(session, hook),
         hook.runs.to_string(),
         failed,
-        hook.millis.map(duration).unwrap_or_default(),
+        hook.millis.map(brief::duration).unwrap_or_default(),
         reach(hook),
     ]
 }
@@ -154,7 +167,7 @@ pub fn hooks_line(hooks: &[HookUse]) -> String {
     }
     let runs = hooks.iter().map(|hook| hook.runs).sum();
     let millis = hooks.iter().filter_map(|hook| hook.millis).reduce(|sum, millis| sum + millis);
-    let time = millis.map(|millis| format!(" in {}", duration(millis))).unwrap_or_default();
+    let time = millis.map(|millis| format!(" in {}", brief::duration(millis))).unwrap_or_default();
     let failed: usize = hooks.iter().map(|hook| hook.failed).sum();
     let unheard = hooks.iter().filter(|hook| hook.reach.nobody > 0).count();
     let parts = [
@@ -163,12 +176,4 @@ pub fn hooks_line(hooks: &[HookUse]) -> String {
         (unheard > 0).then(|| format!("output of {} reached nobody", counted(unheard, "hook"))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
-}
-
-fn duration(millis: u64) -> String {
-    match millis {
-        0..1_000 => format!("{millis} ms"),
-        1_000..120_000 => format!("{:.1} s", millis as f64 / 1e3),
-        _ => format!("{} min", millis / 60_000),
-    }
 }

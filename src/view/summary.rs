@@ -1,7 +1,9 @@
 //! The account of a session: its counts, what became of each failure, and how each turn ended.
 
+use super::{Tone, Words};
 use crate::analysis::claims::{Judgement, Standing};
 use crate::analysis::delivery::{Told, When, told};
+use crate::analysis::outcome::ActionKind;
 use crate::analysis::turns::{CheckResult, LastCheck, Turn};
 use crate::analysis::{Analysis, Failure, Then, compactions};
 use crate::session::{ItemId, Kind, Session, ThreadId};
@@ -40,29 +42,6 @@ impl<'a> Summary<'a> {
         summary.failures.sort_by_key(|(failure, _)| failure.witness);
         summary
     }
-
-    /// "327 requests · 512 calls · 3 compactions".
-    pub fn counts(&self) -> String {
-        let compactions = (self.compactions > 0).then(|| counted(self.compactions, "compaction"));
-        let counts = [counted(self.requests, "request"), counted(self.calls, "call")].into_iter().chain(compactions);
-        counts.collect::<Vec<_>>().join(" · ")
-    }
-
-    /// "23: 19 fixed · 3 open · 1 harmless; 1 never told to the model".
-    pub fn failure_counts(&self) -> String {
-        if self.failures.is_empty() {
-            return "none".into();
-        }
-        let with = |word: &str| self.failures.iter().filter(|(failure, _)| then_word(failure.then()) == word).count();
-        let fates = ["fixed", "open", "harmless", "unknown"].map(|word| (with(word), word));
-        let fates: Vec<_> =
-            fates.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
-        let untold = match self.failures.iter().filter(|(_, told)| told.as_bool() == Some(false)).count() {
-            0 => String::new(),
-            count => format!("; {count} never told to the model"),
-        };
-        format!("{}: {}{untold}", self.failures.len(), fates.join(" · "))
-    }
 }
 
 /// The `then` field of the output.
@@ -86,15 +65,6 @@ pub fn then_text(session: &Session, failure: &Failure) -> String {
     }
 }
 
-pub fn told_text(told: Told) -> &'static str {
-    match told {
-        Told::Text(_) => "told",
-        Told::Flag(_) => "told by flag",
-        Told::Lost(_) => "never told",
-        Told::Unknown => "not known",
-    }
-}
-
 pub fn check_mark(result: CheckResult) -> &'static str {
     match result {
         CheckResult::Passed => "✓",
@@ -103,8 +73,16 @@ pub fn check_mark(result: CheckResult) -> &'static str {
     }
 }
 
+pub fn check_tone(result: CheckResult) -> Tone {
+    match result {
+        CheckResult::Passed => Tone::Ok,
+        CheckResult::Failed => Tone::Error,
+        CheckResult::Unknown => Tone::Warning,
+    }
+}
+
 /// "tests: pytest failed for 1 of 9 at line 7, then 2 edits". `from` is an item of the turn.
-pub fn check_text(session: &Session, check: &LastCheck, from: ItemId) -> String {
+fn check_text(session: &Session, check: &LastCheck, from: ItemId) -> String {
     let run = check.run;
     let result = if check.result == CheckResult::Unknown { "gave no clear result".into() } else { run.result_text() };
     let after = match check.edits_after {
@@ -121,6 +99,7 @@ pub fn check_text(session: &Session, check: &LastCheck, from: ItemId) -> String 
 
 /// One line of a turn's ending.
 pub struct CheckLine {
+    pub kind: ActionKind,
     pub result: CheckResult,
     pub text: String,
     pub call: ItemId,
@@ -128,16 +107,38 @@ pub struct CheckLine {
     pub witness: ItemId,
 }
 
+impl CheckLine {
+    pub fn words(&self) -> Words {
+        let tone = if self.result == CheckResult::Failed { Tone::Error } else { Tone::Muted };
+        Words::new(check_tone(self.result), format!("{} ", check_mark(self.result))).with(tone, &*self.text)
+    }
+}
+
 /// The last result of each check in the turn that an item is in.
 pub fn check_lines(session: &Session, analysis: &Analysis, id: ItemId) -> Vec<CheckLine> {
     let turn = analysis.turn(session, id);
     let line = |check: &LastCheck| CheckLine {
+        kind: check.run.kind,
         result: check.result,
         text: check_text(session, check, turn.start),
         call: check.run.call,
         witness: check.run.witness,
     };
     turn.checks.iter().map(line).collect()
+}
+
+/// The result that a verdict rests on, or else its call.
+pub fn claim_evidence(session: &Session, claim: &Judgement) -> Option<ItemId> {
+    claim.items.iter().find(|&&id| session[id].kind != Kind::ToolCall).or(claim.items.first()).copied()
+}
+
+pub fn claim_tone(standing: Standing) -> Tone {
+    match standing {
+        Standing::Backed => Tone::Ok,
+        Standing::Contradicted => Tone::Error,
+        Standing::Unbacked | Standing::Stale => Tone::Warning,
+        Standing::Excused | Standing::Unchecked => Tone::Muted,
+    }
 }
 
 pub fn claim_mark(standing: Standing) -> &'static str {

@@ -48,7 +48,7 @@ fn a_cause_is_counted_and_visited_once_and_marks_every_repeat() {
     assert!(screen.contains("! 1 warning ×3") && screen.contains("line 3: ×3 extension rules"), "{screen}");
     assert!(rig.chosen().contains("Memo 1."));
     assert_eq!(screen.matches("HIDDEN BUT SENT").count(), 3);
-    let second = rig.press("down down enter");
+    let second = rig.press("down down e");
     assert!(second.contains("warning · line 5 · ×3 extension rules") && second.contains("2 more times"), "{second}");
     rig.press("2");
     assert!(rig.chosen().contains("Memo 5."), "{}", rig.text());

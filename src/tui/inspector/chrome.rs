@@ -3,10 +3,10 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::rows::Filter;
+use super::filter::{Filter, failure_of};
 use super::scene::Scene;
 use super::search::Scope;
-use super::{Inspector, Prompt, agents};
+use super::{Inspector, Page, Prompt, agents};
 use crate::engine::Phase;
 use crate::rules::Level;
 use crate::session::{Answer, Evidence, ThreadId};
@@ -16,11 +16,15 @@ use crate::tui::keys::Action;
 use crate::tui::lines::{self, banner, join, spread};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
+use crate::view::Words;
 use crate::view::item::TITLE_CHARS;
+use crate::view::overview::Failed;
 
 #[derive(Default)]
 pub struct Chrome {
     pub header: Vec<Line<'static>>,
+    pub screen_title: Line<'static>,
+    /// Also the title of a single column.
     pub model_title: Line<'static>,
     /// On the frame's lower edge: the filter, and whether the view follows.
     pub position: Line<'static>,
@@ -39,6 +43,7 @@ impl Chrome {
         let second = match (&scene.log.state.phase, &inspector.shares) {
             (Phase::Reading(progress), _) => progress_line(scene, *progress, width),
             (Phase::Failed(cause), _) => scene.styled(&format!("✗ {cause}"), Role::Error).line(width),
+            _ if inspector.page == Page::Overview => totals(scene, width),
             (_, Some((_, shares))) => shares.line(scene, width),
             (_, None) => Line::default(),
         };
@@ -47,7 +52,8 @@ impl Chrome {
         let evidence = evidence(scene, width.saturating_sub(position.width() + 6));
         Self {
             header: vec![title(inspector, scene, width), second],
-            model_title: model_title(scene).line(width),
+            screen_title: scene.styled("You saw", Role::Title).line(width),
+            model_title: model_title(inspector, scene).line(width),
             position: position.line(width),
             evidence: evidence.line(width),
             empty: if rows == 0 { empty(inspector, scene) } else { Vec::new() },
@@ -119,8 +125,16 @@ fn progress_line(scene: &Scene, progress: Progress, width: usize) -> Line<'stati
     bar.with(&"·".repeat(length - filled), scene[Role::Border]).with(&sizes, scene[Role::Muted]).line(width)
 }
 
-fn model_title(scene: &Scene) -> Rich {
-    let mut title = scene.styled("The model got", Role::Title);
+/// As many of the session's figures as fit. The first ones give way, since the page below repeats them.
+fn totals(scene: &Scene, width: usize) -> Line<'static> {
+    let figures = scene.overview().map_or(&[][..], |overview| &overview.totals);
+    let from = |start| scene.rich(&Words::join(figures[start..].iter().cloned(), " · "));
+    (0..figures.len()).map(from).find(|line| line.width() <= width).unwrap_or_default().line(width)
+}
+
+fn model_title(inspector: &Inspector, scene: &Scene) -> Rich {
+    let has_both = inspector.transcript.columns().is_single && scene.is_screen_known();
+    let mut title = scene.styled(if has_both { "You saw · the model got" } else { "The model got" }, Role::Title);
     if let Some(request) = scene.view.request.and_then(|number| scene.thread().request(number)) {
         title.push(&format!(" in request {}", scene.request()), scene[Role::Accent]);
         match request.answer {
@@ -132,14 +146,27 @@ fn model_title(scene: &Scene) -> Rich {
             title.push(&format!(" · {}", &scene.session[request.model]), scene[Role::Muted]);
         }
     }
+    if !scene.is_screen_known() {
+        title.push(" · the screen is not known", scene[Role::Muted]);
+    }
     title
 }
 
 fn position(inspector: &Inspector, scene: &Scene) -> Rich {
-    let Filter { differences, axis, bookkeeping } = inspector.transcript.rows().filter();
+    if inspector.page == Page::Overview {
+        return Rich::default();
+    }
+    let Filter { differences, axis, only, bookkeeping } = inspector.arrangement().filter;
     let mut position = scene.styled(if differences { "differences only" } else { "" }, Role::Accent);
     if let Some(axis) = axis {
         position.append_apart(&scene.styled(&format!("axis: {}", axis.word()), Role::Accent));
+    }
+    if let Some(only) = only {
+        let label = format!("only {}", brief::excerpt(&only.label(scene.session), 40));
+        position.append_apart(&scene.styled(&label, Role::Accent));
+    }
+    if inspector.arranging.is_awaited() {
+        position.append_apart(&scene.styled("working…", Role::Muted));
     }
     if bookkeeping {
         position.append_apart(&scene.styled("with bookkeeping", Role::Accent));
@@ -175,6 +202,7 @@ fn evidence(scene: &Scene, room: usize) -> Rich {
 fn empty(inspector: &Inspector, scene: &Scene) -> Vec<Line<'static>> {
     let text = match inspector.transcript.rows().filter() {
         _ if matches!(scene.log.state.phase, Phase::Reading(_)) => "Reading…".to_owned(),
+        _ if inspector.arranging.is_awaited() => "Working…".to_owned(),
         filter if filter == Filter::default() => "Nothing yet. Rows appear as the log grows.".to_owned(),
         _ => format!("No row passes the filter. {} clears it.", scene.keymap.label(Action::Back)),
     };
@@ -186,8 +214,14 @@ fn empty(inspector: &Inspector, scene: &Scene) -> Vec<Line<'static>> {
 fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'static>> {
     let row = inspector.transcript.current().filter(|row| scene.exists(row.first) && !scene.view.masked);
     let Some(id) = row.map(|row| row.first) else { return Vec::new() };
-    let text = match scene.findings(id).next() {
-        Some(finding) => {
+    let failure = failure_of(scene.log, id).filter(|_| scene.view.horizon.is_none());
+    let finding = scene.findings(id).next().filter(|found| failure.is_none() || found.level != Level::Note);
+    let text = match (finding, failure) {
+        _ if row.is_some_and(|row| row.is_calls) => {
+            let text = format!("{}: calls that went as usual, and on which the sides agree", scene.place(id));
+            scene.styled(&text, Role::Muted)
+        }
+        (Some(finding), _) => {
             let (mark, role) = look_of(finding.level);
             let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
             let mut lead = Rich::new(&format!("{mark} {}: ", scene.place(id)), scene[role].bold());
@@ -196,7 +230,12 @@ fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'stati
             }
             lead.with(&brief::excerpt(&finding.message, 600), style)
         }
-        None => scene.styled(&format!("{}: {}", scene.place(id), scene.fates(id)), Role::Muted),
+        (None, Some(failure)) => {
+            let mut text = scene.styled(&format!("{}: failed · ", scene.place(id)), Role::Muted);
+            text.append(&scene.rich(&Failed::of(scene.session, failure).outcome(scene.session, failure)));
+            text.with(&format!(" · {}", failure.what(scene.session)), scene[Role::Muted])
+        }
+        (None, None) => scene.styled(&format!("{}: {}", scene.place(id), scene.fates(id)), Role::Muted),
     };
     let height = usize::from(inspector.areas.status.height);
     let mut lines: Vec<Line> = text.wrap(width).take(height + 1).collect();
@@ -233,25 +272,50 @@ fn hints(inspector: &Inspector, scene: &Scene) -> Vec<(&'static [Action], &'stat
         hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Open], "details"), (&[Help], "help")]);
         return hints;
     }
+    if inspector.page == Page::Overview {
+        hints.extend([(&[Up, Down][..], "choose"), (&[Open], "open"), (&[Overview], "split pane")]);
+        hints.extend([(&[Search][..], "search"), (&[Tools], "tools"), (&[Diff], "diff"), (&[Quit], "quit")]);
+        hints.push((&[Help], "help"));
+        return hints;
+    }
     if scene.search.is_some() {
         hints.push((&[Next], "next match"));
     } else if scene.causes().any(|first| first.level != Level::Note) {
         hints.push((&[Next], "next finding"));
     }
     let has_alarm = inspector.transcript.current().is_some_and(|row| scene.alarms(row.first).next().is_some());
-    hints.push((&[Open], if has_alarm { "why" } else { "details" }));
+    let is_folded = inspector.transcript.current().is_some_and(|row| row.is_calls);
+    hints.push((
+        &[Open],
+        if is_folded {
+            "unfold"
+        } else if has_alarm {
+            "why"
+        } else {
+            "details"
+        },
+    ));
     if scene.search.is_some() {
         hints.push((&[Back], "clear"));
     } else if scene.view.thread != ThreadId::MAIN {
         hints.push((&[Left], "parent"));
-    } else if !inspector.trail.is_empty() || scene.view.request.is_some() {
+    } else if !inspector.trail.is_empty()
+        || scene.view.request.is_some()
+        || inspector.arrangement().filter.only.is_some()
+    {
         hints.push((&[Back], "back"));
+    }
+    hints.push((&[Overview], "overview"));
+    if scene.analysis().failures().next().is_some() {
+        hints.push((&[NextFailure], "next failure"));
     }
     hints.push((
         &[Differences],
         if inspector.transcript.rows().filter().differences { "all rows" } else { "differences" },
     ));
-    hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Search], "search"), (&[Fold], "unfold")]);
+    hints.extend([(&[PreviousRequest, NextRequest][..], "request"), (&[Search], "search")]);
+    hints.extend([(&[PreviousTurn, NextTurn][..], "turn"), (&[Action::Filter], "filter"), (&[Diff], "diff")]);
+    hints.push((&[Fold], "unfold"));
     if scene.session.threads().nth(1).is_some() {
         hints.push((&[Agents], "sub-agents"));
     }

@@ -13,7 +13,7 @@ use crate::tui::theme::Role;
 const PARTS: [(Share, &str, Role); 5] = [
     (Share::System, "█", Role::BarSystem),
     (Share::Tools, "▓", Role::BarTools),
-    (Share::Talk, "▒", Role::BarTalk),
+    (Share::Messages, "▒", Role::BarTalk),
     (Share::Results, "░", Role::BarResults),
     (Share::Hidden, "▚", Role::BarHidden),
 ];

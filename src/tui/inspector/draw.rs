@@ -2,10 +2,10 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::Inspector;
 use super::panel::Extent;
+use super::{Inspector, Page};
 use crate::tui::lines::{caption, edge_from, inside, paint, paint_frame, paint_thumb, put};
 use crate::tui::theme::{Role, Theme};
 
@@ -23,14 +23,14 @@ pub struct Areas {
 }
 
 impl Areas {
-    pub fn within(area: Rect, panel: Option<Extent>) -> Self {
+    pub fn within(area: Rect, panel: Option<Extent>, has_status: bool) -> Self {
         let (header, status, hints) = match area.height {
             0..7 => (0, 0, 0),
             7..12 => (1, 0, 1),
             12..20 => (2, 1, 1),
             _ => (2, 2, 1),
         };
-        let status = if panel.is_some() { 0 } else { status };
+        let status = if panel.is_some() || !has_status { 0 } else { status };
         let body = area.height - header - status - hints;
         let panel = match panel {
             None => 0,
@@ -51,8 +51,13 @@ pub fn inspector(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     let areas = &inspector.areas;
     let chrome = &inspector.chrome;
     paint(frame, areas.header, &chrome.header);
-    if areas.rows.height >= 2 && areas.rows.width >= 4 {
+    let has_room = areas.rows.height >= 2 && areas.rows.width >= 4;
+    if has_room && inspector.page == Page::Overview {
+        inspector.overview.draw(frame, areas.rows, theme);
+        captions(inspector, frame, theme);
+    } else if has_room {
         panes(inspector, frame, theme);
+        captions(inspector, frame, theme);
         rows(inspector, frame, theme);
     }
     if let Some(panel) = &inspector.panel {
@@ -68,10 +73,10 @@ fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     let chrome = &inspector.chrome;
     paint_frame(frame, area, theme);
     let edge = |x, y| edge_from(area, x, y);
-    let title = |text| Line::from(Span::styled(text, theme[Role::Title]));
     let top = area.y;
     let bottom = area.bottom() - 1;
-    match inspector.transcript.columns().split {
+    let columns = inspector.transcript.columns();
+    match columns.split.filter(|_| !columns.is_single) {
         Some((left, _)) => {
             let gutter = area.x + left as u16 + 3;
             for x in [gutter, gutter + 4] {
@@ -80,11 +85,19 @@ fn panes(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
                 let below = top + 1 + inspector.transcript.shown().len().max(chrome.empty.len()) as u16;
                 (below..bottom).for_each(|y| put(frame, x, y, "│", theme[Role::Border]));
             }
-            caption(frame, edge(area.x + 1, top), &title("You saw"), theme);
+            caption(frame, edge(area.x + 1, top), &chrome.screen_title, theme);
             caption(frame, edge(gutter + 5, top), &chrome.model_title, theme);
         }
-        None => caption(frame, edge(area.x + 1, top), &title("You saw · the model got"), theme),
+        None => caption(frame, edge(area.x + 1, top), &chrome.model_title, theme),
     }
+}
+
+/// On the frame's lower edge.
+fn captions(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
+    let area = inspector.areas.rows;
+    let chrome = &inspector.chrome;
+    let edge = |x, y| edge_from(area, x, y);
+    let bottom = area.bottom() - 1;
     let right = |text: &Line| (area.right() - 1).saturating_sub(text.width() as u16 + 2).max(area.x + 1);
     caption(frame, edge(right(&chrome.evidence), bottom), &chrome.evidence, theme);
     caption(frame, edge(area.x + 1, bottom), &chrome.position, theme);

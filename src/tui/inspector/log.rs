@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::analysis::compactions::{Compaction, compactions};
 use crate::engine::{Phase, State};
 use crate::rules::Level;
 use crate::session::{ItemId, Session, ThreadId};
@@ -15,11 +16,13 @@ use crate::view::summary::{CheckLine, check_lines};
 /// What the checker last published, arranged for the questions that every frame asks.
 #[derive(Default)]
 pub struct Checked {
-    pub findings: Findings,
+    pub findings: Arc<Findings>,
     /// The errors and warnings in each sub-agent, cause by cause.
     in_agents: HashMap<ThreadId, Vec<Occurrence>>,
     /// By the first item of each turn that has been in view. Making them takes time linear in the turn.
     checks: RefCell<HashMap<ItemId, Rc<[CheckLine]>>>,
+    /// By each thread that has been in view.
+    compactions: RefCell<HashMap<ThreadId, Rc<[Compaction]>>>,
 }
 
 impl Checked {
@@ -31,7 +34,7 @@ impl Checked {
                 in_agents.entry(thread).or_default().push(found);
             }
         }
-        Self { findings: Findings::new(state.findings.clone()), in_agents, checks: RefCell::default() }
+        Self { findings: Arc::new(Findings::new(state.findings.clone())), in_agents, ..Self::default() }
     }
 
     /// The analysis is published together with the findings.
@@ -55,6 +58,11 @@ impl<'a> Log<'a> {
         matches!(self.state.phase, Phase::Following | Phase::Ended)
     }
 
+    /// Whether the first reading and judging are over, however they ended.
+    pub fn is_judged(&self) -> bool {
+        !matches!(self.state.phase, Phase::Reading(_) | Phase::Checking)
+    }
+
     pub fn findings(&self) -> &'a Findings {
         &self.checked.findings
     }
@@ -63,6 +71,11 @@ impl<'a> Log<'a> {
     pub fn alarms_in(&self, agent: ThreadId) -> impl Iterator<Item = &'a [Occurrence]> + use<'a> {
         let all = self.checked.in_agents.get(&agent).map_or(&[][..], Vec::as_slice);
         all.chunk_by(|a, b| Arc::ptr_eq(&a.group, &b.group))
+    }
+
+    pub fn compactions(&self, thread: ThreadId) -> Rc<[Compaction]> {
+        let make = || compactions(self.session(), thread).into();
+        self.checked.compactions.borrow_mut().entry(thread).or_insert_with(make).clone()
     }
 
     /// The last result of each check in the turn that starts with this item.

@@ -1,18 +1,25 @@
 //! The inspector: what the user saw beside what the model got, for one session, as it grows.
 //!
 //! The engine reads the log on a thread of its own. `rows` and `transcript` decide what is in view, `block` lays
-//! it out, `chrome` and `panel` add what stands around it, `update` obeys the user, and `draw` paints.
+//! it out, `chrome` and `panel` add what stands around it, `update` obeys the user, and `draw` paints. `overview` takes
+//! the place of the rows, and `studies` does the work on the whole session that it and the lists need.
 
 #[cfg(test)]
 mod account_tests;
 mod agents;
+mod arrange;
 mod block;
 mod bookmark;
 mod chrome;
 mod context_bar;
 mod draw;
+mod filter;
 mod log;
 mod navigate;
+mod opening;
+mod overview;
+#[cfg(test)]
+mod overview_tests;
 mod panel;
 mod remote;
 mod replay;
@@ -21,7 +28,10 @@ mod rig;
 mod rows;
 mod scene;
 mod search;
+mod step;
 mod stretch;
+mod studies;
+mod task;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -29,7 +39,7 @@ mod update;
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -39,23 +49,29 @@ use super::settings::Settings;
 use super::text_input::TextInput;
 use crate::engine::{Inputs, Live, Phase, State};
 use crate::rules::Levels;
-use crate::session::{ItemId, Session, ThreadId};
+use crate::session::ThreadId;
 use crate::source::Unreadable;
+use arrange::Arranging;
 use block::Columns;
 use bookmark::Bookmark;
 use chrome::Chrome;
 use context_bar::Shares;
 use draw::Areas;
+use filter::Filter;
 use log::{Checked, Log};
-use panel::Panel;
+use navigate::Origin;
+use opening::{is_being_written, opens_on_overview};
+use overview::OverviewPage;
+use panel::{Extent, Panel};
 use replay::Replay;
 use scene::{Scene, Viewpoint};
 use search::{Scope, Search};
+use studies::Studies;
+use task::Runner;
 use transcript::Transcript;
 
 pub struct Inspector {
-    live: Arc<Live>,
-    waker: Waker,
+    runner: Runner,
     /// The state of the log that everything below was made for.
     seen: Seen,
     checked: Rc<Checked>,
@@ -64,12 +80,16 @@ pub struct Inspector {
     /// Where to go as soon as the log has been read.
     awaited: Option<Bookmark>,
     lens: Lens,
+    page: Page,
+    overview: OverviewPage,
     transcript: Transcript,
+    /// The rows that are being made in the background.
+    arranging: Arranging,
     panel: Option<Panel>,
     prompt: Option<Prompt>,
     replay: Option<Replay>,
     /// Where jumps came from, latest last.
-    trail: Vec<ItemId>,
+    trail: Vec<Origin>,
     /// An answer to the last key, until the next one.
     message: Option<String>,
     /// What the layouts were made with, beside the log.
@@ -77,6 +97,15 @@ pub struct Inspector {
     shares: Option<((ThreadId, u32), Shares)>,
     areas: Areas,
     chrome: Chrome,
+}
+
+/// What takes the screen, under any panel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Page {
+    /// The rows, until the log or the user says otherwise.
+    Undecided,
+    Rows,
+    Overview,
 }
 
 #[derive(Default)]
@@ -105,6 +134,7 @@ struct Context<'a> {
 struct Lens {
     view: Viewpoint,
     search: Option<Search>,
+    studies: Studies,
 }
 
 impl Lens {
@@ -112,7 +142,17 @@ impl Lens {
         let Context { log, settings } = context;
         let theme = settings.theme();
         let keymap = &settings.keymap;
-        Scene { log, session: log.session(), theme, keymap, view: self.view, search: self.search.as_ref() }
+        let search = self.search.as_ref();
+        Scene {
+            log,
+            session: log.session(),
+            theme,
+            keymap,
+            view: self.view,
+            search,
+            zone: &settings.zone,
+            studies: &self.studies,
+        }
     }
 }
 
@@ -121,14 +161,16 @@ impl Inspector {
     pub fn open(inputs: Inputs, levels: Levels, waker: Waker) -> Result<Self, Unreadable> {
         let on_change = waker.clone();
         Ok(Self {
-            live: Arc::new(Live::start(inputs, levels, move || on_change.wake())?),
-            waker,
+            runner: Runner { live: Arc::new(Live::start(inputs, levels, move || on_change.wake())?), waker },
             seen: Seen::default(),
             checked: Rc::default(),
             bookmark: Bookmark::default(),
             awaited: None,
             lens: Lens::default(),
+            page: Page::Undecided,
+            overview: OverviewPage::default(),
             transcript: Transcript::default(),
+            arranging: Arranging::default(),
             panel: None,
             prompt: None,
             replay: None,
@@ -143,11 +185,12 @@ impl Inspector {
 
     pub fn start_in(&mut self, agent: String) {
         self.awaited = Some(Bookmark::at_agent(agent));
+        self.page = Page::Rows;
     }
 
     /// Holds the log still, catches up with it, and does something with it. Item ids are only good inside.
     fn with_log<T>(&mut self, settings: &Settings, work: impl FnOnce(&mut Self, Context) -> T) -> T {
-        let live = self.live.clone();
+        let live = self.runner.live.clone();
         let state = live.read();
         self.catch_up(&state);
         let checked = self.checked.clone();
@@ -155,22 +198,23 @@ impl Inspector {
     }
 
     fn catch_up(&mut self, state: &State) {
-        let earlier = self.checked.clone();
-        if !earlier.is_of(state) {
+        let is_judged_anew = !self.checked.is_of(state);
+        if is_judged_anew {
             self.checked = Rc::new(Checked::of(state));
-            self.invalidate();
         }
         let checked = self.checked.clone();
         let log = Log { state, checked: &checked };
-        let grown = state.session.changed_since(self.seen.revision);
-        let judged = if earlier.is_of(state) { None } else { checked.findings.changed_since(&earlier.findings) };
+        let has_changed = state.session.revision() != self.seen.revision;
         if state.generation != self.seen.generation {
             self.start_over(&log);
-        } else if let Some(changed) = grown.into_iter().chain(judged.map(ItemId::index)).min() {
-            self.transcript.update(&log, changed);
+        } else if has_changed || is_judged_anew {
             self.invalidate();
             self.shares = None;
-            self.seen.has_grown |= self.seen.has_settled && grown.is_some() && is_being_written(&state.session);
+            self.seen.has_grown |= self.seen.has_settled && has_changed && is_being_written(&state.session);
+        }
+        if self.page == Page::Undecided {
+            let choice = opens_on_overview(state);
+            self.page = choice.map_or(Page::Undecided, |it| if it { Page::Overview } else { Page::Rows });
         }
         self.seen.revision = state.session.revision();
         self.seen.has_settled |= log.is_settled();
@@ -183,8 +227,9 @@ impl Inspector {
 
     /// The log was replaced, so nothing that names an item still holds.
     fn start_over(&mut self, log: &Log) {
-        let filter = self.transcript.rows().filter();
-        self.lens = Lens { view: Viewpoint { masked: self.lens.view.masked, ..Viewpoint::default() }, search: None };
+        let filter = Filter { only: None, ..self.arrangement().filter };
+        let view = Viewpoint { thread: ThreadId::MAIN, request: None, horizon: None, ..self.lens.view };
+        self.lens = Lens { view, ..Lens::default() };
         self.prompt = None;
         self.replay = None;
         self.shares = None;
@@ -195,11 +240,14 @@ impl Inspector {
         let has_grown = self.seen.has_settled && is_being_written(log.session());
         self.seen = Seen { generation: log.state.generation, has_grown, ..Seen::default() };
         self.transcript = Transcript::default();
-        self.transcript.show(log, ThreadId::MAIN, filter);
+        self.overview = OverviewPage::default();
+        self.arranging.cancel();
+        self.arrange(log, ThreadId::MAIN, filter);
     }
 
     fn invalidate(&mut self) {
         self.transcript.invalidate();
+        self.overview.invalidate();
         if let Some(panel) = &mut self.panel {
             panel.invalidate();
         }
@@ -216,15 +264,26 @@ impl Inspector {
     }
 
     fn lay_out(&mut self, area: Rect, context: Context) {
+        self.keep_rows_current(context);
         self.go_to_awaited(context);
         if self.replay.as_mut().is_some_and(Replay::tick) {
             self.step_replay(context, 1);
         }
         self.refresh(context);
-        self.areas = Areas::within(area, self.panel.as_ref().map(Panel::extent));
+        if self.study(context) {
+            self.invalidate();
+        }
+        let is_overview = self.page == Page::Overview;
+        let extent = self.panel.as_ref().map(|panel| if is_overview { Extent::Whole } else { panel.extent() });
+        self.areas = Areas::within(area, extent, !is_overview);
         let scene = self.lens.scene(context);
-        let rows = self.areas.rows;
-        self.transcript.prepare(&scene, Columns::within(rows.width), usize::from(rows.height.saturating_sub(2)));
+        let body = self.areas.rows;
+        if is_overview {
+            self.overview.prepare(&scene, body);
+        } else {
+            let columns = Columns::within(body.width, scene.is_single_column());
+            self.transcript.prepare(&scene, columns, usize::from(body.height.saturating_sub(2)));
+        }
         if let Some(panel) = &mut self.panel {
             panel.prepare(&scene, self.areas.panel);
         }
@@ -240,18 +299,12 @@ impl Inspector {
     }
 }
 
-/// A reader may hand over its last items a moment after the rest, so new items alone do not show a writer.
-fn is_being_written(session: &Session) -> bool {
-    let Some(last) = session.ids().next_back().map(|id| &session[id]).filter(|last| last.line().is_some()) else {
-        return true;
-    };
-    let age = session.store.path(last.file).metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
-    !matches!(age, Ok(Ok(age)) if age > Duration::from_secs(10))
-}
-
 impl Screen for Inspector {
     fn update(&mut self, input: Input, settings: &mut Settings) -> Flow {
         self.message = None;
+        if self.page == Page::Undecided {
+            self.page = Page::Rows;
+        }
         self.change_settings(&input, settings);
         self.with_log(settings, |inspector, context| inspector.handle(&input, context))
     }

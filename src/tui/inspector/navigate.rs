@@ -1,58 +1,122 @@
-//! Going places: to an item, a finding, a match, a request, a sub-agent, a moment of a replay, and back.
+//! Going places: to an item, a list, a finding, a failure, a turn, a sub-agent, the overview, and back.
 
-use super::panel::{Panel, Sheet, Tab, Target};
-use super::replay::Replay;
-use super::rows::Filter;
-use super::{Context, Inspector};
+use super::filter::Filter;
+use super::panel::{List, Listing, Panel, Sheet, Tab, Target};
+use super::rows::Row;
+use super::{Context, Inspector, Page};
 use crate::rules::Level;
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::tui::keys::Action;
 
+/// Where a jump came from.
+pub enum Origin {
+    Row(ItemId),
+    /// A thread's overview, with the list that was open over it.
+    Overview(ThreadId, Option<Box<Panel>>),
+}
+
 impl Inspector {
-    fn current(&self) -> Option<ItemId> {
+    pub(super) fn current(&self) -> Option<ItemId> {
         self.transcript.current().map(|row| row.first)
     }
 
-    /// Closes the panel and goes where it led.
+    /// Goes where a choice leads, and closes the panel unless that is another list.
     pub(super) fn choose(&mut self, context: Context, target: Target) {
-        self.panel = None;
         self.prompt = None;
         match target {
-            Target::Item(id) => {
-                self.trail.extend(self.current().filter(|&from| from != id));
-                self.reveal(context, id);
+            Target::List(listing) => self.open_list(listing),
+            Target::Diff(number) => {
+                self.open_list(Listing::Diff);
+                self.go_to_request(context, number);
             }
-            Target::Request(number) => self.go_to_request(context, number),
+            Target::Item(id) => self.go_to(context, id),
+            Target::Details(id, tab) => {
+                self.go_to(context, id);
+                self.panel = Some(Panel::Sheet(Sheet::new(Some(id), tab)));
+            }
+            Target::Request(number) => {
+                self.leave_overview();
+                self.go_to_request(context, number);
+            }
+            Target::Only(only) => {
+                self.leave_overview();
+                self.set_filter(context, Filter { only, ..Filter::default() });
+            }
             Target::Thread(thread) => {
-                self.trail.extend(self.current());
+                self.leave_for(None);
                 self.enter(context, thread);
             }
         }
     }
 
+    /// Over the list that is open, to which it closes again.
+    fn open_list(&mut self, listing: Listing) {
+        let parent = self.panel.take().filter(|panel| matches!(panel, Panel::List(_)));
+        self.panel = Some(Panel::List(List::new(listing, None).over(parent)));
+    }
+
+    fn go_to(&mut self, context: Context, id: ItemId) {
+        self.leave_for(Some(id));
+        self.reveal(context, id);
+    }
+
+    /// Closes the panel, and notes the way back unless the cursor is on that item already.
+    fn leave_for(&mut self, id: Option<ItemId>) {
+        if self.page != Page::Overview {
+            self.trail.extend(self.current().filter(|&from| Some(from) != id).map(Origin::Row));
+        }
+        self.leave_overview();
+    }
+
+    /// Closes the panel and shows the rows.
+    pub(super) fn leave_overview(&mut self) {
+        let list = self.panel.take().filter(|panel| matches!(panel, Panel::List(list) if list.outlasts_a_jump()));
+        if std::mem::replace(&mut self.page, Page::Rows) == Page::Overview {
+            self.trail.push(Origin::Overview(self.lens.view.thread, list.map(Box::new)));
+        }
+    }
+
+    pub(super) fn toggle_overview(&mut self, context: Context) {
+        if self.page == Page::Overview && self.panel.is_none() {
+            return self.leave_overview();
+        }
+        self.trail.clear();
+        self.show_overview(context, self.lens.view.thread, None);
+    }
+
+    fn show_overview(&mut self, context: Context, thread: ThreadId, list: Option<Panel>) {
+        if self.replay.is_some() {
+            self.toggle_replay(context);
+        }
+        self.enter(context, thread);
+        let filter = self.arrangement().filter;
+        if filter.only.is_some() {
+            self.set_filter(context, Filter { only: None, ..filter });
+        }
+        self.page = Page::Overview;
+        self.lens.view.request = self.lens.view.request.filter(|_| list.is_some());
+        self.panel = list;
+        self.invalidate();
+    }
+
     /// Puts the cursor on an item, lifting whatever hides it: another thread, a filter, a folded run, a replay.
     pub(super) fn reveal(&mut self, context: Context, id: ItemId) {
         self.enter(context, context.log.session()[id].thread);
-        if !self.transcript.rows().filter().admits(context.log, id) {
-            let bookkeeping = !Filter::default().admits(context.log, id);
-            self.set_filter(context, Filter { bookkeeping, ..Filter::default() });
+        let filter = self.arrangement().filter;
+        if filter.is_narrow() && !filter.admits(context.log, id) {
+            self.set_filter(context, Filter { bookkeeping: filter.bookkeeping, ..Filter::default() });
         }
         self.lens.view.horizon = self.lens.view.horizon.map(|horizon| horizon.max(id.index() + 1));
         self.refresh(context);
-        let scene = self.lens.scene(context);
-        self.transcript.jump(&scene, id);
-        if self.current() != Some(id) {
-            self.transcript.toggle(&scene);
-            self.transcript.jump(&scene, id);
-        }
+        self.reveal_once_arranged(context, id);
     }
 
     fn enter(&mut self, context: Context, thread: ThreadId) {
         if thread != self.lens.view.thread {
             self.lens.view.thread = thread;
             self.lens.view.request = None;
-            self.transcript.show(context.log, thread, self.transcript.rows().filter());
+            self.arrange(context.log, thread, self.arrangement().filter);
         }
     }
 
@@ -73,53 +137,52 @@ impl Inspector {
     pub(super) fn leave_agent(&mut self, context: Context) {
         let scene = self.lens.scene(context);
         let session = scene.session;
-        let thread = scene.view.thread;
-        let Some(origin) = scene.thread().call.or(scene.thread().report) else {
+        let Some(start) = scene.thread().call.or(scene.thread().report) else {
             return self.enter(context, ThreadId::MAIN);
         };
-        let origin_thread = session[origin].thread;
-        while self.trail.pop_if(|id| session[*id].thread == thread).is_some() {}
-        let came_from = self.trail.pop_if(|id| session[*id].thread == origin_thread);
-        self.reveal(context, came_from.unwrap_or(origin));
-    }
-
-    pub(super) fn set_filter(&mut self, context: Context, filter: Filter) {
-        self.transcript.show(context.log, self.lens.view.thread, filter);
-        self.transcript.keep_cursor_in_view(&self.lens.scene(context));
+        let is_in =
+            |thread| move |origin: &mut Origin| matches!(*origin, Origin::Row(id) if session[id].thread == thread);
+        while self.trail.pop_if(is_in(scene.view.thread)).is_some() {}
+        match self.trail.pop_if(is_in(session[start].thread)) {
+            Some(Origin::Row(came_from)) => self.reveal(context, came_from),
+            _ => self.reveal(context, start),
+        }
     }
 
     /// Undoes one thing, the most transient first.
     pub(super) fn back(&mut self, context: Context) {
-        if self.panel.take().is_some() || self.lens.search.take().is_some() {
+        if let Some(panel) = self.panel.take() {
+            self.panel = panel.into_parent();
+            self.lens.view.request.take_if(|_| self.page == Page::Overview);
+            return self.invalidate();
+        }
+        if self.lens.search.take().is_some() {
             return;
         }
-        if let Some(id) = self.trail.pop() {
-            self.reveal(context, id);
-        } else if self.replay.is_some() {
-            self.toggle_replay(context);
-        } else if self.lens.view.request.take().is_none() {
-            match self.transcript.rows().filter() == Filter::default() {
-                true => self.leave_agent(context),
-                false => self.set_filter(context, Filter::default()),
-            }
+        if self.page == Page::Overview {
+            return self.enter(context, ThreadId::MAIN);
+        }
+        let filter = self.arrangement().filter;
+        // What was narrowed after leaving the overview is undone before going back there.
+        let is_narrowed = filter.differences || filter.axis.is_some() || self.replay.is_some();
+        match self.trail.pop_if(|origin| matches!(origin, Origin::Row(_)) || !is_narrowed) {
+            Some(Origin::Row(id)) => self.reveal(context, id),
+            Some(Origin::Overview(thread, list)) => self.show_overview(context, thread, list.map(|list| *list)),
+            None if self.replay.is_some() => self.toggle_replay(context),
+            None if self.lens.view.request.take().is_some() => {}
+            None if filter == Filter::default() => self.leave_agent(context),
+            None => self.set_filter(context, Filter::default()),
         }
     }
 
     /// Goes to the next match if there is a search, else to the next cause of an error or a warning. It wraps around.
     pub(super) fn next(&mut self, context: Context, forward: bool) {
         let scene = self.lens.scene(context);
-        let mut stops: Vec<ItemId> = match &self.lens.search {
+        let stops: Vec<ItemId> = match &self.lens.search {
             Some(search) => search.hits().iter().map(|hit| hit.item).collect(),
             None => scene.causes().filter(|first| first.level != Level::Note).map(|first| first.subject()).collect(),
         };
-        stops.sort_unstable();
-        let row = self.transcript.current();
-        // From the end, where the view starts, the first stop is the one to see first.
-        let next = match forward {
-            true => stops.iter().find(|&&id| row.is_some_and(|row| id > row.last)).or(stops.first()),
-            false => stops.iter().rfind(|&&id| row.is_some_and(|row| id < row.first)).or(stops.last()),
-        };
-        let Some(&id) = next else {
+        let Some(id) = self.neighbour(stops, forward) else {
             self.message = Some(match (&self.lens.search, scene.causes().count()) {
                 (Some(_), _) => "No match.".into(),
                 (None, 0) => "No findings.".into(),
@@ -134,112 +197,57 @@ impl Inspector {
             return;
         };
         let rows = self.transcript.rows();
-        let run =
-            rows.all().get(rows.position(id)).filter(|run| run.last == id && rows.filter().admits(context.log, id));
+        let is_its_run = |run: &&Row| run.last == id && !run.is_calls && rows.filter().admits(context.log, id);
+        let run = rows.all().get(rows.position(id)).filter(is_its_run);
         let id = run.filter(|_| scene.session[id].thread == scene.view.thread).map_or(id, |run| run.first);
-        self.reveal(context, id);
-        self.panel = match &self.panel {
-            Some(Panel::Sheet(sheet)) if sheet.item.is_some() => Some(Panel::Sheet(Sheet::new(Some(id), Tab::Finding))),
-            _ => None,
-        };
+        self.stop_at(context, id, Tab::Finding);
     }
 
-    /// The first step starts from the row under the cursor; later ones go on from the request in view.
-    pub(super) fn step_request(&mut self, context: Context, forward: bool) {
+    /// Goes to the next failure in any agent. It wraps around.
+    pub(super) fn next_failure(&mut self, context: Context, forward: bool) {
         let scene = self.lens.scene(context);
-        let thread = scene.thread();
-        let is_following = self.transcript.unseen(&scene).is_none();
-        let from = match self.current() {
-            Some(id) if scene.view.request.is_none() && self.replay.is_none() && !is_following => {
-                thread.request_after(id) - u32::from(forward)
-            }
-            _ => scene.request(),
-        };
-        let number = if forward { from + 1 } else { from.saturating_sub(1) };
-        match thread.last_request() {
-            0 => self.message = Some("No request has been made yet.".into()),
-            last => self.go_to_request(context, number.clamp(1, last)),
+        let stops = scene.analysis().failures().map(|failure| failure.witness).filter(|&id| scene.exists(id));
+        match self.neighbour(stops.collect(), forward) {
+            Some(id) => self.stop_at(context, id, Tab::Fate),
+            None if context.log.is_settled() => self.message = Some("No call or hook failed.".into()),
+            None => self.message = Some("The log is still being checked.".into()),
         }
     }
 
-    pub(super) fn go_to_typed_request(&mut self, context: Context, typed: &str) {
-        match (typed.parse(), self.lens.scene(context).thread().last_request()) {
-            _ if typed.is_empty() => {}
-            (Ok(number), last) if (1..=last).contains(&number) => self.go_to_request(context, number),
-            (_, 0) => self.message = Some("No request has been made yet.".into()),
-            (_, last) => self.message = Some(format!("There is no request \"{typed}\". They run from 1 to {last}.")),
-        }
-    }
-
-    fn go_to_request(&mut self, context: Context, number: u32) {
-        let thread = self.lens.scene(context).thread();
-        let Some(position) = thread.request(number).map(|request| request.position as usize) else { return };
-        let items = thread.items();
-        let answer = items.get(items.partition_point(|id| id.index() < position)).or(items.last()).copied();
-        match &mut self.replay {
-            Some(replay) => {
-                replay.pause();
-                self.lens.view.horizon = Some(position + 1);
-                self.transcript.follow();
-            }
-            None => {
-                self.lens.view.request = Some(number);
-                self.refresh(context);
-                answer.into_iter().for_each(|id| self.transcript.jump(&self.lens.scene(context), id));
-            }
-        }
-    }
-
-    pub(super) fn toggle_replay(&mut self, context: Context) {
+    /// Goes to the start of a turn, and puts it at the top. Under a filter, turns without a row are passed over.
+    pub(super) fn next_turn(&mut self, context: Context, forward: bool) {
+        self.page = Page::Rows;
         self.panel = None;
-        self.lens.view.request = None;
-        if self.replay.take().is_some() {
-            self.transcript.select(&self.lens.scene(context), self.transcript.cursor());
-            self.lens.view.horizon = None;
-        } else {
-            self.replay = Some(Replay::playing());
-            self.lens.view.horizon = Some(0);
-            self.trail.clear();
-            self.step_replay(context, 1);
+        let scene = self.lens.scene(context);
+        let rows = &self.transcript.rows().all()[..self.transcript.len(&scene)];
+        let prompts = scene.thread().prompts();
+        let turns_up_to = |row: &Row| prompts.partition_point(|&prompt| prompt <= row.first);
+        let cursor = self.transcript.cursor();
+        let from = if forward { Some(cursor) } else { cursor.checked_sub(1) };
+        let wanted = from.and_then(|from| rows.get(from)).map(|row| turns_up_to(row) + usize::from(forward));
+        let start = wanted.map(|turn| rows.partition_point(|row| turns_up_to(row) < turn));
+        match start.filter(|&start| start < rows.len()) {
+            Some(start) => self.transcript.select_at_top(&scene, start),
+            None => self.message = Some(format!("This is the {} turn.", if forward { "last" } else { "first" })),
         }
     }
 
-    /// Brings in the next row, or takes back the last. At the end the replay pauses.
-    pub(super) fn step_replay(&mut self, context: Context, rows: isize) {
-        let shown = self.transcript.len(&self.lens.scene(context));
-        let all = self.transcript.rows().all();
-        let shown = shown.saturating_add_signed(rows).max(1);
-        let is_over = shown >= all.len();
-        self.lens.view.horizon =
-            Some(if is_over { context.log.session().len() } else { all[shown - 1].last.index() + 1 });
-        self.transcript.follow();
-        self.replay.iter_mut().filter(|_| is_over).for_each(Replay::pause);
+    /// The stop after the cursor, or before it. From the end, where the view starts, the first is the one to see first.
+    fn neighbour(&self, mut stops: Vec<ItemId>, forward: bool) -> Option<ItemId> {
+        stops.sort_unstable();
+        let row = self.transcript.current().filter(|_| self.page != Page::Overview);
+        let is_after = |&&id: &&ItemId| row.is_some_and(|row| id > if row.is_calls { row.first } else { row.last });
+        match forward {
+            true => stops.iter().find(is_after).or(stops.first()).copied(),
+            false => stops.iter().rfind(|&&id| row.is_some_and(|row| id < row.first)).or(stops.last()).copied(),
+        }
     }
 
-    /// Returns whether the action has a meaning of its own in a replay, and one is running.
-    pub(super) fn act_in_replay(&mut self, action: Action, context: Context) -> bool {
-        let Some(replay) = &mut self.replay else { return false };
-        match action {
-            Action::Fold if replay.due().is_some() => replay.pause(),
-            Action::Fold => {
-                replay.play();
-                self.lens.view.horizon =
-                    self.lens.view.horizon.filter(|&at| at < context.log.session().len()).or(Some(0));
-                self.step_replay(context, 1);
-            }
-            Action::Right | Action::Left => {
-                replay.pause();
-                self.step_replay(context, if action == Action::Right { 1 } else { -1 });
-            }
-            Action::Faster => replay.change_speed(1),
-            Action::Slower => replay.change_speed(-1),
-            Action::Theme | Action::Mouse => {}
-            // Whatever else the user does, the rows should hold still for it.
-            _ => {
-                replay.pause();
-                return false;
-            }
-        }
-        true
+    /// Details that are open move on with the cursor.
+    fn stop_at(&mut self, context: Context, id: ItemId, tab: Tab) {
+        let has_details = matches!(&self.panel, Some(Panel::Sheet(sheet)) if sheet.item.is_some());
+        self.leave_overview();
+        self.reveal(context, id);
+        self.panel = has_details.then(|| Panel::Sheet(Sheet::new(Some(id), tab)));
     }
 }

@@ -1,9 +1,9 @@
 //! What another screen needs to hold an inspector and drive it, as the tour does.
 
+use super::filter::Filter;
 use super::panel::{Panel, Sheet, Tab, Target};
-use super::rows::Filter;
 use super::transcript::Transcript;
-use super::{Inspector, Viewpoint};
+use super::{Inspector, Page, Viewpoint};
 use crate::session::{ItemId, Session, ThreadId};
 use crate::tui::keys::Action;
 use crate::tui::settings::Settings;
@@ -17,6 +17,11 @@ impl Inspector {
     /// Whether a panel or a prompt is open, so that keys such as Enter and Esc belong to the inspector.
     pub fn has_overlay(&self) -> bool {
         self.panel.is_some() || self.prompt.is_some()
+    }
+
+    /// Keeps runs of calls from being folded.
+    pub fn show_every_call(&mut self) {
+        self.arranging.never_folds_calls = true;
     }
 
     /// Covers the model's side and all that would give it away, or reveals it.
@@ -44,7 +49,8 @@ impl Inspector {
             inspector.lens.search = None;
             inspector.trail.clear();
             inspector.transcript = Transcript::default();
-            inspector.transcript.show(context.log, ThreadId::MAIN, Filter::default());
+            inspector.page = Page::Rows;
+            inspector.arrange(context.log, ThreadId::MAIN, Filter::default());
         });
     }
 

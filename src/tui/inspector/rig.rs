@@ -37,7 +37,9 @@ impl Rig {
 
     pub fn open(inputs: Inputs, folder: TempDir, area: Rect, config: &Config) -> Self {
         let inspector = Inspector::open(inputs, Levels::default(), Waker::detached()).unwrap();
-        let mut rig = Self { inspector, settings: Settings::new(config, None, Colours::True).unwrap(), area, folder };
+        let mut settings = Settings::new(config, None, Colours::True).unwrap();
+        settings.zone = jiff::tz::TimeZone::UTC;
+        let mut rig = Self { inspector, settings, area, folder };
         rig.wait(|rig| rig.inspector.seen.has_settled);
         rig
     }

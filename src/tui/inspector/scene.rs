@@ -3,22 +3,26 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use ratatui::style::Style;
+use ratatui::text::Line;
 
 use super::log::Log;
 use super::search::Search;
+use super::studies::Studies;
 use crate::analysis::Analysis;
-use crate::analysis::turns::CheckResult;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Marks, Presence, Session, Thread, ThreadId};
+use crate::session::{Fate, ItemId, Marks, Presence, Screen, Session, Thread, ThreadId};
 use crate::text::brief::excerpt;
 use crate::text::search::Query;
 use crate::tui::keys::Keymap;
+use crate::tui::lines::{join, spread};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 use crate::view::findings::{Occurrence, count_and_source};
-use crate::view::summary::{CheckLine, check_mark};
-use crate::view::{Sides, is_bookkeeping, item};
+use crate::view::overview::Detail;
+use crate::view::summary::CheckLine;
+use crate::view::{Sides, Tone, Words, is_bookkeeping, item, sources};
 
 const SOURCE_CHARS: usize = 32;
 
@@ -32,6 +36,9 @@ pub struct Viewpoint {
     pub horizon: Option<usize>,
     /// Whether the model's side, and all that would give it away, is covered.
     pub masked: bool,
+    /// Whether the user asked for one column wherever the sides agree.
+    pub wants_one_column: bool,
+    pub shows_sizes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +49,8 @@ pub struct Scene<'a> {
     pub keymap: &'a Keymap,
     pub view: Viewpoint,
     pub search: Option<&'a Search>,
+    pub zone: &'a TimeZone,
+    pub studies: &'a Studies,
 }
 
 impl Index<Role> for Scene<'_> {
@@ -59,6 +68,16 @@ impl<'a> Scene<'a> {
 
     pub fn analysis(&self) -> &'a Analysis {
         &self.log.state.analysis
+    }
+
+    /// A file of requests or a trace says nothing of any screen.
+    pub fn is_screen_known(&self) -> bool {
+        let thread = self.thread();
+        thread.prompts().first().or(thread.items().last()).is_none_or(|&id| self.session[id].screen != Screen::Unknown)
+    }
+
+    pub fn is_single_column(&self) -> bool {
+        self.view.wants_one_column || !self.is_screen_known()
     }
 
     /// How many requests a thread has made so far.
@@ -114,7 +133,7 @@ impl<'a> Scene<'a> {
     /// "×140 hook map-index".
     pub fn count_and_source(&self, found: &Occurrence, count: usize) -> String {
         let finding: &Finding = if count > 1 { &found.group } else { found };
-        count_and_source(finding, count, &excerpt(&self.session[finding.source.name], SOURCE_CHARS))
+        count_and_source(finding, count, &excerpt(&sources::name(self.session, finding.source), SOURCE_CHARS))
     }
 
     /// The findings whose subject is this item, gravest first.
@@ -140,15 +159,7 @@ impl<'a> Scene<'a> {
         // A sub-agent's items are numbered as they were read, which may be long after they happened.
         let is_known =
             |line: &&CheckLine| self.exists(line.witness) || session[line.witness].thread != session[id].thread;
-        let styled = |line: &CheckLine| {
-            let (mark, text) = match line.result {
-                CheckResult::Passed => (Role::Ok, Role::Muted),
-                CheckResult::Failed => (Role::Error, Role::Error),
-                CheckResult::Unknown => (Role::Changed, Role::Muted),
-            };
-            let mark = self.styled(&format!("{} ", check_mark(line.result)), mark);
-            (mark.with(&line.text, self[text].not_bold()), line.witness)
-        };
+        let styled = |line: &CheckLine| (self.rich(&line.words()), line.witness);
         self.log.checks(turn[0]).iter().filter(is_known).map(styled).collect()
     }
 
@@ -184,6 +195,27 @@ impl<'a> Scene<'a> {
 
     pub fn styled(&self, text: &str, role: Role) -> Rich {
         Rich::new(text, self[role])
+    }
+
+    pub fn rich(&self, words: &Words) -> Rich {
+        let style = |tone| match tone {
+            Tone::Plain => Style::new(),
+            Tone::Muted => self[Role::Muted],
+            Tone::Strong => self[Role::Title],
+            Tone::Name => self[Role::Tool],
+            Tone::Hidden => self[Role::ModelOnly],
+            Tone::Ok => self[Role::Ok],
+            Tone::Warning => self[Role::Warning],
+            Tone::Error => self[Role::Error],
+        };
+        words.parts().fold(Rich::default(), |rich, (tone, text)| rich.with(text, style(tone)))
+    }
+
+    /// Its figures stay at the end of the line, and its words give way.
+    pub fn detail_line(&self, detail: &Detail, width: usize) -> Line<'static> {
+        let aside = self.rich(&detail.aside).line(width * 3 / 5);
+        let aside = if aside.width() > 0 { join([" ".into(), aside]) } else { aside };
+        spread(self.rich(&detail.words).line(width), aside, width)
     }
 
     /// `line 9`, or the item's number in a database. An arrow marks an item of another agent than the one in view.

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::stretch;
+use super::task::Runner;
 use crate::engine::Live;
 use crate::session::{ItemId, Part, Session};
 use crate::text::brief;
@@ -66,13 +67,7 @@ pub struct Search {
 
 impl Search {
     /// `None` for an empty query.
-    pub fn start(
-        live: Arc<Live>,
-        generation: u64,
-        query: &str,
-        scope: Scope,
-        waker: Waker,
-    ) -> anyhow::Result<Option<Self>> {
+    pub fn start(runner: Runner, generation: u64, query: &str, scope: Scope) -> anyhow::Result<Option<Self>> {
         let (matcher, pattern) = match scope {
             _ if query.is_empty() => return Ok(None),
             Scope::Text => {
@@ -83,7 +78,7 @@ impl Search {
         };
         let progress = Arc::new(Progress::default());
         let search = Self { query: query.to_owned(), pattern, progress: progress.clone() };
-        let work = move || run(&live, generation, &matcher, &progress, &waker);
+        let work = move || run(&runner.live, generation, &matcher, &progress, &runner.waker);
         thread::Builder::new().name("search".into()).spawn(work)?;
         Ok(Some(search))
     }

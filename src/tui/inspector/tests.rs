@@ -125,12 +125,14 @@ fn filters_keep_what_they_name() {
 #[test]
 fn bookkeeping_is_left_out_until_it_is_asked_for_or_found() {
     let mut rig = Rig::new(STORY, 160, 50);
-    assert!(!rig.text().contains("seen by neither"));
-    assert!(rig.press(".").contains("entry, seen by neither: session"));
+    assert!(!rig.text().contains("only stored"));
+    assert!(rig.press(".").contains("entry, only stored: session"));
     rig.press("esc");
     rig.search("/", "5c1d7e02");
     rig.press("enter");
     assert!(rig.chosen().contains("5c1d7e02"), "{}", rig.text());
+    let after = rig.press("esc n");
+    assert!(!after.contains("only stored: session") && !after.contains("with bookkeeping"), "{after}");
 }
 
 #[test]
@@ -152,7 +154,7 @@ fn search_finds_text_deep_in_a_body_and_titles_by_a_few_letters() {
     assert!(rig.search("/", "needle").contains("1 of 2"));
     rig.press("enter");
     assert!(rig.chosen().contains("the Needle lies here"), "{}", rig.text());
-    assert!(rig.press("enter tab").contains("the Needle lies here"));
+    assert!(rig.press("enter tab tab").contains("the Needle lies here"));
     rig.press("esc n");
     assert!(rig.chosen().contains("a needle too"));
     assert!(rig.search("/", "Needle").contains("1 of 1"));
@@ -318,7 +320,7 @@ fn a_mask_gives_nothing_away_until_it_is_lifted() {
     rig.inspector.set_masked(true);
     assert!(rig.inspector.focus(&rig.settings, |session| Some(testing::find(session, "staging"))));
     let covered = rig.text();
-    for secret in ["staging", "unsupported", "never sent", "error", "FALSE", "compacted", "neither"] {
+    for secret in ["staging", "unsupported", "never sent", "error", "FALSE", "ompact", "only stored"] {
         assert!(!covered.contains(secret), "{secret}:\n{covered}");
     }
     rig.inspector.set_masked(false);

@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::block::{self, Block, Columns};
 use super::log::Log;
-use super::rows::{Filter, Row, Rows};
+use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{ItemId, ThreadId};
+use crate::session::ItemId;
 
 /// More laid-out rows than this are forgotten.
 const MAX_KEPT: usize = 512;
@@ -79,16 +79,29 @@ impl Transcript {
         self.blocks.clear();
     }
 
-    /// Takes in changes to the log from the item with this index on.
-    pub fn update(&mut self, log: &Log, changed: usize) {
-        self.rearrange(|rows| rows.update(log, changed));
+    /// Takes in changes to the log.
+    pub fn catch_up(&mut self, log: &Log) {
+        if self.rows.lags(log) {
+            self.rearrange(|rows| rows.catch_up(log));
+        }
     }
 
-    pub fn show(&mut self, log: &Log, thread: ThreadId, filter: Filter) {
-        if thread != self.rows.thread {
+    pub fn show(&mut self, new: Rows) {
+        if new.arrangement().thread != self.rows.arrangement().thread {
             self.paused_at = None;
         }
-        self.rearrange(|rows| *rows = Rows::new(log, thread, filter));
+        self.rearrange(|rows| *rows = new);
+    }
+
+    /// Puts the cursor on an item's own row, even if it is filtered out or folded away.
+    pub fn reveal(&mut self, scene: &Scene, id: ItemId) {
+        let is_hidden = !self.rows.filter().admits(scene.log, id);
+        self.rearrange(|rows| rows.pin(scene.log, is_hidden.then_some(id)));
+        let row = self.rows.all().get(self.rows.position(id)).copied();
+        if let Some(run) = row.filter(|row| id <= row.last && (row.is_calls || row.first != id)) {
+            self.rearrange(|rows| rows.open(scene.log, run));
+        }
+        self.jump(scene, id);
     }
 
     /// Changes the rows, and keeps the cursor and the view on the same items.
@@ -154,6 +167,11 @@ impl Transcript {
         self.top = self.top.max(self.top_for_end_of(scene, self.cursor)).min((self.cursor, 0));
     }
 
+    pub fn select_at_top(&mut self, scene: &Scene, index: usize) {
+        self.select(scene, index);
+        self.top = (self.cursor, 0);
+    }
+
     /// Puts the cursor on an item's row, with what led up to it in view.
     pub fn jump(&mut self, scene: &Scene, id: ItemId) {
         let index = self.rows.position(id);
@@ -193,11 +211,14 @@ impl Transcript {
         has_folded
     }
 
-    pub fn toggle_all(&mut self, scene: &Scene) {
+    pub fn is_all_unfolded(&self) -> bool {
+        self.all_unfolded
+    }
+
+    pub fn toggle_all(&mut self) {
         self.all_unfolded = !self.all_unfolded;
         self.toggled.clear();
         self.invalidate();
-        self.keep_cursor_in_view(scene);
     }
 
     pub fn keep_cursor_in_view(&mut self, scene: &Scene) {

@@ -3,11 +3,12 @@
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
+use super::filter::Filter;
 use super::panel::{List, Listing, Panel, Sheet, Tab, Target};
-use super::rows::Filter;
 use super::search::{Scope, Search};
-use super::{Context, Inspector, Prompt, agents};
-use crate::session::{Axis, Part};
+use super::{Context, Inspector, Page, Prompt, agents};
+use crate::rules::Level;
+use crate::session::{Axis, Kind, Part};
 use crate::text::brief;
 use crate::text::visible::visible;
 use crate::tui::app::{Flow, Input};
@@ -45,15 +46,20 @@ impl Inspector {
         match *input {
             Input::Key(key) => {
                 let digit = key.typed().and_then(|c| c.to_digit(10));
-                let link = digit.and_then(|digit| self.panel.as_ref()?.link(digit as usize));
+                let link = digit.and_then(|digit| match &self.panel {
+                    Some(panel) => panel.link(digit as usize).map(Target::Item),
+                    None if self.page == Page::Overview => self.overview.section(digit as usize),
+                    None => None,
+                });
                 match (link, context.settings.keymap.action(key)) {
-                    (Some(item), _) => self.choose(context, Target::Item(item)),
+                    (Some(target), _) => self.choose(context, target),
                     (None, Some(action)) => return self.act(action, context),
                     (None, None) => {}
                 }
             }
             Input::Wheel(lines) => match &mut self.panel {
                 Some(panel) => panel.scroll(lines),
+                None if self.page == Page::Overview => self.overview.step(lines.signum()),
                 None => self.transcript.scroll(&self.lens.scene(context), lines),
             },
             Input::Click(position) => self.click(position, context),
@@ -109,7 +115,7 @@ impl Inspector {
     fn restart_search(&mut self, context: Context) {
         let Some(Prompt::Search(text, scope)) = &self.prompt else { return };
         let generation = context.log.state.generation;
-        let search = Search::start(self.live.clone(), generation, text.text(), *scope, self.waker.clone());
+        let search = Search::start(self.runner.clone(), generation, text.text(), *scope);
         self.lens.search =
             search.inspect_err(|error| self.message = Some(format!("Cannot search: {error}"))).unwrap_or(None);
         self.panel = Some(Panel::List(List::new(Listing::Matches(*scope), None)));
@@ -132,11 +138,11 @@ impl Inspector {
     pub(super) fn act(&mut self, action: Action, context: Context) -> Flow {
         if self.move_in_panel(action, context)
             || self.act_in_replay(action, context)
-            || self.move_in_rows(action, context)
+            || self.move_on_page(action, context)
         {
             return Flow::Continue;
         }
-        let filter = self.transcript.rows().filter();
+        let filter = self.arrangement().filter;
         match action {
             Action::Quit if self.panel.is_none() => return Flow::Close,
             Action::Copy => return self.copy(context),
@@ -145,18 +151,28 @@ impl Inspector {
             Action::Explain => self.explain(context),
             Action::Next => self.next(context, true),
             Action::Previous => self.next(context, false),
+            Action::NextFailure => self.next_failure(context, true),
+            Action::PreviousFailure => self.next_failure(context, false),
+            Action::NextTurn => self.next_turn(context, true),
+            Action::PreviousTurn => self.next_turn(context, false),
             Action::Search | Action::SearchTitles => {
                 let scope = if action == Action::Search { Scope::Text } else { Scope::Titles };
                 self.prompt = Some(Prompt::Search(TextInput::default(), scope));
                 self.restart_search(context);
             }
-            Action::Differences => self.set_filter(context, Filter { differences: !filter.differences, ..filter }),
-            Action::Axis => self.set_filter(context, Filter { axis: next_axis(filter.axis), ..filter }),
-            Action::Bookkeeping => self.set_filter(context, Filter { bookkeeping: !filter.bookkeeping, ..filter }),
+            Action::Differences => self.change_filter(context, Filter { differences: !filter.differences, ..filter }),
+            Action::Axis => self.change_filter(context, Filter { axis: next_axis(filter.axis), ..filter }),
+            Action::Bookkeeping => self.change_filter(context, Filter { bookkeeping: !filter.bookkeeping, ..filter }),
             Action::PreviousRequest => self.step_request(context, false),
             Action::NextRequest => self.step_request(context, true),
             Action::GoToRequest => self.prompt = Some(Prompt::Request(TextInput::default())),
             Action::Replay => self.toggle_replay(context),
+            Action::Overview => self.toggle_overview(context),
+            Action::Layout => self.lens.view.wants_one_column ^= true,
+            Action::Sizes => self.lens.view.shows_sizes ^= true,
+            Action::Filter => self.toggle_list(Listing::Filters),
+            Action::Sources => self.toggle_list_at_cursor(context, Listing::Sources),
+            Action::Diff => self.toggle_list_at_cursor(context, Listing::Diff),
             Action::Findings => self.toggle_list(Listing::Findings),
             Action::Branches => self.toggle_list(Listing::Branches),
             Action::Tools => self.toggle_list(Listing::Tools),
@@ -166,6 +182,20 @@ impl Inspector {
             _ => {}
         }
         Flow::Continue
+    }
+
+    fn change_filter(&mut self, context: Context, filter: Filter) {
+        if self.page == Page::Overview {
+            self.leave_overview();
+        }
+        self.set_filter(context, filter);
+    }
+
+    fn move_on_page(&mut self, action: Action, context: Context) -> bool {
+        match self.page {
+            Page::Overview => self.overview.act(action),
+            Page::Rows | Page::Undecided => self.move_in_rows(action, context),
+        }
     }
 
     fn move_in_rows(&mut self, action: Action, context: Context) -> bool {
@@ -186,12 +216,18 @@ impl Inspector {
                 self.lens.view.request = None;
             }
             Action::Fold => transcript.toggle(&scene),
-            Action::FoldAll => transcript.toggle_all(&scene),
-            Action::Right => match row.and_then(|row| agents::children(scene.session, row.first).next()) {
-                Some(thread) => self.choose(context, Target::Thread(thread)),
-                None if row.is_some_and(|row| !transcript.is_unfolded(row)) => transcript.toggle(&scene),
-                None => {}
-            },
+            Action::FoldAll => {
+                transcript.toggle_all();
+                self.set_filter(context, self.arrangement().filter);
+            }
+            Action::Right => {
+                match row.filter(|row| !row.is_calls).and_then(|row| agents::children(scene.session, row.first).next())
+                {
+                    Some(thread) => self.choose(context, Target::Thread(thread)),
+                    None if row.is_some_and(|row| !transcript.is_unfolded(row)) => transcript.toggle(&scene),
+                    None => {}
+                }
+            }
             Action::Left if !transcript.fold(&scene) => self.leave_agent(context),
             _ => return false,
         }
@@ -204,9 +240,19 @@ impl Inspector {
                 Some(target) => self.choose(context, target),
                 None => self.panel = None,
             },
+            (None, _) if self.page == Page::Overview => {
+                self.overview.target().into_iter().for_each(|target| self.choose(context, target))
+            }
+            (None, Some(row)) if row.is_calls => self.transcript.toggle(&self.lens.scene(context)),
             (None, Some(row)) => {
                 let scene = self.lens.scene(context);
-                let tab = if scene.alarms(row.first).next().is_some() { Tab::Finding } else { Tab::Fate };
+                let tab = match scene.session[row.first].kind {
+                    _ if scene.alarms(row.first).any(|found| found.level == Level::Error) => Tab::Finding,
+                    Kind::Injection => Tab::Fate,
+                    _ if scene.alarms(row.first).next().is_some() => Tab::Finding,
+                    Kind::Reply => Tab::Claims,
+                    _ => Tab::Fate,
+                };
                 self.transcript.select(&scene, self.transcript.cursor());
                 self.panel = Some(Panel::Sheet(Sheet::new(Some(row.first), tab)));
             }
@@ -217,10 +263,12 @@ impl Inspector {
     fn explain(&mut self, context: Context) {
         let id = match self.panel.as_ref().and_then(Panel::target) {
             Some(Target::Item(id)) => Some(id),
-            _ => self.transcript.current().map(|row| row.first),
+            _ if self.page == Page::Overview => self.overview.target().and_then(Target::item),
+            _ => self.current(),
         };
         match id.filter(|&id| self.lens.scene(context).findings(id).next().is_some()) {
             Some(id) => {
+                self.leave_overview();
                 self.reveal(context, id);
                 self.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Finding)));
             }
@@ -230,8 +278,17 @@ impl Inspector {
 
     fn toggle_list(&mut self, listing: Listing) {
         let is_open = matches!(&self.panel, Some(Panel::List(list)) if list.listing == listing);
-        let near = self.transcript.current().map(|row| row.first);
+        let near = self.current().filter(|_| self.page != Page::Overview);
         self.panel = (!is_open).then(|| Panel::List(List::new(listing, near)));
+    }
+
+    /// For a list that is about one request. At the end of the log it moves on to each new one.
+    fn toggle_list_at_cursor(&mut self, context: Context, listing: Listing) {
+        let number = self.request_at_cursor(context);
+        self.toggle_list(listing);
+        if number != self.lens.scene(context).request() {
+            self.lens.view.request = Some(number);
+        }
     }
 
     fn toggle_sheet(&mut self, tab: Tab) {
@@ -247,6 +304,7 @@ impl Inspector {
         };
         let text = match &self.panel {
             Some(panel) => Some(panel.text(session, MAX_COPIED + 1)),
+            None if self.page == Page::Overview => Some(self.overview.text()),
             None => of_row(),
         };
         let Some(text) = text else { return Flow::Continue };
@@ -265,6 +323,10 @@ impl Inspector {
             return target.into_iter().for_each(|target| self.choose(context, target));
         }
         let line = position.y.checked_sub(self.areas.rows.y + 1).filter(|_| self.areas.rows.contains(position));
+        if self.page == Page::Overview {
+            let target = line.and_then(|line| self.overview.click(usize::from(line)));
+            return target.into_iter().for_each(|target| self.choose(context, target));
+        }
         let Some(shown) = line.and_then(|line| self.transcript.shown().get(usize::from(line))) else { return };
         let row = shown.row;
         if let Some(run) = shown.block.link(shown.line) {

@@ -68,7 +68,9 @@ impl Tour {
         let mut inspectors: Vec<(Inputs, Inspector)> = Vec::new();
         for Question { inputs, .. } in lessons.iter().flat_map(|lesson| &lesson.questions) {
             if !inspectors.iter().any(|(known, _)| known == inputs) {
-                inspectors.push((inputs.clone(), Inspector::open(inputs.clone(), Levels::default(), waker.clone())?));
+                let mut inspector = Inspector::open(inputs.clone(), Levels::default(), waker.clone())?;
+                inspector.show_every_call();
+                inspectors.push((inputs.clone(), inspector));
             }
         }
         Ok(Self {

@@ -173,11 +173,8 @@ pub fn status(scene: &Scene, status: Status) -> Rich {
 
 /// A call's arguments as a harness draws them: its subject alone while folded, else each by name.
 fn arguments(scene: &Scene, id: ItemId, text: &str, room: Room) -> Rich {
-    if room != Room::Unfolded && scene.session.has(id, Part::Subject) {
-        let subject = scene.session.read_start(id, Part::Subject, 1024);
-        let in_project =
-            scene.session.about.cwd.as_deref().and_then(|cwd| subject.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
-        return Rich::new(&brief::excerpt(in_project.unwrap_or(&subject), 512), Style::new());
+    if let Some(subject) = words::subject(scene.session, id).filter(|_| room != Room::Unfolded) {
+        return Rich::new(&brief::excerpt(&subject, 512), Style::new());
     }
     let Some(document) = Document::parse(text).filter(|document| document.root().is_object()) else {
         return Rich::new(text, Style::new());

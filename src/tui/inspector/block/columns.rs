@@ -21,14 +21,17 @@ pub struct Columns {
     pub whole: usize,
     /// Of the two sides, unless they are stacked.
     pub split: Option<(usize, usize)>,
+    /// Whether a row has one column unless its sides differ.
+    pub is_single: bool,
 }
 
 impl Columns {
-    pub fn within(frame_width: u16) -> Self {
+    pub fn within(frame_width: u16, is_single: bool) -> Self {
         let whole = usize::from(frame_width.saturating_sub(4));
         // Equal room for text, after the labels, makes equal texts wrap alike.
         let left = whole.saturating_sub(GUTTER + LABEL_WIDTH - MARK_WIDTH) / 2;
-        Self { whole, split: (frame_width >= MIN_SPLIT).then(|| (left, left + LABEL_WIDTH - MARK_WIDTH)) }
+        let split = (frame_width >= MIN_SPLIT).then(|| (left, left + LABEL_WIDTH - MARK_WIDTH));
+        Self { whole, split, is_single: is_single || split.is_none() }
     }
 }
 
@@ -41,13 +44,26 @@ pub enum Side {
     Covered,
 }
 
+impl Side {
+    /// What a side without text says in its place.
+    pub fn caption(&self) -> &str {
+        match self {
+            Self::Gap(caption) => caption.text(),
+            Self::Later => "later",
+            Self::Text(_) | Self::Covered => "",
+        }
+    }
+}
+
 impl Layout<'_> {
     fn side_lines(&self, side: Side, width: usize, room: Room) -> (Vec<Line<'static>>, Line<'static>) {
         let filled = |caption: Line<'static>, glyph| banner(caption, glyph, self.scene[Role::Gap], width);
         match side {
             Side::Text(cell) => (cell.lines(self.scene, width, room), Line::default()),
             Side::Gap(caption) => (vec![filled(caption.line(width), "╱")], filled(Line::default(), "╱")),
-            Side::Later => (vec![fit(self.scene.styled("later", Role::Muted).line(width), width)], Line::default()),
+            Side::Later => {
+                (vec![fit(self.scene.styled(side.caption(), Role::Muted).line(width), width)], Line::default())
+            }
             Side::Covered => (vec![filled(Line::default(), "░")], filled(Line::default(), "░")),
         }
     }
@@ -72,7 +88,7 @@ impl Layout<'_> {
         pairs.into_iter().map(line).collect()
     }
 
-    pub(super) fn across(
+    fn across(
         &self,
         left: Line<'static>,
         mark: Span<'static>,
@@ -85,10 +101,19 @@ impl Layout<'_> {
         join([fit(left, widths.0), Line::from(vec![rule.clone(), mark, rule]), right])
     }
 
-    pub(super) fn stacked<const N: usize>(&self, sides: [Side; N]) -> Vec<Line<'static>> {
+    /// One text at the whole width, after the row's mark unless every row has that.
+    pub(super) fn single(&self, cell: Cell) -> Vec<Line<'static>> {
+        let is_unknown_throughout = self.sides == Sides::Unknown && !self.scene.is_screen_known();
+        let says_something = self.is_loud || (self.sides.differ() && !is_unknown_throughout);
+        let mut mark = says_something.then(|| self.mark());
+        let lines = cell.lines(self.scene, self.columns.whole.saturating_sub(MARK_WIDTH), self.room).into_iter();
+        lines.map(|line| join([fit(mark.take().unwrap_or_default().into(), MARK_WIDTH), line])).collect()
+    }
+
+    pub(super) fn stacked(&self, sides: [Side; 2]) -> Vec<Line<'static>> {
         let mut mark = Some(self.mark());
         let mut lines = Vec::new();
-        for (side, name) in sides.into_iter().zip(if N == 1 { ["both", ""] } else { ["you", "model"] }) {
+        for (side, name) in sides.into_iter().zip(["you", "model"]) {
             let mut name = Some(name);
             for line in self.side_lines(side, self.columns.whole.saturating_sub(LABEL_WIDTH + 2), self.room).0 {
                 let name =

@@ -1,7 +1,9 @@
 //! Lays out one row as lines: its two sides, the mark between them, and what hangs below.
 
+mod calls;
 mod cell;
 mod columns;
+mod divider;
 mod pair;
 mod passage;
 mod wide;
@@ -12,11 +14,10 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{ItemId, Kind, Marks, Presence};
-use crate::tui::lines::banner;
+use crate::session::{Fate, ItemId, Kind, Marks, Presence};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
-use crate::view::{Run, Sides, findings, is_news, is_routine};
+use crate::view::{Run, Sides, findings, is_news, is_routine, item};
 use cell::Room;
 pub use columns::Columns;
 
@@ -63,19 +64,26 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
         _ if unfolded => Room::Unfolded,
         Kind::Prompt | Kind::Reply => Room::Folded(6),
         Kind::Unknown => Room::Folded(1),
+        // Some harnesses never draw what a file read returns, and a session has hundreds of those.
+        Kind::ToolResult if sides == Sides::ModelOnly && scene.alarms(id).next().is_none() => Room::Folded(2),
         _ if is_loud || scene.view.masked => Room::Folded(4),
         Kind::ToolResult | Kind::Summary => Room::Folded(2),
         Kind::Injection if sides != Sides::ModelOnly && !is_routine(session, id) => Room::Folded(3),
         _ => Room::Folded(1),
     };
     let layout = Layout { scene, rows, row, id, sides, is_loud, room, columns };
-    let mut lines = layout.lead(index.checked_sub(1).map(|above| rows.all()[above].first));
+    let mut lines = layout.dividers(index.checked_sub(1).map(|above| rows.all()[above].last));
     let lead = lines.len();
     let is_wide = !scene.view.masked && (sides == Sides::Neither || session[id].kind == Kind::Unknown);
-    lines.extend(if is_wide { layout.entry() } else { layout.pair() });
-    lines.extend(layout.details());
-    lines.extend(layout.agents());
-    let checks = if ends_turn(scene, row, rows.all().get(index + 1)) { scene.checks(row.last) } else { Vec::new() };
+    if row.is_calls {
+        lines.push(layout.folded_calls());
+    } else {
+        lines.extend(if is_wide { layout.entry() } else { layout.pair() });
+        lines.extend(layout.details());
+        lines.extend(layout.agents());
+    }
+    let has_checks = rows.filter().only.is_none() && ends_turn(scene, row, rows.all().get(index + 1));
+    let checks = if has_checks { scene.checks(row.last) } else { Vec::new() };
     let mut runs = Vec::new();
     for (text, run) in checks {
         let check = layout.check(&text);
@@ -91,24 +99,6 @@ fn ends_turn(scene: &Scene, row: Row, next: Option<&Row>) -> bool {
 }
 
 impl Layout<'_> {
-    /// The line where the chosen request was sent, or the space that opens a turn.
-    fn lead(&self, above: Option<ItemId>) -> Vec<Line<'static>> {
-        let scene = self.scene;
-        let chosen = scene.view.request.and_then(|number| Some((number, scene.thread().request(number)?.position)));
-        let is_after = |id: ItemId, position: u32| id.index() >= position as usize;
-        match chosen {
-            Some((number, at)) if is_after(self.id, at) && !above.is_some_and(|above| is_after(above, at)) => {
-                let caption = Span::styled(format!("↑ request {number} is sent here"), scene[Role::Accent]);
-                vec![banner(caption.into(), "─", scene[Role::Accent].not_bold(), self.columns.whole)]
-            }
-            _ if above.is_some() && scene.session[self.id].kind == Kind::Prompt => match self.columns.split {
-                Some(widths) => vec![self.across(Line::default(), " ".into(), Line::default(), widths)],
-                None => vec![Line::default()],
-            },
-            _ => Vec::new(),
-        }
-    }
-
     fn is_hit(&self) -> bool {
         self.scene.match_in(self.id).is_some()
     }
@@ -144,6 +134,10 @@ impl Layout<'_> {
         ];
         for (word, _) in origins.into_iter().filter(|(_, applies)| *applies) {
             badges.append_apart(&scene.styled(word, Role::Muted));
+        }
+        if scene.view.shows_sizes && scene.fate(self.id) != Fate::Never && !scene.view.masked {
+            let size = item::size(scene.session, self.rows.members(scene.log, self.row));
+            badges.append_apart(&scene.styled(&size, Role::Tool));
         }
         for (finding, words) in findings::badges(scene.alarms(self.id)) {
             badges.append_apart(&Rich::new(&words.to_uppercase(), scene[look_of(finding.level).1].bold()));

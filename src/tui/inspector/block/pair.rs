@@ -4,19 +4,24 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::Layout;
-use super::cell::{Cell, Room};
+use super::cell::{Cell, LABEL_WIDTH, Room, status};
 use super::columns::Side;
 use super::passage::Passage;
-use crate::session::{Fate, Kind, Presence, Screen};
+use crate::session::{Fate, Kind, Part, Presence, Screen};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
-use crate::view::item::{leaves_with_turn, model_gap};
+use crate::view::diff::part_name;
+use crate::view::item::{leaves_with_turn, model_gap, stored_label};
+use crate::view::preview::{after_header, gist};
 use crate::view::{Run, Sides, is_routine};
 
 impl Layout<'_> {
     pub(super) fn pair(&self) -> Vec<Line<'static>> {
         let scene = self.scene;
-        let [shown, sent] = self.passages();
+        let [mut shown, sent] = self.passages();
+        if self.is_preview() && shown.is_start && scene.session[self.id].kind == Kind::ToolResult {
+            self.skip_wrapper(&mut shown);
+        }
         let is_call = scene.session[self.id].kind == Kind::ToolCall;
         let is_compared = !scene.view.masked
             && (self.sides == Sides::Changed
@@ -27,22 +32,61 @@ impl Layout<'_> {
             Cell::compare(scene, left, right);
         }
         let badges = self.badges();
-        let is_stacked = self.columns.split.is_none();
-        let is_one = is_stacked && !scene.view.masked && !self.is_loud && !self.sides.differ() && !is_compared;
-        match (&mut left, &mut right) {
-            (Side::Text(left), Side::Text(right)) if is_one => {
-                left.tags.append_apart(&right.tags);
-                left.tags.append_apart(&badges);
+        let is_screen_unknown = scene.session[self.id].screen == Screen::Unknown;
+        let is_plain = self.columns.is_single && !self.is_loud && !is_compared;
+        let mut cell = match (left, right) {
+            (Side::Text(mut shown), Side::Text(sent)) if is_plain => {
+                shown.tags.append_apart(&sent.tags);
+                *shown
             }
-            (_, Side::Text(cell)) | (Side::Text(cell), _) => cell.tags.append_apart(&badges),
-            (_, Side::Gap(caption)) => caption.append_apart(&badges),
-            _ => {}
+            (Side::Text(mut shown), right @ (Side::Gap(_) | Side::Later)) if is_plain => {
+                shown.tags.append_apart(&Rich::new(right.caption(), scene[Role::Muted].italic()));
+                *shown
+            }
+            (Side::Gap(_), Side::Text(sent)) if is_plain || is_screen_unknown => *sent,
+            (Side::Gap(_), Side::Covered) if !is_screen_unknown => self.covered(),
+            (left @ Side::Gap(_), right) if !matches!(right, Side::Text(_)) => self.stored([&left, &right]),
+            (left, right) => return self.both_sides(left, right, &badges),
+        };
+        cell.tags.append_apart(&badges);
+        self.single(cell)
+    }
+
+    fn both_sides(&self, mut left: Side, mut right: Side, badges: &Rich) -> Vec<Line<'static>> {
+        if let (_, Side::Text(cell)) | (Side::Text(cell), _) = (&mut left, &mut right) {
+            cell.tags.append_apart(badges);
         }
         match self.columns.split {
             Some(widths) => self.side_by_side(left, right, widths),
-            None if is_one && matches!(right, Side::Text(_)) => self.stacked([left]),
             None => self.stacked([left, right]),
         }
+    }
+
+    /// Under a mask, text that was never on the screen says only whose it is.
+    fn covered(&self) -> Cell {
+        const COVER: usize = 12;
+        let scene = self.scene;
+        let label = scene.styled(&format!("{}: ", Screen::Hidden.phrase()), Role::Muted);
+        let name = if self.row.count > 1 { self.names() } else { part_name(scene.session, self.id) };
+        let body = scene.styled(&"░".repeat(COVER), Role::Gap);
+        Cell::new(label, Rich::new(&format!("{name}  "), Style::new()), body, Passage::none())
+    }
+
+    /// Where neither side has text, the stored text stands with the reasons for that.
+    fn stored(&self, sides: [&Side; 2]) -> Cell {
+        let scene = self.scene;
+        let item = &scene.session[self.id];
+        let label = scene.styled(&format!("{:LABEL_WIDTH$}", stored_label(item)), Role::Muted);
+        let style = if self.is_loud || self.room == Room::Unfolded { Style::new() } else { scene[Role::Muted] };
+        let name = Some(scene.session.name(self.id)).filter(|name| !name.is_empty() && item.kind != Kind::ToolResult);
+        let mut head = name.map(|name| Rich::new(&format!("{name} "), style)).unwrap_or_default();
+        head.append(&status(scene, item.status));
+        let passage = self.passage(Part::Content);
+        let mut cell = Cell::new(label, head, Rich::new(passage.text.trim_end(), style), passage);
+        let is_worth_saying = |side: &&Side| !side.caption().is_empty() && side.caption() != Screen::Unknown.phrase();
+        let captions: Vec<&str> = sides.into_iter().filter(is_worth_saying).map(Side::caption).collect();
+        cell.tags = Rich::new(&captions.join(" · "), scene[self.tone()].italic());
+        cell
     }
 
     fn screen_side(&self, passage: Passage, literal: bool) -> Side {
@@ -90,9 +134,8 @@ impl Layout<'_> {
             _ if self.is_loud || self.room == Room::Unfolded => Style::new(),
             _ => scene[Role::Muted],
         };
-        // A wrapper's first lines say little, so in the little room of a quiet row the text runs on.
-        if !self.is_loud && self.room != Room::Unfolded && self.sides != Sides::Same {
-            passage.text = passage.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if self.is_preview() && passage.is_start {
+            self.skip_wrapper(&mut passage);
         }
         let mut cell = Cell::model(scene, id, passage, style);
         if self.row.count > 1 && Run::of(scene.session, id) == Run::Setup {
@@ -102,5 +145,23 @@ impl Layout<'_> {
         }
         cell.tags = Rich::new(tag.unwrap_or_default(), scene[Role::Muted].italic());
         Side::Text(Box::new(cell))
+    }
+
+    /// Whether the row only hints at its text, in a line or two.
+    fn is_preview(&self) -> bool {
+        let is_written = matches!(self.scene.session[self.id].kind, Kind::Prompt | Kind::Reply | Kind::ToolCall);
+        self.room != Room::Unfolded
+            && !is_written
+            && self.sides != Sides::Changed
+            && !self.is_hit()
+            && self.scene.alarms(self.id).next().is_none()
+    }
+
+    /// A harness's header or wrapping is the same on every row, and would fill all the room that this one has.
+    fn skip_wrapper(&self, passage: &mut Passage) {
+        let content = self.scene.session.read_start(self.id, Part::Content, passage.text.len().min(256));
+        let text = gist(after_header(&passage.text, &content).unwrap_or(&passage.text));
+        passage.is_start = text.len() == passage.text.trim_start().len();
+        passage.text = text.to_owned();
     }
 }

@@ -25,7 +25,7 @@ pub struct Branch {
     is_current: bool,
 }
 
-/// Depth first. A run ends where the talk went two ways, so that every branch is whole or not at all in a context.
+/// Depth first. A run ends where the conversation went two ways, so that every branch is whole or not at all in a context.
 pub fn of(thread: &Thread) -> Vec<Branch> {
     let count = thread.requests().len();
     let mut children: Vec<Vec<u32>> = vec![Vec::new(); count + 1];
@@ -89,8 +89,11 @@ impl Branch {
     }
 
     pub fn describe(&self, page: &mut Page, scene: &Scene) {
-        let origin =
-            if self.fork == 0 { "Starts the talk".to_owned() } else { format!("Continues request {}", self.fork) };
+        let origin = if self.fork == 0 {
+            "Starts the conversation".to_owned()
+        } else {
+            format!("Continues request {}", self.fork)
+        };
         let standing = if self.is_current { "The latest request descends from it" } else { "It was left behind" };
         let departures = scene.session.timeline().departures(scene.view.thread).iter();
         let compactions: Vec<_> = departures

@@ -28,14 +28,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     }
     if let Some(failure) = failure.filter(|_| scene.fate(id) != Fate::Pending) {
         page.space();
-        page.prose(&match told(scene.session, failure, When::First) {
-            Told::Text(by) => plain(&format!("The text at {} told the model of the failure.", scene.place(by))),
-            Told::Flag(_) => plain("Only the error flag told the model of the failure."),
-            Told::Lost(loss) => scene.styled(&format!("The failure was lost: {}.", loss.hop.words()), Role::Error),
-            Told::Unknown => {
-                scene.styled("The inputs do not show that the model was told of the failure.", Role::Changed)
-            }
-        });
+        page.prose(&delivery(scene, told(scene.session, failure, When::First)));
     }
     if let Some(failure) = failure {
         page.space();
@@ -43,8 +36,18 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     }
 }
 
+/// Whether the model was told of a failure.
+pub fn delivery(scene: &Scene, told: Told) -> Rich {
+    match told {
+        Told::Text(by) => plain(&format!("The text at {} told the model of the failure.", scene.place(by))),
+        Told::Flag(_) => plain("Only the error flag told the model of the failure."),
+        Told::Lost(loss) => scene.styled(&format!("The failure was lost: {}.", loss.hop.words()), Role::Error),
+        Told::Unknown => scene.styled("The inputs do not show that the model was told of the failure.", Role::Changed),
+    }
+}
+
 /// What became of a failure, as far as a replay has come.
-fn sequel(page: &mut Page, scene: &Scene, failure: &Failure) {
+pub fn sequel(page: &mut Page, scene: &Scene, failure: &Failure) {
     let later = if let Then::Fixed(by) = failure.then() { Some(by) } else { failure.retried_by() };
     let text = plain(&then_text(scene.session, failure));
     let is_all_known = scene.session.ids().next_back().is_some_and(|last| scene.exists(last));
@@ -138,7 +141,7 @@ fn to_model(scene: &Scene, id: ItemId) -> [Rich; 4] {
         (true, Some(true)) => plain("error flag carried"),
         (true, Some(false)) => scene.styled(&format!("flag lost: {api} carries none"), Role::Error),
         (true, None) => scene.styled("not known if the flag is carried", Role::Changed),
-        (false, _) => plain("no error flag; only the text tells"),
+        (false, _) => plain("not marked as an error; only the text tells"),
     };
     let text = brief::excerpt(&session.read_start(id, Part::Model, 512), 60);
     let completeness =

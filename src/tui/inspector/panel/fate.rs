@@ -3,14 +3,16 @@
 use ratatui::style::Style;
 
 use super::{envelope, turn};
+use crate::analysis::growth::estimate_tokens;
 use crate::session::{Caller, Evidence, ItemId, Kind, Marks, Part};
-use crate::text::brief;
+use crate::text::{brief, time};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 use crate::view::Sides;
-use crate::view::item::title;
+use crate::view::item::{size, title};
+use crate::view::sources::label;
 
 const MAX_LISTED: usize = 6;
 
@@ -35,13 +37,15 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     what.append_apart(&scene.styled(&format!("{} {}", sides.mark(), sides.meaning()), sides.role()));
     page.prose(&what);
     page.space();
-    page.field("axis", item.axis.word());
+    page.field("source", &label(session, session.source(id)));
+    page.field("axis", &format!("{}: {}", item.axis.word(), item.axis.meaning()));
     page.field("screen", item.screen.phrase());
     page.field("model", &requests(scene, id));
     departures(page, scene, id);
+    cost(page, scene, id);
     page.rich_field("because", &reason(scene, id));
-    let time = session.time(id).and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
-    let time = time.map(|time| time.strftime(" · %Y-%m-%d %H:%M:%S UTC").to_string()).unwrap_or_default();
+    let time = session.time(id).and_then(|time| time::in_full(time, scene.zone));
+    let time = time.map(|time| format!(" · {time}")).unwrap_or_default();
     page.rich_field("record", &scene.styled(&format!("{}{time}", session.location(id)), Role::Muted));
     if let Some(other) = session.result_of(id).or(session.belongs_to(id)).filter(|&other| scene.exists(other)) {
         let label = if item.is(Marks::STAND_IN) { "original" } else { session[other].kind.short() };
@@ -55,7 +59,6 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
         .into_iter()
         .filter(|&result| scene.exists(result))
         .for_each(|result| envelope::describe(page, scene, result));
-    turn::claims(page, scene, id);
     turn::checks(page, scene, id);
 }
 
@@ -70,6 +73,19 @@ fn requests(scene: &Scene, id: ItemId) -> String {
             format!("{origin}sent in {}: {}", brief::counted(count, "request"), brief::spans(&stays))
         }
         _ => format!("{origin}{}", fate.phrase()),
+    }
+}
+
+/// Its size, and what that came to over all the requests that held it.
+fn cost(page: &mut Page, scene: &Scene, id: ItemId) {
+    let session = scene.session;
+    let held: usize = session.timeline().requests(session[id].thread, id).map(|stay| stay.len()).sum();
+    let once = size(session, [id]);
+    let total = brief::thousands(estimate_tokens(u64::from(session[id].size) * held as u64));
+    match held {
+        0 => {}
+        1 => page.field("size", &once),
+        _ => page.field("size", &format!("{once} in each, ~{total} in all")),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::tui::keys::Action;
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
 use crate::tui::theme::{Role, look_of};
-use crate::view::findings::Occurrence;
+use crate::view::findings::{Occurrence, gist};
 use crate::view::item;
 
 const MAX_CITED: usize = 9;
@@ -30,9 +30,16 @@ pub fn line(scene: &Scene, finding: &Occurrence, count: usize) -> Rich {
     let (mark, role) = look_of(finding.level);
     let style = if finding.level == Level::Note { scene[Role::Muted] } else { Style::new() };
     let line = scene.styled(&format!("{mark} {:18} ", finding.rule.name), role);
-    let line = line.with(&format!("{:10} ", scene.place(finding.subject())), scene[Role::Muted]);
     let line = line.with(&format!("{}  ", scene.count_and_source(finding, count)), scene[Role::Tool].not_bold());
-    line.with(&brief::excerpt(&finding.message, 300), style)
+    let line = line.with(&format!("{}  ", scene.place(finding.subject())), scene[Role::Muted]);
+    line.with(&gist(scene.session, finding), style)
+}
+
+/// One occurrence among others of its cause, whose message they share.
+pub fn repeat_line(scene: &Scene, finding: &Occurrence) -> Rich {
+    let id = finding.subject();
+    let lead = format!("{:11} {:>13}  ", scene.place(id), item::size(scene.session, [id]));
+    scene.styled(&lead, Role::Muted).with(&item::title(scene.session, id), Style::new())
 }
 
 pub fn explain(page: &mut Page, scene: &Scene, finding: &Occurrence) {

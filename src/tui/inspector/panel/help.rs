@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use crate::rules::Level;
-use crate::session::Screen;
+use crate::session::{Axis, Screen};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::page::Page;
@@ -25,6 +25,7 @@ fn marks(page: &mut Page, scene: &Scene) {
         (look_of(Level::Error), "an error was found"),
         (look_of(Level::Warning), "a warning was found"),
         (("▸", Role::Muted), Screen::Collapsed.phrase()),
+        (("⋯", Role::Muted), "calls that agree, folded"),
         (("┆", Role::Muted), "sent, and out of the context now"),
     ];
     for ((mark, role), meaning) in sides.into_iter().chain(others) {
@@ -34,9 +35,9 @@ fn marks(page: &mut Page, scene: &Scene) {
 
 fn axes(page: &mut Page, scene: &Scene) {
     page.heading("Axes");
-    page.field("message", "goes to the model, shown or not");
-    page.field("entry", "is stored, and never sent");
-    page.field("notification", "is shown briefly, and never sent");
+    for axis in [Axis::Message, Axis::Entry, Axis::Notification] {
+        page.field(axis.word(), axis.meaning());
+    }
     page.space();
     page.prose(&scene.styled("Rows that agree are quiet. Colour marks a difference.", Role::Muted));
 }

@@ -4,18 +4,15 @@ use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::branches::{self, Branch};
-use super::{Target, distance, finding, tools};
+use super::entry::{self, Entry};
+use super::{Listing, Panel, Target, distance};
 use crate::rules::Finding;
-use crate::session::{ItemId, ThreadId};
+use crate::session::ItemId;
 use crate::text::brief::counted;
-use crate::tui::fuzzy::Fuzzy;
-use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
-use crate::tui::inspector::search::{Hit, MAX_HITS, Scope};
+use crate::tui::inspector::search::{MAX_HITS, Scope};
 use crate::tui::keys::Action;
 use crate::tui::lines::{caption, inside, paint, paint_thumb, put};
 use crate::tui::page::{Content, Page};
@@ -23,31 +20,13 @@ use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 use crate::view::findings::Occurrence;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Listing {
-    Findings,
-    /// The occurrences of the cause that was chosen among the findings.
-    Repeats,
-    Branches,
-    Tools,
-    Agents,
-    Matches(Scope),
-}
-
-enum ListRow {
-    Cause(Occurrence),
-    Repeat(Occurrence),
-    Branch(Branch),
-    Tool(tools::ToolRow),
-    Agent(ThreadId),
-    Match(Hit),
-}
-
 pub struct List {
     pub listing: Listing,
     pub(super) preview: Content,
-    entries: Vec<ListRow>,
-    is_stale: bool,
+    entries: Vec<Entry>,
+    /// The list that it was opened from.
+    pub(super) parent: Option<Box<Panel>>,
+    filled_for: Option<Rect>,
     /// Whether the chosen entry is a cause with more than one known occurrence.
     has_repeats: bool,
     /// The item whose entry the cursor starts on, if it has one.
@@ -55,7 +34,7 @@ pub struct List {
     cursor: usize,
     top: usize,
     title: Line<'static>,
-    heading: Option<Line<'static>>,
+    heading: Vec<Line<'static>>,
     lines: Vec<Line<'static>>,
 }
 
@@ -66,7 +45,8 @@ impl List {
             listing,
             preview,
             entries,
-            is_stale: true,
+            parent: None,
+            filled_for: None,
             has_repeats: false,
             near,
             cursor: 0,
@@ -77,8 +57,17 @@ impl List {
         }
     }
 
+    pub fn over(self, parent: Option<Panel>) -> Self {
+        Self { parent: parent.map(Box::new), ..self }
+    }
+
+    /// Whether it is worth coming back to. A search goes on in the rows.
+    pub fn outlasts_a_jump(&self) -> bool {
+        !matches!(self.listing, Listing::Matches(_) | Listing::Filters)
+    }
+
     pub fn invalidate(&mut self) {
-        self.is_stale = true;
+        self.filled_for = None;
     }
 
     pub fn target(&self) -> Option<Target> {
@@ -88,8 +77,8 @@ impl List {
     /// The key that goes between a cause and its repeats, if the chosen entry has any.
     pub(super) fn repeats_hint(&self) -> Option<(&'static [Action], &'static str)> {
         match self.entries.get(self.cursor)? {
-            ListRow::Cause(_) if self.has_repeats => Some((&[Action::Right], "repeats")),
-            ListRow::Repeat(_) => Some((&[Action::Left], "findings")),
+            Entry::Cause(_) if self.has_repeats => Some((&[Action::Right], "repeats")),
+            Entry::Repeat(_) => Some((&[Action::Left], "findings")),
             _ => None,
         }
     }
@@ -118,30 +107,27 @@ impl List {
     }
 
     fn first_line(&self, area: Rect) -> u16 {
-        area.y + 1 + u16::from(self.heading.is_some())
+        area.y + 1 + self.heading.len() as u16
     }
 
     pub fn prepare(&mut self, scene: &Scene, area: Rect) {
-        if std::mem::take(&mut self.is_stale) {
-            self.fill(scene);
-        }
         let width = usize::from(inside(area).width);
         let height = usize::from(inside(area).height);
-        let has_heading = self.listing == Listing::Tools && !self.entries.is_empty();
-        self.heading = has_heading.then(|| tools::heading(scene, width).line(width));
-        let room = match self.listing {
-            Listing::Matches(_) => height,
-            Listing::Findings | Listing::Repeats | Listing::Agents => height.div_ceil(3),
-            Listing::Branches | Listing::Tools => (height * 3).div_ceil(5),
-        };
+        if self.filled_for.replace(area) != Some(area) {
+            self.fill(scene);
+            self.heading =
+                if self.entries.is_empty() { Vec::new() } else { entry::heading(self.listing, scene, width) };
+            self.heading.truncate(height / 2);
+        }
+        let room = self.listing.room(height - self.heading.len());
         self.top = self.top.clamp((self.cursor + 1).saturating_sub(room.max(1)), self.cursor);
-        let shown = self.entries.iter().skip(self.top).take(room);
-        self.lines = shown.map(|entry| entry.line(scene, width).line(width)).collect();
+        self.top = self.top.min(self.entries.len().saturating_sub(room.max(1)));
+        self.lines = self.entries.iter().skip(self.top).take(room).map(|entry| entry.line(scene, width)).collect();
         self.title = self.title(scene).line(width);
         let mut page = Page::new(scene.theme, width);
         match self.entries.get(self.cursor) {
             Some(entry) => entry.describe(&mut page, scene),
-            None => page.note(self.absence(scene)),
+            None => page.note(self.listing.absence(scene)),
         }
         self.preview = page.content;
         self.has_repeats = self.finding().is_some_and(|found| scene.count(&found.group) > 1);
@@ -149,7 +135,7 @@ impl List {
 
     fn finding(&self) -> Option<&Occurrence> {
         match self.entries.get(self.cursor)? {
-            ListRow::Cause(found) | ListRow::Repeat(found) => Some(found),
+            Entry::Cause(found) | Entry::Repeat(found) => Some(found),
             _ => None,
         }
     }
@@ -168,37 +154,22 @@ impl List {
         let is_ranked = self.listing == Listing::Matches(Scope::Titles) && self.cursor == 0;
         let cause = self.cause(scene);
         let chosen = self.target().filter(|_| !is_ranked).or(self.near.take().map(Target::Item));
-        self.entries = match self.listing {
-            Listing::Findings => finding::listed(scene).into_iter().map(ListRow::Cause).collect(),
-            Listing::Repeats => {
-                cause.into_iter().flat_map(|cause| scene.occurrences(cause)).map(ListRow::Repeat).collect()
-            }
-            Listing::Branches => branches::of(scene.thread()).into_iter().map(ListRow::Branch).collect(),
-            Listing::Tools => tools::entries(scene).into_iter().map(ListRow::Tool).collect(),
-            Listing::Agents => scene.session.threads().skip(1).map(|(thread, _)| ListRow::Agent(thread)).collect(),
-            Listing::Matches(_) => {
-                scene.search.iter().flat_map(|search| search.hits().clone()).map(ListRow::Match).collect()
-            }
-        };
-        let is_cause = |entry: &ListRow| matches!((entry, cause), (ListRow::Cause(first), Some(cause)) if Arc::ptr_eq(&first.group, cause));
+        let was_empty = self.entries.is_empty();
+        self.entries = entry::entries(self.listing, scene, cause);
+        let is_cause = |entry: &Entry| matches!((entry, cause), (Entry::Cause(first), Some(cause)) if Arc::ptr_eq(&first.group, cause));
         if let Some(at) = self.entries.iter().position(is_cause) {
             self.cursor = at;
+        } else if was_empty && self.listing == Listing::Requests {
+            self.cursor = usize::MAX;
         } else if chosen.is_some() && self.target() != chosen {
-            self.cursor = self.entries.iter().position(|entry| entry.target() == chosen).unwrap_or(self.cursor);
+            let otherwise = if self.listing == Listing::Diff { 0 } else { self.cursor };
+            self.cursor = self.entries.iter().position(|entry| entry.target() == chosen).unwrap_or(otherwise);
         }
         self.step(0);
     }
 
     fn title(&self, scene: &Scene) -> Rich {
-        let name = match self.listing {
-            Listing::Findings => "Findings",
-            Listing::Repeats => "Repeats",
-            Listing::Branches => "Branches",
-            Listing::Tools => "Tools",
-            Listing::Agents => "Sub-agents",
-            Listing::Matches(_) => "Matches",
-        };
-        let mut title = scene.styled(name, Role::Title);
+        let mut title = scene.styled(self.listing.title(), Role::Title);
         let search = scene.search.filter(|_| matches!(self.listing, Listing::Matches(_)));
         if !self.entries.is_empty() {
             let more = if search.is_some() && self.entries.len() == MAX_HITS { " or more" } else { "" };
@@ -210,24 +181,6 @@ impl List {
                 .push(&format!(" · {share}% of {} searched", counted(scene.session.len(), "item")), scene[Role::Muted]);
         }
         title
-    }
-
-    fn absence(&self, scene: &Scene) -> &'static str {
-        match (self.listing, scene.search) {
-            (Listing::Findings | Listing::Repeats, _) => "No findings.",
-            (Listing::Branches, _) => "No request has been made yet.",
-            (Listing::Tools, _) => "The log shows no tool being offered or called.",
-            (Listing::Agents, _) if agents::were_called(scene.session) => {
-                "It called on sub-agents, but their logs were not found beside this one."
-            }
-            (Listing::Agents, _) => "This session has no sub-agents.",
-            (Listing::Matches(Scope::Text), None) => {
-                "Finds exact text: shown, sent or only stored. A capital makes case matter."
-            }
-            (Listing::Matches(Scope::Titles), None) => "Finds rows by a few letters of their first line.",
-            (Listing::Matches(_), Some(search)) if search.is_over() => "No match.",
-            (Listing::Matches(_), Some(_)) => "Searching…",
-        }
     }
 
     pub fn draw(&self, frame: &mut Buffer, area: Rect, theme: &Theme) {
@@ -244,7 +197,7 @@ impl List {
         frame.set_style(Rect::new(area.x + 1, cursor, area.width - 2, 1), theme[Role::Selection]);
         put(frame, area.x, cursor, "▌", theme[Role::Accent]);
         paint(frame, inner, self.heading.iter().chain(&self.lines));
-        let listed = Rect { height: (rule + 1).min(area.bottom()) - area.y, ..area };
+        let listed = Rect { y: first - 1, height: (rule + 1).min(area.bottom()) + 1 - first, ..area };
         paint_thumb(frame, listed, self.top..self.top + self.lines.len(), self.entries.len(), theme);
         if !self.preview.lines.is_empty() && rule < inner.bottom() {
             let line = Line::styled(format!("├{}┤", "─".repeat(usize::from(area.width) - 2)), theme[Role::Border]);
@@ -252,53 +205,4 @@ impl List {
             paint(frame, from(rule + 1), preview);
         }
     }
-}
-
-impl ListRow {
-    fn target(&self) -> Option<Target> {
-        Some(match self {
-            Self::Cause(found) | Self::Repeat(found) => Target::Item(found.subject()),
-            Self::Branch(branch) => Target::Request(branch.last),
-            Self::Tool(tool) => Target::Item(tool.item()?),
-            Self::Agent(thread) => Target::Thread(*thread),
-            Self::Match(hit) => Target::Item(hit.item),
-        })
-    }
-
-    fn line(&self, scene: &Scene, width: usize) -> Rich {
-        match self {
-            Self::Cause(found) => finding::line(scene, found, scene.count(&found.group)),
-            Self::Repeat(found) => finding::line(scene, found, 1),
-            Self::Branch(branch) => branch.line(scene),
-            Self::Tool(tool) => tool.line(scene, width),
-            Self::Agent(thread) => {
-                let mut line = Rich::new(&agents::title(scene.session, *thread), Style::new());
-                line.append_apart(&agents::tally(scene, *thread));
-                line
-            }
-            Self::Match(hit) => match_line(scene, hit),
-        }
-    }
-
-    fn describe(&self, page: &mut Page, scene: &Scene) {
-        match self {
-            Self::Cause(found) | Self::Repeat(found) => finding::explain(page, scene, found),
-            Self::Branch(branch) => branch.describe(page, scene),
-            Self::Tool(tool) => tool.describe(page, scene),
-            Self::Agent(thread) => agents::describe(page, scene, *thread),
-            Self::Match(_) => {}
-        }
-    }
-}
-
-fn match_line(scene: &Scene, hit: &Hit) -> Rich {
-    let mut text = Rich::new(&hit.snippet, Style::new());
-    scene.highlight(&mut text);
-    if let Some(search) = scene.search.filter(|search| search.pattern().is_none()) {
-        text.overlay(&Fuzzy::new(&search.query).ranges(text.text()), scene[Role::Match]);
-    }
-    let kind = scene.session[hit.item].kind.short();
-    let mut line = scene.styled(&format!("{:11} {kind:9} ", scene.place(hit.item)), Role::Muted);
-    line.append(&text);
-    line
 }

@@ -3,25 +3,35 @@
 mod about;
 mod body;
 mod branches;
+mod diff;
+mod entry;
 mod envelope;
+mod failures;
 mod fate;
+mod filters;
 mod finding;
 mod help;
 mod list;
+mod listing;
+mod requests;
 mod sheet;
+mod sources;
 mod tools;
 mod turn;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::filter::Only;
 use super::scene::Scene;
 use crate::session::{ItemId, Session, ThreadId};
 use crate::tui::keys::Action;
-use crate::tui::lines::paint_frame;
+use crate::tui::lines::{paint_frame, plain_text};
 use crate::tui::page::Content;
 use crate::tui::theme::Theme;
-pub use list::{List, Listing};
+pub use filters::choices;
+pub use list::List;
+pub use listing::Listing;
 pub use sheet::{Sheet, Tab};
 
 pub enum Panel {
@@ -33,8 +43,24 @@ pub enum Panel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Item(ItemId),
+    /// An item's row, with its details open.
+    Details(ItemId, Tab),
     Request(u32),
+    /// What this request has that the one before did not, and the reverse.
+    Diff(u32),
     Thread(ThreadId),
+    List(Listing),
+    /// The rows under this filter, or all of them.
+    Only(Option<Only>),
+}
+
+impl Target {
+    pub fn item(self) -> Option<ItemId> {
+        match self {
+            Self::Item(id) | Self::Details(id, _) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 /// How much of the screen a panel wants.
@@ -46,7 +72,7 @@ pub enum Extent {
 }
 
 /// How far an action moves in a panel that shows `height` lines.
-fn distance(action: Action, height: usize) -> Option<isize> {
+pub fn distance(action: Action, height: usize) -> Option<isize> {
     let page = height.saturating_sub(1).max(2) as isize;
     Some(match action {
         Action::Up => -1,
@@ -65,7 +91,7 @@ impl Panel {
     pub fn extent(&self) -> Extent {
         match self {
             Self::Sheet(sheet) if sheet.item.is_none() => Extent::Whole,
-            Self::List(list) if list.listing == Listing::Tools => Extent::Whole,
+            Self::List(list) if list.listing.takes_the_screen() => Extent::Whole,
             _ => Extent::Shared,
         }
     }
@@ -78,6 +104,18 @@ impl Panel {
             Self::Sheet(sheet) => Some(Self::Sheet(Sheet::new(None, sheet.tab))),
             Self::List(list) => Some(Self::List(List::new(list.listing, None))),
         }
+    }
+
+    /// The list that it was opened from.
+    pub fn into_parent(self) -> Option<Self> {
+        match self {
+            Self::Sheet(_) => None,
+            Self::List(list) => list.parent.map(|parent| *parent),
+        }
+    }
+
+    pub fn listing(&self) -> Option<Listing> {
+        if let Self::List(list) = self { Some(list.listing) } else { None }
     }
 
     pub fn invalidate(&mut self) {
@@ -152,7 +190,7 @@ impl Panel {
         if let Self::Sheet(Sheet { item: Some(id), tab: Tab::Body(part), .. }) = self {
             return session.read_start(*id, *part, most);
         }
-        self.content().lines.iter().map(|(line, _)| format!("{}\n", line.to_string().trim_end())).collect()
+        plain_text(self.content().lines.iter().map(|(line, _)| line))
     }
 
     pub fn hints(&self) -> Vec<(&'static [Action], &'static str)> {
@@ -160,13 +198,16 @@ impl Panel {
         let mut hints: Vec<(&[Action], &str)> = match self {
             Self::Sheet(sheet) if sheet.item.is_some() => vec![(&[NextTab], "next tab"), (&[Up, Down], "scroll")],
             Self::Sheet(_) => vec![(&[Up, Down], "scroll")],
-            Self::List(_) => vec![(&[Up, Down], "choose"), (&[Open], "go there")],
+            Self::List(list) => vec![(&[Up, Down], "choose"), (&[Open], list.listing.verb())],
         };
         match self {
             Self::Sheet(sheet) if sheet.item.is_some() => hints.push((&[Next], "next finding")),
             Self::List(list) if matches!(list.listing, Listing::Findings | Listing::Repeats) => {
                 hints.push((&[Explain], "explain in full"));
                 hints.extend(list.repeats_hint());
+            }
+            Self::List(list) if matches!(list.listing, Listing::Diff | Listing::Sources | Listing::Hidden) => {
+                hints.push((&[PreviousRequest, NextRequest], "request"))
             }
             _ => {}
         }

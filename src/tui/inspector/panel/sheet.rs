@@ -4,7 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Target, about, body, distance, fate, finding, help};
+use super::{Target, about, body, distance, fate, finding, help, turn};
+use crate::analysis::claims::{Stage, stage};
 use crate::session::{Fate, ItemId, Part, Screen};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::{agents, stretch};
@@ -17,6 +18,7 @@ use crate::tui::theme::{Role, Theme};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
     Finding,
+    Claims,
     Fate,
     Agent,
     Body(Part),
@@ -28,7 +30,8 @@ impl Tab {
     fn name(self) -> &'static str {
         match self {
             Self::Finding => "Finding",
-            Self::Fate => "Fate",
+            Self::Claims => "Claims",
+            Self::Fate => "Delivery",
             Self::Agent => "Sub-agent",
             Self::Body(Part::Screen) => "You saw",
             Self::Body(Part::Model) => "Model got",
@@ -88,7 +91,8 @@ impl Sheet {
 
     fn lay_out(&mut self, scene: &Scene, width: usize) {
         let tabs = self.item.map_or(vec![self.tab], |id| tabs_of(scene, id));
-        self.tab = tabs.iter().copied().find(|&tab| tab == self.tab).or(tabs.first().copied()).unwrap_or(Tab::Fate);
+        let fallback = tabs.first().copied().filter(|_| !tabs.contains(&Tab::Fate));
+        self.tab = tabs.iter().copied().find(|&tab| tab == self.tab).or(fallback).unwrap_or(Tab::Fate);
         let label = |tab: Tab| match tab == self.tab {
             _ if self.item.is_none() => scene.styled(tab.name(), Role::Title),
             true => Rich::new(tab.name(), scene[Role::Accent].underlined()),
@@ -99,6 +103,7 @@ impl Sheet {
         self.stretch.1 = 1;
         match (self.tab, self.item) {
             (Tab::Finding, Some(id)) => scene.findings(id).for_each(|found| finding::explain(&mut page, scene, found)),
+            (Tab::Claims, Some(id)) => turn::report(&mut page, scene, id),
             (Tab::Fate, Some(id)) => fate::describe(&mut page, scene, id),
             (Tab::Agent, Some(id)) => {
                 agents::children(scene.session, id).for_each(|child| agents::describe(&mut page, scene, child))
@@ -196,6 +201,7 @@ fn tabs_of(scene: &Scene, id: ItemId) -> Vec<Tab> {
     let is_elsewhere = (is_seen && !session.has(id, Part::Screen)) || (is_sent && !session.has(id, Part::Model));
     let tabs = [
         (Tab::Finding, scene.findings(id).next().is_some()),
+        (Tab::Claims, stage(session, id).is_some_and(|stage| stage != Stage::InPassing)),
         (Tab::Fate, true),
         (Tab::Agent, agents::children(session, id).next().is_some()),
         (Tab::Body(Part::Screen), is_seen),

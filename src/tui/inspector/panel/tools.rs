@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use crate::analysis::tools::{self, Control, Server, ToolUse};
+use crate::analysis::tools::{Control, Server, ToolUse};
 use crate::session::ItemId;
 use crate::text::brief::{self, counted};
 use crate::tui::inspector::scene::Scene;
@@ -22,10 +22,10 @@ pub enum ToolRow {
 
 /// The most used tools first, then the servers.
 pub fn entries(scene: &Scene) -> Vec<ToolRow> {
-    let inventory = tools::inventory(scene.session, scene.analysis(), scene.view.thread);
+    let Some(inventory) = scene.inventory() else { return Vec::new() };
     let mut used: Vec<&ToolUse> = inventory.tools.iter().collect();
     used.sort_by_key(|tool| std::cmp::Reverse(tool.called));
-    let used = used.into_iter().map(|tool| ToolRow::Tool(tool.clone(), tool.was_offered(&inventory)));
+    let used = used.into_iter().map(|tool| ToolRow::Tool(tool.clone(), tool.was_offered(inventory)));
     used.chain(inventory.servers.iter().cloned().map(ToolRow::Server)).collect()
 }
 

@@ -1,0 +1,62 @@
+//! Where a preview of a text begins: past the wrappers and headers that every text of its kind has.
+
+/// A header longer than this is content.
+const MAX_HEADER: usize = 512;
+/// How much of a text is enough to find it in its wrapper.
+const PROBE_CHARS: usize = 24;
+
+/// The text from its first line with words of its own, without opening tags, rules or the lone brace of an object.
+pub fn gist(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while let Some(after) = after_tag(rest).or_else(|| after_rule(rest)) {
+        rest = after.trim_start();
+    }
+    if rest.is_empty() { text.trim_start() } else { rest }
+}
+
+/// After a bare opening tag such as `<system-reminder>`. A tag with attributes says something.
+fn after_tag(text: &str) -> Option<&str> {
+    let (name, after) = text.strip_prefix('<')?.split_once('>')?;
+    let is_name =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+    let closes_on_its_line = after.lines().next().is_some_and(|line| line.contains("</"));
+    (is_name && !closes_on_its_line).then_some(after)
+}
+
+/// After a line of ASCII punctuation alone.
+fn after_rule(text: &str) -> Option<&str> {
+    let (line, after) = text.split_once('\n')?;
+    line.trim().chars().all(|c| c.is_ascii_punctuation()).then_some(after)
+}
+
+/// The part of a wrapped text at which its content begins, if a header stands before that.
+pub fn after_header<'a>(wrapped: &'a str, content: &str) -> Option<&'a str> {
+    let first_line = content.trim_start().lines().next()?;
+    let probe: String = first_line.chars().take(PROBE_CHARS).collect();
+    let starts = wrapped.match_indices(&probe).map(|(at, _)| at).take_while(|&at| at <= MAX_HEADER);
+    let starts_line = |&at: &usize| wrapped[..at].trim_end_matches([' ', '\t']).ends_with('\n');
+    let mut starts = starts.peekable();
+    starts.next_if_eq(&0).is_none().then(|| starts.find(starts_line)).flatten().map(|at| &wrapped[at..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_preview_skips_tags_and_rules_but_never_all() {
+        assert_eq!(gist("<reminder>\n---\nname: deploy\n---"), "name: deploy\n---");
+        assert_eq!(gist("{\n  \"id\": 7\n}"), "\"id\": 7\n}");
+        assert_eq!(gist("<skill name=\"x\">body"), "<skill name=\"x\">body");
+        assert_eq!(gist("<empty>\n"), "<empty>\n");
+        assert_eq!(gist("<env>\n<cwd>/app</cwd>"), "<cwd>/app</cwd>");
+    }
+
+    #[test]
+    fn content_is_found_at_the_start_of_a_line_after_a_header() {
+        let wrapped = "Wall time: 0.1\nExit code: 0\nOutput:\n0 problems";
+        assert_eq!(after_header(wrapped, "0 problems"), Some("0 problems"));
+        assert_eq!(after_header("0\nWall time: 0\n0", "0"), None);
+        assert_eq!(after_header(wrapped, ""), None);
+    }
+}
