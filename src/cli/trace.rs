@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use super::EXIT_FOUND;
 use super::inputs::OneLog;
 use super::output::{BOLD, DIM, Output, PLAIN};
-use crate::session::{self, Evidence, Fate, Screen, Session, ThreadId};
+use crate::session::{self, Evidence, Exit, Fate, Marks, Screen, Session, ThreadId};
 use crate::text::brief::{counted, ranges};
 
 const MAX_LISTED: usize = 20;
 
-/// Tell whether an exact text was stored, shown and sent, and in which requests
+/// Tell whether an exact text was stored, shown and sent, in which requests, and when it left the context
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  sightline trace session.jsonl 'owner_id is required'\n\nExits 1 if the text is in no input."
@@ -52,6 +52,9 @@ fn to_json(session: &Session, trace: &session::Trace, thread: ThreadId) -> Value
     let requests = trace.requests.iter().find(|(other, _)| *other == thread).map_or(&[][..], |(_, numbers)| numbers);
     let agents =
         trace.requests.iter().filter_map(|(thread, numbers)| Some((session[*thread].agent.clone()?, json!(numbers))));
+    let departure = trace.departures.iter().find(|(other, _)| *other == thread).map(|(_, exit)| {
+        json!({"request": exit.request, "reason": exit.why.word(), "item": exit.by.map(|id| id.to_string())})
+    });
     json!({
         "stored": trace.stored,
         "screen": trace.screen.word(),
@@ -59,9 +62,22 @@ fn to_json(session: &Session, trace: &session::Trace, thread: ThreadId) -> Value
         "pending": trace.pending,
         "evidence": Evidence::word(trace.evidence),
         "requests": requests,
+        "left": departure,
         "agents": Value::Object(agents.collect()),
         "items": trace.hits.iter().map(|hit| hit.item.to_string()).collect::<Vec<_>>(),
     })
+}
+
+fn departure(session: &Session, thread: ThreadId, exit: Exit) -> String {
+    let agent = session[thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
+    let from = match session[thread].request(exit.request) {
+        Some(_) => format!("request {}", exit.request),
+        None => "the next request".into(),
+    };
+    let cause = exit.by.map_or(String::new(), |by| format!(" ({})", session.location(by)));
+    let is_sealed = exit.by.is_some_and(|by| session[by].is(Marks::UNWORDED));
+    let doubt = if is_sealed { ". The summary cannot be read, and may repeat it" } else { "" };
+    format!("no longer in the context from {from}{agent} on: {}{cause}{doubt}", exit.why.word())
 }
 
 fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Result<()> {
@@ -86,6 +102,9 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
     };
     for (label, answer) in [("stored", if trace.stored { "yes" } else { "no" }), ("shown", shown), ("sent", &sent)] {
         out.put(BOLD, format_args!("{label:8}"))?.line(PLAIN, answer)?;
+    }
+    for &(thread, exit) in &trace.departures {
+        out.put(BOLD, format_args!("{:8}", "left"))?.line(PLAIN, departure(session, thread, exit))?;
     }
     for hit in trace.hits.iter().take(MAX_LISTED) {
         let place = session.location(hit.item);

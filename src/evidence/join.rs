@@ -200,7 +200,8 @@ impl Join {
                 } else {
                     lane.resolver.carries_flag.or(request.carries_flag).or(can_carry)
                 };
-                request = Request { evidence: Evidence::Wire, carries_flag: carries, ..request };
+                let stop = exchange.reply.as_ref().map_or(request.stop, |reply| reply.stop.or(request.stop));
+                request = Request { evidence: Evidence::Wire, carries_flag: carries, stop, ..request };
                 know_tools(exchange, frame.out);
                 self.tally.captured += 1;
             }

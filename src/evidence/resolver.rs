@@ -7,7 +7,7 @@ use super::captured::{Captured, Setting};
 use super::{Logged, squashed};
 use crate::api::{BlockId, Lists};
 use crate::harness::Dialect;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Mirror, Part, Role, Session, Text, Why, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Media, Mirror, Part, Role, Session, Text, Why, fingerprint};
 
 /// What joining a request works with.
 pub struct Frame<'a, 'b> {
@@ -85,6 +85,9 @@ impl Resolver {
         };
         let slots = fresh.iter().enumerate().map(&mut slot).collect();
         self.compare_flags(&flags, frame);
+        if !fresh.iter().any(|&(_, block, _)| lists[block].text.has_media()) {
+            mark_dropped_media(placed.into_values(), frame.out);
+        }
         slots
     }
 
@@ -121,6 +124,7 @@ impl Resolver {
         let is_rewritten = fit == Fit::Changed
             && (is_read || (logged.screen.is_seen() && logged.kind != Kind::Thinking))
             && !logged.is(Marks::SYNTHETIC)
+            && !(logged.is(Marks::MEDIA) && without_media(&item.text) == without_media(&text))
             && !(frame.dialect.is_reencoding)(&item.text, &text);
         if is_first {
             frame.mirror.override_model(copy, text.into(), frame.out);
@@ -159,6 +163,19 @@ impl Resolver {
         }
         sent.iter().for_each(|&(id, _)| frame.out.mark(id, Marks::ERROR_FLAG));
     }
+}
+
+/// Harnesses move a result's media to a message of its own, so it is lost only if no new block has any.
+fn mark_dropped_media(items: impl Iterator<Item = ItemId>, out: &mut Builder) {
+    for id in items {
+        if out.session()[id].is(Marks::MEDIA) && out.session().delivery(id).is_none() {
+            out.mark(id, Marks::MEDIA_DROPPED);
+        }
+    }
+}
+
+fn without_media(text: &str) -> String {
+    squashed(&text.lines().filter(|line| !Media::is_label(line)).collect::<String>())
 }
 
 fn block_side(id: BlockId, is_prompt: bool, lists: &Lists, log: Logged) -> Side {

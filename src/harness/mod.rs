@@ -19,6 +19,7 @@ mod phrases;
 mod pi;
 mod places;
 mod requests;
+mod servers;
 #[cfg(test)]
 pub mod testing;
 mod tools;

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use super::{
-    About, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source, Text,
-    Thread, ThreadId, Timeline, Why, Zone, mcp_server,
+    About, Answer, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source,
+    Stop, Text, Thread, ThreadId, Timeline, Why, Zone, mcp_server,
 };
 use crate::source::{FileId, Store, Unreadable};
 use crate::text::json::Json;
@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
         self.session.touch(id.index());
         let item = self.session[id];
         let listings = &mut self.session.threads[item.thread.index()].listings;
-        if item.is(Marks::SKILL_LIST | Marks::SERVER_INSTRUCTIONS)
+        if item.is(Marks::SKILL_LIST | Marks::SERVER_INSTRUCTIONS | Marks::SERVER_STATE)
             && let Err(at) = listings.binary_search(&id)
         {
             listings.insert(at, id);
@@ -315,6 +315,14 @@ impl<'a> Builder<'a> {
         let position = self.session[self.thread].request(number)?.position;
         self.session.touch(position as usize);
         self.session.threads[self.thread.index()].requests.get_mut(number as usize - 1)
+    }
+
+    /// Says that the last response is whole, for a log that shows this by what follows and has no word for it.
+    pub fn finish_request(&mut self) {
+        let last = self.session[self.thread].last_request();
+        if let Some(request) = self.request_mut(last).filter(|request| request.answer == Answer::Given) {
+            request.stop = request.stop.or(Stop::FINISHED);
+        }
     }
 
     /// What the next request would hold in one zone, in order.

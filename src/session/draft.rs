@@ -68,6 +68,12 @@ impl<'a> Draft<'a> {
         Self::new(Kind::Note, content).name(name).mark(Marks::ROUTINE)
     }
 
+    /// How an MCP server stands: `Ok`, `Failed`, or `Blocked` until the user signs in. `error` says why.
+    pub fn server_state(server: impl Into<Cow<'a, str>>, status: Status, error: impl Into<Text>) -> Self {
+        let draft = Self::bookkeeping("MCP server", error).source(Origin::Server, server).status(status);
+        draft.mark(Marks::SERVER_STATE).because("The harness's own record of an MCP server, which is not sent.")
+    }
+
     /// The facts so far.
     pub fn item(&self) -> &Item {
         &self.item

@@ -303,6 +303,12 @@ bitflags::bitflags! {
         const MEDIA = 1 << 28;
         /// The request that delivered it had its text and not its media.
         const MEDIA_DROPPED = 1 << 29;
+        /// The harness says here that the turn is over.
+        const TURN_END = 1 << 27;
+        /// Says how an MCP server stands. See [`Draft::server_state`](super::Draft::server_state).
+        const SERVER_STATE = 1 << 30;
+        /// The model got words for it that the log does not have, so its model text is only a label.
+        const UNWORDED = 1 << 31;
     }
 }
 

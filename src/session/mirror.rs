@@ -93,11 +93,15 @@ impl Mirror {
             self.enter(from, id, out);
             let first = thread.requests.partition_point(|request| (request.position as usize) < changed);
             for (request, &number) in thread.requests.iter().zip(&self.threads[id.index()].1).skip(first) {
-                let facts = |request: &Request| (request.answer, request.stop, request.usage, request.response);
-                if out.session()[out.thread].request(number).is_some_and(|copy| facts(copy) != facts(request))
+                let facts = |request: &Request| (request.answer, request.usage, request.response);
+                // A stop reason that the copy has from the wire stays.
+                let is_stale =
+                    |copy: &Request| facts(copy) != facts(request) || copy.stop.or(request.stop) != copy.stop;
+                if out.session()[out.thread].request(number).is_some_and(is_stale)
                     && let Some(copy) = out.request_mut(number)
                 {
-                    (copy.answer, copy.stop, copy.usage, copy.response) = facts(request);
+                    (copy.answer, copy.usage, copy.response) = facts(request);
+                    copy.stop = copy.stop.or(request.stop);
                 }
             }
             let [call, report] = [thread.call, thread.report].map(|id| self.copy_of(id?));

@@ -68,6 +68,9 @@ const WORDS: &[(&str, StopReason)] = {
 pub struct Stop(u8);
 
 impl Stop {
+    /// For a response that is known to be whole, in a log that has no word for that.
+    pub const FINISHED: Self = Self(1);
+
     /// From the value of `stop_reason`, `finish_reason`, `finishReason`, `done_reason`, `incomplete_details.reason`,
     /// `blockReason` or the like. For a response that has a refusal in place of content, pass `refusal`.
     pub fn from_word(word: &str) -> Self {
@@ -100,6 +103,7 @@ mod tests {
         let stop = Stop::from_word("MAX_TOKENS");
         assert_eq!((stop.reason(), stop.word()), (StopReason::TokenLimit, "MAX_TOKENS"));
         assert_eq!(Stop::from_word("Content_Filter").reason(), StopReason::Refused);
+        assert_eq!(Stop::FINISHED.reason(), StopReason::Finished);
         assert_eq!(Stop::from_word("a new word").or(stop), stop);
     }
 }

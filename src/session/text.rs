@@ -55,6 +55,11 @@ impl Media {
         }
     }
 
+    /// Whether a line reads like a label that [`Text::media`] makes.
+    pub fn is_label(line: &str) -> bool {
+        line.ends_with(']') && Self::ALL.iter().any(|media| line.starts_with(media.opening()))
+    }
+
     /// How its label opens. As a literal piece it tells a real part from text that only reads like one.
     fn opening(self) -> &'static str {
         match self {

@@ -105,7 +105,7 @@ impl Thread {
         &self.definitions
     }
 
-    /// The items that list skills or hold a server's instructions.
+    /// The items that list skills, hold a server's instructions or give its state.
     pub fn listings(&self) -> &[ItemId] {
         &self.listings
     }

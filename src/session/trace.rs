@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use super::{Evidence, Fate, ItemId, Marks, Part, Screen, Session, ThreadId};
+use super::{Evidence, Exit, Fate, ItemId, Marks, Part, Presence, Screen, Session, ThreadId};
 use crate::text::json::Document;
 use crate::text::search::fold;
 
@@ -20,6 +20,8 @@ pub struct Trace {
     pub evidence: Option<Evidence>,
     /// The requests that held it, ascending, for each thread that has any.
     pub requests: Vec<(ThreadId, Vec<u32>)>,
+    /// For each of those threads whose next request would not hold it: the departure that took its last copy.
+    pub departures: Vec<(ThreadId, Exit)>,
     pub hits: Vec<Hit>,
 }
 
@@ -85,15 +87,32 @@ pub fn trace(session: &Session, text: &str, thread: Option<ThreadId>) -> Trace {
         _ if unknown => None,
         _ => hits.iter().filter_map(|hit| session.evidence(hit.item)).min().or(Some(Evidence::Wire)),
     };
+    let requests = requests(session, &delivered);
+    let departure = |(thread, _): &(ThreadId, _)| Some((*thread, departure(session, *thread, &hits)?));
     Trace {
         stored: hits.iter().any(|hit| hit.stored),
         screen: hits.iter().map(|hit| hit.screen).max().unwrap_or(Screen::Unknown),
         sent,
         pending,
         evidence,
-        requests: requests(session, &delivered),
+        departures: requests.iter().filter_map(departure).collect(),
+        requests,
         hits,
     }
+}
+
+fn departure(session: &Session, thread: ThreadId, hits: &[Hit]) -> Option<Exit> {
+    let next = session[thread].last_request() + 1;
+    let carriers = hits.iter().filter(|hit| session[hit.item].thread == thread && hit.fate != Fate::Never);
+    let mut last: Option<Exit> = None;
+    for hit in carriers {
+        match session.presence(hit.item, next) {
+            Presence::In => return None,
+            Presence::Left(exit) if last.is_none_or(|last| last.request < exit.request) => last = Some(exit),
+            _ => {}
+        }
+    }
+    last
 }
 
 fn hit(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> {
@@ -107,7 +126,12 @@ fn hit(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> {
         item: id,
         stored: stored && !item.is(Marks::CAPTURED),
         screen: if screen { item.screen } else { Screen::Hidden },
-        fate: if model { session.fate(id) } else { Fate::Never },
+        fate: match session.fate(id) {
+            fate if model => fate,
+            // The model got words that were made from this, and they may or may not hold the text.
+            Fate::Sent(_) if item.is(Marks::UNWORDED) => Fate::Unknown,
+            _ => Fate::Never,
+        },
     })
 }
 

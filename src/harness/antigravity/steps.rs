@@ -7,7 +7,8 @@ use super::agents::Agents;
 use super::places::Conversation;
 use super::{COMPACTED, SHORTENED, tool};
 use crate::session::{
-    Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Screen, Status, Text, ThreadId, Tool, Usage, Why,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Screen, Status, Stop, Text, ThreadId, Tool,
+    Usage, Why,
 };
 use crate::text::json::Json;
 
@@ -93,7 +94,15 @@ impl Steps {
             self.model = out.intern(&step.get("model").text());
         }
         let counts = [step.get("input_tokens"), step.get("cache_read_tokens"), Json::ABSENT, step.get("output_tokens")];
-        let number = out.request(Request { model: self.model, usage: Usage::exclusive(counts), ..Request::default() });
+        let has_failed = !step.get("error").is_empty();
+        let is_whole = !has_failed && step.get("status").word() == "DONE";
+        let number = out.request(Request {
+            model: self.model,
+            answer: if has_failed { Answer::Failed } else { Answer::Given },
+            stop: if is_whole { Stop::FINISHED } else { Stop::default() },
+            usage: Usage::exclusive(counts),
+            ..Request::default()
+        });
         self.reminders.drain(..).for_each(|id| out.exclude(id, Why::Expired, None));
         let first = out.session().len();
         let reason = "Inferred: what the model wrote is shown, and sent back later.";
@@ -108,7 +117,7 @@ impl Steps {
             self.calls.insert(self.awaited.end, push(tool::call(call).answers(number).because(reason), out));
             self.awaited.end = self.awaited.end.saturating_add(1);
         }
-        if !step.get("error").is_empty() {
+        if has_failed {
             let draft = Draft::new(Kind::Note, step.get("error")).name("error").screen(Screen::Unknown);
             out.add(draft.answers(number).because("Why the request failed."));
         } else if out.session().len() == first {

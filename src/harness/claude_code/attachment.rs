@@ -6,10 +6,12 @@ use super::conversation::Conversation;
 use super::hook::Output;
 use super::markup;
 use crate::api::content_text;
+use crate::harness::servers;
 use crate::session::{Axis, Builder, Draft, Kind, Marks, Origin, Part, Role, Screen, Text, Tool, fingerprint};
 use crate::text::json::Json;
 
 const UNSEEN: &str = "Claude Code adds this for the model, and never draws it.";
+const UNWORDED: &str = "[the wording is not in the log]";
 
 /// Kinds that are sent unseen, as a matter of routine.
 const STOCK: &[&str] = &[
@@ -85,7 +87,10 @@ impl Conversation {
             self.add(with_source(draft, kind, attachment).because(UNSEEN), out);
         }
         match kind {
-            "deferred_tools_delta" => self.journal.offer.defer(attachment, out),
+            "deferred_tools_delta" => {
+                self.journal.offer.defer(attachment, out);
+                unavailable_servers(attachment).for_each(|draft| _ = out.add(draft));
+            }
             "nested_memory" => {
                 let path = attachment.get("displayPath").or(attachment.get("path"));
                 let draft = Draft::bookkeeping("loaded", path).screen(Screen::Shown);
@@ -104,6 +109,15 @@ impl Conversation {
             self.add(draft, out);
         }
     }
+}
+
+fn unavailable_servers(delta: Json<'_>) -> impl Iterator<Item = Draft<'_>> {
+    let lists = [("failedMcpServers", "failed"), ("needsAuthMcpServers", "needs-auth")];
+    lists.into_iter().flat_map(move |(key, state)| {
+        delta.get(key).elements().filter_map(move |server| {
+            servers::state(server.get("name").or(server), state, server.get("error").or(server.get("errorCode")))
+        })
+    })
 }
 
 /// An attachment that holds several files, skills or servers is one text, and goes by all their names.
@@ -131,7 +145,11 @@ fn as_message(draft: Draft) -> Draft {
 }
 
 fn withheld(draft: Draft) -> Draft {
-    draft.kind(Kind::Note).axis(Axis::Entry).because("Claude Code made no text of this attachment, so nothing is sent.")
+    draft
+        .kind(Kind::Note)
+        .axis(Axis::Entry)
+        .unmark(Marks::UNWORDED)
+        .because("Claude Code made no text of this attachment, so nothing is sent.")
 }
 
 /// In a system message the text goes without its reminder tags.
@@ -160,7 +178,9 @@ fn described<'a>(kind: &'a str, attachment: Json, rendered: Json) -> Option<Outp
         _ if !rendered.is_empty() => rendered_text(rendered, Role::System),
         _ => stored_text(kind, attachment),
     };
-    let draft = Draft::new(Kind::Injection, text.clone()).name(kind).mark(Marks::ROUTINE);
+    let is_unworded = text.is_empty() && kind != "queued_command";
+    let content = if is_unworded { attachment.into() } else { text.clone() };
+    let draft = Draft::new(Kind::Injection, content).name(kind).mark(Marks::ROUTINE);
     let draft = match kind {
         "queued_command" => {
             let draft = draft.kind(Kind::Prompt).screen(Screen::Shown).unmark(Marks::ROUTINE).mark(Marks::FOR_MODEL);
@@ -182,10 +202,14 @@ fn described<'a>(kind: &'a str, attachment: Json, rendered: Json) -> Option<Outp
         }
         _ => return None,
     };
+    if is_unworded {
+        let reason = "Claude Code words this for the model, and logs only the data that it is made from.";
+        return Some(Output { draft: draft.mark(Marks::UNWORDED).because(reason), sent: Some(UNWORDED.into()) });
+    }
     Some(Output { draft, sent: Some(text) })
 }
 
-/// The substance of an attachment whose wording is not stored.
+/// The substance of an attachment whose wording is not stored; nothing if it has only data.
 fn stored_text(kind: &str, attachment: Json) -> Text {
     let content = attachment.get("content");
     let text = match kind {
@@ -194,5 +218,5 @@ fn stored_text(kind: &str, attachment: Json) -> Text {
         "edited_text_file" => attachment.get("snippet"),
         _ => attachment.get("addedBlocks").or(attachment.get("addedLines")).or(attachment.get("text")).or(content),
     };
-    if text.is_string() || text.at(0).is_string() { content_text(text) } else { attachment.into() }
+    if text.is_string() || text.at(0).is_string() { content_text(text) } else { Text::default() }
 }

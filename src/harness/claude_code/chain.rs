@@ -38,6 +38,8 @@ pub struct Position {
     parent: Option<NodeId>,
     /// Its own parent was never written, so it hangs on the record before it.
     pub is_broken: bool,
+    /// It hangs in the middle of an earlier turn, where no rewind ends, and so drops the turns since.
+    pub is_astray: bool,
 }
 
 #[derive(Default)]
@@ -99,7 +101,7 @@ impl Chain {
     /// Makes the context that of a record's parent. A record with no such field follows the one before.
     pub fn attach(&mut self, parent_id: Json, step: Step, out: &mut Builder) -> Position {
         if step == Step::Boundary {
-            return Position { step, parent: None, is_broken: false };
+            return Position { step, parent: None, is_broken: false, is_astray: false };
         }
         let last = self.path.last().copied();
         let named = parent_id.is_string().then(|| self.tree.find(parent_id));
@@ -108,10 +110,25 @@ impl Chain {
             Some(None) => (last, last.is_some()),
             None => (last.filter(|_| !parent_id.is_null()), false),
         };
-        if parent != last && matches!(step, Step::User | Step::Other) {
+        let moves = parent != last && matches!(step, Step::User | Step::Other);
+        let is_astray = moves && parent.is_some_and(|parent| self.splits_earlier_turn(parent, out));
+        if moves {
             self.move_to(parent, step, out);
         }
-        Position { step, parent, is_broken }
+        Position { step, parent, is_broken, is_astray }
+    }
+
+    /// Whether, after this record, the path goes on with the model's work in the same turn and then with a prompt.
+    /// After the point that a user rewinds to, a prompt comes first.
+    fn splits_earlier_turn(&self, node: NodeId, out: &Builder) -> bool {
+        let Ok(at) = self.path.binary_search(&node) else { return false };
+        let last_prompt = out.session()[out.thread].prompts().last();
+        if self.tree.items(node).next().is_none_or(|first| last_prompt.is_none_or(|&prompt| prompt < first)) {
+            return false;
+        }
+        let later = self.path[at + 1..].iter().flat_map(|&node| self.tree.items(node)).map(|id| &out.session()[id]);
+        let mut talk = later.filter(|item| is_message(item) && (opens_turn(item) || item.request().is_some()));
+        talk.next().is_some_and(|first| !opens_turn(first)) && talk.any(|item| item.kind == Kind::Prompt)
     }
 
     /// A resume walks back to the latest break and no further, and loses nothing if no turn came before that.

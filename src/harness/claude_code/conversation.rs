@@ -94,6 +94,9 @@ impl Conversation {
         if position.is_broken && is_resumable {
             self.chain.mark_break(ItemId::at(first), out);
         }
+        if position.is_astray && is_resumable {
+            out.mark(ItemId::at(first), Marks::BROKEN_CHAIN);
+        }
         self.chain.add(id, position, first..out.session().len(), out);
     }
 

@@ -2,10 +2,11 @@
 
 use super::conversation::Conversation;
 use super::hook_runs::{by_event, from_hook, own_command, quoted_command};
+use super::result::is_preview;
 use super::view::View;
-use crate::api::content_text;
+use crate::api::{content_blocks, content_text};
 use crate::harness::escaped::number_after;
-use crate::session::{Builder, Draft, Kind, Marks, Part, Role, Screen, Status, Text, fingerprint};
+use crate::session::{Builder, Cut, Draft, Kind, Marks, Part, Role, Screen, Status, Text, fingerprint};
 use crate::text::json::{Document, Json};
 
 pub const FAILED: &str = "A hook that fails without blocking is shown to the user. The model is not told.";
@@ -57,6 +58,15 @@ impl Conversation {
                 (Draft::bookkeeping("", hook).mark(Marks::NO_OUTPUT), None)
             }
             _ => return None,
+        };
+        let preview = content_blocks(content).find(|&text| is_preview(text)).filter(|_| sent.is_some());
+        let draft = match preview {
+            Some(preview) => {
+                let whole = self.saved_output(&preview.text(), out).unwrap_or_else(|| hook.get("stdout").into());
+                let reason = "The hook's output was too long. The model gets its start, and the path of a file.";
+                draft.cut(Cut::Announced).with(Part::Details, whole).because(reason)
+            }
+            None => draft,
         };
         let draft = from_hook(draft, self.hook_runs.name(hook));
         let draft = self.hook_runs.note(hook, event, hook.get("toolUseID"), draft);

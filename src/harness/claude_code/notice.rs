@@ -13,7 +13,7 @@ impl Conversation {
         let content = record.get("content");
         let draft = match subtype {
             "stop_hook_summary" => return self.stop_hooks(record, out),
-            "turn_duration" => Draft::bookkeeping(subtype, ""),
+            "turn_duration" => Draft::bookkeeping(subtype, "").mark(Marks::TURN_END),
             "microcompact_boundary" => Draft::bookkeeping(subtype, record),
             "compact_boundary" => {
                 self.queue.compacted();

@@ -8,7 +8,7 @@ use crate::api::{block_text, content_blocks, content_text};
 use crate::harness::open_calls::OpenCalls;
 use crate::harness::tools::Tools;
 use crate::session::{
-    Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Text, Tool, Usage, Why, fingerprint,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Stop, Text, Tool, Usage, Why, fingerprint,
 };
 use crate::text::json::Json;
 
@@ -157,11 +157,16 @@ impl Conversation {
 
     pub fn reply(&mut self, record: Json, message: Json, request: u32, out: &mut Builder) {
         let content = message.get("content");
-        if message.get("model").word() == SYNTHETIC_MODEL {
+        let stop = message.get("stop_reason");
+        let is_made_up = message.get("model").word() == SYNTHETIC_MODEL;
+        // A made-up reply has a made-up reason, unless it stands for a refusal.
+        if !is_made_up || stop.word() == "refusal" {
+            note_stop(request, stop, out);
+        }
+        if is_made_up {
             self.add(made_up(record, content).answers(request), out);
             return;
         }
-        let stop = message.get("stop_reason");
         self.replies.is_unfinished = !stop.exists();
         for block in content_blocks(content) {
             let Some(mut draft) = written(block) else { continue };
@@ -182,6 +187,15 @@ impl Conversation {
                 self.shared.launches.lock().register(id, &[block.get("id").escaped(), task.as_bytes()]);
             }
         }
+    }
+}
+
+/// Only some of a response's records say why it stopped.
+pub fn note_stop(number: u32, word: Json, out: &mut Builder) {
+    if word.is_string()
+        && let Some(request) = out.request_mut(number)
+    {
+        request.stop = Stop::from_word(word.word());
     }
 }
 

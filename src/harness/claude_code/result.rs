@@ -123,13 +123,23 @@ impl Conversation {
     /// The file that a long output was saved to, if it is still beside the log; else as much as the log holds.
     fn whole_output(&self, envelope: Envelope, out: &mut Builder) -> Text {
         let stored = envelope.outcome.get("persistedOutputPath").or(envelope.text).text();
-        let after = stored.split_once("tool-results").and_then(|(_, rest)| rest.get(1..)?.lines().next());
+        self.saved_output(&stored, out).unwrap_or_else(|| envelope.streams())
+    }
+
+    /// The file under `tool-results` that a path or a preview names.
+    pub fn saved_output(&self, mention: &str, out: &mut Builder) -> Option<Text> {
+        let after = mention.split_once("tool-results").and_then(|(_, rest)| rest.get(1..)?.lines().next());
         let folders = self.shared.folders.lock().clone();
         let saved = |name: &str| {
             folders.iter().find_map(|folder| attach(folder, &folder.join(Path::new("tool-results").join(name)), out))
         };
-        after.and_then(saved).unwrap_or_else(|| envelope.streams())
+        after.and_then(saved)
     }
+}
+
+/// Whether a text stands for a longer one that was saved to a file.
+pub fn is_preview(text: Json) -> bool {
+    text.starts_with("<persisted-output>")
 }
 
 /// Splits off the reminder that some versions put at the end of a result.
@@ -199,7 +209,7 @@ impl Envelope<'_> {
     }
 
     fn is_spilled(self) -> bool {
-        self.text.starts_with("<persisted-output>")
+        is_preview(self.text)
     }
 
     fn is_cut(self) -> bool {

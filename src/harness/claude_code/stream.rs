@@ -5,11 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::conversation::{Conversation, Shared};
-use super::hook;
 use super::hook_runs::{by_event, from_hook};
 use super::view::View;
+use super::{hook, reply};
 use crate::api::field_text;
-use crate::harness::{Reader, Related};
+use crate::harness::{Reader, Related, servers};
 use crate::session::{Builder, Draft, Kind, Marks, Part, Screen, Text, ThreadId, dollars};
 use crate::text::json::{Document, Json};
 
@@ -60,6 +60,7 @@ impl Reader for Stream {
                 out.about().cwd = field_text(record.get("cwd"));
                 out.about().version = field_text(record.get("claude_code_version"));
                 conversation.journal.offer.name_tools(record.get("tools"), out);
+                servers::states(record.get("mcp_servers")).for_each(|draft| _ = out.add(draft));
                 Draft::bookkeeping(subtype, record)
             }
             ("system", "hook_response") => hook_response(record, out),
@@ -71,7 +72,9 @@ impl Reader for Stream {
             ("result", _) => {
                 let stated = &mut out.about().stated_usage;
                 stated.cost = dollars(record.get("total_cost_usd")).or(stated.cost);
-                ending(record)
+                reply::note_stop(out.session()[out.thread].last_request(), record.get("stop_reason"), out);
+                out.finish_request();
+                ending(record).mark(Marks::TURN_END)
             }
             ("stream_event" | "rate_limit_event" | "tool_progress" | "tool_use_summary" | "auth_status", _)
             | ("control_request" | "control_response" | "keep_alive", _) => Draft::bookkeeping(kind, ""),

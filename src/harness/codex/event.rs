@@ -3,7 +3,8 @@
 use super::run::Run;
 use super::{Layout, Rollout, keep, status_line};
 use crate::api::field_text;
-use crate::session::{Answer, Builder, Kind, Marks, Part, Screen, ThreadId};
+use crate::harness::servers;
+use crate::session::{Answer, Builder, Draft, Kind, Marks, Part, Screen, ThreadId};
 use crate::text::json::Json;
 
 impl Rollout {
@@ -49,6 +50,19 @@ impl Rollout {
             "task_complete" | "turn_complete" => {
                 self.messages.flush(out);
                 self.requests.set_idle();
+                out.finish_request();
+                out.add(Draft::bookkeeping(kind, event).mark(Marks::TURN_END));
+                return;
+            }
+            "mcp_startup_update" => {
+                let status = event.get("status");
+                let state = servers::state(event.get("server"), status.get("state").word(), status.get("error"));
+                state.into_iter().for_each(|draft| _ = out.add(draft));
+            }
+            "mcp_startup_complete" => {
+                let failed = event.get("failed").elements();
+                let states = failed.filter_map(|it| servers::state(it.get("server"), "failed", it.get("error")));
+                states.for_each(|draft| _ = out.add(draft));
             }
             "task_started" | "turn_started" => {
                 self.logs_turns = true;

@@ -17,7 +17,7 @@ pub fn summary(text: impl Into<Text>) -> Draft<'static> {
 
 /// A summary that only the provider can read.
 pub fn sealed_summary() -> Draft<'static> {
-    summary("").with(Part::Model, "[encrypted summary]")
+    summary("").with(Part::Model, "[encrypted summary]").mark(Marks::UNWORDED)
 }
 
 /// The messages of the old context by their text, so that one which a compaction keeps stays the same item.
@@ -46,7 +46,13 @@ impl Rollout {
         self.forget_turn();
         let text = record.get("message");
         let history = record.get("replacement_history");
-        let by = out.add(if text.is_empty() { sealed_summary() } else { summary(text) });
+        // With no text of its own, the summary is somewhere in the new history, unless that is only what the user said.
+        let is_users = |entry: Json| {
+            matches!(entry.get("role").word(), "user" | "developer")
+                && blocks(entry).all(|block| block.source != Source::Summary)
+        };
+        let is_sealed = text.is_empty() && !history.elements().all(is_users);
+        let by = out.add(if is_sealed { sealed_summary() } else { summary(text) });
         self.definitions.forget_searches(by, out);
         let mut items = Vec::new();
         if history.is_array() {

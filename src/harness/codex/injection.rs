@@ -113,7 +113,7 @@ impl<'a> Block<'a> {
         match self.source {
             Source::Other => draft,
             // Codex logs no hook's command, and of its context not even the event.
-            Source::HookContext => draft.source(Origin::Hook, "hook"),
+            Source::HookContext => draft.source(Origin::Hook, "hook").cut_if(super::cut::has_marker(self.text)),
             Source::HookPrompt => {
                 draft.source(Origin::Hook, self.quoted(r#"hook_run_id=\""#, r#"\""#).unwrap_or("hook"))
             }

@@ -46,7 +46,8 @@ impl Reader for Stream {
             }
             kind @ "turn.completed" => {
                 out.about().stated_usage += usage(record.get("usage"));
-                keep(kind, record, out);
+                out.finish_request();
+                out.add(Draft::bookkeeping(kind, record).mark(Marks::TURN_END));
             }
             kind @ "item.updated" => keep(kind, record, out),
             "turn.failed" => {

@@ -8,7 +8,8 @@ use super::skills::Skills;
 use super::system::System;
 use crate::harness::open_calls::{OpenCalls, stock_result};
 use crate::session::{
-    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Text, Usage, Why, Zone, fingerprint,
+    Answer, Builder, Draft, ItemId, Kind, Marks, Name, Part, Request, Role, Screen, Stop, Text, Usage, Why, Zone,
+    fingerprint,
 };
 use crate::text::json::Json;
 use crate::text::time::Millis;
@@ -60,6 +61,8 @@ pub struct Conversation {
     api: &'static str,
     /// The response that the last usage record is for, and its counts.
     usage: (u64, Usage),
+    /// Why that response stopped.
+    stop: Stop,
     /// The last reply's calls, and what has arrived since.
     calls: OpenCalls<Slot>,
     opening: Vec<ItemId>,
@@ -86,6 +89,8 @@ impl Conversation {
 
     pub fn note_usage(&mut self, usage: Json) {
         self.usage = (response_id(usage), token_counts(usage));
+        let is_filtered = usage.get("contentFilterTriggered").is_true();
+        self.stop = Stop::from_word(if is_filtered { "content_filter" } else { usage.get("finishReason").word() });
         self.api = match usage.get("apiEndpoint").word() {
             endpoint if endpoint.ends_with("/messages") => "anthropic-messages",
             endpoint if endpoint.ends_with("/completions") => "openai-completions",
@@ -111,8 +116,17 @@ impl Conversation {
 
     pub fn end_turn(&mut self, out: &mut Builder) {
         self.send_begun(out);
-        if std::mem::take(&mut self.turn) == Turn::Sent {
+        let turn = std::mem::take(&mut self.turn);
+        if turn == Turn::Sent {
             self.fail(Answer::Aborted, out);
+        }
+        // A response with no content can leave only its usage record, and older versions write none of those.
+        let stop = std::mem::take(&mut self.stop);
+        let last = out.session()[out.thread].last_request();
+        match turn {
+            Turn::Answered => out.finish_request(),
+            Turn::Sent if let Some(request) = out.request_mut(last) => request.stop = stop,
+            _ => {}
         }
     }
 
@@ -174,7 +188,8 @@ impl Conversation {
         {
             let (counted, tokens) = std::mem::take(&mut self.usage);
             let usage = if counted == response && tokens.input > 0 { tokens } else { token_counts(reply) };
-            *request = Request { model: self.model, api, answer: Answer::Given, usage, response, ..*request };
+            let stop = if counted == response { std::mem::take(&mut self.stop) } else { Stop::default() };
+            *request = Request { model: self.model, api, answer: Answer::Given, stop, usage, response, ..*request };
         }
         number
     }

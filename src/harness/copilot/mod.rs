@@ -20,6 +20,7 @@ use foldhash::HashMap;
 use super::{Format, Harness, Reader};
 use crate::api::field_text;
 use crate::debug_log::optional;
+use crate::harness::servers;
 use crate::session::{Answer, Builder, Draft, ThreadId};
 use crate::text::json::Json;
 use agents::Agents;
@@ -147,6 +148,11 @@ impl Copilot {
             "session.resume" => talk.resume(out),
             "session.compaction_start" => talk.start_compaction(out),
             "session.compaction_complete" if data.get("success").is_true() => talk.compact(data, out),
+            "session.mcp_servers_loaded" => servers::states(data.get("servers")).for_each(|draft| _ = out.add(draft)),
+            "session.mcp_server_status_changed" => {
+                let state = servers::state(data.get("serverName"), data.get("status").word(), data.get("error"));
+                state.into_iter().for_each(|draft| _ = out.add(draft));
+            }
             "session.context_cleared" => talk.clear(out),
             "abort" => talk.abort(data.get("reason"), out),
             "session.error" => talk.fail(Answer::Failed, out),

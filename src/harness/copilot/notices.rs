@@ -78,7 +78,7 @@ pub fn notice<'a>(kind: &'a str, data: Json, out: &mut Builder) -> Option<Draft<
         }
         "session.warning" => unverified(data.get("message")),
         "session.task_complete" => unverified(data.get("summary")).mark(Marks::ROUTINE),
-        "subagent.failed" => unverified(data.get("error")),
+        "subagent.failed" => unverified(data.get("error")).mark(Marks::ABORTED),
         "session.compaction_complete" if !data.get("success").is_true() => unverified(data.get("error").or(data)),
         _ => return None,
     })

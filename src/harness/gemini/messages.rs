@@ -255,7 +255,11 @@ impl Gemini {
         if is_new && self.compression.is_none() {
             let asks = |held: &Held| held.item.index() >= first && out.session()[held.item].kind == Kind::Prompt;
             let ran = |response: Json| !super::result::is_cancellation(response.get("response").get("error"));
-            self.awaiting = held.iter().any(asks) || responses.clone().any(ran);
+            let is_prompt = held.iter().any(asks);
+            self.awaiting = is_prompt || responses.clone().any(ran);
+            if is_prompt {
+                out.finish_request();
+            }
         }
         self.put(key, held, out);
     }

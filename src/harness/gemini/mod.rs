@@ -13,7 +13,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use super::{Environment, Format, Harness, Reader, Related};
-use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Text, ThreadId, Usage, Why};
+use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Stop, Text, ThreadId, Usage, Why};
 use crate::text::json::Json;
 use crate::text::time;
 use agents::Agents;
@@ -216,11 +216,14 @@ impl Gemini {
         self.awaiting = false;
         self.compression = None;
         let last_model = out.session()[out.thread].requests().last().map(|request| request.model);
+        // Older versions add a reply's calls only when they have run, so until the next prompt more may come.
+        let wrote_nothing = reply.get("tokens").get("output").int() == Some(0);
         let request = Request {
             model: last_model.filter(|_| !reply.exists()).unwrap_or_else(|| out.intern(reply.get("model").word())),
             api: out.intern("gemini"),
             carries_flag: Some(true),
             answer,
+            stop: if wrote_nothing { Stop::FINISHED } else { Stop::default() },
             usage: usage(reply.get("tokens")),
             ..Request::default()
         };

@@ -9,7 +9,7 @@ use super::context::{Author, Context, Ending, Message, Position, Slot};
 use super::header::{Header, Id};
 use super::{parts, tool};
 use crate::session::{
-    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Text, ThreadId, Usage,
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Part, Request, Screen, Status, Stop, Text, ThreadId, Usage,
     fingerprint,
 };
 use crate::text::json::{Document, Json};
@@ -142,6 +142,7 @@ impl Conversation {
             && let Some(request) = out.request_mut(number)
         {
             request.answer = answer;
+            request.stop = stop(info);
             request.usage = usage(info);
         } else if message.author == Author::Summariser {
             out.about().side_usage += usage(info);
@@ -199,7 +200,11 @@ impl Conversation {
         }
         let is_file = std::mem::replace(&mut self.file_follows, parts::announces_file(part));
         self.commands += usize::from(message.author == Author::User && parts::announces_command(part));
-        let Some(draft) = parts::draft(part, message.author, is_file) else { return };
+        let lacks_summary = message.author == Author::Summariser
+            && part.get("type").word() == "step-finish"
+            && !message.items().any(|id| out.session()[id].kind == Kind::Summary);
+        let draft = if lacks_summary { Some(parts::summary("")) } else { parts::draft(part, message.author, is_file) };
+        let Some(draft) = draft else { return };
         let id = out.add(written(draft, message, out.thread));
         self.context.slot(position).item = Some(id);
         if out.session()[id].axis == Axis::Message {
@@ -333,6 +338,16 @@ fn usage(info: Json) -> Usage {
     let is_apart =
         tokens.get("total").int().is_some_and(|total| total > i64::from(usage.input) + i64::from(usage.output));
     usage.with_thinking(if is_apart { tokens.get("reasoning") } else { Json::ABSENT }).with_cost(info.get("cost"))
+}
+
+fn stop(info: Json) -> Stop {
+    let finish = Stop::from_word(info.get("finish").word());
+    match info.get("error").get("name").word() {
+        "MessageOutputLengthError" => Stop::from_word("length"),
+        "ContentFilterError" => Stop::from_word("content-filter"),
+        "" => finish.or(Stop::FINISHED),
+        _ => finish,
+    }
 }
 
 /// Makes a value the current record. A row has no address in a file, so it is copied to the session's store.

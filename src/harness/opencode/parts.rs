@@ -1,7 +1,7 @@
 //! What each kind of part shows and sends, but for tool calls.
 
 use super::context::{Author, Ending};
-use crate::session::{Draft, Kind, Marks, Origin, Part, Role, Screen, Text};
+use crate::session::{Draft, Kind, Marks, Media, Origin, Part, Role, Screen, Text};
 use crate::text::json::Json;
 
 const USER_COMMAND: &str = "The following tool was executed by the user";
@@ -28,11 +28,7 @@ pub fn draft(part: Json<'_>, author: Author, is_file: bool) -> Option<Draft<'_>>
     Some(match (kind, author) {
         ("text" | "reasoning", _) if text.is_empty() => return None,
         ("text", Author::User) => user_text(part, is_file),
-        ("text", Author::Summariser) => Draft::new(Kind::Summary, text)
-            .name("compaction")
-            .role(Role::Assistant)
-            .screen(Screen::Shown)
-            .because("OpenCode shows the summary, and sends it in place of the older history."),
+        ("text", Author::Summariser) => summary(text),
         ("text", _) => Draft::new(Kind::Reply, text)
             .because("OpenCode shows what the model wrote, and sends it back unless the request failed."),
         ("reasoning", _) => Draft::new(Kind::Thinking, text)
@@ -55,6 +51,16 @@ pub fn draft(part: Json<'_>, author: Author, is_file: bool) -> Option<Draft<'_>>
         ("step-start" | "step-finish" | "patch", _) => Draft::bookkeeping(kind, part),
         _ => Draft::new(Kind::Unknown, part).name(kind).because("No reader knows this kind of part."),
     })
+}
+
+pub fn summary(text: impl Into<Text>) -> Draft<'static> {
+    let draft = Draft::new(Kind::Summary, text).name("compaction").role(Role::Assistant).screen(Screen::Shown);
+    draft.because("OpenCode shows the summary, and sends it in place of the older history.")
+}
+
+/// The label of a file that is sent as an attachment.
+pub fn attachment(file: Json) -> Text {
+    Text::media(Media::from_mime(&file.get("mime").text()), None)
 }
 
 fn user_text(part: Json, is_file: bool) -> Draft<'static> {
@@ -88,8 +94,7 @@ fn file(part: Json) -> Draft<'static> {
             .screen(Screen::Shown)
             .because("A badge with the file's name. Synthetic parts carry its content.");
     }
-    let kind = if mime.starts_with("image/") { "[image]" } else { "[document]" };
-    Draft::new(Kind::Prompt, Text::from(kind))
+    Draft::new(Kind::Prompt, attachment(part))
         .name("file")
         .with(Part::Details, name)
         .screen(Screen::Unknown)

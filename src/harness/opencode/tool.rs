@@ -101,6 +101,8 @@ pub fn result<'a>(draft: Draft<'a>, part: Json, spilled: Option<Text>) -> Draft<
     }
     let output = state.get("output");
     let content = reminder_start(part).map_or_else(|| output.into(), |start| Text::part(output, 0..start));
+    let attachments = state.get("attachments").elements().map(super::parts::attachment);
+    let content = Text::join(std::iter::once(content).chain(attachments), "\n");
     // Reading the lines that the model asked for is no cut, though OpenCode marks it as one.
     let as_asked = name == "read" && state.get("input").get("limit").exists() && !output.mentions("(Output capped");
     let draft = draft

@@ -6,7 +6,7 @@ use crate::api::block_text;
 use crate::harness::tools::Tools;
 use crate::harness::tree::{NodeId, Tree};
 use crate::session::{
-    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Text, ThreadId, Tool, Usage, fingerprint,
+    Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Request, Screen, Stop, Text, ThreadId, Tool, Usage, fingerprint,
 };
 use crate::text::json::Json;
 
@@ -71,6 +71,7 @@ fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
         api: out.intern(api),
         carries_flag: carries_flag(api),
         answer,
+        stop: Stop::from_word(message.get("stopReason").word()),
         usage: usage(message),
         response: if id.is_string() { fingerprint(id.escaped()) } else { 0 },
         time: message.get("timestamp").int().unwrap_or(0),
