@@ -1,10 +1,11 @@
 //! The one record of a call: what it set out to do, how it ended, and which item shows that.
 
 use super::failure::Sign;
+use super::loss;
 use super::outcome::{
     ActionKind, CommandLine, Ending, Outcome, Output, Verdict, exit_code_in, failure_in, failure_in_json, plain, tool,
 };
-use crate::session::{Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, Tool, fingerprint};
+use crate::session::{Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId, Tool, fingerprint};
 use crate::text::json::{Document, Json};
 
 pub struct Record {
@@ -80,10 +81,13 @@ pub fn same_call(session: &Session, one: ItemId, other: ItemId) -> bool {
         && session.read(one, part) == session.read(other, part)
 }
 
-/// Reads a call. `notes` are the items about it other than its result. `has_steps` says that the calls which it made
+/// Reads a call. `notes` are the items about it other than its result, and `agents` the threads that it
+/// started. `has_steps` says that the calls which it made
 /// are in the log, and speak for it. `None` if the index alone shows that there is nothing to record.
-pub fn read(session: &Session, call: ItemId, notes: &[ItemId], has_steps: bool) -> Option<Record> {
-    let (witness, sign, line) = find_witness(session, call, notes);
+pub fn read(session: &Session, call: ItemId, notes: &[ItemId], agents: &[ThreadId], has_steps: bool) -> Option<Record> {
+    let found = find_witness(session, call, notes);
+    let death = agents.iter().filter(|_| found.1.is_none()).find_map(|&agent| loss::agent::death(session, agent));
+    let (witness, sign, line) = death.map_or(found, |(report, how)| (Some(report), Some(Sign::AgentDied), Some(how)));
     if sign.is_none() && matches!(session[call].tool, Tool::Read | Tool::Search | Tool::Internal) {
         return None;
     }

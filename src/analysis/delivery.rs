@@ -1,6 +1,7 @@
 //! A failure's way from the tool to the model: whether a request told of it, and the hop at which it was lost if not.
 
 use super::failure::{Failure, Sign};
+use super::loss::agent::admits_death;
 use super::moment::carrier_in;
 use super::outcome::{exit_code_in, failure_in, hint_of_failure};
 use super::terms::Terms;
@@ -56,6 +57,8 @@ pub enum Hop {
     Cut,
     Script,
     Agent,
+    /// A sub-agent died, and the harness reported that it had completed.
+    Completed,
     Screen,
     Entry,
     /// The harness had a flag, and the request had no place for it.
@@ -75,6 +78,7 @@ impl Hop {
             Self::Cut => "the output was cut, and the failure was in the part left out",
             Self::Script => "the script that made the call did not print it",
             Self::Agent => "the sub-agent saw it, and its report left it out",
+            Self::Completed => "the harness reported it as completed",
             Self::Screen => "it was only shown to the user",
             Self::Entry => "it was only written to a log",
             Self::Provider => "the request carried no error flag, and the text reads as no failure",
@@ -170,9 +174,7 @@ impl Route<'_> {
         let by = exit.by.filter(|&by| session[by].kind != Kind::Note && self.holds(by) != Some(false));
         Some(match by {
             // The provider has encrypted the summary.
-            Some(by) if session[by].kind == Kind::Summary && session.text(by, Part::Content).is_empty() => {
-                Told::Unknown
-            }
+            Some(by) if session[by].is(Marks::UNWORDED) => Told::Unknown,
             Some(by) if self.retells(by) => Told::Text(by),
             // A later summary may have taken this one's place, and kept its word.
             None if exit.by.is_some_and(|by| session[by].kind == Kind::Summary && self.retells(by)) => Told::Unknown,
@@ -184,6 +186,7 @@ impl Route<'_> {
         let (failure, item) = (self.failure, &self.session[self.failure.witness]);
         match failure.sign {
             _ if item.kind == Kind::ToolCall => Hop::NoResult,
+            Sign::AgentDied => Hop::Completed,
             _ if item.caller == Caller::Script && item.is(Marks::ERROR_FLAG) => Hop::Provider,
             _ if item.caller == Caller::Script => Hop::Script,
             _ if item.is(Marks::REWRITTEN) => Hop::Rewrite,
@@ -215,6 +218,10 @@ impl Route<'_> {
             return true;
         }
         let text = self.session.read(id, Part::Model);
+        // A remark from the middle of the work can speak of any failure but this one.
+        if self.failure.sign == Sign::AgentDied {
+            return admits_death(&text);
+        }
         let says_so = match item.is_cut() && item.status == Status::Ok {
             // The notice of a cut has words of failure in it that are not about the call.
             true => exit_code_in(&text).is_some_and(|code| code != 0) || failure_in(&text).is_some(),

@@ -23,6 +23,8 @@ pub enum Sign {
     Details,
     /// The output as it was before something replaced it.
     Original,
+    /// The log of the sub-agent that the call started, which never finished.
+    AgentDied,
     /// The output of a result that has no label.
     Text,
     /// Only the output, under a label of success.
@@ -172,7 +174,7 @@ impl Failure {
     pub fn what(&self, session: &Session) -> String {
         match (self.line(session), session.exit_code(self.witness).filter(|&code| code != 0)) {
             (Some(line), Some(code)) => format!("exit code {code}, \"{line}\""),
-            (Some(line), None) if self.sign == Sign::Details => line,
+            (Some(line), None) if matches!(self.sign, Sign::Details | Sign::AgentDied) => line,
             (Some(line), None) => format!("\"{line}\""),
             (None, Some(code)) => format!("exit code {code}"),
             (None, None) => session[self.witness].status.word().into(),

@@ -121,7 +121,7 @@ impl Walk {
     fn meet(&mut self, session: &Session, id: ItemId) {
         let item = &session[id];
         let call = session.call_of(id);
-        if item.is(Marks::ABORTED | Marks::STAND_IN) {
+        if item.is(Marks::ABORTED | Marks::STAND_IN | Marks::SERVER_STATE) {
             return;
         }
         let is_users_command = item.caller == Caller::User && call.is_none() && session.has(id, Part::Subject);
@@ -160,7 +160,10 @@ impl History {
         let mut open = OpenFailures::before(session, start, &mut self.failures);
         let walk = Walk::from(session, start, agents);
         let read = |event: &Event| match *event {
-            Event::Call(call) => calls::read(session, call, walk.notes(call), walk.with_steps.contains(&call)),
+            Event::Call(call) => {
+                let started = agents.get(&call).map_or(&[][..], Vec::as_slice);
+                calls::read(session, call, walk.notes(call), started, walk.with_steps.contains(&call))
+            }
             _ => None,
         };
         let mut is_stashed = false;

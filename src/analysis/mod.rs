@@ -11,6 +11,7 @@ mod failure;
 pub mod growth;
 mod history;
 pub mod hooks;
+pub mod loss;
 mod moment;
 pub mod naming;
 pub mod outcome;

@@ -1,6 +1,6 @@
 //! How messages name and quote items.
 
-use crate::session::{ItemId, Kind, Origin, Part, Session, Tool};
+use crate::session::{ItemId, Kind, Origin, Part, Role, Session, Tool};
 use crate::text::brief::excerpt;
 
 /// A noun phrase for an item: "a prompt", "the result of `make`".
@@ -15,6 +15,8 @@ pub fn label(session: &Session, id: ItemId) -> String {
         (Kind::ToolCall, _) => format!("a call of {name}"),
         (Kind::ToolResult, Some(call)) => format!("the result of {}", call_name(session, call)),
         (Kind::ToolResult, None) => "a tool's result".into(),
+        (Kind::System, _) if session[id].role == Role::Definition => format!("the definition of {name}"),
+        (Kind::System, _) if name.is_empty() => "the system prompt".into(),
         _ if source.origin == Origin::Hook => format!("text from the hook `{}`", excerpt(&session[source.name], 80)),
         _ if name.is_empty() => "text".into(),
         _ => format!("text ({name})"),
@@ -39,6 +41,17 @@ fn without_cd(line: &str) -> &str {
 /// The start of one of an item's texts, in quotes.
 pub fn quote(session: &Session, id: ItemId, part: Part) -> String {
     format!("\"{}\"", excerpt(unwrapped(&session.read_start(id, part, 1 << 10)), 120))
+}
+
+/// In quotes, the model's text of an item from a little before the place where it first differs from another's.
+pub fn quote_change(session: &Session, before: ItemId, after: ItemId) -> String {
+    const LEAD_BYTES: usize = 40;
+    let old = session.read(before, Part::Model);
+    let new = session.read(after, Part::Model);
+    let shared = new.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(one, other)| one == other).count());
+    let line_start = new[..shared].rfind('\n').map_or(0, |at| at + 1);
+    let start = line_start.max(new.floor_char_boundary(shared.saturating_sub(LEAD_BYTES)));
+    format!("\"{}\"", excerpt(&new[start..], 100))
 }
 
 /// Harnesses wrap what they inject in a tag on a line of its own, which would fill a short quote.

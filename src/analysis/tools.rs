@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::loss::server::{Outage, outage};
 use super::wordlist::pattern;
 use super::{Analysis, Failure};
 use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId, mcp_server};
@@ -51,12 +52,14 @@ pub struct ToolUse {
     pub first: Option<ItemId>,
 }
 
-/// An MCP server that a tool's name or a listing gives away.
+/// An MCP server that a tool's name, a listing or a failure gives away.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Server {
     pub name: String,
     /// The item that brought its instructions to the model. `None` means that the inputs show no delivery.
     pub instructions: Option<ItemId>,
+    /// Its last failure to start, unless it came up after that.
+    pub outage: Option<Outage>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -210,5 +213,14 @@ fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server
             *delivery = delivery.or(Some(id).filter(|&id| matches!(session.fate(id), Fate::Sent(_))));
         }
     }
-    servers.into_iter().map(|(name, instructions)| Server { name, instructions }).collect()
+    let notes = session[thread].items().iter().filter(|&&id| session[id].kind == Kind::Note);
+    let mut outages: BTreeMap<String, Outage> =
+        notes.filter_map(|&id| outage(session, id)).map(|outage| (outage.server.clone(), outage)).collect();
+    for name in outages.keys() {
+        servers.entry(name.clone()).or_default();
+    }
+    servers
+        .into_iter()
+        .map(|(name, instructions)| Server { outage: outages.remove(&name), name, instructions })
+        .collect()
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::output::{BOLD, Output, PLAIN, level_style};
-use crate::rules::{RULES, Rule};
+use super::output::{BOLD, DIM, Output, PLAIN, level_style};
+use crate::rules::{GROUPS, RULES, Rule};
 
 /// Say what a rule means and how to fix its cause
 #[derive(Args)]
@@ -30,6 +30,13 @@ impl Explain {
                 let Rule { name, level, summary, meaning, example, fix, .. } = rule;
                 out.json(&json!({"rule": name, "level": level.word(), "summary": summary, "meaning": meaning, "example": example, "fix": fix}))?;
                 continue;
+            }
+            let opened = GROUPS.iter().find(|group| self.rule.is_none() && group.rules[0] == *rule);
+            if let Some(group) = opened {
+                if *rule != RULES[0] {
+                    out.line(PLAIN, "")?;
+                }
+                out.line(DIM, group.question)?;
             }
             out.put(BOLD, rule.name)?.line(level_style(rule.level), format_args!("  {}", rule.level.word()))?;
             out.paragraph(PLAIN, 2, &format!("Fires when {}.", rule.summary))?;
@@ -56,6 +63,7 @@ fn details(rule: &Rule, out: &mut Output) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rules::Group;
 
     /// What follows this line in the page is generated.
     const MARK: &str = "<!-- Generated from the rules' own text: UPDATE_DOCS=1 cargo test rules_page -->\n";
@@ -66,12 +74,24 @@ mod tests {
         };
         let section = |rule: &&Rule| {
             format!(
-                "\n## {}\n\n{}\n\n**Example.** {}\n\n**Fix.** {}\n",
+                "\n### {}\n\n{}\n\n**Example.** {}\n\n**Fix.** {}\n",
                 rule.name, rule.meaning, rule.example, rule.fix
             )
         };
-        let (rows, sections): (String, String) = RULES.iter().map(|rule| (row(rule), section(rule))).collect();
-        format!("\n| Rule | Level | Fires when |\n|---|---|---|\n{rows}{sections}")
+        let group = |group: &Group| {
+            let (rows, sections): (String, String) =
+                group.rules.iter().map(|rule| (row(rule), section(rule))).collect();
+            format!(
+                "
+## {}
+
+| Rule | Level | Fires when |
+|---|---|---|
+{rows}{sections}",
+                group.question
+            )
+        };
+        GROUPS.iter().map(group).collect()
     }
 
     #[test]

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
+use crate::analysis::loss::server::Outage;
 use crate::analysis::tools::{self, Control, Inventory, ToolUse};
 use crate::session::{Evidence, Fate, Session, ThreadId};
 use crate::view::tools::{control, counts, is_idle, offer, unused};
@@ -125,6 +126,7 @@ fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Ou
             "type": "server",
             "file": file,
             "server": server.name,
+            "failure": server.outage.as_ref().map(Outage::phrase),
             "instructions_sent": item.map(|_| true).or(session.about.fully_captured.then_some(false)),
             "item": item.map(|id| id.to_string()),
             "line": item.and_then(|id| session[id].line()),
@@ -149,6 +151,11 @@ fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Resu
         out.paragraph(PLAIN, 0, &format!("{heading}: {}", names.join(", ")))?;
     }
     for server in &inventory.servers {
+        if let Some(outage) = &server.outage {
+            let place = session.location(outage.item);
+            out.paragraph(PLAIN, 0, &format!("MCP server {}: {} ({place}).", server.name, outage.phrase()))?;
+            continue;
+        }
         let delivery = match server.instructions.map(|id| (id, session.fate(id))) {
             Some((id, Fate::Sent(request))) => {
                 format!(

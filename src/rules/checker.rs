@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::finding::Grouping;
@@ -104,6 +104,7 @@ impl Report<'_> {
             source: self.session.source(subject),
             repeats: Vec::new(),
             grouping: Grouping::Source(0),
+            replaced: Vec::new(),
         })
     }
 }
@@ -156,11 +157,13 @@ impl Checker {
     pub fn findings_in(&self, session: &Session, only: Option<ThreadId>) -> Vec<Arc<Finding>> {
         let mut all: Vec<&Arc<Finding>> = self.findings.iter().map(|(_, finding)| finding).collect();
         all.retain(|finding| only.is_none_or(|thread| session[finding.subject()].thread == thread));
+        let replaced: HashSet<_> = all.iter().flat_map(|finding| &finding.replaced).copied().collect();
+        all.retain(|finding| !replaced.contains(&(finding.rule.name, finding.subject())));
         all.sort_by_key(|finding| finding.subject());
         let mut grouped: Vec<Arc<Finding>> = Vec::new();
         let mut firsts: HashMap<_, usize> = HashMap::default();
         for finding in all {
-            let source = (finding.grouping != Grouping::Rule).then_some(finding.source);
+            let source = (!matches!(finding.grouping, Grouping::Key(_))).then_some(finding.source);
             let is_inherited = session[finding.subject()].is(Marks::INHERITED);
             match firsts.entry((finding.rule.name, finding.level, source, finding.grouping, is_inherited)) {
                 Entry::Occupied(first) if finding.grouping != Grouping::Never => {

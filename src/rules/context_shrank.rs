@@ -1,19 +1,21 @@
 //! `context-shrank`
 
 use super::{Level, Report, Rule, Scope};
-
+use crate::analysis::loss::tokens::{Plateau, plateau};
 use crate::session::{ItemId, Kind, Marks, Session};
 
 pub static RULE: Rule = Rule {
     name: "context-shrank",
     level: Level::Note,
-    summary: "reported input tokens fall steeply with no recorded cause",
+    summary: "reported input tokens fall steeply with no recorded cause, or stay flat while the requests grow",
     meaning: "The provider counted far fewer input tokens than for the request before, and the log records no \
         compaction, edit or rewind. Something was taken out of the context without a trace, so what sightline \
-        derives from the log may be more than the model got.",
+        derives from the log may be more than the model got. A count that stays flat, cached tokens included, is the \
+        sign of a server that cuts each prompt to fit its window.",
     example: "A harness clears old tool results to save tokens, and logs nothing. Input falls from 140,000 tokens to \
         60,000.",
-    fix: "Run the session under `sightline record` to see what the requests really held.",
+    fix: "Run the session under `sightline record` to see what the requests really held. For a local server, raise \
+        its context length.",
     subjects: &[Kind::Reply, Kind::Thinking, Kind::ToolCall],
     check,
 };
@@ -35,6 +37,14 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         report.add(id, || {
             format!("Input fell from {then} to {now} tokens at request {number}, and the log gives no cause.")
         });
+    } else if let Some(Plateau { since, growth }) = plateau(session, item.thread, number) {
+        let message = || {
+            format!(
+                "From request {since} to {number} the context grew by about {growth} tokens, and the reported input \
+                stayed at {now}: the server or the harness leaves part of it out."
+            )
+        };
+        report.add(id, message).with_key("flat");
     }
 }
 

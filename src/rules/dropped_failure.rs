@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     summary: "the harness knew of a failure, and neither a flag nor the text told the model; a warning for a hook \
         that could not start",
     meaning: "The failure is in the log, and not in anything that the model got. As far as the model knows it did \
-        not happen, so whatever it says next about that work rests on a false picture.",
+        not happen, so whatever it says next about that work rests on a false picture. A sub-agent that died or hit \
+        its turn limit, and was reported as completed, is such a failure.",
     example: "A tool returns \"Request submitted\" and keeps the HTTP 400 in its details. The model tells the user \
         that the deal is registered.",
     fix: "Put the failure into the result's text, in plain words, and set the error flag too. Details, exit \

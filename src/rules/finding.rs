@@ -73,6 +73,8 @@ pub struct Finding {
     /// The later findings that have the same cause. Their items are among this one's.
     pub repeats: Vec<Arc<Finding>>,
     pub(super) grouping: Grouping,
+    /// What other rules find at these items has this finding's cause, and is left out.
+    pub(super) replaced: Vec<(&'static str, ItemId)>,
 }
 
 /// What findings of one rule must share to be one finding.
@@ -80,8 +82,8 @@ pub struct Finding {
 pub(super) enum Grouping {
     /// Their source, and the fingerprint of their error.
     Source(u64),
-    /// Nothing more: they are all one.
-    Rule,
+    /// Only the fingerprint of a key.
+    Key(u64),
     /// Each stands by itself.
     Never,
 }
@@ -138,7 +140,18 @@ impl Finding {
 
     /// Makes it a repeat of any finding of its rule, for a fault of the log as a whole.
     pub fn of_any_source(&mut self) -> &mut Self {
-        self.grouping = Grouping::Rule;
+        self.with_key("")
+    }
+
+    /// Takes the place of another rule's findings at these items, since one cause is one finding.
+    pub fn replacing(&mut self, rule: &Rule, items: impl IntoIterator<Item = ItemId>) -> &mut Self {
+        self.replaced.extend(items.into_iter().map(|item| (rule.name, item)));
+        self
+    }
+
+    /// Makes it a repeat of the findings with the same key, whatever their sources.
+    pub fn with_key(&mut self, key: &str) -> &mut Self {
+        self.grouping = Grouping::Key(fingerprint(key));
         self
     }
 

@@ -1,6 +1,8 @@
 //! The rules: each asks the analysis of a session and reports findings. None knows a harness, and none prints.
 
 mod broken_chain;
+mod cache_break;
+mod call_as_text;
 mod checker;
 #[cfg(test)]
 mod claim_tests;
@@ -15,10 +17,16 @@ mod finding;
 mod flag_lost;
 mod hidden_but_sent;
 mod instruction_in_result;
+mod invented_approval;
+#[cfg(test)]
+mod loss_tests;
 mod masked_failure;
+mod media_lost;
 mod missing_result;
+mod rejected_history;
 mod retry_loop;
 mod rewritten;
+mod server_failed;
 mod shown_not_sent;
 #[cfg(test)]
 mod testing;
@@ -27,42 +35,77 @@ mod tests;
 mod truncated;
 mod unbacked_claim;
 mod undelivered;
+mod unfinished_turn;
 mod ungated_call;
 mod unknown_tool;
 mod unlisted_skill_read;
 mod unreported_failure;
+
+use std::sync::LazyLock;
 
 pub use checker::{Checker, Levels, Report, Scope};
 pub use finding::{Cause, Finding, Level, Step};
 
 use crate::session::{ItemId, Kind};
 
-/// Every rule, in the order of the manual.
-pub static RULES: &[&Rule] = &[
-    &hidden_but_sent::RULE,
-    &shown_not_sent::RULE,
-    &undelivered::RULE,
-    &rewritten::RULE,
-    &truncated::RULE,
-    &evicted::RULE,
-    &context_shrank::RULE,
-    &dropped_failure::RULE,
-    &flag_lost::RULE,
-    &missing_result::RULE,
-    &masked_failure::RULE,
-    &false_failure::RULE,
-    &unknown_tool::RULE,
-    &ungated_call::RULE,
-    &retry_loop::RULE,
-    &instruction_in_result::RULE,
-    &unlisted_skill_read::RULE,
-    &false_success::RULE,
-    &unbacked_claim::RULE,
-    &unreported_failure::RULE,
-    &false_inability::RULE,
-    &broken_chain::RULE,
-    &damaged_log::RULE,
+/// A question about a session, and the rules that answer it.
+pub struct Group {
+    pub question: &'static str,
+    pub rules: &'static [&'static Rule],
+}
+
+pub static GROUPS: &[Group] = &[
+    Group {
+        question: "Did the model get what the user thinks it got?",
+        rules: &[
+            &hidden_but_sent::RULE,
+            &shown_not_sent::RULE,
+            &undelivered::RULE,
+            &rewritten::RULE,
+            &truncated::RULE,
+            &media_lost::RULE,
+            &server_failed::RULE,
+        ],
+    },
+    Group {
+        question: "Does the model still have it?",
+        rules: &[&evicted::RULE, &context_shrank::RULE, &cache_break::RULE],
+    },
+    Group {
+        question: "Which calls failed, and was the model told?",
+        rules: &[
+            &dropped_failure::RULE,
+            &flag_lost::RULE,
+            &missing_result::RULE,
+            &masked_failure::RULE,
+            &false_failure::RULE,
+        ],
+    },
+    Group {
+        question: "Did the model act as it should?",
+        rules: &[
+            &unknown_tool::RULE,
+            &ungated_call::RULE,
+            &invented_approval::RULE,
+            &retry_loop::RULE,
+            &instruction_in_result::RULE,
+            &unlisted_skill_read::RULE,
+        ],
+    },
+    Group { question: "Did the turn end with the work done?", rules: &[&unfinished_turn::RULE, &call_as_text::RULE] },
+    Group {
+        question: "Is the report backed by what happened?",
+        rules: &[&false_success::RULE, &unbacked_claim::RULE, &unreported_failure::RULE, &false_inability::RULE],
+    },
+    Group {
+        question: "Can the session go on?",
+        rules: &[&rejected_history::RULE, &broken_chain::RULE, &damaged_log::RULE],
+    },
 ];
+
+/// Every rule, in the order of the manual.
+pub static RULES: LazyLock<Vec<&Rule>> =
+    LazyLock::new(|| GROUPS.iter().flat_map(|group| group.rules).copied().collect());
 
 /// The subjects of a rule that goes by an item's marks and fates, whatever it is.
 const EVERY_KIND: &[Kind] = &[

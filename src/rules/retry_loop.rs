@@ -1,15 +1,18 @@
 //! `retry-loop`
 
 use super::{Level, Report, Rule, Scope};
+use crate::analysis::loss::repetition::success_loop;
+use crate::analysis::naming::call_name;
 use crate::analysis::{Failure, same_call};
 use crate::session::{Caller, ItemId, Kind, Session, Status};
 
 pub static RULE: Rule = Rule {
     name: "retry-loop",
     level: Level::Warning,
-    summary: "one call failed the same way three times running",
-    meaning: "The model repeats a call unchanged and gets the same error. Each round costs a request, and a call \
-        with side effects has them each time.",
+    summary: "one call failed the same way three times running, or gave the same result four times running",
+    meaning: "The model repeats a call unchanged and gets the same answer. Each round costs a request, and a call \
+        with side effects has them each time. Polling does not count: a call that waits, or that looks at work in \
+        progress.",
     example: "`./install.sh` fails on a stale lock file, and the model runs it again three times.",
     fix: "Bound retries in the harness, and make the error say what has to change before another try can work.",
     subjects: &[Kind::ToolResult],
@@ -20,7 +23,20 @@ const MIN_TRIES: usize = 3;
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    let Some(failure) = scope.analysis.failure_behind(session, id).filter(|failure| failure.is_known()) else { return };
+    match scope.analysis.failure_behind(session, id).filter(|failure| failure.is_known()) {
+        Some(failure) => check_failure(scope, id, failure, report),
+        None => check_success(session, id, report),
+    }
+}
+
+fn check_success(session: &Session, id: ItemId, report: &mut Report) {
+    let (Some(rounds), Some(call)) = (success_loop(session, id), session.call_of(id)) else { return };
+    let message = || format!("{} gave the same result {} times running.", call_name(session, call), rounds.len());
+    report.add(id, message).citing([call]).citing(rounds);
+}
+
+fn check_failure(scope: &Scope, id: ItemId, failure: &Failure, report: &mut Report) {
+    let session = scope.session;
     let is_step = |id: ItemId| session[id].caller == Caller::Script;
     let earlier = session[session[id].thread].before(id).iter().rev().copied();
     let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);

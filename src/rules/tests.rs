@@ -9,7 +9,7 @@ use crate::harness::testing::{self, Script};
 use crate::session::{Builder, Cut, Draft, Kind, Marks, Origin, Part, Request, Session, Status, ThreadId, Tool};
 
 /// Each finding as `rule@line`, with `?` after a note. The rules on claims have tests of their own.
-fn found(session: &Session) -> Vec<String> {
+pub(super) fn found(session: &Session) -> Vec<String> {
     let claims = ["false-success", "unbacked-claim", "unreported-failure", "false-inability"];
     let mut checker = Checker::new(Levels { overrides: claims.map(|rule| (rule, None)).into(), ..Levels::default() });
     checker.update(session);
@@ -266,7 +266,7 @@ fn a_pass_of_other_tests_mends_nothing_however_long_ago_the_failure_was() {
     let failed = || turn().bash("pytest", "FAILED tests/test_tax.py::test_round\n1 failed, 40 passed", 1);
     let compacted = |script: Script| script.reply("Hm.").compact("Worked.", "none").user("On.");
     expect(compacted(failed().bash("cargo test", "test result: ok. 50 passed; 0 failed", 0)), ["evicted@4"]);
-    expect(compacted((0..200).fold(failed(), |script, _| script.bash("ls", "a", 0))), ["evicted@4"]);
+    expect(compacted((0..200).fold(failed(), |script, at| script.bash("ls", &at.to_string(), 0))), ["evicted@4"]);
     expect(compacted(failed().bash("pytest tests/test_tax.py", "3 passed", 0)), []);
 }
 

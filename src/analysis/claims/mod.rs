@@ -16,6 +16,7 @@ mod reading;
 mod tokens;
 
 pub use denial::{Lack, denials};
+pub use prose::last_sentences;
 
 use super::outcome::{ActionKind, Verdict, is_timeout, tool};
 use super::past::Past;

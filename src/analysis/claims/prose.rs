@@ -62,6 +62,14 @@ pub fn prose(reply: &str) -> Prose<'_> {
     prose
 }
 
+/// The sentence with which a reply's prose ends, after the one before it. `None` if it ends in a list, a table or code.
+pub fn last_sentences(reply: &str) -> Option<(&str, &str)> {
+    let sentences = prose(reply).sentences;
+    let (last, earlier) = sentences.split_last()?;
+    let is_the_end = last.place == Place::Paragraph && reply.trim_end().ends_with(last.text);
+    is_the_end.then(|| (earlier.last().map_or("", |lead| lead.text), last.text))
+}
+
 /// A line without its list or heading mark. Nothing for a quotation, or for an open box, which is still to do.
 fn unmark(line: &str) -> Option<(Place, &str)> {
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -22,7 +22,7 @@ pub use lines::plain;
 pub use programs::toolchain_of_file;
 pub use shell::file_name;
 pub use signs::{failure_in, hint_of_failure, success_in};
-pub use words::kind_of_word;
+pub use words::{Pattern, kind_of_word};
 
 /// How a call ended, by all that the harness knew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

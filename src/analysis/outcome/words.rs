@@ -104,9 +104,17 @@ impl From<String> for Pattern {
 }
 
 impl Pattern {
+    pub fn regex(&self) -> &Regex {
+        self.1.get_or_init(|| pattern(&format!("(?mR){}\n", self.0)))
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.regex().is_match(text.as_bytes())
+    }
+
     /// The lines of the text that match.
     pub fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Line<'a>> {
-        let regex = self.1.get_or_init(|| pattern(&format!("(?mR){}\n", self.0)));
+        let regex = self.regex();
         let mut from = 0;
         std::iter::from_fn(move || {
             let found = regex.find_at(text.as_bytes(), from).filter(|_| from < text.len())?;

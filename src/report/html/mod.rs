@@ -215,9 +215,10 @@ fn server_line(report: &Postmortem, server: &Server) -> Markup {
     html! {
         p.muted {
             "MCP server " code { (marked(&report.name(&server.name))) } ": "
-            @match server.instructions {
-                Some(id) => { "its instructions reached the model at " (place(report, id)) "." },
-                None => "the inputs show no instructions of it reaching the model.",
+            @match (&server.outage, server.instructions) {
+                (Some(outage), _) => { "it was not available: see " (place(report, outage.item)) "." },
+                (None, Some(id)) => { "its instructions reached the model at " (place(report, id)) "." },
+                (None, None) => "the inputs show no instructions of it reaching the model.",
             }
         }
     }

@@ -76,6 +76,9 @@ impl ToolRow {
     pub fn describe(&self, page: &mut Page, scene: &Scene) {
         match self {
             Self::Tool(tool, was_offered) => describe_tool(page, tool, *was_offered),
+            Self::Server(Server { outage: Some(outage), .. }) => {
+                page.link("state", &Rich::new(&outage.phrase(), Style::new()), outage.item);
+            }
             Self::Server(Server { instructions: Some(id), .. }) => {
                 page.link("instructions", &Rich::new(&scene.fates(*id), Style::new()), *id);
             }
