@@ -157,9 +157,14 @@ fn find_witness(session: &Session, call: ItemId, notes: &[ItemId]) -> (Option<It
         .or_else(|| notes.find_map(|note| shown(note).filter(|_| session[note].kind == Kind::Note)))
     {
         Some(found) => found,
-        None if witness.is_none() && !session[call].is(Marks::RESULT_UNLOGGED) => (None, Some(Sign::NoResult), None),
+        None if witness.is_none() && !may_lack_result(session, call) => (None, Some(Sign::NoResult), None),
         None => (witness, None, None),
     }
+}
+
+/// Whether the model may have got a result that is not on record.
+fn may_lack_result(session: &Session, call: ItemId) -> bool {
+    session[call].is(Marks::RESULT_UNLOGGED) || session[call].caller == Caller::Provider
 }
 
 /// What the harness knew of a failure from this item, without reading its output.
@@ -202,7 +207,7 @@ fn ending(session: &Session, call: ItemId, witness: Option<ItemId>, sign: Option
         Some(_) if status == Some(Status::Blocked) => Ending::Refused,
         Some(_) => Ending::Failed,
         None if status == Some(Status::Running) => Ending::Running,
-        None if witness.is_none() && session[call].is(Marks::RESULT_UNLOGGED) => Ending::Running,
+        None if witness.is_none() && may_lack_result(session, call) => Ending::Running,
         None => Ending::Ok,
     }
 }

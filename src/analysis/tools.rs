@@ -39,6 +39,8 @@ pub struct ToolUse {
     pub offered: Vec<Range<u32>>,
     /// Whether the model had to search for it. Requests that held only its name do not count as offering it.
     pub is_deferred: bool,
+    /// Whether the provider ran a call of it, which it does only for a tool on offer.
+    pub is_hosted: bool,
     /// The first request without it, if it did not come back.
     pub removed: Option<u32>,
     pub called: usize,
@@ -75,7 +77,7 @@ impl ToolUse {
     /// Whether it was ever on offer; `None` if the log cannot tell, or if the model had only its name.
     pub fn was_offered(&self, inventory: &Inventory) -> Option<bool> {
         match self.control {
-            _ if !self.offered.is_empty() => Some(true),
+            _ if !self.offered.is_empty() || self.is_hosted => Some(true),
             _ if self.is_deferred => (self.called > 0).then_some(true),
             Some(Control::Hard) => Some(false),
             _ if inventory.complete => Some(false),
@@ -146,6 +148,7 @@ fn count(session: &Session, call: ItemId, has_failed: bool, tool: &mut ToolUse) 
         tool.first = Some(call);
     }
     tool.called += 1;
+    tool.is_hosted |= session[call].caller == Caller::Provider;
     let Some(result) = session.result_of(call) else {
         tool.failed += usize::from(has_failed);
         return;

@@ -2,8 +2,9 @@
 
 use std::io::{BufRead, Read};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::formats::FORMATS;
 use super::stream;
 use crate::text::json::Document;
 
@@ -50,7 +51,9 @@ fn first_byte(source: &mut impl BufRead) -> Option<u8> {
 }
 
 fn document(bytes: &[u8]) -> Option<Assembled> {
-    match parse(bytes)? {
+    // Ollama streams one JSON value a line.
+    let Some(whole) = parse(bytes) else { return stream(&mut bytes.split(|&byte| byte == b'\n').map_while(parse)) };
+    match whole {
         // Without `alt=sse`, Gemini streams one JSON array.
         Value::Array(events) => stream(&mut events.into_iter()),
         body => Some(Assembled { body, finished: true, error: None }),
@@ -62,201 +65,29 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Value> {
     serde_json::from_str(&Document::parse(bytes)?.root().compact()).ok()
 }
 
-type Events<'a> = &'a mut dyn Iterator<Item = Value>;
+pub(super) type Events<'a> = &'a mut dyn Iterator<Item = Value>;
 
 fn stream(events: Events) -> Option<Assembled> {
     let mut error = None;
     let mut events = events.inspect(|event| {
-        if event["type"] == "error" || !event["error"].is_null() {
+        // boto3 gives an error as an event named after its exception.
+        let is_exception = members(event).any(|(key, _)| key.ends_with("Exception"));
+        if event["type"] == "error" || !event["error"].is_null() || is_exception {
             error.get_or_insert_with(|| event.to_string());
         }
     });
-    let opening = events.find_map(|event| Some((assembler(&event)?, event)));
-    let whole = opening.map(|(assemble, first)| assemble(&mut std::iter::once(first).chain(events)));
+    let opening = events.find_map(|event| Some((FORMATS.iter().find(|format| (format.opens_stream)(&event))?, event)));
+    let whole = opening.map(|(format, first)| (format.assemble)(&mut std::iter::once(first).chain(events)));
     let whole = whole.or_else(|| error.as_ref().map(|_| Assembled::default()))?;
     Some(Assembled { error, ..whole })
 }
 
-fn assembler(event: &Value) -> Option<fn(Events) -> Assembled> {
-    match event["type"].as_str() {
-        Some("message_start") => Some(messages),
-        Some(kind) if kind.starts_with("response.") => Some(responses),
-        _ if event["choices"].is_array() => Some(chat),
-        _ if event.get("response").unwrap_or(event)["candidates"].is_array() => Some(gemini),
-        _ if event["messageStart"].is_object() => Some(converse),
-        _ => None,
-    }
-}
-
-fn messages(events: Events) -> Assembled {
-    let mut body = Map::new();
-    let mut blocks = Slots::default();
-    let mut finished = false;
-    for event in events {
-        match event["type"].as_str().unwrap_or_default() {
-            "message_start" => overlay(&mut body, &event["message"]),
-            "content_block_start" => overlay(blocks.at(&event["index"]), &event["content_block"]),
-            "content_block_delta" => {
-                let block = blocks.at(&event["index"]);
-                for (key, value) in members(&event["delta"]).filter(|(key, _)| *key != "type") {
-                    match key.as_str() {
-                        "citation" => append(block, "citations", &json!([value])),
-                        _ => append(block, key, value),
-                    }
-                }
-            }
-            "message_delta" => {
-                overlay(&mut body, &event["delta"]);
-                overlay(&mut body, &json!({ "usage": event["usage"] }));
-            }
-            "message_stop" => finished = true,
-            _ => {}
-        }
-    }
-    for (_, block) in &mut blocks.0 {
-        // Arguments that broke off stay as the text that arrived.
-        if let Some(Value::String(input)) = block.shift_remove("partial_json")
-            && !input.is_empty()
-        {
-            block.insert("input".into(), parse(input.as_bytes()).unwrap_or(Value::String(input)));
-        }
-    }
-    body.insert("content".into(), blocks.into_array());
-    Assembled { body: body.into(), finished, error: None }
-}
-
-fn chat(events: Events) -> Assembled {
-    let mut body = Map::new();
-    let mut choice = Map::new();
-    let mut message = Map::new();
-    let mut calls = Slots::default();
-    for event in events {
-        overlay(&mut body, &event);
-        let Some(first) = elements(&event["choices"]).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0) else {
-            continue;
-        };
-        overlay(&mut choice, first);
-        for (key, value) in members(&first["delta"]) {
-            match key.as_str() {
-                "role" => overlay(&mut message, &json!({ "role": value })),
-                "tool_calls" => elements(value).for_each(|delta| add_to_call(&mut calls, delta)),
-                _ => append(&mut message, key, value),
-            }
-        }
-    }
-    if !calls.0.is_empty() {
-        message.insert("tool_calls".into(), calls.into_array());
-    }
-    let finished = choice.contains_key("finish_reason");
-    choice.shift_remove("delta");
-    choice.insert("message".into(), message.into());
-    body.insert("object".into(), "chat.completion".into());
-    body.insert("choices".into(), json!([choice]));
-    Assembled { body: body.into(), finished, error: None }
-}
-
-fn add_to_call(calls: &mut Slots, delta: &Value) {
-    // Some servers send each call whole, with an id and no index.
-    let call = calls.at(delta.get("index").unwrap_or(&delta["id"]));
-    for (key, value) in members(delta).filter(|(key, value)| *key != "index" && *value != "") {
-        match (key.as_str(), call.get_mut(key)) {
-            ("function", Some(Value::Object(function))) => append(function, "arguments", &value["arguments"]),
-            (_, Some(_)) => {}
-            (_, None) => drop(call.insert(key.clone(), value.clone())),
-        }
-    }
-}
-
-fn responses(events: Events) -> Assembled {
-    let mut body = Map::new();
-    let mut items = Slots::default();
-    let mut finished = false;
-    for event in events {
-        overlay(&mut body, &event["response"]);
-        let place = event.get("output_index").unwrap_or(&event["item"]["id"]);
-        match event["type"].as_str().unwrap_or_default() {
-            "response.output_item.added" => overlay(items.at(place), &event["item"]),
-            "response.output_item.done" => *items.at(place) = event["item"].as_object().cloned().unwrap_or_default(),
-            "response.output_text.delta" => append(items.at(place), "partial_text", &event["delta"]),
-            "response.completed" | "response.incomplete" | "response.failed" => finished = true,
-            _ => {}
-        }
-    }
-    for (_, item) in &mut items.0 {
-        if let Some(text) = item.shift_remove("partial_text") {
-            item.insert("content".into(), json!([{ "type": "output_text", "text": text }]));
-        }
-    }
-    // Some servers leave the items out of the closing event.
-    if body.get("output").and_then(Value::as_array).is_none_or(Vec::is_empty) {
-        body.insert("output".into(), items.into_array());
-    }
-    Assembled { body: body.into(), finished, error: None }
-}
-
-fn gemini(events: Events) -> Assembled {
-    let (mut body, mut candidate, mut parts) = (Map::new(), Map::new(), Vec::<Map<_, _>>::new());
-    for event in events {
-        let event = event.get("response").unwrap_or(&event);
-        overlay(&mut body, event);
-        overlay(&mut candidate, &event["candidates"][0]);
-        for part in elements(&event["candidates"][0]["content"]["parts"]).filter_map(Value::as_object) {
-            let is_text = |part: &Map<_, _>| part.keys().all(|key| key == "text" || key == "thought");
-            match (parts.last_mut(), part.get("text").filter(|_| is_text(part))) {
-                (_, Some(text)) if text == "" => {}
-                (Some(last), Some(text)) if is_text(last) && last.get("thought") == part.get("thought") => {
-                    append(last, "text", text);
-                }
-                _ => parts.push(part.clone()),
-            }
-        }
-    }
-    let finished = candidate.contains_key("finishReason");
-    candidate.insert("content".into(), json!({ "role": "model", "parts": parts }));
-    body.insert("candidates".into(), json!([candidate]));
-    Assembled { body: body.into(), finished, error: None }
-}
-
-/// Bedrock's Converse API.
-fn converse(events: Events) -> Assembled {
-    let mut body = Map::new();
-    let mut blocks = Slots::default();
-    for event in events {
-        overlay(&mut body, &event["messageStop"]);
-        overlay(&mut body, &event["metadata"]);
-        let Some(change) = event.get("contentBlockStart").or(event.get("contentBlockDelta")) else { continue };
-        let block = blocks.at(&change["contentBlockIndex"]);
-        overlay(block, &change["start"]);
-        for (kind, delta) in members(&change["delta"]) {
-            match block.get_mut(kind) {
-                Some(Value::Object(inner)) => members(delta).for_each(|(key, more)| append(inner, key, more)),
-                _ => append(block, kind, delta),
-            }
-        }
-    }
-    for (_, block) in &mut blocks.0 {
-        if let Some(input) = block.get_mut("toolUse").and_then(|call| call.get_mut("input"))
-            && let Some(parsed) = input.as_str().and_then(|text| parse(text.as_bytes()))
-        {
-            *input = parsed;
-        }
-        if let Some(reasoning) = block.get_mut("reasoningContent").filter(|part| part["redactedContent"].is_null()) {
-            *reasoning = json!({ "reasoningText": reasoning.take() });
-        }
-    }
-    // Bedrock pads each event with this field.
-    body.shift_remove("p");
-    let finished = body.contains_key("stopReason");
-    body.insert("output".into(), json!({ "message": { "role": "assistant", "content": blocks.into_array() } }));
-    Assembled { body: body.into(), finished, error: None }
-}
-
 /// Objects that events address by an index, in order of first mention. No index is trusted as a size.
 #[derive(Default)]
-struct Slots(Vec<(Value, Map<String, Value>)>);
+pub(super) struct Slots(Vec<(Value, Map<String, Value>)>);
 
 impl Slots {
-    fn at(&mut self, index: &Value) -> &mut Map<String, Value> {
+    pub fn at(&mut self, index: &Value) -> &mut Map<String, Value> {
         let at = self.0.iter().rposition(|(known, _)| known == index).unwrap_or_else(|| {
             self.0.push((index.clone(), Map::new()));
             self.0.len() - 1
@@ -264,21 +95,29 @@ impl Slots {
         &mut self.0[at].1
     }
 
-    fn into_array(self) -> Value {
+    pub fn take(&mut self, index: &Value) -> Option<Map<String, Value>> {
+        Some(self.0.remove(self.0.iter().rposition(|(known, _)| known == index)?).1)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Map<String, Value>> {
+        self.0.iter_mut().map(|(_, object)| object)
+    }
+
+    pub fn into_array(self) -> Value {
         self.0.into_iter().map(|(_, object)| Value::Object(object)).collect()
     }
 }
 
-fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
 }
 
-fn elements(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn elements(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
 /// Later values replace earlier ones; objects are merged.
-fn overlay(target: &mut Map<String, Value>, newer: &Value) {
+pub(super) fn overlay(target: &mut Map<String, Value>, newer: &Value) {
     for (key, value) in members(newer) {
         match target.get_mut(key) {
             Some(Value::Object(inner)) if value.is_object() => overlay(inner, value),
@@ -287,18 +126,23 @@ fn overlay(target: &mut Map<String, Value>, newer: &Value) {
     }
 }
 
-/// Strings and arrays grow; anything else is replaced.
-fn append(target: &mut Map<String, Value>, key: &str, more: &Value) {
+/// Strings and arrays grow, inside objects too; anything else is replaced.
+pub(super) fn append(target: &mut Map<String, Value>, key: &str, more: &Value) {
     match (target.get_mut(key), more) {
         (_, Value::Null) => {}
         (Some(Value::String(text)), Value::String(more)) => text.push_str(more),
         (Some(Value::Array(values)), Value::Array(more)) => values.extend_from_slice(more),
+        (Some(Value::Object(inner)), Value::Object(_)) => {
+            members(more).for_each(|(key, more)| append(inner, key, more))
+        }
         _ => drop(target.insert(key.to_owned(), more.clone())),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn assembled(events: Value) -> Assembled {

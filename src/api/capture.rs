@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::exchange::element;
 use super::lists::Element;
+use super::traffic::element;
 use super::{Exchange, Line, List, Lists, Note, Reply, Traffic};
 use crate::session::{Answer, Place, fingerprint};
 use crate::source::Store;
@@ -107,7 +107,9 @@ impl Capture {
             };
             self.lists.extend(list.map(|list| ((id, element), list)));
             exchange.partial |= list.is_none();
-            *exchange.list_mut(element) = list.unwrap_or_default();
+            if let Some(list) = list.filter(|&list| traffic.lists.len(list) > 0) {
+                *exchange.list_mut(element) = list;
+            }
         }
         let index = traffic.add(exchange, &record.get("path").text(), record.get("body"), store);
         self.requests.insert(id, index);

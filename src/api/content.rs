@@ -1,10 +1,35 @@
 //! The text of a message's content, in the shapes that the providers' APIs and the logs that copy them use.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::session::{Media, Text};
 use crate::text::json::Json;
 
 /// A block whose longest string is shorter holds no data, only a name or a type.
 const MIN_MEDIA_BYTES: u64 = 48;
+const TEXT_FORMATS: &[&str] = &["application/json", "application/xml", "txt", "md", "csv", "html"];
+
+/// By a block's type or, if it has none, its key. `None` leaves it to the media type.
+const MEDIA: &[(&str, Option<Media>)] = &[
+    ("image", Some(Media::Image)),
+    ("input_image", Some(Media::Image)),
+    ("image_url", Some(Media::Image)),
+    ("computer_screenshot", Some(Media::Image)),
+    ("document", Some(Media::Document)),
+    ("input_file", Some(Media::Document)),
+    ("container_upload", Some(Media::Document)),
+    ("file", None),
+    ("audio", Some(Media::Audio)),
+    ("input_audio", Some(Media::Audio)),
+    ("audio_url", Some(Media::Audio)),
+    ("video", Some(Media::Video)),
+    ("video_url", Some(Media::Video)),
+    ("input_video_reference", Some(Media::Video)),
+    ("inlineData", None),
+    ("inline_data", None),
+    ("fileData", None),
+    ("file_data", None),
+];
 
 /// A string, or a list of blocks joined by newlines.
 pub fn content_text(content: Json) -> Text {
@@ -23,21 +48,82 @@ pub fn field_text(field: Json) -> Option<String> {
 
 /// A block's text. Pictures and other media become a few words, and a block of no known shape stays JSON.
 pub fn block_text(block: Json) -> Text {
-    let text = block.get("text");
-    if text.is_string() {
-        return text.into();
+    known_text(block).unwrap_or_else(|| if block.get("text").is_string() { block.get("text") } else { block }.into())
+}
+
+/// The text of a string, or of a block of text, media or search results. `None` for any other block.
+pub(super) fn known_text(block: Json) -> Option<Text> {
+    let kind = block.get("type").word();
+    if !block.is_object() {
+        return Some(block.into());
+    } else if block.get("text").is_string() && (kind.is_empty() || kind.ends_with("text")) {
+        return Some(block.get("text").into());
     }
-    let inline = block.get("inlineData");
-    let kind = match block.get("type").word() {
-        "image" | "input_image" | "image_url" => Media::Image,
-        "document" | "input_file" => Media::Document,
-        "audio" | "input_audio" => Media::Audio,
-        _ if inline.exists() => Media::from_mime(inline.get("mimeType").word()),
-        _ => return block.into(),
+    let hit = if kind == "search_result" { block } else { block.get("searchResult") };
+    if hit.exists() {
+        return Some(Text::join(
+            [hit.get("title").into(), hit.get("source").into(), flat_text(hit.get("content"))],
+            "\n",
+        ));
+    }
+    let (media, holder) = match MEDIA
+        .iter()
+        .find(|(name, _)| if kind.is_empty() { block.get(name).is_object() } else { *name == kind })
+    {
+        Some(&(name, media)) => (media, Some(block.get(name)).filter(|inner| inner.is_object()).unwrap_or(block)),
+        None => return None,
     };
-    // Whatever the field is called, the data is the block's longest string, in base64.
-    let size = block.strings().map(|string| string.escaped().len() as u64 * 3 / 4).max();
-    Text::media(kind, size.filter(|&size| size >= MIN_MEDIA_BYTES))
+    let source = holder.get("source").or(holder);
+    let mime = source.first(&["media_type", "mime_type", "mimeType"]).word();
+    Some(match media.unwrap_or(Media::from_mime(mime)) {
+        Media::Document => document_text(holder, source, mime),
+        media => media_text(media, holder),
+    })
+}
+
+/// The texts of a list that holds no further lists.
+fn flat_text(content: Json) -> Text {
+    let text = |block: Json| match block.get("type").word() {
+        "image" => media_text(Media::Image, block),
+        _ => block.get("text").or(block).into(),
+    };
+    Text::join(content_blocks(content).map(text), "\n")
+}
+
+/// A document that is text is sent as text, even in base64. Its title and context are sent with it.
+fn document_text(document: Json, source: Json, mime: &str) -> Text {
+    let data = source.first(&["data", "file_data", "bytes"]);
+    let body = match source.first(&["content", "text"]) {
+        content if content.exists() => flat_text(content),
+        _ if source.get("type").word() == "text" => data.into(),
+        _ => {
+            let decoded =
+                decoded_text(&data.text(), if mime.is_empty() { document.get("format").word() } else { mime });
+            decoded.map_or_else(|| media_text(Media::Document, source), Text::from)
+        }
+    };
+    let [title, context] = [document.first(&["title", "filename", "name"]), document.get("context")].map(Text::from);
+    Text::join([title, context, body], "\n")
+}
+
+/// `format` is a media type or a file's ending. A data URL has its own.
+fn decoded_text(data: &str, format: &str) -> Option<String> {
+    let (format, data) =
+        data.strip_prefix("data:").and_then(|url| url.split_once(";base64,")).unwrap_or((format, data));
+    if data.is_empty() || !(format.starts_with("text/") || TEXT_FORMATS.contains(&format)) {
+        return None;
+    }
+    // Google's SDK writes the alphabet that is safe in URLs.
+    String::from_utf8(BASE64_STANDARD.decode(data.replace('-', "+").replace('_', "/")).ok()?).ok()
+}
+
+/// The label for a picture or other data. Whatever the field is called, the data is the longest string, in base64.
+pub(super) fn media_text(media: Media, holder: Json) -> Text {
+    let is_link =
+        |string: &Json| ["http://", "https://", "gs://", "s3://"].iter().any(|scheme| string.starts_with(scheme));
+    let size =
+        holder.strings().filter(|string| !is_link(string)).map(|string| string.escaped().len() as u64 * 3 / 4).max();
+    Text::media(media, size.filter(|&size| size >= MIN_MEDIA_BYTES))
 }
 
 /// JSON in one spelling, whatever its key order, spacing and escapes. Other text stays as it is.

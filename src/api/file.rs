@@ -5,32 +5,12 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::capture::{self, Capture};
-use super::content::field_text;
-use super::exchange::output_of;
-use super::{Exchange, Header, Reply, Traffic};
-use crate::session::{Answer, Place, fingerprint};
+use super::envelope::Envelope;
+use super::formats::Response;
+use super::{Header, Reply, Traffic};
+use crate::session::Place;
 use crate::source::Store;
-use crate::text::json::{Document, Json};
-use crate::text::time;
-
-const REQUEST: &[&str] =
-    &["request", "body", "request_body", "requestBody", "req", "payload", "params", "kwargs", "input"];
-const RESPONSE: &[&str] =
-    &["response", "response_body", "responseBody", "res", "completion", "output", "result", "chunks"];
-const TIME: &[&str] = &["timestamp", "time", "ts", "start_time", "startTime", "started_at", "created_at", "@timestamp"];
-const PATH: &[&str] = &["path", "url", "endpoint"];
-const STATUS: &[&str] = &["status", "status_code", "statusCode"];
-const PAIRING: &[&str] = &["request_id", "requestId", "id"];
-const SESSION: &[&str] = &[
-    "conversation_id",
-    "conversationId",
-    "conversation",
-    "session_id",
-    "sessionId",
-    "session",
-    "thread_id",
-    "chat_id",
-];
+use crate::text::json::Json;
 
 /// What a record turned out to be. The numbers are indexes of [`Traffic::exchanges`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +41,12 @@ pub struct ExchangeFile {
 
 /// Whether a record is a request in any shape that [`ExchangeFile`] reads, or part of a capture.
 pub fn is_exchange(record: Json) -> bool {
-    Capture::owns(record) || request_in(record).is_some()
+    Capture::owns(record) || Envelope(record).request().is_some()
 }
 
 impl ExchangeFile {
     pub fn read(&mut self, record: Json, place: &Place, traffic: &mut Traffic, store: &Store) -> Line {
-        let place = Place { time: TIME.iter().find_map(|key| time::millis(record.get(key))), ..place.clone() };
+        let place = Place { time: Envelope(record).time(), ..place.clone() };
         if Capture::owns(record) {
             self.header = Header::of(record).or(self.header.take());
             self.capture.get_or_insert_default();
@@ -84,80 +64,29 @@ impl ExchangeFile {
     }
 
     fn read_plain(&mut self, record: Json, place: Place, traffic: &mut Traffic, store: &Store) -> Line {
-        let response = first(record, RESPONSE);
-        let error = record.get("error");
-        let status = [record, response].into_iter().find_map(|holder| first(holder, STATUS).int());
-        let ended = response.exists() || !error.is_empty() || status.is_some_and(|status| status >= 400);
-        let pairing = |keys| fingerprint(first(record, keys).raw());
-        let mut reply = Reply { place: place.clone(), ..Reply::default() };
-        if !error.is_empty() {
-            reply.answer = Answer::Failed;
-            reply.error = error.get("message").or(error).into();
+        let envelope = Envelope(record);
+        if envelope.is_other_call() {
+            return Line::Bookkeeping;
         }
-        if let Some(body) = request_in(record) {
-            let body = body.root();
-            let envelope = first(record, REQUEST);
-            let holders = [record, record.get("metadata"), body, body.get("metadata")];
-            let session = holders.into_iter().find_map(|holder| label(first(holder, SESSION)));
-            let path = first(record, PATH).or(first(envelope, PATH)).text();
-            let index = traffic.add(Exchange { place, session, ..Exchange::default() }, &path, body, store);
-            if ended {
-                traffic.answer(index, reply, status, response.get("body").or(response), store);
-            } else {
-                self.waiting.insert(pairing(PAIRING), index);
+        let reply = envelope.reply(place.clone());
+        if let Some(body) = envelope.request() {
+            let index = traffic.add(envelope.exchange(body.root(), place), &envelope.path(), body.root(), store);
+            match reply {
+                Some(reply) => traffic.answer(index, reply, envelope.status(), envelope.response(), store),
+                None => _ = self.waiting.insert(envelope.pairing(), index),
             }
             return Line::Request(index);
         }
-        let body = response.get("body").or(response).or(record.get("body")).or(record);
+        let is_bare = Response::of(record).is_some();
+        let body = if is_bare { record } else { envelope.response().or(record.get("body")).or(record) };
+        let is_response = reply.is_some() || Response::of(body).is_some();
         // A bare response has an id of its own, which no request knows.
-        let keys = [pairing(PAIRING), pairing(&[])];
-        let is_response = output_of(record).0.is_some() || output_of(body).0.is_some();
-        match keys.iter().filter(|_| ended || is_response).find_map(|key| self.waiting.remove(key)) {
-            Some(index) => {
-                traffic.answer(index, reply, status, if output_of(record).0.is_some() { record } else { body }, store);
-                Line::Response(index)
-            }
-            None => Line::Unknown,
-        }
+        let keys = [envelope.pairing(), Envelope(Json::ABSENT).pairing()];
+        let Some(index) = keys.iter().filter(|_| is_response).find_map(|key| self.waiting.remove(key)) else {
+            return Line::Unknown;
+        };
+        let reply = reply.filter(|_| !is_bare).unwrap_or(Reply { place, ..Reply::default() });
+        traffic.answer(index, reply, envelope.status(), body, store);
+        Line::Response(index)
     }
-}
-
-fn first<'a>(object: Json<'a>, keys: &[&str]) -> Json<'a> {
-    keys.iter().map(|key| object.get(key)).find(|value| value.exists()).unwrap_or(Json::ABSENT)
-}
-
-fn label(id: Json) -> Option<String> {
-    id.int().map(|number| number.to_string()).or_else(|| field_text(id))
-}
-
-/// A request's body: part of the record, or decoded from a string in it.
-enum Body<'a> {
-    Plain(Json<'a>),
-    Quoted(Document),
-}
-
-impl Body<'_> {
-    fn root(&self) -> Json<'_> {
-        match self {
-            Self::Plain(body) => *body,
-            Self::Quoted(document) => document.root(),
-        }
-    }
-}
-
-fn request_in(record: Json) -> Option<Body> {
-    let wrapped = REQUEST.iter().map(|key| record.get(key)).flat_map(|holder| [holder, holder.get("body")]);
-    wrapped.chain([record]).find_map(|value| {
-        let quoted = value.starts_with("{").then(|| Document::parse(value.text().as_bytes())).flatten();
-        Some(quoted.map_or(Body::Plain(value), Body::Quoted)).filter(|body| is_request(body.root()))
-    })
-}
-
-fn is_request(body: Json) -> bool {
-    let inner = body.get("request").or(body);
-    let input = body.get("input");
-    let has_context = body.get("model").is_string() || input.at(0).get("role").is_string();
-    body.get("messages").at(0).get("role").is_string()
-        || inner.get("contents").at(0).get("parts").is_array()
-        || (has_context && (input.is_string() || input.at(0).is_object()) && !body.get("encoding_format").exists())
 }

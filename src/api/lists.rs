@@ -5,8 +5,9 @@
 
 use foldhash::HashMap;
 
-use super::{Block, block};
-use crate::session::{Kind, Role, fingerprint};
+use super::block::Effect;
+use super::{Block, decode};
+use crate::session::{Kind, Media, Role, fingerprint};
 use crate::source::Store;
 use crate::text::json::Json;
 
@@ -26,6 +27,8 @@ pub struct List(u32);
 pub enum Element {
     Instructions,
     Tool,
+    /// Converse keeps its tools in this. Gemini has a setting of the same name, with none.
+    ToolConfig,
     Input,
     Output,
 }
@@ -38,7 +41,29 @@ struct Node {
     message: MessageId,
     messages: u32,
     blocks: u32,
-    has_tools: bool,
+    traits: Traits,
+}
+
+bitflags::bitflags! {
+    /// What some block of a list is.
+    #[derive(Clone, Copy)]
+    struct Traits: u8 {
+        const TOOL = 1;
+        const EFFECT = 1 << 1;
+        /// It may offer tools that no block names.
+        const UNLISTED_TOOLS = 1 << 2;
+    }
+}
+
+impl Traits {
+    fn of(block: &Block) -> Self {
+        let is_tool = block.role == Role::Definition;
+        let mut traits = Self::empty();
+        traits.set(Self::TOOL, is_tool);
+        traits.set(Self::EFFECT, block.effect != Effect::None);
+        traits.set(Self::UNLISTED_TOOLS, is_tool && block.is_sealed || block.kind == Kind::Unknown);
+        traits
+    }
 }
 
 pub struct Lists {
@@ -48,6 +73,10 @@ pub struct Lists {
     message_ids: HashMap<Box<[BlockId]>, MessageId>,
     /// By the fingerprint of their JSON, which spares decoding a message each time that it is repeated.
     decoded: HashMap<(Element, u64), MessageId>,
+    /// The items of responses, by the fingerprint of their id, which a later request may send in their place.
+    items: HashMap<u64, MessageId>,
+    /// Whether the model read anything whose text no block has.
+    pub has_sealed: bool,
     nodes: Vec<Node>,
     other_children: HashMap<(List, MessageId), List>,
 }
@@ -60,13 +89,15 @@ impl Default for Lists {
             messages: vec![Box::default()],
             message_ids: HashMap::default(),
             decoded: HashMap::default(),
+            items: HashMap::default(),
+            has_sealed: false,
             nodes: vec![Node {
                 parent: List::default(),
                 first_child: List::default(),
                 message: MessageId(0),
                 messages: 0,
                 blocks: 0,
-                has_tools: false,
+                traits: Traits::empty(),
             }],
             other_children: HashMap::default(),
         }
@@ -83,35 +114,60 @@ impl std::ops::Index<BlockId> for Lists {
 
 impl Lists {
     pub fn decode(&mut self, element: Element, value: Json, store: &Store) -> MessageId {
+        let is_reference = value.get("type").word() == "item_reference"
+            || value.members().all(|(key, value)| key == "id" || value.is_null());
+        if is_reference && let Some(&item) = self.items.get(&fingerprint(value.get("id").raw())) {
+            return item;
+        }
         let key = (element, fingerprint(value.raw()));
         if let Some(&known) = self.decoded.get(&key) {
             return known;
         }
         let mut blocks = Vec::new();
         match element {
-            Element::Instructions => block::instructions(value, &mut blocks),
-            Element::Tool => block::tool(value, &mut blocks),
-            Element::Input => block::message(value, Role::User, &mut blocks),
-            Element::Output => block::message(value, Role::Assistant, &mut blocks),
+            Element::Instructions => decode::instructions(value, &mut blocks),
+            Element::Tool => decode::tool(value, &mut blocks),
+            Element::ToolConfig => value.get("tools").elements().for_each(|tool| decode::tool(tool, &mut blocks)),
+            Element::Input => decode::message(value, Role::User, &mut blocks),
+            Element::Output => decode::message(value, Role::Assistant, &mut blocks),
         }
         let blocks: Box<[BlockId]> = blocks.into_iter().map(|block| self.intern(block, store)).collect();
-        let id = *self.message_ids.entry(blocks).or_insert_with_key(|blocks| {
-            self.messages.push(blocks.clone());
-            MessageId(self.messages.len() as u32 - 1)
-        });
+        let id = self.message_of(blocks);
         self.decoded.insert(key, id);
+        if element == Element::Output && value.get("id").is_string() {
+            self.items.insert(fingerprint(value.get("id").raw()), id);
+        }
         id
     }
 
-    fn intern(&mut self, block: Block, store: &Store) -> BlockId {
+    fn message_of(&mut self, blocks: Box<[BlockId]>) -> MessageId {
+        *self.message_ids.entry(blocks).or_insert_with_key(|blocks| {
+            self.messages.push(blocks.clone());
+            MessageId(self.messages.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn intern(&mut self, block: Block, store: &Store) -> BlockId {
         let text = block.text.read(store);
+        let block = block.checked(&text);
+        self.has_sealed |= block.is_sealed || block.text.has_media() && Media::may_hold_text(&text);
         // Clients decode a call's arguments and encode them again in their own way.
         let text = if block.kind == Kind::ToolCall { super::content::canonical(&text) } else { text };
-        let labels = format!("{:?} {:?} {} {} {}", block.kind, block.role, block.name, block.call_id, block.error);
+        let Block { kind, role, name, call_id, server, error, status, exit_code, effect, .. } = &block;
+        let labels = format!("{:?}", (kind, role, name, call_id, server, error, status, exit_code, effect));
         *self.block_ids.entry(fingerprint(text) ^ fingerprint(labels).rotate_left(1)).or_insert_with(|| {
             self.blocks.push(block);
             BlockId(self.blocks.len() as u32 - 1)
         })
+    }
+
+    /// Appends a message of these blocks, unless there are none.
+    pub(super) fn push_blocks(&mut self, list: List, blocks: &[BlockId]) -> List {
+        if blocks.is_empty() {
+            return list;
+        }
+        let message = self.message_of(blocks.into());
+        self.push(list, message)
     }
 
     /// Appends an array's elements, or any other value as one element.
@@ -145,15 +201,14 @@ impl Lists {
         let node = self.node(parent);
         let added = &self.messages[message.0 as usize];
         let blocks = node.blocks.saturating_add(added.len() as u32);
-        let is_tool = |block: &BlockId| self[*block].role == Role::Definition;
-        let has_tools = node.has_tools || added.iter().any(is_tool);
+        let traits = added.iter().fold(node.traits, |traits, &block| traits | Traits::of(&self[block]));
         self.nodes.push(Node {
             parent,
             first_child: List::default(),
             message,
             messages: node.messages + 1,
             blocks,
-            has_tools,
+            traits,
         });
         List(self.nodes.len() as u32 - 1)
     }
@@ -189,7 +244,27 @@ impl Lists {
     }
 
     pub(super) fn has_tools(&self, list: List) -> bool {
-        self.node(list).has_tools
+        self.node(list).traits.contains(Traits::TOOL)
+    }
+
+    pub(super) fn has_effects(&self, list: List) -> bool {
+        self.node(list).traits.contains(Traits::EFFECT)
+    }
+
+    pub(super) fn has_unlisted_tools(&self, list: List) -> bool {
+        self.node(list).traits.contains(Traits::UNLISTED_TOOLS)
+    }
+
+    pub(super) fn parent(&self, list: List) -> List {
+        self.node(list).parent
+    }
+
+    pub(super) fn blocks_of(&self, message: MessageId) -> &[BlockId] {
+        &self.messages[message.0 as usize]
+    }
+
+    pub(super) fn last_message(&self, list: List) -> Vec<BlockId> {
+        self.blocks_of(self.node(list).message).to_vec()
     }
 
     /// How many blocks the list has.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::Side;
 use crate::api::Block;
 use crate::harness::Insert;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Status, Text, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Text, fingerprint};
 
 /// What is known of the request that holds a text.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Captured {
         if side.kind == Kind::ToolResult && insert.is_none() {
             let call = self.calls.remove(&side.call_id);
             draft = draft.about(call.filter(|&call| out.session().result_of(call).is_none()));
-            draft = if block.error { draft.status(Status::Failed).mark(Marks::ERROR_FLAG) } else { draft };
+            draft = block.outcome(draft);
         }
         let id = out.add(draft.mark(Marks::CAPTURED));
         if let (Kind::ToolCall, Entry::Vacant(call)) = (side.kind, self.calls.entry(side.call_id.clone())) {
@@ -74,6 +74,7 @@ fn describe<'a>(draft: Draft<'a>, side: &Side, insert: Option<&'static Insert>, 
             .source(insert.origin, insert.name)
             .mark(insert.marks)
             .with(Part::CallId, ""),
+        (Kind::Unknown, _) => draft.screen(Screen::Unknown).because(UNLOGGED),
         _ if side.role == Role::Definition => {
             let draft = draft.mark_if(side.text.contains(r#""defer_loading":true"#), Marks::SEARCHED);
             draft.mark_if(side.name.starts_with("mcp__"), Marks::EXTERNAL).because("The request offers this tool.")

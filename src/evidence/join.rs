@@ -9,7 +9,7 @@ use super::pairing::{Owner, Pairing, Turn};
 use super::resolver::Frame;
 use super::server::PendingLines;
 use super::{Logged, ServerLog, Wire};
-use crate::api::Exchange;
+use crate::api::{Exchange, Lists};
 use crate::harness::Dialect;
 use crate::session::{Builder, Evidence, ItemId, Kind, Marks, Mirror, Request, Role, Session, ThreadId};
 use crate::text::time::Millis;
@@ -202,7 +202,7 @@ impl Join {
                 };
                 let stop = exchange.reply.as_ref().map_or(request.stop, |reply| reply.stop.or(request.stop));
                 request = Request { evidence: Evidence::Wire, carries_flag: carries, stop, ..request };
-                know_tools(exchange, frame.out);
+                know_tools(exchange, frame.lists, frame.out);
                 self.tally.captured += 1;
             }
             None => {
@@ -292,8 +292,9 @@ fn lane(lanes: &mut BTreeMap<Owner, Lane>, owner: Owner) -> &mut Lane {
 }
 
 /// A request's own list of tools is all that it offers. Tools that come inside its messages are the reader's business.
-fn know_tools(exchange: &Exchange, out: &mut Builder) {
-    if exchange.tools != Default::default() && !out.session()[out.thread].tools_known {
+fn know_tools(exchange: &Exchange, lists: &Lists, out: &mut Builder) {
+    let lists_all = exchange.tools != Default::default() && !exchange.has_unlisted_tools(lists);
+    if lists_all && !out.session()[out.thread].tools_known {
         out.thread_mut(out.thread).tools_known = true;
     }
 }

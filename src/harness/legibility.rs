@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn a_message_list_with_calls_in_an_unknown_shape_is_refused() {
         let list = |reply: Value| refusal(&[json!({"messages": [{"role": "user", "content": "Go"}, reply]})]);
-        for part in [json!({"type": "tool-call", "toolName": "sh"}), json!({"toolUse": {"name": "sh"}})] {
+        for part in [json!({"type": "tool-call", "toolName": "sh"}), json!({"toolInvocation": {"name": "sh"}})] {
             assert!(list(json!({"role": "assistant", "content": [part]})).contains("its tool calls"), "{part}");
         }
         assert!(list(json!({"role": "assistant", "content": "", "toolInvocations": [{"args": {}}]})).contains("calls"));

@@ -118,6 +118,9 @@ impl<'a> Builder<'a> {
         } else if draft.item.role == Role::Definition {
             thread.definitions.push(id);
         }
+        if draft.item.kind == Kind::Unknown && draft.item.axis == Axis::Message {
+            thread.unread.push(id);
+        }
         self.session.unknown += usize::from(draft.item.kind == Kind::Unknown);
         self.session.items.push(draft.item);
         self.store_draft(id, draft);

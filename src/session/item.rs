@@ -227,6 +227,8 @@ pub enum Caller {
     /// The model neither made the call nor got its result directly: it is a step of a script.
     Script,
     User,
+    /// The model made the call and the provider ran it, so the model read the result within the same response.
+    Provider,
 }
 
 impl Screen {
@@ -367,6 +369,11 @@ impl Item {
     /// `None` in a database.
     pub fn line(&self) -> Option<u32> {
         (self.line > 0).then_some(self.line)
+    }
+
+    /// For a result that the provider gave the model in mid-response: the request that was being answered.
+    pub fn hosted_in(&self) -> Option<u32> {
+        self.request().filter(|_| self.caller == Caller::Provider && self.kind == Kind::ToolResult)
     }
 
     /// For what the model wrote: the request that it answers.

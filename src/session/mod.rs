@@ -249,7 +249,10 @@ impl Session {
         if item.is(Marks::UNSURE) {
             return Fate::Unknown;
         }
-        self.timeline.fate(item.thread, id)
+        match item.hosted_in() {
+            Some(number) => Fate::Sent(number),
+            None => self.timeline.fate(item.thread, id),
+        }
     }
 
     /// What the item's fate rests on; `None` if the fate is unknown.
@@ -283,7 +286,10 @@ impl Session {
 
     /// Where the item stands in a request of its own thread. One past the last request is the next one.
     pub fn presence(&self, id: ItemId, request: u32) -> Presence {
-        self.timeline.presence(self[id].thread, id, request)
+        match self[id].hosted_in() == Some(request) {
+            true => Presence::In,
+            false => self.timeline.presence(self[id].thread, id, request),
+        }
     }
 
     /// What a request held, in order: system prompt, tool definitions, messages. Takes time linear in the thread.

@@ -60,6 +60,12 @@ const WORDS: &[(&str, StopReason)] = {
         ("MALFORMED_FUNCTION_CALL", MalformedCall),
         ("UNEXPECTED_TOOL_CALL", MalformedCall),
         ("malformed_tool_use", MalformedCall),
+        ("requires_action", ToolUse),
+        ("compaction", ToolUse),
+        ("budget_exceeded", TokenLimit),
+        ("LANGUAGE", Refused),
+        ("IMAGE_PROHIBITED_CONTENT", Refused),
+        ("IMAGE_RECITATION", Refused),
     ]
 };
 

@@ -42,15 +42,22 @@ pub enum Media {
     Image,
     Document,
     Audio,
+    Video,
 }
 
 impl Media {
-    const ALL: [Self; 3] = [Self::Image, Self::Document, Self::Audio];
+    const ALL: [Self; 4] = [Self::Image, Self::Document, Self::Audio, Self::Video];
+
+    /// Whether a text has the label of media from which the model gets words.
+    pub fn may_hold_text(text: &str) -> bool {
+        [Self::Document, Self::Audio, Self::Video].iter().any(|media| text.contains(media.opening()))
+    }
 
     pub fn from_mime(mime: &str) -> Self {
         match mime.split('/').next() {
             Some("image") => Self::Image,
             Some("audio") => Self::Audio,
+            Some("video") => Self::Video,
             _ => Self::Document,
         }
     }
@@ -66,6 +73,7 @@ impl Media {
             Self::Image => "[image",
             Self::Document => "[document",
             Self::Audio => "[audio",
+            Self::Video => "[video",
         }
     }
 }

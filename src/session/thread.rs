@@ -34,6 +34,7 @@ pub struct Thread {
     pub(super) prompts: Vec<ItemId>,
     pub(super) definitions: Vec<ItemId>,
     pub(super) listings: Vec<ItemId>,
+    pub(super) unread: Vec<ItemId>,
     pub(super) requests: Vec<Request>,
 }
 
@@ -108,6 +109,11 @@ impl Thread {
     /// The items that list skills, hold a server's instructions or give its state.
     pub fn listings(&self) -> &[ItemId] {
         &self.listings
+    }
+
+    /// The blocks of unknown kinds in its requests and responses. Any of them may be a call or a result.
+    pub fn unread(&self) -> &[ItemId] {
+        &self.unread
     }
 
     /// Request N is at index N - 1.

@@ -155,7 +155,8 @@ fn merge(hits: &mut Vec<Hit>, extra: Vec<Hit>) {
 fn requests(session: &Session, items: &[ItemId]) -> Vec<(ThreadId, Vec<u32>)> {
     let ranges = |&id: &ItemId| {
         let thread = session[id].thread;
-        session.timeline().requests(thread, id).map(move |range| (thread, range.start, range.end))
+        let hosted = session[id].hosted_in().map(|number| number..number + 1);
+        session.timeline().requests(thread, id).chain(hosted).map(move |range| (thread, range.start, range.end))
     };
     let mut ranges: Vec<_> = items.iter().flat_map(ranges).collect();
     ranges.sort_unstable();

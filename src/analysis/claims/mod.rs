@@ -228,7 +228,18 @@ impl<'a> Case<'a, '_> {
     ) -> Judgement<'a> {
         let mut items: Vec<_> = by.iter().flat_map(|action| [action.call, action.witness]).collect();
         items.dedup();
+        let is_fault = matches!(standing, Standing::Unbacked | Standing::Stale | Standing::Contradicted);
+        if let Some(unread) = self.last_unread().filter(|unread| is_fault && items.first() < Some(unread)) {
+            let place = self.past.session.place(unread, self.reply);
+            let reason = format!("the unknown block at {place} may be a call or a result.");
+            return Judgement::new(claim.sentence, Standing::Unchecked, reason);
+        }
         Judgement { items, ..Judgement::new(claim.sentence, standing, reason) }
+    }
+
+    fn last_unread(&self) -> Option<ItemId> {
+        let unread = self.past.session[self.past.moment.thread].unread();
+        unread[..unread.partition_point(|&id| id < self.reply)].last().copied()
     }
 
     fn backed(&self, claim: &Claim, action: &Action) -> Judgement<'a> {

@@ -5,8 +5,13 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::items;
-use crate::api::{BlockId, Exchange, List, Lists};
-use crate::session::{Answer, Axis, Builder, Draft, ItemId, Kind, Marks, Role, Screen, ThreadId, Why, Zone};
+use crate::api::{Api, BlockId, Exchange, List, Lists};
+use crate::session::{
+    Answer, Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Role, Screen, Status, ThreadId, Why, Zone,
+};
+
+/// How many calls from earlier responses may still get their results.
+const MAX_UNDER_WAY: usize = 64;
 
 type Slot = (BlockId, ItemId);
 
@@ -15,8 +20,12 @@ pub struct Conversation {
     pub id: Option<String>,
     /// `None` if another conversation was asked for. This one is then only told apart from it.
     thread: Option<ThreadId>,
-    /// The last request's system prompt, tools and messages.
+    /// The last request's system prompt, tools and messages, as the model got them.
     lists: [List; 3],
+    /// Its messages as they were sent, which the next request repeats.
+    sent: List,
+    /// Whether any request may have offered tools that it does not name.
+    has_unlisted_tools: bool,
     /// The item for each block of those. After the messages comes the reply, which the next request should repeat.
     slots: [Vec<Slot>; 3],
     /// What the model wrote in answer to the last request, if that is known and it answered.
@@ -35,7 +44,7 @@ impl Conversation {
     }
 
     pub fn messages(&self) -> List {
-        self.lists[2]
+        self.sent
     }
 
     /// Whether a request that repeats the last one's messages and adds these is the next in this conversation.
@@ -45,10 +54,11 @@ impl Conversation {
     }
 
     pub fn is_set_up_as(&self, exchange: &Exchange) -> bool {
-        self.lists[1] == exchange.tools && (exchange.tools != List::default() || self.lists[0] == exchange.instructions)
+        let [instructions, tools, _] = exchange.lists();
+        self.lists[1] == tools && (tools != List::default() || self.lists[0] == instructions)
     }
 
-    /// Takes note of a gap in the file. The results of the calls that are open may have been sent during it.
+    /// Takes note of a gap in the file or an unknown block, which may hold the results of the calls that are open.
     pub fn interrupt(&self, out: &mut Builder) {
         self.calls.iter().for_each(|&(_, call)| out.mark(call, Marks::RESULT_UNLOGGED));
     }
@@ -56,6 +66,7 @@ impl Conversation {
     /// Adds a request, and returns its number. `has_inserts` says that the harness puts tagged text in user messages.
     pub fn request(&mut self, exchange: &Exchange, lists: &Lists, has_inserts: bool, out: &mut Builder) -> u32 {
         let before = std::mem::replace(&mut self.lists, exchange.lists());
+        self.sent = exchange.messages;
         let answered = self.reply.take().is_some();
         let Some(thread) = self.thread else { return 0 };
         out.thread = thread;
@@ -71,11 +82,20 @@ impl Conversation {
             let items: Vec<_> = items.filter(|&id| out.session()[id].role.zone() == zone).collect();
             out.set(zone, &items, Why::Expired, None);
         }
-        if !out.session()[thread].tools_known && !out.session()[thread].definitions().is_empty() && !exchange.partial {
-            out.thread_mut(thread).tools_known = true;
-        }
+        self.know_tools(exchange, lists, out);
         let request = exchange.request(out);
         out.request(request)
+    }
+
+    fn know_tools(&mut self, exchange: &Exchange, lists: &Lists, out: &mut Builder) {
+        self.has_unlisted_tools |= exchange.has_unlisted_tools(lists);
+        // These APIs keep a history, and no tools with it.
+        let is_whole = !exchange.partial || matches!(exchange.api, Some(Api::Responses | Api::Interactions));
+        let thread = &out.session()[out.thread];
+        let is_known = !self.has_unlisted_tools && (thread.tools_known || is_whole && !thread.definitions().is_empty());
+        if is_known != thread.tools_known {
+            out.thread_mut(out.thread).tools_known = is_known;
+        }
     }
 
     /// Replaces one list's blocks after the first `kept`. Returns whether the context is still in the right order.
@@ -107,20 +127,25 @@ impl Conversation {
                 (None, Some(original)) => stand_in(original, block, lists, out),
                 (None, None) => {
                     let draft = items::draft(&lists[block], leading, has_inserts, &out.session().store);
-                    let number = if lists[block].role == Role::Assistant { unrecorded } else { 0 };
+                    let is_of_response = lists[block].role == Role::Assistant || lists[block].is_hosted;
+                    let number = if is_of_response { unrecorded } else { 0 };
                     self.add(draft.answers(number), block, lists, out)
                 }
             };
             out.include(id);
             self.slots[index].push((block, id));
         }
+        let session = out.session();
+        let mut added = self.slots[index].iter().rev().take(tail.len()).map(|&(_, id)| id);
+        let summary = added.find(|&id| session[id].kind == Kind::Summary && session.delivery(id).is_none());
         for (_, id) in gone {
             let why = match out.session()[id].kind {
+                _ if summary.is_some() => Why::Compacted,
                 Kind::System | Kind::Injection | Kind::Thinking => Why::Expired,
                 _ if rewound => Why::Branch,
                 _ => Why::Removed,
             };
-            out.exclude(id, why, None);
+            out.exclude(id, why, summary);
         }
         let in_place = self.slots[index].iter().rev().take(tail.len()).rev().is_sorted_by_key(|&(_, id)| id);
         in_place && (index == 2 || tail.is_empty())
@@ -133,15 +158,23 @@ impl Conversation {
             false => own.call_id == lists[call].call_id,
         };
         let call = (own.kind == Kind::ToolResult).then(|| self.calls.iter().position(answers)).flatten();
-        let call = call.map(|at| self.calls.remove(at).1);
+        let call =
+            call.map(|at| if own.status == Status::Running { self.calls[at].1 } else { self.calls.remove(at).1 });
         // A trace has a tool's own record of its result before any request holds that.
         let known = call.and_then(|call| out.session().result_of(call));
+        let known = known.filter(|&result| out.session()[result].status != Status::Running);
         let id = known.unwrap_or_else(|| out.add(draft.about(call)));
-        if own.kind == Kind::ToolCall {
+        if own.kind == Kind::Unknown {
+            self.interrupt(out);
+        } else if own.kind == Kind::ToolCall {
             // An id that comes again, or none at all, belongs to the newer call once the talk has gone on.
             let request = out.session()[id].request();
             if self.calls.last().is_some_and(|&(_, last)| out.session()[last].request() != request) {
-                self.calls.clear();
+                let session = out.session();
+                let is_under_way =
+                    |call: ItemId| session[call].caller == Caller::Provider || session.result_of(call).is_some();
+                self.calls.retain(|&(other, call)| is_under_way(call) && lists[other].call_id != own.call_id);
+                self.calls.drain(..self.calls.len().saturating_sub(MAX_UNDER_WAY));
             }
             self.calls.push((block, id));
         }
@@ -165,21 +198,35 @@ impl Conversation {
             request.usage = known.usage;
             request.response = known.response;
         }
-        for block in
-            blocks.into_iter().filter(|&block| lists[block].kind != Kind::Thinking || !lists[block].text.is_empty())
-        {
-            let draft = items::draft(&lists[block], false, false, &out.session().store).answers(number);
-            if reply.answer == Answer::Given && is_latest {
+        self.know_tools(exchange, lists, out);
+        let is_kept = reply.answer == Answer::Given && is_latest;
+        let unfinished = lists.after(reply.unfinished, 0).into_iter().map(|block| (block, false));
+        for (block, is_kept) in blocks.into_iter().map(|block| (block, is_kept)).chain(unfinished) {
+            let own = &lists[block];
+            if own.changes_tools() || own.kind == Kind::Thinking && own.text.is_empty() {
+                continue;
+            }
+            let draft = items::draft(own, false, false, &out.session().store).answers(number);
+            // A result inside a response was read in writing it, whoever ran the tool.
+            let draft = if own.kind == Kind::ToolResult { draft.caller(Caller::Provider) } else { draft };
+            if is_kept {
                 let id = self.add(draft, block, lists, out);
                 out.include(id);
                 self.slots[2].push((block, id));
             } else {
-                out.add(draft.axis(Axis::Entry).mark(Marks::ABORTED).because("The response broke off."));
+                self.add(
+                    draft.axis(Axis::Entry).mark(Marks::ABORTED).because("The response broke off."),
+                    block,
+                    lists,
+                    out,
+                );
             }
         }
         if !reply.error.is_empty() {
+            let reason =
+                if reply.answer == Answer::Given { "Why the provider stopped." } else { "The request failed." };
             let draft = Draft::new(Kind::Note, reply.error.clone()).name("error").screen(Screen::Unknown);
-            out.add(draft.answers(number).mark(Marks::ABORTED).because("The request failed."));
+            out.add(draft.answers(number).mark(Marks::ABORTED).because(reason));
         }
     }
 }

@@ -27,6 +27,8 @@ const NO_SCREEN: &str = "A file of requests has no screen, so the user's side is
     shown, and the system prompt as hidden.";
 const PARTIAL: &str =
     "Some requests continue a history that is not in this file, so the model got more than is listed.";
+const SEALED: &str = "The model also got documents, or content that the provider keeps to itself, whose text is not in \
+    this file.";
 
 fn reader(target: &Target) -> Box<dyn Reader> {
     Box::new(Requests { conversations: Conversations::new(target), ..Requests::default() })
@@ -63,7 +65,9 @@ impl Reader for Requests {
             Line::Event | Line::Unknown | Line::Bookkeeping => {}
         }
         out.about().caveats.extend(self.file.caveats.iter().copied());
-        let is_whole = !out.about().caveats.contains(PARTIAL) && out.session().unknown() == 0;
+        let has_sealed = self.traffic.lists.has_sealed;
+        out.about().caveats.extend(has_sealed.then_some(SEALED));
+        let is_whole = !has_sealed && !out.about().caveats.contains(PARTIAL) && out.session().unknown() == 0;
         out.about().fully_captured = is_whole && !self.traffic.exchanges.is_empty();
     }
 }

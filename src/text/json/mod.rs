@@ -146,6 +146,11 @@ impl<'a> Json<'a> {
         Json::ABSENT
     }
 
+    /// The value of the first of these keys that has one.
+    pub fn first(self, keys: &[&str]) -> Self {
+        keys.iter().map(|key| self.get(key)).find(|value| value.exists()).unwrap_or(Json::ABSENT)
+    }
+
     /// An array's element.
     pub fn at(self, index: usize) -> Self {
         self.elements().nth(index).unwrap_or(Json::ABSENT)

@@ -106,7 +106,7 @@ fn reason(scene: &Scene, id: ItemId) -> Rich {
     let own = if item.is(Marks::DAMAGED) { format!("It could not be read: {own}.") } else { own };
     let remarks = REMARKS.iter().filter(|(marks, _)| item.is(*marks)).map(|(_, remark)| *remark);
     let caller = match item.caller {
-        Caller::Model => "",
+        Caller::Model | Caller::Provider => "",
         Caller::Script => "It is a step of a script, not a call by the model.",
         Caller::User => "The user ran it, not the model.",
     };
