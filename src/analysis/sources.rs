@@ -174,3 +174,43 @@ fn measure(session: &Session, source: Source, items: Vec<ItemId>, request: u32) 
         items,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::harness::testing::Script;
+
+    fn sample() -> Session {
+        let memo =
+            || json!({"type": "custom_message", "customType": "memo", "content": "x".repeat(400), "display": false});
+        let script = Script::new().system(json!({"preamble": "Be brief."}), &["bash", "read", "edit"]);
+        let script = script.user("one").entry(memo()).bash("make", "error: no rule", 2).reply("It failed");
+        script.user("two").entry(memo()).reply("Yes").user("three").compact("So far", "e10").reply("No").read()
+    }
+
+    fn named(session: &Session, request: u32, name: &str) -> Option<SourceUse> {
+        let sources = Sources::of(session, &Analysis::of(session), ThreadId::MAIN, request);
+        sources.list.into_iter().find(|used| &session[used.source.name] == name)
+    }
+
+    #[test]
+    fn a_source_is_measured_then_at_its_last_request_and_in_total() {
+        let session = sample();
+        let memo = named(&session, 2, "memo").unwrap();
+        assert_eq!((memo.is_hidden, memo.items.len(), memo.request_count()), (true, 2, 3));
+        assert_eq!([memo.tokens, memo.hidden_tokens, memo.last_tokens, memo.total_tokens], [100, 100, 200, 400]);
+        assert_eq!(named(&session, 4, "memo").unwrap().tokens, 0);
+    }
+
+    #[test]
+    fn a_tool_is_a_source_by_its_calls_and_not_by_being_offered() {
+        let session = sample();
+        let bash = named(&session, 2, "bash").unwrap();
+        assert_eq!((bash.is_hidden, bash.items.len(), bash.failed), (false, 2, 1));
+        assert_eq!(named(&session, 2, "read"), None);
+        let definitions = named(&session, 2, "tool definitions").unwrap();
+        assert_eq!((definitions.items.len(), definitions.hidden_tokens), (3, 0));
+    }
+}

@@ -227,3 +227,24 @@ fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server
         .map(|(name, instructions)| Server { outage: outages.remove(&name), name, instructions })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::{Builder, Draft, Request, Why};
+
+    #[test]
+    fn a_tool_that_a_search_loaded_is_not_removed_by_dropping_out() {
+        let mut session = Session::default();
+        let mut out = Builder::new(&mut session, ThreadId::MAIN);
+        let listed = out.push(Draft::definition("listed", "{}"));
+        let searched = out.push(Draft::definition("searched", "{}").mark(Marks::SEARCHED));
+        out.request(Request::default());
+        [listed, searched].into_iter().for_each(|id| out.exclude(id, Why::Expired, None));
+        out.request(Request::default());
+        drop(out);
+        let tools = inventory(&session, &Analysis::of(&session), ThreadId::MAIN).tools;
+        let fates: Vec<_> = tools.iter().map(|tool| (tool.removed, tool.control)).collect();
+        assert_eq!(fates, [(Some(2), Some(Control::Hard)), (None, None)]);
+    }
+}

@@ -288,7 +288,7 @@ impl Lane {
 fn is_carried_by_others(log: &Session, id: ItemId) -> bool {
     let item = &log[id];
     let is_blank = item.size == 0 && !matches!(item.kind, Kind::ToolCall | Kind::ToolResult);
-    is_blank || (item.role == Role::Definition && item.is(Marks::SYNTHETIC))
+    is_blank || (item.role == Role::Definition && item.is(Marks::SYNTHETIC | Marks::DEFERRED))
 }
 
 /// Whether each zone of the context has the items of `now`, which are those in `present`, in that order.

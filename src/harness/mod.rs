@@ -24,6 +24,8 @@ mod servers;
 pub mod testing;
 mod tools;
 mod tree;
+#[cfg(test)]
+mod usage_tests;
 mod writers;
 
 use std::path::{Path, PathBuf};

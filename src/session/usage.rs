@@ -112,3 +112,36 @@ impl Session {
         Totals { cost: stated.cost.or(totals.cost), ..tokens }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::{Builder, Request};
+    use crate::text::json::Document;
+
+    #[test]
+    fn input_includes_cached_tokens_however_the_provider_counts() {
+        let counts = Document::parse("[10, 500, 30, 7, 1e99, -4]").unwrap();
+        let at = |indices: [usize; 4]| indices.map(|index| counts.root().at(index));
+        assert_eq!(Usage::exclusive(at([0, 1, 2, 3])).input, 540);
+        assert_eq!(Usage::inclusive(at([1, 0, 2, 3])).input, 500);
+        assert_eq!(Usage::exclusive(at([4, 4, 4, 5])).output, 0);
+    }
+
+    #[test]
+    fn a_response_counts_once_and_the_stated_cost_comes_first() {
+        let mut session = Session::default();
+        let mut out = Builder::new(&mut session, ThreadId::MAIN);
+        let usage = Usage { input: 100, cost: Some(0.25), ..Usage::default() };
+        out.request(Request { response: 7, usage, ..Request::default() });
+        out.thread = out.agent("fork");
+        out.request(Request { response: 7, usage, ..Request::default() });
+        out.request(Request { response: 8, usage, ..Request::default() });
+        out.about().side_usage += usage;
+        drop(out);
+        assert_eq!(session.usage(None), Totals { input: 300, cost: Some(0.75), ..Totals::default() });
+        session.about.stated_usage = Totals { input: 999, cost: Some(2.0), ..Totals::default() };
+        assert_eq!(session.usage(None), Totals { input: 300, cost: Some(2.0), ..Totals::default() });
+        assert_eq!(session.usage(Some(ThreadId::MAIN)).cost, Some(0.25));
+    }
+}

@@ -12,7 +12,7 @@ use crate::analysis::diff::{Change, Diff};
 use crate::analysis::growth::estimate_tokens;
 use crate::analysis::naming::label;
 use crate::analysis::sources::group_of;
-use crate::session::{Caller, ItemId, Kind, Marks, Part, Role, Session};
+use crate::session::{Caller, ItemId, Kind, Part, Role, Session};
 use crate::text::brief::{counted, thousands};
 
 /// The `change` field of the output.
@@ -47,9 +47,7 @@ pub fn tokens(session: &Session, change: Change) -> u64 {
 
 /// What the model got of a part, for a word diff.
 pub fn text(session: &Session, id: ItemId) -> String {
-    // A deferred tool has no text of its own, and the model has its name.
-    let part = if session[id].is(Marks::DEFERRED) { Part::Content } else { Part::Model };
-    session.named(id, part).read(&session.store)
+    session.named(id, Part::Model).read(&session.store)
 }
 
 /// What a part is, in a few words: "prompt", "Bash result", "AGENTS.md".

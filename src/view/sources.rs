@@ -1,6 +1,7 @@
 //! The words for who fills the context, and for what each hook did.
 
 use crate::analysis::hooks::HookUse;
+use crate::analysis::outcome::file_name;
 use crate::analysis::sources::{SourceUse, Sources};
 use crate::session::{Origin, Session, Source};
 use crate::text::brief::{self, counted, excerpt, spans, thousands};
@@ -17,7 +18,7 @@ pub fn name(session: &Session, source: Source) -> String {
     let plain = match source.origin {
         Origin::Harness => name.trim_end_matches("_delta").replace('_', " "),
         Origin::ContextFile => name.split(", ").map(|path| short_path(session, path)).collect::<Vec<_>>().join(", "),
-        Origin::Hook | Origin::Extension => name.split_whitespace().map(file_name).collect::<Vec<_>>().join(" "),
+        Origin::Hook | Origin::Extension => short_command(name),
         Origin::User => "your prompts".to_owned(),
         Origin::Model => "the model's replies".to_owned(),
         Origin::Skill | Origin::Server | Origin::Tool => name.to_owned(),
@@ -26,18 +27,31 @@ pub fn name(session: &Session, source: Source) -> String {
 }
 
 /// A path from the project's folder on, or else its last two parts.
+///
+/// A user's name keeps the `home` before it, by which a report's redaction knows it.
 pub fn short_path(session: &Session, path: &str) -> String {
     let inside = session.about.cwd.as_deref().and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
-    let tail =
-        || path.rmatch_indices(['/', '\\']).nth(1).filter(|&(at, _)| at > 0).map(|(at, _)| format!("…{}", &path[at..]));
+    if let Some(inside) = inside {
+        return inside.to_owned();
+    }
     let is_absolute = path.starts_with(['/', '~']) || path.contains(":\\");
-    inside.map(str::to_owned).or_else(|| tail().filter(|_| is_absolute)).unwrap_or_else(|| path.to_owned())
+    match path.rmatch_indices(['/', '\\']).nth(1) {
+        Some((at @ 1.., _)) if is_absolute && !path[..at].ends_with("home") && !path[..at].ends_with("Users") => {
+            format!("…{}", &path[at..])
+        }
+        _ => path.to_owned(),
+    }
 }
 
-/// A word of a command line without its folders.
-fn file_name(word: &str) -> &str {
-    let name = word.rsplit(['/', '\\']).next().filter(|name| !name.is_empty() && name.len() < word.len());
-    name.map_or(word, |name| name.trim_end_matches(['"', '\'']))
+/// The first word of a command line, and any other that is a script's path, go without their folders.
+fn short_command(command: &str) -> String {
+    let shorten = |(index, word): (usize, &str)| {
+        let path = word.trim_matches(['"', '\'']);
+        let name = file_name(path);
+        let is_path = path.starts_with(['/', '.', '~', '$']) || path.get(1..3) == Some(":\\");
+        if is_path && (index == 0 || name.contains('.')) { name.to_owned() } else { word.to_owned() }
+    };
+    command.split_whitespace().enumerate().map(shorten).collect::<Vec<_>>().join(" ")
 }
 
 pub fn kind(origin: Origin) -> &'static str {
@@ -176,4 +190,23 @@ pub fn hooks_line(hooks: &[HookUse]) -> String {
         (unheard > 0).then(|| format!("output of {} reached nobody", counted(unheard, "hook"))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_their_folders_and_keep_what_redaction_needs() {
+        assert_eq!(short_command("\"$PROJECT\"/hooks/lint.sh --fix"), "lint.sh --fix");
+        assert_eq!(
+            short_command("node ~/hooks/map.js /home/ann https://a:b@c.d"),
+            "node map.js /home/ann https://a:b@c.d"
+        );
+        let mut session = Session::default();
+        session.about.cwd = Some("/code".into());
+        let paths = ["/code/a/RULES.md", "/home/ann/.agent/RULES.md", "/mnt/c/Users/ann/RULES.md"];
+        let short = paths.map(|path| short_path(&session, path));
+        assert_eq!(short, ["a/RULES.md", "…/.agent/RULES.md", paths[2]]);
+    }
 }

@@ -5,6 +5,7 @@ mod check;
 mod commands;
 #[cfg(unix)]
 mod debug_log;
+mod diff;
 mod discovery;
 mod evidence;
 mod folders;

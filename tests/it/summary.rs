@@ -30,3 +30,18 @@ fn a_turn_ends_with_the_last_result_of_each_check() {
     let check = json!({"name": "tests", "command": "pytest -q", "result": "passed", "line": 18, "edits_after": 0});
     assert_eq!(rows("claude-code-silent-hook", "turn", &["line", "checks"]), [json!([2, [check]]), json!([22, []])]);
 }
+
+#[test]
+fn a_hook_says_who_got_its_output() {
+    let hooks = rows("claude-code-silent-hook", "hook", &["source", "failed", "reached"]);
+    let failing = hooks.iter().find(|hook| hook[0] == "./hooks/check-types.sh").unwrap();
+    assert_eq!(json!([failing[1], failing[2]["user_only"], failing[2]["model"]]), json!([1, 1, 0]));
+}
+
+#[test]
+fn a_hidden_source_has_its_requests_and_tokens() {
+    let sources = rows("pi-dropped-failure", "source", &["origin", "hidden", "requests", "tokens", "total_tokens"]);
+    let hidden = sources.iter().find(|source| source[0] == "extension" && source[2] != 0).unwrap();
+    assert_eq!(hidden[1], true);
+    assert!(hidden[4].as_u64() > hidden[3].as_u64() && hidden[3].as_u64() > Some(0), "{hidden}");
+}

@@ -4,6 +4,8 @@
 
 mod gone;
 mod prefix;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 

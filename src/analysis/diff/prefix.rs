@@ -41,7 +41,7 @@ pub(super) fn between(session: &Session, before: &[ItemId], after: &[ItemId]) ->
 
 /// Providers put the tools first. A deferred tool is not among those, even once a search has loaded it.
 fn in_cache_order(session: &Session, context: &[ItemId]) -> Vec<ItemId> {
-    let is_in_prefix = |&id: &ItemId| session[id].size > 0 && !session[id].is(Marks::SEARCHED);
+    let is_in_prefix = |&id: &ItemId| session[id].size > 0 && !session[id].is(Marks::DEFERRED | Marks::SEARCHED);
     let mut parts: Vec<ItemId> = context.iter().copied().filter(is_in_prefix).collect();
     parts.sort_by_key(|&id| session[id].role != Role::Definition);
     parts

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Part, Why, Zone, fingerprint};
+use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
 /// Keeps deferred loading switched on, and is no tool.
@@ -49,8 +49,7 @@ impl Offer {
     /// Tools that the model can load through ToolSearch.
     pub fn defer(&mut self, delta: Json, out: &mut Builder) {
         for tool in delta.get("addedNames").elements() {
-            // The list that names it is an item of its own.
-            let draft = Draft::definition(tool.text(), tool).with(Part::Model, "").mark(Marks::DEFERRED);
+            let draft = Draft::definition(tool.text(), tool).mark(Marks::DEFERRED);
             self.add_named(tool, draft.because("The model has only this tool's name, until it searches for it."), out);
         }
         for removed in delta.get("removedNames").elements() {

@@ -5,6 +5,7 @@ mod files;
 mod injections;
 mod journal;
 mod tree;
+mod usage;
 
 use std::fs;
 use std::io::Write;
