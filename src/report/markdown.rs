@@ -5,26 +5,35 @@
 use super::findings::{Family, subjects};
 use super::summary::{TOOL_COLUMNS, ToolRow, basis};
 use super::{MAX_PLACES, Postmortem};
-use crate::analysis::growth::growth;
+use crate::analysis::compactions::Compaction;
 use crate::rules::Finding;
 use crate::session::{ItemId, ThreadId};
-use crate::text::brief::{counted, thousands};
-use crate::view::item;
+use crate::text::brief::counted;
+use crate::view::diff::compaction_figures;
+use crate::view::overview::{Detail, Link, Section, Topic};
 use crate::view::summary::check_mark;
+use crate::view::{Words, item, sources};
 
 const MAX_OF_A_RULE: usize = 3;
-const MAX_TURNS: usize = 10;
+/// Of each list of the overview.
+const MAX_LINES: usize = 10;
+const CHART_WIDTH: usize = 60;
 const MAX_TOOLS: usize = 12;
 const MESSAGE: usize = 400;
 
 pub fn render(report: &Postmortem) -> String {
     let thread = report.threads().next().unwrap_or_default();
-    let mut blocks = verdict(report, thread);
+    let mut blocks = verdict(report);
+    blocks.extend(overview(report));
     if !report.families.is_empty() {
         blocks.push("### Findings".into());
         blocks.extend(report.families.iter().flat_map(|family| findings(report, family)));
     }
-    blocks.extend(endings(report, thread));
+    blocks.extend(details(report, Topic::Failures));
+    blocks.extend(source_table(report));
+    for topic in [Topic::Hooks, Topic::Compactions, Topic::LastReply, Topic::Turns] {
+        blocks.extend(details(report, topic));
+    }
     blocks.extend(tools(report, thread));
     blocks.extend(["### What this rests on".into(), list(report.caveats().iter().map(|caveat| prose(caveat)))]);
     blocks.extend(["### Pipeline audit".into(), audit(report)]);
@@ -32,7 +41,7 @@ pub fn render(report: &Postmortem) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn verdict(report: &Postmortem, thread: ThreadId) -> Vec<String> {
+fn verdict(report: &Postmortem) -> Vec<String> {
     let verdict = report.verdict();
     let counts: Vec<String> = report.counts().map(|(_, count)| count).collect();
     let counts = if counts.is_empty() { String::new() } else { format!("**{}.** ", counts.join(", ")) };
@@ -45,19 +54,96 @@ fn verdict(report: &Postmortem, thread: ThreadId) -> Vec<String> {
             code(&report.name(report.session.title())),
             env!("CARGO_PKG_VERSION")
         ),
-        list(facts.chain(context(report, thread))),
+        list(facts),
     ]
 }
 
-fn context(report: &Postmortem, thread: ThreadId) -> Option<String> {
-    let sizes = growth(report.session, thread);
-    let mut counted = sizes.iter().filter(|size| size.reported > 0);
-    let first = counted.next()?;
-    let peak = counted.max_by_key(|size| size.reported)?;
-    let [from, to] = [first, peak].map(|size| thousands(size.reported));
-    (peak.reported > first.reported).then(|| {
-        format!("Context: {from} tokens in request {}, at most {to} in request {}", first.request, peak.request)
-    })
+fn overview(report: &Postmortem) -> Vec<String> {
+    let line = |section: &Section| {
+        let quotes_log = matches!(section.topic, Topic::LastReply | Topic::Sources | Topic::Hidden);
+        let headline = if quotes_log { quoted(report, &section.headline) } else { section.headline.to_string() };
+        let more = match section.topic {
+            Topic::Context => {
+                report.digest.overview.chart.rows(CHART_WIDTH, 1).first().map(|row| code(&row.to_string()))
+            }
+            Topic::LastReply => section.details.first().map(|verdict| verdict.words.to_string()),
+            _ => None,
+        };
+        let more = more.map(|more| format!("\n  - {more}")).unwrap_or_default();
+        format!("**{}**: {headline}{more}", section.topic.title())
+    };
+    vec!["### Overview".into(), report.totals(), list(report.digest.sections.iter().map(line))]
+}
+
+fn quoted(report: &Postmortem, words: &Words) -> String {
+    code(&report.clean(&words.to_string(), MESSAGE))
+}
+
+/// The list of a topic. The first detail of the last reply is its verdict, which the overview has.
+fn details(report: &Postmortem, topic: Topic) -> Vec<String> {
+    let Some(section) = report.digest.section(topic) else { return Vec::new() };
+    let best = section.best(MAX_LINES);
+    let lines = match topic {
+        Topic::Compactions => compactions(report),
+        Topic::LastReply => best.iter().skip(1).map(|it| detail(report, topic, it)).collect(),
+        _ => best.iter().map(|it| detail(report, topic, it)).collect(),
+    };
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    vec![format!("### {}", topic.title()), list(lines.into_iter()), left_out(section.count - best.len())]
+}
+
+/// A turn has its line, and the last result of each of its checks.
+fn detail(report: &Postmortem, topic: Topic, detail: &Detail) -> String {
+    let session = report.session;
+    let mut text = quoted(report, &detail.words);
+    if !detail.aside.is_empty() {
+        text.push_str(&format!(" {}", quoted(report, &detail.aside)));
+    }
+    if let (Topic::Turns, Link::Item(prompt)) = (topic, detail.link) {
+        text.push_str(&format!(", from {}", places(report, &[prompt])));
+        let last = session[session[prompt].thread].turn(prompt).last();
+        for check in last.and_then(|last| report.endings.get(last)).into_iter().flatten() {
+            text.push_str(&format!("\n  - {} {}", check_mark(check.result), code(&report.clean(&check.text, MESSAGE))));
+        }
+    }
+    text
+}
+
+fn compactions(report: &Postmortem) -> Vec<String> {
+    let all = &report.digest.overview.compactions;
+    let line = |compaction: &Compaction| {
+        let gone = report.digest.gone.get(&compaction.request).into_iter().flatten();
+        let gone: Vec<&str> = gone.map(|list| list.heading.as_str()).collect();
+        let gone = if gone.is_empty() { String::new() } else { format!(" Gone: {}.", gone.join(", ")) };
+        format!("Compacted {}.{gone}", compaction_figures(compaction))
+    };
+    all[all.len().saturating_sub(MAX_LINES)..].iter().map(line).collect()
+}
+
+fn source_table(report: &Postmortem) -> Vec<String> {
+    let all = &report.digest.overview.sources;
+    if all.request == 0 || all.list.is_empty() {
+        return Vec::new();
+    }
+    let line = |used| {
+        let [name, cells @ ..] = sources::row(report.session, all, used);
+        format!("\n| {} | {} |", cell(&report.name(&name)), prose(&cells.join(" | ")))
+    };
+    let lines: String = all.list.iter().take(MAX_LINES).map(line).collect();
+    let table = format!("| {} |\n|---|---|--:|--:|--:|--:|---|---|{lines}", sources::HEADINGS.join(" | "));
+    let caption = sources::caption(report.session, all);
+    vec!["### Sources".into(), caption, table, left_out(all.list.len().saturating_sub(MAX_LINES))]
+}
+
+fn left_out(count: usize) -> String {
+    if count == 0 { String::new() } else { format!("Left out: {count} more. `sightline summary --all` lists all.") }
+}
+
+/// A bar ends a table's cell even in a code span.
+fn cell(text: &str) -> String {
+    code(&text.replace('|', "¦"))
 }
 
 fn findings(report: &Postmortem, family: &Family) -> Vec<String> {
@@ -83,26 +169,6 @@ fn finding(report: &Postmortem, finding: &Finding) -> String {
     text
 }
 
-/// The last turns that ran a check.
-fn endings(report: &Postmortem, thread: ThreadId) -> Vec<String> {
-    let session = report.session;
-    let turns: Vec<_> = report.endings.iter().filter(|&(&last, _)| session[last].thread == thread).collect();
-    if turns.is_empty() {
-        return Vec::new();
-    }
-    let left_out = turns.len().saturating_sub(MAX_TURNS);
-    let told = turns[left_out..].iter().map(|&(&last, checks)| {
-        let mut text = format!("The turn from {}", places(report, &session[thread].turn(last)[..1]));
-        for check in checks {
-            text.push_str(&format!("\n  - {} {}", check_mark(check.result), code(&report.clean(&check.text, MESSAGE))));
-        }
-        text
-    });
-    let more = (left_out > 0)
-        .then(|| format!("Left out: {}. `sightline summary` lists all.", counted(left_out, "earlier turn")));
-    vec!["### How the turns ended".into(), list(told), more.unwrap_or_default()]
-}
-
 fn tools(report: &Postmortem, thread: ThreadId) -> Vec<String> {
     let (rows, _) = report.tools(thread);
     if rows.is_empty() {
@@ -110,8 +176,7 @@ fn tools(report: &Postmortem, thread: ThreadId) -> Vec<String> {
     }
     let line = |tool: &ToolRow| {
         let [called, failed, blocked] = tool.counts;
-        // A bar ends a cell even in a code span.
-        let name = code(&tool.name.replace('|', "¦"));
+        let name = cell(&tool.name);
         format!("\n| {name} | {} | {called} | {failed} | {blocked} | {} |", tool.offered, tool.control)
     };
     let lines: String = rows.iter().take(MAX_TOOLS).map(line).collect();

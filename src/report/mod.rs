@@ -1,7 +1,7 @@
 //! The post-mortem of one session, as a page or as Markdown.
 //!
 //! This module decides what a report holds, within bounds that do not grow with the session. Text from the log leaves
-//! it only through [`Postmortem::clean`] and [`Postmortem::passage`], which redact.
+//! it only through [`Postmortem::redacted`], [`Postmortem::clean`] and [`Postmortem::passage`].
 
 mod audit;
 pub mod file;
@@ -9,6 +9,7 @@ mod findings;
 pub mod html;
 pub mod markdown;
 mod outline;
+mod overview;
 mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use findings::Family;
 use outline::Outline;
+use overview::Digest;
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
@@ -51,6 +53,7 @@ pub struct Postmortem<'a> {
     families: Vec<Family>,
     /// The last result of each check, by the last item of each turn that ran any.
     endings: BTreeMap<ItemId, Vec<CheckLine>>,
+    digest: Digest,
     audit: [Point; 5],
     outline: Outline,
     redactor: Option<Redactor>,
@@ -74,20 +77,25 @@ impl<'a> Postmortem<'a> {
         let audit = audit(session, options.only);
         let audited = audit.iter().flat_map(|point| point.items.iter().copied().take(MAX_PLACES));
         let mut cited: Vec<ItemId> = findings::cited(&families).chain(audited).collect();
-        let outline = Outline::new(session, options.only, &findings, &cited);
+        let digest = Digest::new(session, &analysis, &findings, options.only);
+        let outline = Outline::new(session, options.only, &findings, &cited, &digest.targets(session));
+        cited.extend(digest.quoted(session, &analysis));
         cited.extend(endings.values().flatten().map(|check| check.call));
-        let redactor = options.redact.then(|| Redactor::new(learn(session, &outline, &cited)));
-        Self { session, options, analysis, findings, families, endings, audit, outline, redactor }
+        let redactor = options.redact.then(|| Redactor::new(learn(session, &outline, &digest, &cited)));
+        Self { session, options, analysis, findings, families, endings, digest, audit, outline, redactor }
     }
 
     fn threads(&self) -> impl Iterator<Item = ThreadId> {
         self.session.threads().map(|(id, _)| id).filter(|&id| self.options.only.is_none_or(|only| only == id))
     }
 
+    fn redacted(&self, text: &str) -> String {
+        self.redactor.as_ref().map_or_else(|| text.to_owned(), |redactor| redactor.redact(text))
+    }
+
     /// Text from the log on one line: redacted, then cut to `most` characters, with invisible ones drawn.
     fn clean(&self, text: &str, most: usize) -> String {
-        let redacted = self.redactor.as_ref().map(|redactor| redactor.redact(text));
-        excerpt(&visible(redacted.as_deref().unwrap_or(text)), most)
+        excerpt(&visible(&self.redacted(text)), most)
     }
 
     fn name(&self, text: &str) -> String {
@@ -136,11 +144,13 @@ fn endings(session: &Session, analysis: &Analysis, only: Option<ThreadId>) -> BT
     endings.filter(|(_, checks)| !checks.is_empty()).collect()
 }
 
-/// Findings and checks quote their items in excerpts, where a secret may be cut beyond recognition, so those are read in depth.
-fn learn(session: &Session, outline: &Outline, cited: &[ItemId]) -> Known {
+/// Findings, checks and the overview quote their items in excerpts, where a secret may be cut beyond recognition, so
+/// those are read in depth.
+fn learn(session: &Session, outline: &Outline, digest: &Digest, cited: &[ItemId]) -> Known {
     let mut known = Known::default();
     known.learn(session.about.cwd.as_deref().unwrap_or_default());
     session.store.files().for_each(|file| known.learn(session.store.name(file)));
+    digest.names(session).for_each(|name| known.learn(name));
     let parts = |id| TEXTS.into_iter().filter(move |&part| session.has(id, part));
     for id in cited.iter().copied().collect::<BTreeSet<_>>() {
         parts(id).for_each(|part| known.learn(&session.read(id, part)));

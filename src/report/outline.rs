@@ -1,5 +1,5 @@
-//! Which rows a report shows. A long session keeps what findings cite and what lies around it, then its differences,
-//! its prompts and its end.
+//! Which rows a report shows. A long session keeps what findings cite and what lies around it, then what the
+//! overview leads to, its differences, its prompts and its end.
 
 use std::collections::BTreeSet;
 
@@ -37,18 +37,27 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn new(session: &Session, only: Option<ThreadId>, findings: &Findings, cited: &[ItemId]) -> Self {
+    pub fn new(
+        session: &Session,
+        only: Option<ThreadId>,
+        findings: &Findings,
+        cited: &[ItemId],
+        listed: &[ItemId],
+    ) -> Self {
         let threads = session.threads().map(|(id, _)| id).filter(|&id| only.is_none_or(|only| only == id));
         let rows = threads.flat_map(|id| fold(session, id, findings).into_iter().map(move |row| (id, row))).collect();
         let mut all = Self { rows, left_out: 0 };
         let cited: Vec<usize> = cited.iter().filter_map(|&id| all.position(session, id)).collect();
         cited.iter().for_each(|&at| all.rows[at].1.weight = Weight::Cited);
-        let kept: Vec<_> = all.choose(session, &cited).into_iter().map(|at| all.rows[at]).collect();
+        // A result says little without its call.
+        let listed = listed.iter().flat_map(|&id| [Some(id), session.call_of(id)]).flatten();
+        let listed: Vec<usize> = listed.filter_map(|id| all.position(session, id)).collect();
+        let kept: Vec<_> = all.choose(session, &cited, &listed).into_iter().map(|at| all.rows[at]).collect();
         let items = |rows: &[(ThreadId, Row)]| rows.iter().map(|(_, row)| row.count).sum::<usize>();
         Self { left_out: items(&all.rows) - items(&kept), rows: kept }
     }
 
-    fn choose(&self, session: &Session, cited: &[usize]) -> BTreeSet<usize> {
+    fn choose(&self, session: &Session, cited: &[usize], listed: &[usize]) -> BTreeSet<usize> {
         let count = self.rows.len();
         let latest = |is_wanted: fn(&Session, &Row) -> bool| {
             (0..count).rev().filter(move |&at| is_wanted(session, &self.rows[at].1)).take(MAX_ROWS / 5)
@@ -57,6 +66,7 @@ impl Outline {
         let by_worth = (cited.iter().copied())
             .chain((0..first_thread).rev().take(MAX_ROWS / 20))
             .chain(cited.iter().flat_map(|&at| at.saturating_sub(AROUND)..count.min(at + AROUND + 1)))
+            .chain(listed.iter().copied())
             .chain((0..count).take(MAX_ROWS / 50))
             .chain(latest(|_, row| row.weight == Weight::Differs))
             .chain(latest(|session, row| session[row.first].kind == Kind::Prompt))

@@ -8,6 +8,7 @@ use crate::analysis::tools::{Inventory, ToolUse, inventory};
 use crate::rules::{Cause, Level, RULES};
 use crate::session::{Evidence, ItemId, Request, ThreadId};
 use crate::text::brief::counted;
+use crate::view::Words;
 use crate::view::tools::{control, counts, is_idle, offer};
 
 const MAX_NAMES: usize = 4;
@@ -83,6 +84,11 @@ impl Postmortem<'_> {
         self.threads().flat_map(|thread| self.session[thread].requests())
     }
 
+    /// Calls, requests, time, tokens and cost. It holds no text from the log.
+    pub(super) fn totals(&self) -> String {
+        Words::join(self.digest.overview.totals.iter().cloned(), " · ").to_string()
+    }
+
     /// Labels, and their clean values.
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
         let session = self.session;
@@ -90,18 +96,12 @@ impl Postmortem<'_> {
         let models: BTreeSet<&str> = self.requests().map(|request| &session[request.model]).collect();
         let models: Vec<&str> = models.into_iter().filter(|model| !model.is_empty()).collect();
         let files: Vec<&str> = session.store.files().map(|file| session.store.name(file)).collect();
-        let items = self.threads().map(|thread| session[thread].items().len()).sum();
-        let agents = self.threads().filter(|&thread| thread != ThreadId::MAIN).count();
-        let sizes = [(items, "item"), (self.requests().count(), "request"), (agents, "sub-agent")];
-        let sizes: Vec<String> =
-            sizes.iter().filter(|size| size.0 > 0).map(|&(count, noun)| counted(count, noun)).collect();
         let start = session.ids().take(100).find_map(|id| jiff::Timestamp::from_millisecond(session.time(id)?).ok());
         let text = |value: &Option<String>| self.clean(value.as_deref().unwrap_or_default(), 300);
         let facts = [
             ("Harness", format!("{} {}", about.harness, text(&about.version)).trim().to_owned()),
             ("Model", self.listed(&models, MAX_NAMES)),
             ("Started", start.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default()),
-            ("Size", sizes.join(", ")),
             ("Session", text(&about.id)),
             ("Folder", text(&about.cwd)),
             ("Read from", self.listed(&files, MAX_NAMES)),

@@ -42,7 +42,7 @@ fn assert_links_resolve(page: &str) {
 fn the_page_goes_from_the_verdict_to_the_audit() {
     let page = report(&sample(), &[]);
     let parts =
-        ["The harness is to blame", "lost here", "not shown", "never sent", "<svg", "<table", "Are retries bounded?"];
+        ["The harness is to blame", "<svg", "lost here", "<table", "not shown", "never sent", "Are retries bounded?"];
     let places = parts.map(|part| page.rfind(part).unwrap_or_else(|| panic!("{part}")));
     assert!(places.is_sorted(), "{places:?}");
     assert!(!page.contains("<script") && !page.contains("url("));

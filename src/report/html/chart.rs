@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
+use crate::analysis::compactions::exits;
 use crate::analysis::growth::{SHARES, Size, growth};
 use crate::report::Postmortem;
 use crate::rules::Level;
-use crate::session::{ItemId, Share, ThreadId, Why};
+use crate::session::{ItemId, Share, ThreadId};
 use crate::text::brief::thousands;
 
 const MAX_BARS: usize = 120;
@@ -16,7 +17,7 @@ const MIN_SLOTS: usize = 8;
 const MAX_LABELS: usize = 8;
 /// The top and the foot of the plot, in pixels.
 const TOP: f64 = 26.0;
-const FOOT: f64 = 226.0;
+const FOOT: f64 = 166.0;
 
 struct Plot {
     /// How many requests share a bar, which is that of the largest.
@@ -99,8 +100,8 @@ impl Plot {
 pub fn render(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
     let session = report.session;
     let plot = Plot::new(&growth(session, thread))?;
-    let compactions = session.timeline().departures(thread).iter().filter(|exit| exit.why == Why::Compacted);
-    let mut compactions: Vec<usize> = compactions.filter_map(|exit| plot.bar_of(exit.request)).collect();
+    let mut compactions: Vec<usize> =
+        exits(session, thread).iter().filter_map(|exit| plot.bar_of(exit.request)).collect();
     compactions.dedup();
     let errors = errors(report, thread, &plot);
     Some(html! {

@@ -1,6 +1,7 @@
 //! The report as one page. It has no script and loads nothing, and its policy tells the browser to allow neither.
 
 mod chart;
+mod overview;
 mod panes;
 mod text;
 
@@ -16,6 +17,7 @@ use crate::rules::{Cause, Finding, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::view::item;
+use crate::view::overview::Topic;
 use crate::view::tools::unused;
 
 const STYLE: &str = include_str!("style.css");
@@ -28,17 +30,30 @@ pub fn render(report: &Postmortem) -> String {
     let title = report.name(report.session.title());
     let thread = report.threads().next().unwrap_or_default();
     let (chains, others): (Vec<_>, Vec<_>) = report.families.iter().partition(|family| family.has_chains());
+    let listed = |topic| (overview::anchor(topic), topic.title(), overview::list(report, topic));
     let sections = [
         ("cause", "Chain of cause", families(report, &chains)),
         ("findings", if chains.is_empty() { "Findings" } else { "Other findings" }, families(report, &others)),
-        ("session", "Both sides", Some(panes::render(report, thread))),
-        ("agents", "Sub-agents", agents(report)),
-        ("context", "Context", chart::render(report, thread)),
+        listed(Topic::Failures),
+        listed(Topic::Sources),
+        listed(Topic::Hidden),
+        listed(Topic::Hooks),
+        listed(Topic::Compactions),
+        listed(Topic::LastReply),
+        listed(Topic::Turns),
         ("tools", "Tools", tools(report, thread)),
+        ("session", "Transcript", Some(panes::render(report, thread))),
+        ("agents", "Sub-agents", agents(report)),
         ("basis", "What this rests on", Some(caveats(report))),
         ("audit", "Pipeline audit", Some(audit(report))),
     ];
-    let sections: Vec<_> = sections.into_iter().filter_map(|(id, name, body)| Some((id, name, body?))).collect();
+    let mut sections: Vec<_> = sections.into_iter().filter_map(|(id, name, body)| Some((id, name, body?))).collect();
+    let target = |topic| match topic {
+        Topic::Findings if !chains.is_empty() => Some("cause"),
+        _ => sections.iter().map(|&(id, _, _)| id).find(|&id| id == overview::anchor(topic)),
+    };
+    let opening = overview::render(report, target);
+    sections.insert(0, ("overview", "Overview", opening));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -68,6 +83,7 @@ fn verdict(report: &Postmortem, title: &str) -> Markup {
             h1 { (verdict.headline) }
             @if !verdict.reason.is_empty() { p.reason { (verdict.reason) } }
             p.counts { @for (level, count) in report.counts() { span.badge.(level.word()) { (level.mark()) " " (count) } } }
+            p.totals { (report.totals()) }
             dl { @for (label, value) in report.facts() { div { dt { (label) } dd { (marked(&value)) } } } }
         }
     }

@@ -1,5 +1,6 @@
 //! What the user saw beside what the model got, row by row.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use maud::{Markup, html};
@@ -14,6 +15,7 @@ use crate::text::brief::counted;
 use crate::text::diff;
 use crate::view::findings::badges;
 use crate::view::item as words;
+use crate::view::preview::{after_header, gist};
 use crate::view::summary::{CheckLine, check_mark};
 use crate::view::{Run, Sides, is_bookkeeping};
 
@@ -22,10 +24,13 @@ const ALL_TEXT: usize = 1 << 20;
 const ONE_TEXT: usize = 6_000;
 /// How far into two texts their first difference is looked for.
 const COMPARED: usize = 64 << 10;
+/// How much of a content is enough to find it behind a header.
+const PROBE_BYTES: usize = 256;
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 /// So many quiet rows running are folded away.
 const MIN_FOLDED: usize = 3;
 const MAX_NAMES: usize = 60;
+const MAX_FOLDED_TOOLS: usize = 4;
 
 /// The first thread, with the key to the marks.
 pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
@@ -38,7 +43,7 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Markup {
         @if report.outline.left_out > 0 {
             p.muted {
                 "This session is long. Left out: " (counted(report.outline.left_out, "item"))
-                ". Kept first: what the findings cite, the end, and the latest differences and prompts."
+                ". Kept first: what the findings and the lists above cite, the end, and the latest differences and prompts."
             }
         }
         (table(report, thread))
@@ -58,9 +63,11 @@ pub fn table(report: &Postmortem, thread: ThreadId) -> Markup {
     };
     let mut runs = rows.chunk_by(|a, b| is_minor(a) && is_minor(b) && index(a.last) + 1 == index(b.first)).peekable();
     let mut shown = 0;
+    let has_screen =
+        rows.iter().any(|row| session[row.first].screen.is_seen() || Sides::of(session, row.first) == Sides::ModelOnly);
     html! {
         div.card.panes {
-            div.row.heads { span {} b { "You saw" } span {} b { "The model got" } }
+            @if has_screen { div.row.heads { span {} b { "You saw" } span {} b { "The model got" } } }
             @while let Some(run) = runs.next() {
                 @let last = run[run.len() - 1].last;
                 (omission(report, &items[std::mem::replace(&mut shown, index(last) + 1)..index(run[0].first)]))
@@ -104,11 +111,14 @@ fn omission(report: &Postmortem, items: &[ItemId]) -> Markup {
 
 /// What a folded run holds.
 fn digest(report: &Postmortem, run: &[Row]) -> String {
-    let calls = run.iter().filter(|row| report.session[row.first].kind == Kind::ToolCall).count();
+    let is_call = |row: &&Row| report.session[row.first].kind == Kind::ToolCall;
+    let calls = run.iter().filter(is_call).count();
     let failed = run.iter().filter(|row| report.session[row.first].status == Status::Failed).count();
+    let tools: BTreeSet<&str> = run.iter().filter(is_call).map(|row| report.session.name(row.first)).collect();
+    let tools = Vec::from_iter(tools);
     let parts = [
-        Some(counted(run.iter().filter(|row| !is_bookkeeping(report.session, row.first)).count(), "quiet row")),
-        (calls > 0).then(|| counted(calls, "call")),
+        Some(counted(run.iter().filter(|row| !is_bookkeeping(report.session, row.first)).count(), "routine row")),
+        (calls > 0).then(|| format!("{}: {}", counted(calls, "call"), report.listed(&tools, MAX_FOLDED_TOOLS))),
         (failed > 0).then(|| format!("{failed} failed")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
@@ -172,7 +182,9 @@ impl<'a> Pair<'a> {
                 a.line href={ "#item-" (self.id) } title=[report.other_file(self.id)] {
                     @match item.line() { Some(line) => (line), None => { "#" (self.id) } }
                 }
-                @if self.sides == Sides::Neither || item.kind == Kind::Unknown { (self.entry()) } @else {
+                @if self.sides == Sides::Neither || item.kind == Kind::Unknown { (self.entry()) }
+                @else if self.is_one_column() { (self.one_column()) (self.details()) }
+                @else {
                     @let [shown, sent] = self.excerpts();
                     (self.screen_side(&shown))
                     b.sign title=(self.sides.meaning()) {
@@ -211,9 +223,21 @@ impl<'a> Pair<'a> {
         }
     }
 
+    /// A text from its own first words on.
     fn excerpt(&self, part: Part) -> Excerpt {
         let passage = self.report.passage(self.id, part, self.budget);
-        Excerpt::new(&passage.text, passage.unread, 0, self.budget)
+        let (header, text) = self.split_header(&passage.text);
+        Excerpt::new(text, passage.unread, 0, self.budget).after(header)
+    }
+
+    fn split_header<'t>(&self, text: &'t str) -> (String, &'t str) {
+        let content = self.report.passage(self.id, Part::Content, PROBE_BYTES).text;
+        let unwrapped = after_header(text, &content).unwrap_or(text);
+        // A call's arguments and other JSON read best as they are.
+        let is_prose = !matches!(self.report.session[self.id].kind, Kind::ToolCall)
+            && !unwrapped.trim_start().starts_with(['{', '[']);
+        let own = if is_prose { gist(unwrapped) } else { unwrapped };
+        (text[..text.len() - own.len()].trim().to_owned(), own)
     }
 
     /// Texts that differ open where they part, or the row could show two equal beginnings.
@@ -226,9 +250,11 @@ impl<'a> Pair<'a> {
             return [if is_brief { Part::Subject } else { Part::Screen }, Part::Model].map(|part| self.excerpt(part));
         }
         let [shown, sent] = [Part::Screen, Part::Model].map(|part| self.report.passage(self.id, part, COMPARED));
-        let parting = if shown.text == sent.text { 0 } else { diff::first_difference(&shown.text, &sent.text) };
-        let [mut shown, mut sent] =
-            [shown, sent].map(|side| Excerpt::new(&side.text, side.unread, parting, self.budget));
+        let [shown, sent] = [&shown, &sent].map(|side| (self.split_header(&side.text), side.unread));
+        let texts = [&shown, &sent].map(|((_, text), _)| *text);
+        let parting = if texts[0] == texts[1] { 0 } else { diff::first_difference(texts[0], texts[1]) };
+        let [mut shown, mut sent] = [shown, sent]
+            .map(|((header, text), unread)| Excerpt::new(text, unread, parting, self.budget).after(header));
         [shown.changes, sent.changes] = diff::words_within(&shown.text, &sent.text, DIFF_TIMEOUT);
         [shown, sent]
     }
@@ -327,6 +353,25 @@ impl<'a> Pair<'a> {
         let label = self.label(&words::entry_label(&self.report.session[self.id]), self.status());
         let part = if self.report.session[self.id].size == 0 { Part::Details } else { Part::Content };
         html! { div.across { (label) div.text { (self.body(&self.excerpt(part))) } } }
+    }
+
+    /// Whether the screen is unknown, or neither side is known to have it, so that two columns would have no text.
+    fn is_one_column(&self) -> bool {
+        let screen = self.report.session[self.id].screen;
+        screen == Screen::Unknown || (screen == Screen::Hidden && self.report.session.fate(self.id) == Fate::Unknown)
+    }
+
+    /// What the model got or else what is stored, and what is known of the two sides.
+    fn one_column(&self) -> Markup {
+        let item = &self.report.session[self.id];
+        let gap = words::model_gap(self.report.session.fate(self.id), self.presence());
+        let part = match &gap {
+            None => Part::Model,
+            Some(_) if self.report.session.text(self.id, Part::Content).is_empty() => Part::Details,
+            Some(_) => Part::Content,
+        };
+        let facts = html! { (self.status()) (self.delivery()) @if let Some(gap) = gap { i { (gap) } } i { (item.screen.phrase()) } };
+        html! { div.across.whole { (self.label(words::stored_label(item), facts)) div.text { (self.body(&self.excerpt(part))) } } }
     }
 
     /// What is stored beside a message matters where a finding or the audit rests on that message.

@@ -42,6 +42,8 @@ pub fn ticked(text: &str) -> Markup {
 #[derive(Default)]
 pub struct Excerpt {
     pub text: String,
+    /// The header or the wrapper that stands before the text's own words.
+    header: String,
     /// How many bytes are left out before it and after it.
     around: [usize; 2],
     /// The words that the other side lacks.
@@ -58,9 +60,14 @@ impl Excerpt {
         let end = text.floor_char_boundary(start + budget);
         Self {
             text: text[start..end].trim_start_matches(['\r', '\n']).trim_end().to_owned(),
+            header: String::new(),
             around: [start, text.len() - end + unread],
             changes: Vec::new(),
         }
+    }
+
+    pub fn after(self, header: String) -> Self {
+        Self { header, ..self }
     }
 
     /// The first lines, and the rest to be opened.
@@ -70,6 +77,7 @@ impl Excerpt {
         let tail = html! { @if after > 0 { span.cut { "… " (bytes(after as u64)) " left out" } } };
         html! {
             @if before > 0 { span.cut { (bytes(before as u64)) " in common …" } }
+            (self.folded_header())
             (self.part(0..fold))
             @if rest.is_empty() { (tail) } @else {
                 details {
@@ -78,6 +86,10 @@ impl Excerpt {
                 }
             }
         }
+    }
+
+    fn folded_header(&self) -> Markup {
+        html! { @if !self.header.is_empty() { details.lead { summary { "header" } (marked(&self.header)) } } }
     }
 
     /// The first lines alone, for a side that repeats the other.
