@@ -60,7 +60,8 @@ fn verdict(report: &Postmortem) -> Vec<String> {
 
 fn overview(report: &Postmortem) -> Vec<String> {
     let line = |section: &Section| {
-        let quotes_log = matches!(section.topic, Topic::LastReply | Topic::Sources | Topic::Hidden);
+        let quotes_log =
+            matches!(section.topic, Topic::LastReply | Topic::Sources | Topic::Hidden) && section.count > 0;
         let headline = if quotes_log { quoted(report, &section.headline) } else { section.headline.to_string() };
         let more = match section.topic {
             Topic::Context => {

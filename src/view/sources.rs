@@ -16,6 +16,7 @@ pub const HOOK_HEADINGS: [&str; 5] = ["hook", "runs", "failed", "time", "its out
 pub fn name(session: &Session, source: Source) -> String {
     let name = &session[source.name];
     let plain = match source.origin {
+        Origin::Harness if name == "compaction" => "compaction summary".to_owned(),
         Origin::Harness => name.trim_end_matches("_delta").replace('_', " "),
         Origin::ContextFile => name.split(", ").map(|path| short_path(session, path)).collect::<Vec<_>>().join(", "),
         Origin::Hook | Origin::Extension => short_command(name),

@@ -239,3 +239,63 @@ fn a_turn_ends_with_its_checks_which_are_redacted() {
         assert!(!text.contains("zq9"), "{text}");
     }
 }
+
+#[test]
+fn the_overview_comes_first_and_leads_through_its_lists_to_rows() {
+    let log = std::fs::read_to_string(project("sample-sessions/pi-compaction.jsonl")).unwrap();
+    let [page, markdown] = FORMATS.map(|format| report(&log, &["--format", format]));
+    let ids = ["overview", "failures", "sources", "compactions", "reply", "turns", "tools", "session"];
+    let starts = ids.map(|id| page.find(&format!(r#"<section id="{id}">"#)).unwrap_or_else(|| panic!("{id}")));
+    assert!(starts.is_sorted(), "{starts:?}");
+    for (id, bounds) in ids[1..].iter().zip(starts[1..].windows(2)) {
+        assert!(page[bounds[0]..bounds[1]].contains(r##"href="#item-"##), "{id}");
+        assert!(*id == "tools" || page[starts[0]..starts[1]].contains(&format!(r##"href="#{id}""##)), "{id}");
+    }
+    assert_links_resolve(&page);
+    let headings = ["Overview", "Failures", "Sources", "Compactions", "Turns", "Tools"];
+    assert!(headings.map(|heading| markdown.find(&format!("### {heading}")).unwrap()).is_sorted());
+    assert!(markdown.contains("Gone: 1 prompt, 1 file read, 1 open failure."), "{markdown}");
+}
+
+#[test]
+fn what_the_overview_cuts_or_shortens_is_redacted() {
+    let login = "https://deploy:zq9xw7zq9xw7zq9xw7@db.internal";
+    let cut_at = |chars: usize| format!("{} {login}", "x".repeat(chars - 24));
+    let memo = json!({"type": "custom_message", "customType": cut_at(48), "content": "Hello", "display": false});
+    let read = answer(json!({"type": "toolCall", "id": "c", "name": "read", "arguments": {"path": "/home/marlowe/a"}}));
+    let result = json!({"role": "toolResult", "toolCallId": "c", "content": "text"});
+    let reply = || answer(json!({"type": "text", "text": cut_at(120)}));
+    let log = log_of([
+        memo,
+        read,
+        json!({"type": "message", "message": result}),
+        json!({"type": "message", "message": {"role": "user", "content": cut_at(120)}}),
+        reply(),
+        json!({"type": "compaction", "summary": "So far", "firstKeptEntryId": "r5"}),
+        reply(),
+    ]);
+    for format in FORMATS {
+        let text = report(&log, &["--format", format]);
+        assert!(!text.contains("zq9") && !text.contains("marlowe"), "{text}");
+        assert!(report(&log, &["--format", format, "--no-redact"]).contains("deploy:zq9xw7zq…"), "{format}");
+    }
+}
+
+#[test]
+fn where_the_screen_is_unknown_a_row_has_one_column_with_its_text() {
+    let record = |uuid: &str, parent: Value, kind: &str, message: Value| json!({"type": kind, "uuid": uuid, "parentUuid": parent, "sessionId": "s", "entrypoint": "sdk-cli", "message": message});
+    let mut error =
+        record("b", "a".into(), "assistant", json!({"model": "<synthetic>", "content": "The quota is used up"}));
+    error["isApiErrorMessage"] = true.into();
+    let page = report(&format!("{}\n{error}\n", record("a", Value::Null, "user", json!({"content": "Go"}))), &[]);
+    let transcript = &page[page.find(r#"<section id="session">"#).unwrap()..];
+    assert!(transcript.contains("The quota is used up") && transcript.contains("never sent"), "{transcript}");
+    assert!(!transcript.contains(r#"class="saw"#) && !transcript.contains("You saw"), "{transcript}");
+}
+
+#[test]
+fn a_row_opens_on_its_content_and_keeps_its_header_folded() {
+    let memo = json!({"type": "custom_message", "customType": "rules", "content": "<rules>\n---\nUse cents", "display": false});
+    let page = report(&log_of([memo, answer(json!({"type": "text", "text": "Yes"}))]), &[]);
+    assert!(page.contains("<summary>header</summary>&lt;rules&gt;\n---</details>Use cents"), "{page}");
+}

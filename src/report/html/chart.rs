@@ -56,6 +56,11 @@ impl Plot {
         Some((request as usize).checked_sub(1)? / self.stride).filter(|&bar| bar < self.bars.len())
     }
 
+    /// The edge between bars that has on its left a bar which stands for an earlier request.
+    fn edge_before(&self, request: u32) -> Option<usize> {
+        self.bar_of(request).map(|bar| bar + usize::from(self.bars[bar].request < request))
+    }
+
     fn axes(&self) -> Markup {
         html! {
             @for tokens in (0..=self.steps).map(|line| line.saturating_mul(self.step)) {
@@ -101,7 +106,7 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
     let session = report.session;
     let plot = Plot::new(&growth(session, thread))?;
     let mut compactions: Vec<usize> =
-        exits(session, thread).iter().filter_map(|exit| plot.bar_of(exit.request)).collect();
+        exits(session, thread).iter().filter_map(|exit| plot.edge_before(exit.request)).collect();
     compactions.dedup();
     let errors = errors(report, thread, &plot);
     Some(html! {

@@ -61,6 +61,7 @@ pub fn list(report: &Postmortem, topic: Topic) -> Option<Markup> {
         Topic::Sources => source_table(report),
         Topic::Compactions => compactions(report),
         Topic::LastReply => last_reply(report, section),
+        Topic::Turns => details(report, section).map(|turns| html! { (turns) p.muted { "Times are in UTC." } }),
         _ => details(report, section),
     }
 }
