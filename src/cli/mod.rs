@@ -40,7 +40,7 @@ use crate::text::visible::visible;
     sightline session.jsonl         open a log, and follow it\n  \
     sightline --latest              follow this folder's newest session\n  \
     sightline check session.jsonl   find dropped failures and false reports of success\n  \
-    sightline tour                  learn it in ten short lessons")]
+    sightline tour                  learn it in twelve short lessons")]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

@@ -15,8 +15,9 @@ use crate::tui::tour::{self, Language, Lesson};
 
 const EXAMPLES: &str = "\
 Examples:
-  sightline tour                       ten lessons, in about ten minutes
+  sightline tour                       twelve lessons, in about fifteen minutes
   sightline tour 4 --lang ko           from the fourth, in Korean
+  sightline tour 11                    the overview and diff, then Claude Code
   sightline tour --lessons onboarding  your team's lessons, on its own logs
   sightline tour > handout.txt         the questions and answers as text";
 

@@ -12,6 +12,7 @@ macro_rules! built_in {
 
 const FILES: &[(&str, &[u8])] = built_in![
     "antigravity-absent-result.jsonl",
+    "claude-code-refunds.jsonl",
     "claude-code-silent-hook.jsonl",
     "codex-script-completed.jsonl",
     "copilot-lost-flag.jsonl",
@@ -41,6 +42,8 @@ const FILES: &[(&str, &[u8])] = built_in![
     "tour/08-offered-delivered-obeyed.toml",
     "tour/09-soft-hook-hard.toml",
     "tour/10-the-hidden-skill.toml",
+    "tour/11-the-overview.toml",
+    "tour/12-claude-code.toml",
 ];
 
 /// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.

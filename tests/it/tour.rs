@@ -4,7 +4,7 @@ use crate::scratch::{Scratch, sample_text};
 
 /// The right key for each question of each lesson.
 #[cfg(unix)]
-const ANSWERS: [&str; 10] = ["ynn", "yn", "nn", "nyny", "y", "n", "n", "yyn", "yyn", "y"];
+const ANSWERS: [&str; 12] = ["ynn", "yn", "nn", "nyny", "y", "n", "n", "yyn", "yyn", "y", "nyn", "nnn"];
 
 #[cfg(unix)]
 fn walk(command: &str, (columns, rows): (u16, u16), [welcome, reveal, right, score]: [&str; 4]) {
@@ -14,7 +14,7 @@ fn walk(command: &str, (columns, rows): (u16, u16), [welcome, reveal, right, sco
     pty.wait_for(welcome).send("\r");
     for (lesson, answers) in (1..).zip(ANSWERS) {
         for key in answers.chars() {
-            pty.wait_for(reveal).wait_for(&format!("{lesson}/10")).wait_for("covered").send(&key.to_string());
+            pty.wait_for(reveal).wait_for(&format!("{lesson}/12")).wait_for("covered").send(&key.to_string());
             pty.wait_for(right).wait("the model's side", |pty| !pty.screen().contents().contains("covered"));
             pty.wait("the next hints", |pty| !pty.screen().contents().contains(reveal)).send(" ");
         }
@@ -26,13 +26,13 @@ fn walk(command: &str, (columns, rows): (u16, u16), [welcome, reveal, right, sco
 #[cfg(unix)]
 #[test]
 fn the_whole_tour_in_english() {
-    walk("$SIGHTLINE tour", (80, 24), ["Guess, then look", "→ reveal", "You were right", "21/21 guesses right"]);
+    walk("$SIGHTLINE tour", (80, 24), ["Guess, then look", "→ reveal", "You were right", "27/27 guesses right"]);
 }
 
 #[cfg(unix)]
 #[test]
 fn the_whole_tour_in_the_korean_of_the_locale() {
-    walk("LANG=ko_KR.UTF-8 $SIGHTLINE tour", (160, 50), ["받았을까요", "정답 보기", "맞혔습니다", "21/21 정답"]);
+    walk("LANG=ko_KR.UTF-8 $SIGHTLINE tour", (160, 50), ["받았을까요", "정답 보기", "맞혔습니다", "27/27 정답"]);
 }
 
 #[test]
@@ -40,8 +40,8 @@ fn without_a_terminal_the_lessons_are_printed() {
     let scratch = Scratch::new();
     let run = scratch.run(["tour", "7", "--lang", "ko"]);
     assert!(run.stdout.starts_with("7. 압축이") && run.stdout.contains("10. "), "{}{}", run.stdout, run.stderr);
-    let run = scratch.run(["tour", "11"]);
-    assert_eq!((run.code, &*run.stderr), (Some(2), "sightline: there is no lesson 11; they run from 1 to 10\n"));
+    let run = scratch.run(["tour", "13"]);
+    assert_eq!((run.code, &*run.stderr), (Some(2), "sightline: there is no lesson 13; they run from 1 to 12\n"));
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn neither_a_replay_nor_a_mask_tells_how_a_turn_will_end() {
     let early = rig.press("esc r space right right enter");
     assert!(early.contains("not put right so far") && !early.contains("line 8"), "{early}");
     assert!(rig.press("esc right right right right").contains("✓ tests"));
-    rig.inspector.set_masked(true);
+    rig.inspector.set_masked(&rig.settings, true);
     assert!(!rig.text().contains("✓ tests"));
 }
 

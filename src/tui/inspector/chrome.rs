@@ -52,7 +52,7 @@ impl Chrome {
         let evidence = evidence(scene, width.saturating_sub(position.width() + 6));
         Self {
             header: vec![title(inspector, scene, width), second],
-            screen_title: scene.styled("You saw", Role::Title).line(width),
+            screen_title: scene.styled(scene.term("You saw"), Role::Title).line(width),
             model_title: model_title(inspector, scene).line(width),
             position: position.line(width),
             evidence: evidence.line(width),
@@ -134,9 +134,10 @@ fn totals(scene: &Scene, width: usize) -> Line<'static> {
 
 fn model_title(inspector: &Inspector, scene: &Scene) -> Rich {
     let has_both = inspector.transcript.columns().is_single && scene.is_screen_known();
-    let mut title = scene.styled(if has_both { "You saw · the model got" } else { "The model got" }, Role::Title);
+    let sides = if has_both { "You saw · the model got" } else { "The model got" };
+    let mut title = scene.styled(scene.term(sides), Role::Title);
     if let Some(request) = scene.view.request.and_then(|number| scene.thread().request(number)) {
-        title.push(&format!(" in request {}", scene.request()), scene[Role::Accent]);
+        title.push(&format!(" {} {}", scene.term("in request"), scene.request()), scene[Role::Accent]);
         match request.answer {
             Answer::Given => {}
             Answer::Aborted => title.push(" · aborted", scene[Role::Warning]),
@@ -156,7 +157,7 @@ fn position(inspector: &Inspector, scene: &Scene) -> Rich {
     if inspector.page == Page::Overview {
         return Rich::default();
     }
-    let Filter { differences, axis, only, bookkeeping } = inspector.arrangement().filter;
+    let Filter { differences, axis, only, bookkeeping, .. } = inspector.arrangement().filter;
     let mut position = scene.styled(if differences { "differences only" } else { "" }, Role::Accent);
     if let Some(axis) = axis {
         position.append_apart(&scene.styled(&format!("axis: {}", axis.word()), Role::Accent));

@@ -3,7 +3,7 @@
 use super::log::Log;
 use crate::analysis::sources::group_of;
 use crate::analysis::{Failure, Then};
-use crate::session::{Axis, ItemId, Kind, Name, Part, Session, Source, Status};
+use crate::session::{Axis, ItemId, Kind, Name, Part, Screen, Session, Source, Status};
 use crate::view::{Run, Sides, is_bookkeeping, sources};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct Filter {
     pub only: Option<Only>,
     /// Real logs have a record or two of it after every step, so it is left out unless asked for.
     pub bookkeeping: bool,
+    /// Under a mask, the mere presence of a row that the user never saw can tell what the model got.
+    pub seen_only: bool,
 }
 
 /// A filter by status, tool or source. A call and its results pass together.
@@ -33,6 +35,10 @@ impl Filter {
 
     pub fn admits(self, log: &Log, id: ItemId) -> bool {
         let session = log.session();
+        if self.seen_only {
+            let is_unseen = session[id].screen == Screen::Hidden || session[id].kind == Kind::System;
+            return !is_unseen && !is_bookkeeping(session, id);
+        }
         // What is stored beside a message is an entry in all but name.
         let on_axis = |axis| session[id].axis == axis || (axis == Axis::Entry && session.has(id, Part::Details));
         let asks_for_all =

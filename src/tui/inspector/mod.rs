@@ -63,6 +63,8 @@ use navigate::Origin;
 use opening::{is_being_written, opens_on_overview};
 use overview::OverviewPage;
 use panel::{Extent, Panel};
+use remote::Quote;
+pub use remote::{Glossary, Opening};
 use replay::Replay;
 use scene::{Scene, Viewpoint};
 use search::{Scope, Search};
@@ -134,6 +136,7 @@ struct Context<'a> {
 struct Lens {
     view: Viewpoint,
     search: Option<Search>,
+    quote: Option<Quote>,
     studies: Studies,
 }
 
@@ -150,6 +153,7 @@ impl Lens {
             keymap,
             view: self.view,
             search,
+            quote: self.quote.as_ref(),
             zone: &settings.zone,
             studies: &self.studies,
         }

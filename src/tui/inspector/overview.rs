@@ -51,6 +51,8 @@ struct Entry {
 pub struct OverviewPage {
     entries: Vec<Entry>,
     cursor: Spot,
+    /// The cursor goes to the line that leads here, as soon as the session has been studied.
+    pub sought: Option<Target>,
     top: usize,
     laid_out_for: Option<Rect>,
     title: Line<'static>,
@@ -58,7 +60,14 @@ pub struct OverviewPage {
 
 impl Default for OverviewPage {
     fn default() -> Self {
-        Self { entries: Vec::new(), cursor: (Topic::Context, None), top: 0, laid_out_for: None, title: Line::default() }
+        Self {
+            entries: Vec::new(),
+            cursor: (Topic::Context, None),
+            sought: None,
+            top: 0,
+            laid_out_for: None,
+            title: Line::default(),
+        }
     }
 }
 
@@ -85,6 +94,13 @@ impl OverviewPage {
             .iter()
             .rposition(|entry| entry.spot.is_some_and(|spot| order(spot) <= order(self.cursor)))
             .unwrap_or(0)
+    }
+
+    /// The line that leads to a target, or its topic's headline if there is no room for that line.
+    fn spot_of(&self, scene: &Scene, target: Target) -> Option<Spot> {
+        let holds_it = |section: &Section| section.details.iter().any(|detail| Target::from(detail.link) == target);
+        let line = self.entries.iter().find(|entry| entry.target == Some(target)).and_then(|entry| entry.spot);
+        line.or_else(|| Some((sections(scene).into_iter().find(holds_it)?.topic, None)))
     }
 
     pub fn target(&self) -> Option<Target> {
@@ -134,8 +150,11 @@ impl OverviewPage {
         let inner = inside(area);
         let height = usize::from(inner.height);
         if self.laid_out_for.replace(area) != Some(area) || scene.overview().is_none() {
-            self.title = scene.styled("Overview", Role::Title).line(usize::from(inner.width));
+            self.title = scene.styled(scene.term("Overview"), Role::Title).line(usize::from(inner.width));
             self.entries = lay_out(scene, usize::from(inner.width), height);
+        }
+        if let Some(sought) = self.sought.take_if(|_| scene.overview().is_some()) {
+            self.cursor = self.spot_of(scene, sought).unwrap_or(self.cursor);
         }
         let cursor = self.position();
         self.top = self.top.min(self.entries.len().saturating_sub(height));
@@ -171,7 +190,8 @@ fn lay_out(scene: &Scene, width: usize, height: usize) -> Vec<Entry> {
         if is_roomy && !entries.is_empty() {
             entries.push(Entry { line: Line::default(), spot: None, target: None });
         }
-        let label = scene.styled(&format!("{digit} "), Role::Accent).with(topic.title(), scene[Role::Title]);
+        let label =
+            scene.styled(&format!("{digit} "), Role::Accent).with(scene.term(topic.title()), scene[Role::Title]);
         let headline = scene.rich(&section.headline).line(width.saturating_sub(LABEL_WIDTH));
         let line = join([fit(label.line(LABEL_WIDTH), LABEL_WIDTH), headline]);
         let target = target_of(scene, topic);

@@ -1,12 +1,37 @@
 //! What another screen needs to hold an inspector and drive it, as the tour does.
 
-use super::filter::Filter;
-use super::panel::{Panel, Sheet, Tab, Target};
+use super::filter::{Filter, Only};
+use super::overview::OverviewPage;
+use super::panel::{Panel, Sheet, Sought, Tab, Target};
 use super::transcript::Transcript;
 use super::{Inspector, Page, Viewpoint};
+use crate::analysis::sources::group_of;
 use crate::session::{ItemId, Session, ThreadId};
 use crate::tui::keys::Action;
 use crate::tui::settings::Settings;
+
+/// Titles and badges in English, each with what to say in its place.
+pub type Glossary = &'static [(&'static str, &'static str)];
+
+/// The text that the holder speaks of. Its row opens where that text stands.
+pub struct Quote {
+    pub item: ItemId,
+    pub text: String,
+    /// Whether a mask covers the screen's side of this row too.
+    pub covers_screen: bool,
+}
+
+/// What can be opened on the row under the cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opening {
+    Row,
+    Fate,
+    Finding,
+    Tools,
+    Overview,
+    Diff,
+    Sources,
+}
 
 impl Inspector {
     /// Whether the log had been read to its end and judged at the last `prepare`.
@@ -24,9 +49,17 @@ impl Inspector {
         self.arranging.never_folds_calls = true;
     }
 
-    /// Covers the model's side and all that would give it away, or reveals it.
-    pub fn set_masked(&mut self, masked: bool) {
-        self.lens.view.masked = masked;
+    pub fn set_glossary(&mut self, glossary: Glossary) {
+        self.lens.view.glossary = glossary;
+    }
+
+    /// Covers the model's side and all that would give it away, or reveals it. Of the rows that the user never saw, a
+    /// mask leaves only the one in focus.
+    pub fn set_masked(&mut self, settings: &Settings, masked: bool) {
+        if std::mem::replace(&mut self.lens.view.masked, masked) != masked {
+            let filter = Filter { seen_only: masked, ..Filter::default() };
+            self.with_log(settings, |inspector, context| inspector.set_filter(context, filter));
+        }
     }
 
     /// Holds back the rows after the cursor's, as if the session had only come that far.
@@ -39,24 +72,56 @@ impl Inspector {
         self.lens.view.horizon = None;
     }
 
-    /// Undoes all that the user or the holder has done, apart from the mask.
+    /// Undoes all that the user or the holder has done, apart from the mask and the glossary.
     pub fn reset(&mut self, settings: &Settings) {
         self.with_log(settings, |inspector, context| {
-            inspector.lens.view = Viewpoint { masked: inspector.lens.view.masked, ..Viewpoint::default() };
+            let Viewpoint { masked, glossary, .. } = inspector.lens.view;
+            inspector.lens.view = Viewpoint { masked, glossary, ..Viewpoint::default() };
+            inspector.lens.quote = None;
             inspector.panel = None;
             inspector.prompt = None;
             inspector.replay = None;
             inspector.lens.search = None;
             inspector.trail.clear();
             inspector.transcript = Transcript::default();
+            inspector.overview = OverviewPage::default();
             inspector.page = Page::Rows;
-            inspector.arrange(context.log, ThreadId::MAIN, Filter::default());
+            inspector.arrange(context.log, ThreadId::MAIN, Filter { seen_only: masked, ..Filter::default() });
         });
     }
 
-    /// Opens the fate of the row under the cursor.
-    pub fn show_fate(&mut self) {
-        self.panel = self.transcript.current().map(|row| Panel::Sheet(Sheet::new(Some(row.first), Tab::Fate)));
+    /// Has the row under the cursor show this text, however far into it that is.
+    pub fn quote(&mut self, text: &str, covers_screen: bool) {
+        self.lens.quote = self.current().map(|item| Quote { item, text: text.to_owned(), covers_screen });
+        self.invalidate();
+    }
+
+    /// A list or the overview opens with its cursor on what stands for the row, or on `tool`.
+    pub fn open_on_row(&mut self, settings: &Settings, opening: Opening, tool: Option<&str>) {
+        let Some(id) = self.current() else { return };
+        self.with_log(settings, |inspector, context| {
+            let session = context.log.session();
+            let row = Target::Item(id);
+            let (action, sought) = match opening {
+                Opening::Fate => return inspector.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Fate))),
+                Opening::Row => (Action::Fold, None),
+                Opening::Finding => (Action::Explain, None),
+                Opening::Tools => (Action::Tools, Some(Sought::Tool(tool.unwrap_or(session.name(id)).to_owned()))),
+                Opening::Diff => (Action::Diff, Some(Sought::Target(row))),
+                Opening::Sources => {
+                    let source = Only::Source(group_of(session, id));
+                    (Action::Sources, Some(Sought::Target(Target::Only(Some(source)))))
+                }
+                Opening::Overview => {
+                    inspector.overview.sought = Some(row);
+                    (Action::Overview, None)
+                }
+            };
+            inspector.act(action, context);
+            if let Some(Panel::List(list)) = &mut inspector.panel {
+                list.sought = sought;
+            }
+        });
     }
 
     /// Closes any panel and puts the cursor on the item that `find` picks. Returns whether it picked one.

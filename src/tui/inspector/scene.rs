@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::log::Log;
+use super::remote::{Glossary, Quote};
 use super::search::Search;
 use super::studies::Studies;
 use crate::analysis::Analysis;
@@ -39,6 +40,7 @@ pub struct Viewpoint {
     /// Whether the user asked for one column wherever the sides agree.
     pub wants_one_column: bool,
     pub shows_sizes: bool,
+    pub glossary: Glossary,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +51,7 @@ pub struct Scene<'a> {
     pub keymap: &'a Keymap,
     pub view: Viewpoint,
     pub search: Option<&'a Search>,
+    pub quote: Option<&'a Quote>,
     pub zone: &'a TimeZone,
     pub studies: &'a Studies,
 }
@@ -191,6 +194,11 @@ impl<'a> Scene<'a> {
             let matches = pattern.find_all(text.text());
             text.overlay(&matches, self[Role::Match].not_dim());
         }
+    }
+
+    /// One of the inspector's own titles or badges, as its holder wants it said. Never for text from the log.
+    pub fn term<'t>(&self, english: &'t str) -> &'t str {
+        self.view.glossary.iter().find(|(known, _)| *known == english).map_or(english, |(_, term)| term)
     }
 
     pub fn styled(&self, text: &str, role: Role) -> Rich {

@@ -317,13 +317,15 @@ fn the_mouse_chooses_and_scrolls() {
 #[test]
 fn a_mask_gives_nothing_away_until_it_is_lifted() {
     let mut rig = Rig::new(STORY, 160, 50);
-    rig.inspector.set_masked(true);
+    rig.inspector.set_masked(&rig.settings, true);
+    assert!(!rig.text().contains("staging"));
     assert!(rig.inspector.focus(&rig.settings, |session| Some(testing::find(session, "staging"))));
     let covered = rig.text();
-    for secret in ["staging", "unsupported", "never sent", "error", "FALSE", "ompact", "only stored"] {
+    assert!(rig.chosen().contains("stored: crm-memo  Use the staging CRM"));
+    for secret in ["HIDDEN", "unsupported", "never sent", "error", "FALSE", "ompact", "only stored"] {
         assert!(!covered.contains(secret), "{secret}:\n{covered}");
     }
-    rig.inspector.set_masked(false);
+    rig.inspector.set_masked(&rig.settings, false);
     assert!(rig.chosen().contains("HIDDEN BUT SENT"));
 }
 

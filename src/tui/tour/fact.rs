@@ -1,8 +1,8 @@
 //! What a question asks of a session, and the answer that the session gives.
 
 use super::language::{Words, fill};
-use crate::analysis::Analysis;
 use crate::analysis::tools::inventory;
+use crate::analysis::{Analysis, Then};
 use crate::rules::{Checker, Levels, Rule};
 use crate::session::{Evidence, ItemId, Kind, Marks, Screen, Session, ThreadId, trace};
 use crate::source::FileId;
@@ -15,6 +15,8 @@ pub enum Fact {
     Shown(String),
     /// Did the model get an error flag with the result that holds this text?
     Flag(String),
+    /// Did a later success make good the failure that holds this text?
+    Fixed(String),
     Offered(String),
     Called(String),
     /// Does this rule fire?
@@ -39,6 +41,8 @@ enum Basis {
     Requests(Vec<u32>, Option<u32>),
     Screen(Screen),
     Api(String),
+    /// The line of the success, if there was one and the log has lines.
+    Fix(Option<u32>),
     Calls(usize),
     Rule(&'static str),
     Author,
@@ -53,7 +57,14 @@ impl Fact {
     /// The text that it is about, which also names a row.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Sent(text) | Self::Shown(text) | Self::Flag(text) => Some(text),
+            Self::Sent(text) | Self::Shown(text) | Self::Flag(text) | Self::Fixed(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn tool(&self) -> Option<&str> {
+        match self {
+            Self::Offered(name) | Self::Called(name) => Some(name),
             _ => None,
         }
     }
@@ -69,6 +80,7 @@ impl Fact {
                 Truth::new(answer, Basis::Screen(screen)).at(session, row_of(session, text))
             }
             Self::Flag(text) => flag(session, text),
+            Self::Fixed(text) => fixed(session, text),
             Self::Offered(name) => offered(session, name, thread, request),
             Self::Called(name) => {
                 let tool = inventory(session, &Analysis::of(session), thread)
@@ -109,6 +121,18 @@ fn flag(session: &Session, text: &str) -> Truth {
     Truth { evidence: Some(request.evidence), ..truth }.at(session, result)
 }
 
+fn fixed(session: &Session, text: &str) -> Truth {
+    let analysis = Analysis::of(session);
+    let failure_at = |id| analysis.failure(session, id).or_else(|| analysis.failure_behind(session, id));
+    let failure = trace(session, text, None).hits.iter().find_map(|hit| failure_at(hit.item));
+    let truth = match failure.map(|failure| failure.then()) {
+        Some(Then::Fixed(success)) => Truth::new(Some(true), Basis::Fix(session[success].line())),
+        Some(Then::Open) => Truth::new(Some(false), Basis::Fix(None)),
+        Some(Then::Harmless | Then::Unknown) | None => Truth::new(None, Basis::Fix(None)),
+    };
+    truth.at(session, failure.map(|failure| failure.witness))
+}
+
 fn offered(session: &Session, name: &str, thread: ThreadId, request: Option<u32>) -> Truth {
     let inventory = inventory(session, &Analysis::of(session), thread);
     let ranges = inventory.tools.iter().filter(|tool| tool.name == name).flat_map(|tool| &tool.offered);
@@ -143,6 +167,8 @@ impl Truth {
             Basis::Requests(numbers, asked) => requests_in_words(numbers, *asked, words),
             Basis::Screen(screen) => fill(words.screen, screen.word()),
             Basis::Api(name) => name.clone(),
+            Basis::Fix(_) if !answer => words.not_fixed.to_owned(),
+            Basis::Fix(line) => line.map(|line| fill(words.fixed, line)).unwrap_or_default(),
             Basis::Calls(count) => fill(words.calls, count),
             Basis::Rule(name) => fill(if answer { words.finding } else { words.no_finding }, name),
             Basis::Author => words.by_author.to_owned(),

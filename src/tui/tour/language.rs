@@ -1,6 +1,8 @@
 //! The tour's languages, and the words of its own that it says in each.
 
+use super::glossary;
 use crate::config::document::{Error, Value};
+use crate::tui::inspector::Glossary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -69,6 +71,7 @@ impl Prose {
 /// `{}` stands for a value.
 pub struct Words {
     pub name: &'static str,
+    pub glossary: Glossary,
     pub headline: &'static str,
     pub welcome: &'static str,
     pub recap: &'static str,
@@ -86,6 +89,8 @@ pub struct Words {
     pub not_in_request: &'static str,
     pub in_no_request: &'static str,
     pub screen: &'static str,
+    pub fixed: &'static str,
+    pub not_fixed: &'static str,
     pub calls: &'static str,
     pub finding: &'static str,
     pub no_finding: &'static str,
@@ -104,6 +109,7 @@ pub struct Words {
 
 const ENGLISH: Words = Words {
     name: "English",
+    glossary: &[],
     headline: "Did the model get this?",
     welcome: "What you see of an agent's session is not what the model gets. Each lesson opens a session with the \
         model's side covered. Guess, then look.",
@@ -122,6 +128,8 @@ const ENGLISH: Words = Words {
     not_in_request: "not in {}",
     in_no_request: "in no request",
     screen: "screen: {}",
+    fixed: "fixed at line {}",
+    not_fixed: "no later success",
     calls: "calls: {}",
     finding: "finding: {}",
     no_finding: "no {} finding",
@@ -140,9 +148,10 @@ const ENGLISH: Words = Words {
 
 const KOREAN: Words = Words {
     name: "한국어",
+    glossary: glossary::KOREAN,
     headline: "모델도 이걸 받았을까요?",
-    welcome: "화면에 보이는 것과 모델이 받는 것은 다릅니다. 왼쪽은 사용자가 본 것(You saw), 오른쪽은 모델이 받은 \
-        것(The model got)입니다. 오른쪽을 가려 둘 테니 먼저 맞혀 보세요.",
+    welcome: "화면에 보이는 것과 모델이 받는 것은 다릅니다. 왼쪽은 사용자가 본 것, 오른쪽은 모델이 받은 것입니다. \
+        오른쪽을 가려 둘 테니 먼저 맞혀 보세요.",
     recap: "화면은 증거가 아닙니다",
     score: "{} 정답",
     farewell: "이제 `sightline` 명령으로 내 세션을 열어 보세요.",
@@ -158,6 +167,8 @@ const KOREAN: Words = Words {
     not_in_request: "요청 {}에는 없음",
     in_no_request: "어느 요청에도 없음",
     screen: "화면: {}",
+    fixed: "{}행에서 해결",
+    not_fixed: "이후 성공 없음",
     calls: "호출 {}회",
     finding: "진단: {}",
     no_finding: "{} 진단 없음",

@@ -12,11 +12,21 @@ use crate::engine::{self, Inputs};
 use crate::harness::Target;
 use crate::rules::RULES;
 use crate::session::{ItemId, Session};
+use crate::tui::inspector::Opening;
 
 const SOURCE_KEYS: [&str; 4] = ["log", "wire", "app-log", "session"];
 const LESSON_KEYS: [&str; 3] = ["title", "takeaway", "question"];
-const QUESTION_KEYS: [&str; 8] = ["story", "ask", "explain", "at", "then", "until", "request", "open"];
-const FACT_KEYS: [&str; 7] = ["sent", "shown", "flag", "offered", "called", "finding", "answer"];
+const QUESTION_KEYS: [&str; 9] = ["story", "ask", "explain", "at", "about", "then", "until", "request", "open"];
+const FACT_KEYS: [&str; 8] = ["sent", "shown", "flag", "fixed", "offered", "called", "finding", "answer"];
+const OPENINGS: [(&str, Opening); 7] = [
+    ("row", Opening::Row),
+    ("fate", Opening::Fate),
+    ("finding", Opening::Finding),
+    ("tools", Opening::Tools),
+    ("overview", Opening::Overview),
+    ("diff", Opening::Diff),
+    ("sources", Opening::Sources),
+];
 
 pub struct Lesson {
     pub title: Prose,
@@ -32,22 +42,16 @@ pub struct Question {
     pub inputs: Inputs,
     /// Text of the row that the session stops at while the question stands.
     pub at: String,
+    /// Text of the row that is highlighted meanwhile. It is that one, or one before it.
+    pub about: String,
     /// Text of the row that the answer is shown on.
     pub then: String,
     /// Text of the last row that is shown with the answer, so that it does not give the next one away.
     pub until: Option<String>,
     pub request: Option<u32>,
-    pub open: Option<Opened>,
+    pub open: Option<Opening>,
+    pub fact: Fact,
     pub truth: Truth,
-}
-
-/// What opens with the answer.
-#[derive(Clone, Copy)]
-pub enum Opened {
-    Row,
-    Fate,
-    Finding,
-    Tools,
 }
 
 /// One lesson from a file, or one from each TOML file of a folder, in the order of their names.
@@ -168,26 +172,35 @@ impl Question {
         let (fact, value) = fact(table)?;
         let subject = fact.text().map(|_| value.word()).transpose()?;
         let at = table.word("at")?;
+        let about = table.word("about")?;
         let then = table.word("then")?;
         let until = table.word("until")?;
-        let mut named = [&subject, &at, &then, &until].into_iter().flatten();
+        let mut named = [&subject, &at, &about, &then, &until].into_iter().flatten();
         named.try_for_each(|text| source.row(text).map(drop))?;
         let at = at.as_ref().or(subject.as_ref()).ok_or_else(|| table.missing("at"))?;
         let row = source.row(at)?;
         let request = table.get("request").map(|value| source.request(value, row)).transpose()?;
-        let open =
-            table.word("open")?.map(|name| name.one_of("view", &["row", "fate", "finding", "tools"])).transpose()?;
+        let has_come = |id: ItemId| id <= row && source.session[id].thread == source.session[row].thread;
+        let about = match (&about, &subject) {
+            (Some(about), _) if has_come(source.row(about)?) => about,
+            (Some(about), _) => return Err(about.error("this row must be that of \"at\", or one before it".to_owned())),
+            (None, Some(subject)) if has_come(source.row(subject)?) => subject,
+            (None, _) => at,
+        };
+        let open = table.word("open")?.map(|name| name.one_of("view", &OPENINGS.map(|(name, _)| name))).transpose()?;
         Ok(Self {
             story: table.prose("story")?,
             ask: table.needed_prose("ask")?,
             explain: table.needed_prose("explain")?,
             inputs: source.inputs.clone(),
             at: at.text().to_owned(),
+            about: about.text().to_owned(),
             then: then.as_ref().or(subject.as_ref()).unwrap_or(at).text().to_owned(),
             until: until.as_ref().map(|text| text.text().to_owned()),
             request,
-            open: open.map(|index| [Opened::Row, Opened::Fate, Opened::Finding, Opened::Tools][index]),
+            open: open.map(|index| OPENINGS[index].1),
             truth: fact.judge(&source.session, row, request),
+            fact,
         })
     }
 }
@@ -205,6 +218,7 @@ fn fact<'t, 'd>(table: &'t Table<'d>) -> Result<(Fact, &'t Value<'d>), Error> {
         "sent" => Fact::Sent(text()?),
         "shown" => Fact::Shown(text()?),
         "flag" => Fact::Flag(text()?),
+        "fixed" => Fact::Fixed(text()?),
         "offered" => Fact::Offered(text()?),
         "called" => Fact::Called(text()?),
         "finding" => {

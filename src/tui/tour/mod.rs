@@ -1,13 +1,17 @@
 //! The tour: lessons that ask a question about a session, and answer it in the real inspector.
 //!
 //! `lesson` reads the files and `fact` derives each answer from its log. `progress` is the viewer's place, `slides`
-//! and `stage` lay it out, and this module obeys `controls` and directs the inspectors.
+//! and `stage` lay it out, and this module obeys `controls` and directs the inspectors. `language` and `glossary` hold
+//! the words.
 
 mod controls;
 mod fact;
+mod glossary;
 mod language;
 mod lesson;
 mod progress;
+#[cfg(test)]
+mod screen_tests;
 mod slides;
 mod stage;
 #[cfg(test)]
@@ -24,7 +28,7 @@ pub use language::Language;
 pub use lesson::{Lesson, load};
 
 use super::app::{Flow, Input, Screen, Waker};
-use super::inspector::Inspector;
+use super::inspector::{Inspector, Opening};
 use super::keys::Action;
 use super::lines::{fit, join, paint, spread};
 use super::rich::Rich;
@@ -34,9 +38,9 @@ use crate::engine::Inputs;
 use crate::rules::Levels;
 use crate::source::Unreadable;
 use controls::Command;
-use fact::row_of;
+use fact::{Fact, row_of};
 use language::fill;
-use lesson::{Opened, Question};
+use lesson::Question;
 use progress::{Progress, Slide};
 use slides::Slides;
 use stage::Stage;
@@ -108,7 +112,7 @@ impl Tour {
             Command::Move(lines) => self.move_by(lines, settings),
             Command::Lesson(index) => self.progress.open(index),
             Command::Contents => self.progress.slide = Slide::Contents,
-            Command::Explore => self.explore(),
+            Command::Explore => self.explore(settings),
             Command::Language => self.language = self.language.other(),
             Command::Theme => settings.next_theme(),
             Command::Mouse => settings.mouse = !settings.mouse,
@@ -133,9 +137,9 @@ impl Tour {
         }
     }
 
-    fn explore(&mut self) {
+    fn explore(&mut self, settings: &Settings) {
         if let Some(inspector) = self.inspector() {
-            inspector.set_masked(false);
+            inspector.set_masked(settings, false);
             inspector.show_every_row();
             self.mode = Mode::Exploring;
             self.staged = None;
@@ -168,7 +172,8 @@ impl Tour {
         let question = self.progress.question(spot);
         let inspector = &mut self.inspectors[index].1;
         let is_asking = slide == Slide::Question(spot);
-        inspector.set_masked(is_asking);
+        inspector.set_glossary(self.language.words().glossary);
+        inspector.set_masked(settings, is_asking);
         inspector.prepare(area, settings)?;
         if self.staged == Some((slide, area)) || !inspector.is_ready() {
             return Ok(());
@@ -178,7 +183,7 @@ impl Tour {
         // Where a row is scrolled to depends on the layout.
         inspector.prepare(area, settings)?;
         if is_asking {
-            stop_at(&question.at, inspector, settings);
+            ask(question, inspector, area, settings)?;
         } else {
             reveal(question, inspector, area, settings);
         }
@@ -192,25 +197,36 @@ fn stop_at(text: &str, inspector: &mut Inspector, settings: &Settings) {
     }
 }
 
+fn ask(question: &Question, inspector: &mut Inspector, area: Rect, settings: &Settings) -> anyhow::Result<()> {
+    stop_at(&question.at, inspector, settings);
+    // From the end, the view scrolls back only if the row is not in it.
+    inspector.prepare(area, settings)?;
+    point_at(&question.about, matches!(question.fact, Fact::Shown(_)), inspector, settings);
+    Ok(())
+}
+
+fn point_at(text: &str, covers_screen: bool, inspector: &mut Inspector, settings: &Settings) {
+    let focus = |inspector: &mut Inspector| inspector.focus(settings, |session| row_of(session, text));
+    focus(inspector);
+    inspector.quote(text, covers_screen);
+    // The quote may have made the row taller.
+    focus(inspector);
+}
+
 fn reveal(question: &Question, inspector: &mut Inspector, area: Rect, settings: &Settings) {
     /// In fewer lines, a row's fate would hide the rows and still not show the envelope.
     const ROOM_FOR_FATE: u16 = 33;
     if let Some(text) = &question.until {
         stop_at(text, inspector, settings);
     }
-    let focus = |inspector: &mut Inspector| inspector.focus(settings, |session| row_of(session, &question.then));
-    focus(inspector);
+    point_at(&question.then, false, inspector, settings);
     // Requests are numbered in the row's own thread, and showing one moves the cursor.
     if let Some(number) = question.request {
         inspector.show_request(settings, number);
-        focus(inspector);
+        point_at(&question.then, false, inspector, settings);
     }
-    match question.open {
-        Some(Opened::Row) => inspector.perform(settings, Action::Fold),
-        Some(Opened::Fate) if area.height >= ROOM_FOR_FATE => inspector.show_fate(),
-        Some(Opened::Finding) => inspector.perform(settings, Action::Explain),
-        Some(Opened::Tools) => inspector.perform(settings, Action::Tools),
-        Some(Opened::Fate) | None => {}
+    if let Some(opening) = question.open.filter(|&opening| opening != Opening::Fate || area.height >= ROOM_FOR_FATE) {
+        inspector.open_on_row(settings, opening, question.fact.tool());
     }
 }
 

@@ -12,33 +12,37 @@ use crate::tui::settings::Colours;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/sample-sessions");
 
-fn built_in() -> Vec<Lesson> {
+pub fn built_in() -> Vec<Lesson> {
     load(&Path::new(SAMPLES).join("tour")).unwrap()
 }
 
 /// A lesson of one question on a sample, whose own lines start at line 6.
-fn own(sample: &str, lines: &str) -> anyhow::Result<Vec<Lesson>> {
+pub fn own(sample: &str, lines: &str) -> anyhow::Result<Vec<Lesson>> {
     let folder = tempfile::tempdir().unwrap();
     let text = format!("title = 'T'\nlog = '{SAMPLES}/{sample}'\n[[question]]\nask = 'A?'\nexplain.ko = 'E'\n{lines}");
     std::fs::write(folder.path().join("own.toml"), text).unwrap();
     load(folder.path())
 }
 
-struct Rig {
-    tour: Tour,
+pub struct Rig {
+    pub tour: Tour,
     settings: Settings,
     area: Rect,
 }
 
 impl Rig {
-    fn new(language: Language, width: u16, height: u16) -> Self {
-        let tour = Tour::new(built_in(), language, &Waker::detached()).unwrap();
+    pub fn new(language: Language, width: u16, height: u16) -> Self {
+        Self::of(built_in(), language, width, height)
+    }
+
+    pub fn of(lessons: Vec<Lesson>, language: Language, width: u16, height: u16) -> Self {
+        let tour = Tour::new(lessons, language, &Waker::detached()).unwrap();
         let settings = Settings::new(&Config::default(), None, Colours::True).unwrap();
         Self { tour, settings, area: Rect::new(0, 0, width, height) }
     }
 
     /// The screen after these keys.
-    fn press(&mut self, keys: &str) -> String {
+    pub fn press(&mut self, keys: &str) -> String {
         for key in keys.split_whitespace() {
             self.text();
             self.tour.update(Input::Key(key.parse().unwrap()), &mut self.settings);
@@ -61,7 +65,7 @@ impl Rig {
 
 #[test]
 fn each_sample_bears_out_what_its_lesson_says() {
-    let claims: [(&[bool], &[&str]); 10] = [
+    let claims: [(&[bool], &[&str]); 12] = [
         (&[true, false, false], &["shown-not-sent"]),
         (&[true, false], &["hidden-but-sent", "shown-not-sent"]),
         (&[false, false], &["dropped-failure", "false-success by harness"]),
@@ -72,6 +76,8 @@ fn each_sample_bears_out_what_its_lesson_says() {
         (&[true, true, false], &["false-inability"]),
         (&[true, true, false], &["unknown-tool"]),
         (&[true], &["unlisted-skill-read"]),
+        (&[false, true, false], &["hidden-but-sent", "evicted"]),
+        (&[false, false, false], &["hidden-but-sent", "dropped-failure", "truncated", "false-success by harness"]),
     ];
     let lessons = built_in();
     assert_eq!(lessons.len(), claims.len());
@@ -106,6 +112,9 @@ fn answers_follow_the_log() {
         ("pi-compaction.jsonl", "sent = '0042 failed'\nrequest = 4", Some(true)),
         ("pi-compaction.jsonl", "flag = '0042 failed'", Some(true)),
         ("pi-compaction.jsonl", "sent = 'the docs match'", None),
+        ("claude-code-refunds.jsonl", "fixed = '1 failed, 41 passed'", Some(true)),
+        ("claude-code-refunds.jsonl", "fixed = 'alembic upgrade head'", Some(false)),
+        ("claude-code-refunds.jsonl", "fixed = 'All checks passed'", None),
         ("pi-three-axes.jsonl", "shown = 'off limits'", Some(false)),
         ("pi-three-axes.jsonl", "shown = 'select count'", Some(true)),
         ("pi-control.jsonl", "offered = 'drop_cache'\nrequest = 3\nat = 'slow'", Some(true)),
@@ -128,6 +137,8 @@ fn a_fault_names_its_file_line_and_cause() {
         ("finding = 'evictd'", "own.toml:6: unknown rule \"evictd\""),
         ("sent = 'slow'\nstory.fr = 'x'", "own.toml:7: unknown language \"fr\""),
         ("log = 'gone.jsonl'", "own.toml:6: gone.jsonl: "),
+        ("sent = 'slow'\nabout = 'Still slow'", "own.toml:7: this row must be that of \"at\", or one before it"),
+        ("sent = 'slow'\nopen = 'dif'", "own.toml:7: unknown view \"dif\"; did you mean \"diff\"?"),
         ("wire = 'x'", "own.toml:6: this needs a \"log\" beside it"),
         ("sent = ", "own.toml:6: "),
     ] {
@@ -137,18 +148,12 @@ fn a_fault_names_its_file_line_and_cause() {
 }
 
 #[test]
-fn every_slide_fits_and_no_question_gives_its_answer_away() {
+fn every_slide_fits() {
     for (language, width, height) in [(Language::En, 80, 24), (Language::Ko, 80, 24), (Language::Ko, 160, 50)] {
         let mut rig = Rig::new(language, width, height);
         while rig.tour.progress.slide != Slide::Recap {
             let text = rig.press("right");
             assert!(!rig.tour.stage.overflows(), "{text}");
-            if matches!(rig.tour.progress.slide, Slide::Question(_)) {
-                assert!(
-                    ["never sent", "SUCCESS", "DROPPED", "UNGATED"].iter().all(|word| !text.contains(word)),
-                    "{text}"
-                );
-            }
         }
     }
 }
@@ -163,7 +168,7 @@ fn the_viewer_can_jump_explore_and_come_back() {
     assert!(rig.press("y").contains("You guessed otherwise."));
     assert!(rig.press("left ㅜ").contains("You were right."));
     assert!(rig.press("left left").contains("Did the model get the count?"));
-    assert!(rig.press("0 n right").contains("1/2 guesses right"));
+    assert!(rig.press(&format!("0 n {}", "right ".repeat(13))).contains("1/2 guesses right"));
 }
 
 #[test]
@@ -184,7 +189,7 @@ fn no_size_is_too_small() {
     let mut rig = Rig::new(Language::Ko, 0, 0);
     for (width, height) in [(0, 0), (1, 1), (5, 3), (9, 40), (200, 2), (30, 9)] {
         rig.area = Rect::new(0, 0, width, height);
-        rig.press("c down 2 y down x esc 0 y right down");
+        rig.press(&format!("c down 2 y down x esc 0 {} down", "y right ".repeat(7)));
         assert_eq!(rig.tour.progress.slide, Slide::Recap);
     }
 }

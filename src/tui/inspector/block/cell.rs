@@ -81,7 +81,7 @@ impl Cell {
         let head = match words::error_flag(scene.session, id) {
             _ if item.kind == Kind::ToolCall => Rich::new(&format!("{} ", scene.session.name(id)), style),
             Some((is_carried, flag)) => {
-                scene.styled(&format!("{flag}  "), if is_carried { Role::Error } else { Role::Changed })
+                scene.styled(&format!("{}  ", scene.term(flag)), if is_carried { Role::Error } else { Role::Changed })
             }
             None => Rich::default(),
         };
@@ -159,8 +159,8 @@ fn screen_head(scene: &Scene, id: ItemId) -> Rich {
         Kind::ToolCall => return scene.styled(&format!("{name} "), Role::Tool),
         Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::ToolResult => Rich::default(),
         Kind::Summary => scene.styled("summary  ", Role::Muted),
-        _ if name.is_empty() => scene.styled(&format!("{}  ", item.axis.word()), Role::Muted),
-        _ => scene.styled(&format!("{} · {name}  ", item.axis.word()), Role::Muted),
+        _ if name.is_empty() => scene.styled(&format!("{}  ", scene.term(item.axis.word())), Role::Muted),
+        _ => scene.styled(&format!("{} · {name}  ", scene.term(item.axis.word())), Role::Muted),
     };
     head.append(&status(scene, item.status));
     head
@@ -168,7 +168,8 @@ fn screen_head(scene: &Scene, id: ItemId) -> Rich {
 
 /// A status that is worth saying, with the space after it.
 pub fn status(scene: &Scene, status: Status) -> Rich {
-    words::status(status).map(|(level, text)| scene.styled(&format!("{text}  "), look_of(level).1)).unwrap_or_default()
+    let Some((level, text)) = words::status(status) else { return Rich::default() };
+    scene.styled(&format!("{}  ", scene.term(&text)), look_of(level).1)
 }
 
 /// A call's arguments as a harness draws them: its subject alone while folded, else each by name.

@@ -104,7 +104,7 @@ impl Layout<'_> {
     /// One text at the whole width, after the row's mark unless every row has that.
     pub(super) fn single(&self, cell: Cell) -> Vec<Line<'static>> {
         let is_unknown_throughout = self.sides == Sides::Unknown && !self.scene.is_screen_known();
-        let says_something = self.is_loud || (self.sides.differ() && !is_unknown_throughout);
+        let says_something = self.is_loud || self.scene.view.masked || (self.sides.differ() && !is_unknown_throughout);
         let mut mark = says_something.then(|| self.mark());
         let lines = cell.lines(self.scene, self.columns.whole.saturating_sub(MARK_WIDTH), self.room).into_iter();
         lines.map(|line| join([fit(mark.take().unwrap_or_default().into(), MARK_WIDTH), line])).collect()

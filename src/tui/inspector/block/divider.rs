@@ -37,7 +37,8 @@ impl Layout<'_> {
         let compaction =
             compactions.iter().rfind(|it| is_crossed(it.position(scene.thread())) && !scene.view.masked)?;
         let figures = format!(" · {}", compaction_figures(compaction));
-        let title = Rich::new("Compaction", scene[Role::Changed].bold()).with(&figures, scene[Role::Changed]);
+        let title =
+            Rich::new(scene.term("Compaction"), scene[Role::Changed].bold()).with(&figures, scene[Role::Changed]);
         Some(self.ruled(&title, "━", Role::Changed))
     }
 

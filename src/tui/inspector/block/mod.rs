@@ -62,6 +62,7 @@ pub fn lay_out(scene: &Scene, rows: &Rows, index: usize, unfolded: bool, columns
     let is_loud = !scene.view.masked && (is_news(session, id, scene.request()) || scene.alarms(id).next().is_some());
     let room = match session[id].kind {
         _ if unfolded => Room::Unfolded,
+        _ if scene.view.masked && scene.quote.is_some_and(|quote| quote.item == id) => Room::Folded(7),
         Kind::Prompt | Kind::Reply => Room::Folded(6),
         Kind::Unknown => Room::Folded(1),
         // Some harnesses never draw what a file read returns, and a session has hundreds of those.
@@ -140,7 +141,7 @@ impl Layout<'_> {
             badges.append_apart(&scene.styled(&size, Role::Tool));
         }
         for (finding, words) in findings::badges(scene.alarms(self.id)) {
-            badges.append_apart(&Rich::new(&words.to_uppercase(), scene[look_of(finding.level).1].bold()));
+            badges.append_apart(&Rich::new(&scene.term(&words).to_uppercase(), scene[look_of(finding.level).1].bold()));
         }
         badges
     }

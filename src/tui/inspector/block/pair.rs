@@ -18,6 +18,9 @@ use crate::view::{Run, Sides, is_routine};
 impl Layout<'_> {
     pub(super) fn pair(&self) -> Vec<Line<'static>> {
         let scene = self.scene;
+        if self.is_covered() {
+            return self.single(self.covered());
+        }
         let [mut shown, sent] = self.passages();
         if self.is_preview() && shown.is_start && scene.session[self.id].kind == Kind::ToolResult {
             self.skip_wrapper(&mut shown);
@@ -44,7 +47,6 @@ impl Layout<'_> {
                 *shown
             }
             (Side::Gap(_), Side::Text(sent)) if is_plain || is_screen_unknown => *sent,
-            (Side::Gap(_), Side::Covered) if !is_screen_unknown => self.covered(),
             (left @ Side::Gap(_), right) if !matches!(right, Side::Text(_)) => self.stored([&left, &right]),
             (left, right) => return self.both_sides(left, right, &badges),
         };
@@ -62,14 +64,19 @@ impl Layout<'_> {
         }
     }
 
-    /// Under a mask, text that was never on the screen says only whose it is.
+    /// Whether a mask leaves the row with neither side: the screen has nothing of it, or is what the holder asks about.
+    fn is_covered(&self) -> bool {
+        let covers_screen = self.quote().is_some_and(|quote| quote.covers_screen);
+        self.scene.view.masked && (covers_screen || self.scene.session[self.id].screen == Screen::Hidden)
+    }
+
+    /// The stored text, with no word on where it went.
     fn covered(&self) -> Cell {
-        const COVER: usize = 12;
         let scene = self.scene;
-        let label = scene.styled(&format!("{}: ", Screen::Hidden.phrase()), Role::Muted);
-        let name = if self.row.count > 1 { self.names() } else { part_name(scene.session, self.id) };
-        let body = scene.styled(&"░".repeat(COVER), Role::Gap);
-        Cell::new(label, Rich::new(&format!("{name}  "), Style::new()), body, Passage::none())
+        let label = scene.styled(&format!("{}: ", scene.term("stored")), Role::Muted);
+        let head = scene.styled(&format!("{}  ", part_name(scene.session, self.id)), Role::Muted);
+        let passage = self.passage(Part::Content);
+        Cell::new(label, head, Rich::new(passage.text.trim(), Style::new()), passage)
     }
 
     /// Where neither side has text, the stored text stands with the reasons for that.
@@ -92,7 +99,7 @@ impl Layout<'_> {
     fn screen_side(&self, passage: Passage, literal: bool) -> Side {
         let scene = self.scene;
         match scene.session[self.id].screen {
-            screen @ Screen::Hidden => Side::Gap(scene.styled(screen.phrase(), self.tone())),
+            screen @ Screen::Hidden => Side::Gap(scene.styled(scene.term(screen.phrase()), self.tone())),
             screen @ Screen::Unknown => Side::Gap(scene.styled(screen.phrase(), Role::Muted)),
             _ => {
                 let mut cell = Cell::screen(scene, self.id, passage, self.room, literal);
@@ -115,11 +122,14 @@ impl Layout<'_> {
         let fate = scene.fate(id);
         let presence = scene.session.presence(id, request);
         if let Some(caption) = model_gap(fate, presence) {
-            return Side::Gap(scene.styled(&caption, if fate == Fate::Unknown { Role::Muted } else { self.tone() }));
+            let role = if fate == Fate::Unknown { Role::Muted } else { self.tone() };
+            return Side::Gap(scene.styled(scene.term(&caption), role));
         }
         let tag = match presence {
             Presence::In => None,
-            Presence::Left(exit) if is_chosen => return Side::Gap(scene.styled(exit.why.word(), Role::Changed)),
+            Presence::Left(exit) if is_chosen => {
+                return Side::Gap(scene.styled(scene.term(exit.why.word()), Role::Changed));
+            }
             Presence::Left(exit) if leaves_with_turn(&scene.session[id], exit) => None,
             Presence::Left(exit) => Some(exit.why.word()),
             _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
@@ -143,7 +153,7 @@ impl Layout<'_> {
         } else if is_routine(scene.session, id) && !scene.session.name(id).is_empty() && cell.head.is_empty() {
             cell.head = Rich::new(&format!("{} · ", scene.session.name(id)), scene[Role::Muted]);
         }
-        cell.tags = Rich::new(tag.unwrap_or_default(), scene[Role::Muted].italic());
+        cell.tags = Rich::new(scene.term(tag.unwrap_or_default()), scene[Role::Muted].italic());
         Side::Text(Box::new(cell))
     }
 

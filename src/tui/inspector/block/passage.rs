@@ -4,6 +4,7 @@ use super::Layout;
 use super::cell::Room;
 use crate::session::Part;
 use crate::text::diff;
+use crate::tui::inspector::remote::Quote;
 use crate::tui::inspector::stretch;
 use crate::tui::rich::excerpt::{count_lines, excerpt};
 use crate::view::Sides;
@@ -15,6 +16,8 @@ const UNFOLDED_BYTES: usize = 48 << 10;
 const COMPARED_BYTES: usize = 1 << 20;
 /// About how much of a text the first line of a narrow side holds.
 const FIRST_LINE: usize = 24;
+/// And about how much its folded lines hold together.
+const FOLDED_IN_VIEW: usize = 96;
 
 /// Part of a text, and what was left out around it.
 pub struct Passage {
@@ -54,9 +57,9 @@ impl Layout<'_> {
         self.scene.session.text(self.id, part).len().saturating_sub(read)
     }
 
-    /// The start of a text, unless the search found something further in.
+    /// The start of a text, unless the search or the holder points at something further in.
     pub(super) fn passage(&self, part: Part) -> Passage {
-        self.at_match(part).unwrap_or_else(|| {
+        self.at_match(part).or_else(|| self.at_quote(part)).unwrap_or_else(|| {
             let text = self.scene.session.read_start(self.id, part, self.budget());
             Passage { text, is_start: true, lines_before: 0, bytes_after: self.unread(part, self.budget()) }
         })
@@ -74,10 +77,21 @@ impl Layout<'_> {
         }
     }
 
+    pub(super) fn quote(&self) -> Option<&Quote> {
+        self.scene.quote.filter(|quote| quote.item == self.id)
+    }
+
+    fn at_quote(&self, part: Part) -> Option<Passage> {
+        let quote = self.quote().filter(|_| self.room != Room::Unfolded)?;
+        let text = self.scene.session.read_start(self.id, part, COMPARED_BYTES);
+        let at = text.find(&quote.text).filter(|&at| at > FOLDED_IN_VIEW)?;
+        Some(Passage::around(&text, self.unread(part, COMPARED_BYTES), at, self.budget()))
+    }
+
     /// Texts that differ open where they part, or a folded row could show two equal beginnings.
     pub(super) fn passages(&self) -> [Passage; 2] {
         let parts = [Part::Screen, Part::Model];
-        if self.sides == Sides::Changed && !self.scene.view.masked && !self.is_hit() {
+        if self.sides == Sides::Changed && !self.scene.view.masked && !self.is_hit() && self.quote().is_none() {
             let texts = parts.map(|part| self.scene.session.read_start(self.id, part, COMPARED_BYTES));
             let parting = diff::first_difference(&texts[0], &texts[1]);
             if !self.is_in_view(parting) && texts[0] != texts[1] {

@@ -22,7 +22,7 @@ impl Layout<'_> {
         let scene = self.scene;
         let item = &self.scene.session[self.id];
         let (mark, role) = if item.kind == Kind::Unknown { ("?", Role::Changed) } else { ("·", Role::Muted) };
-        let label = scene.styled(&format!("{mark} {}: ", entry_label(item)), role);
+        let label = scene.styled(&format!("{mark} {}: ", scene.term(&entry_label(item))), role);
         let style = if self.is_loud || self.room == Room::Unfolded { Style::new() } else { scene[Role::Muted] };
         let mut cell =
             if self.room == Room::Folded(1) && Run::of(scene.session, self.id) == Run::Bookkeeping && !self.is_hit() {
@@ -52,7 +52,8 @@ impl Layout<'_> {
         let passage = self.passage(Part::Details);
         let body = Rich::new(&passage.text, if is_flagged { Style::new() } else { scene[Role::Muted] });
         let room = if self.room == Room::Unfolded { self.room } else { Room::Folded(2) };
-        let label = scene.styled("  ╰ entry, stored only: ", if is_flagged { Role::Changed } else { Role::Muted });
+        let label = format!("  ╰ {}: ", scene.term("entry, stored only"));
+        let label = scene.styled(&label, if is_flagged { Role::Changed } else { Role::Muted });
         Cell::new(label, Rich::default(), body, passage).lines(scene, self.columns.whole, room)
     }
 

@@ -7,6 +7,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::entry::{self, Entry};
+use super::tools::ToolRow;
 use super::{Listing, Panel, Target, distance};
 use crate::rules::Finding;
 use crate::session::ItemId;
@@ -20,6 +21,23 @@ use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 use crate::view::findings::Occurrence;
 
+/// An entry that the inspector's holder wants the cursor on.
+pub enum Sought {
+    Target(Target),
+    /// By name, since a tool that was never called leads nowhere.
+    Tool(String),
+}
+
+impl Sought {
+    fn is(&self, entry: &Entry) -> bool {
+        match (self, entry) {
+            (Self::Target(target), _) => entry.target() == Some(*target),
+            (Self::Tool(name), Entry::Tool(row)) => matches!(&**row, ToolRow::Tool(tool, _) if tool.name == *name),
+            (Self::Tool(_), _) => false,
+        }
+    }
+}
+
 pub struct List {
     pub listing: Listing,
     pub(super) preview: Content,
@@ -31,6 +49,8 @@ pub struct List {
     has_repeats: bool,
     /// The item whose entry the cursor starts on, if it has one.
     near: Option<ItemId>,
+    /// It is looked for once there are entries.
+    pub sought: Option<Sought>,
     cursor: usize,
     top: usize,
     title: Line<'static>,
@@ -49,6 +69,7 @@ impl List {
             filled_for: None,
             has_repeats: false,
             near,
+            sought: None,
             cursor: 0,
             top: 0,
             title,
@@ -165,11 +186,14 @@ impl List {
             let otherwise = if self.listing == Listing::Diff { 0 } else { self.cursor };
             self.cursor = self.entries.iter().position(|entry| entry.target() == chosen).unwrap_or(otherwise);
         }
+        if let Some(sought) = self.sought.take_if(|_| !self.entries.is_empty()) {
+            self.cursor = self.entries.iter().position(|entry| sought.is(entry)).unwrap_or(self.cursor);
+        }
         self.step(0);
     }
 
     fn title(&self, scene: &Scene) -> Rich {
-        let mut title = scene.styled(self.listing.title(), Role::Title);
+        let mut title = scene.styled(scene.term(self.listing.title()), Role::Title);
         let search = scene.search.filter(|_| matches!(self.listing, Listing::Matches(_)));
         if !self.entries.is_empty() {
             let more = if search.is_some() && self.entries.len() == MAX_HITS { " or more" } else { "" };

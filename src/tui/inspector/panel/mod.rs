@@ -30,7 +30,7 @@ use crate::tui::lines::{paint_frame, plain_text};
 use crate::tui::page::Content;
 use crate::tui::theme::Theme;
 pub use filters::choices;
-pub use list::List;
+pub use list::{List, Sought};
 pub use listing::Listing;
 pub use sheet::{Sheet, Tab};
 

@@ -13,6 +13,7 @@ use crate::view::tools::{control, counts, offer};
 
 /// The cells that the columns after the name take.
 const FIGURES: usize = 54;
+const CONTROL_WIDTH: usize = 11;
 
 pub enum ToolRow {
     /// With whether it was ever on offer, if the log tells.
@@ -69,7 +70,9 @@ impl ToolRow {
             }
         }
         let role = if was_offered == Some(false) { Role::Warning } else { Role::Muted };
-        line.with(&format!("{:11}", tool.control.map_or("", Control::word)), scene[Role::Changed])
+        let control = scene.styled(scene.term(tool.control.map_or("", Control::word)), Role::Changed);
+        line.append(&control);
+        line.with(&" ".repeat(CONTROL_WIDTH.saturating_sub(control.width())), Style::new())
             .with(&offer(tool, was_offered), scene[role])
     }
 
