@@ -50,11 +50,30 @@ fn inspector(log: &Path, writer: &mut Writer, home: &Path) -> Result<()> {
     let millis = |what: &str, time: Duration| println!("  {what:34}{:9.1} ms", time.as_secs_f64() * 1e3);
     let start = Instant::now();
     let mut inspector = Inspector::open(log, home)?;
-    inspector.wait_for("You saw")?;
+    inspector.wait_for("? help")?;
     millis("first frame", start.elapsed());
     inspector.wait_for(LAST_REPLY)?;
     millis("newest reply painted", start.elapsed());
+    inspector.wait_for("tokens now")?;
+    millis("overview complete", start.elapsed());
     inspector.settle(Duration::from_secs(3));
+    for (name, key, title, content) in [
+        ("requests", "1", "╭ Requests", "cached"),
+        ("failures", "3", "╭ Failures", "╭ Failures"),
+        ("sources", "c", "╭ Sources", "in total"),
+        ("turns", "9", "╭ Turns", "last reply"),
+        ("diff", "D", "╭ Diff", "against"),
+        ("tools", "t", "╭ Tools", "held back"),
+        ("filters", "F", "╭ Show only", "all rows"),
+    ] {
+        let [drawn, done] = inspector.press_for(key, [title, content])?;
+        println!("  {name:34}{:9.1} ms, complete in {:.1} ms", drawn.as_secs_f64() * 1e3, done.as_secs_f64() * 1e3);
+        inspector.press("q", "╭ Overview")?;
+    }
+    millis("the split pane", inspector.press("o", "╭ You saw")?);
+    millis("a filter (differences)", inspector.press("d", "differences only")?);
+    inspector.press("d", LAST_REPLY)?;
+    inspector.settle(Duration::from_secs(1));
     let start = Instant::now();
     writer.prompt("OneMoreThing")?;
     writer.flush()?;

@@ -63,11 +63,20 @@ impl Inspector {
 
     /// The time from these keys until the text is drawn.
     pub fn press(&mut self, keys: &str, text: &str) -> Result<Duration> {
+        Ok(self.press_for(keys, [text])?[0])
+    }
+
+    /// The same, for texts that are drawn one after the other.
+    pub fn press_for<const N: usize>(&mut self, keys: &str, texts: [&str; N]) -> Result<[Duration; N]> {
         self.settle(Duration::from_millis(100));
         let start = Instant::now();
         self.input.write_all(keys.as_bytes())?;
-        self.wait_for(text)?;
-        Ok(start.elapsed())
+        let mut times = [Duration::ZERO; N];
+        for (time, text) in times.iter_mut().zip(texts) {
+            self.wait_for(text)?;
+            *time = start.elapsed();
+        }
+        Ok(times)
     }
 }
 

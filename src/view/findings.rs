@@ -104,6 +104,8 @@ pub fn count_and_source(finding: &Finding, count: usize, name: &str) -> String {
         format!("{times}several sources")
     } else if name == origin || matches!(finding.source.origin, Origin::User | Origin::Model) {
         format!("{times}{origin}")
+    } else if name.ends_with(origin) {
+        format!("{times}{name}")
     } else {
         format!("{times}{origin} {name}")
     }

@@ -13,5 +13,5 @@ pub mod summary;
 pub mod tools;
 mod words;
 
-pub use sides::{Run, Sides, is_bookkeeping, is_news, is_quiet, is_routine};
+pub use sides::{Run, Sides, is_bookkeeping, is_news, is_quiet, is_routine, is_screen_known};
 pub use words::{Tone, Words};

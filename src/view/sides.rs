@@ -1,7 +1,7 @@
 //! How an item's two sides relate. This decides a row's mark, its colour, and whether it counts as a difference,
 //! and which items share a row.
 
-use crate::session::{Fate, ItemId, Kind, Marks, Origin, Part, Presence, Screen, Session, Status};
+use crate::session::{Fate, ItemId, Kind, Marks, Origin, Part, Presence, Screen, Session, Status, ThreadId};
 
 /// Longer texts are not compared to find repeats.
 const MAX_REPEAT: usize = 16 << 10;
@@ -78,6 +78,15 @@ impl Sides {
             Self::Unknown => "the inputs cannot tell",
         }
     }
+}
+
+/// A file of requests or a trace does not say how an application drew its calls, if it did at all.
+pub fn is_screen_known(session: &Session, thread: ThreadId) -> bool {
+    /// Readers treat all of a log alike, so its first prompt and call tell.
+    const MAX_ITEMS: usize = 1_000;
+    let first =
+        |kind| session[thread].items().iter().take(MAX_ITEMS).map(|&id| &session[id]).find(|it| it.kind == kind);
+    [Kind::Prompt, Kind::ToolCall].into_iter().filter_map(first).all(|item| item.screen != Screen::Unknown)
 }
 
 /// Whether every session has the like, so that a difference in it is no news.

@@ -67,6 +67,7 @@ pub fn kind(origin: Origin) -> &'static str {
 pub fn label(session: &Session, source: Source) -> String {
     match source.origin {
         Origin::User | Origin::Model => name(session, source),
+        origin if name(session, source).ends_with(kind(origin)) => name(session, source),
         origin => format!("{} {}", kind(origin), name(session, source)),
     }
 }

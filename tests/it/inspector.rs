@@ -46,6 +46,18 @@ fn it_follows_a_log_through_a_resize_and_quits_cleanly() {
 }
 
 #[test]
+fn the_overview_leads_to_a_diff_and_stays_current() {
+    let scratch = home();
+    let mut pty = inspect(&scratch, "$SIGHTLINE log");
+    pty.send("o").wait_for("1 open · 1 never told to the model").send("8").wait_for("The compaction took 2 prompts");
+    pty.send("q").wait_for("9 Turns        4");
+    let mut log = std::fs::OpenOptions::new().append(true).open(scratch.home().join("log")).unwrap();
+    log.write_all(prompt("Apricot").as_bytes()).unwrap();
+    pty.wait_for("9 Turns        5").send("9").wait_for("Turns 1 of 5").send("G\r").wait_for("❯ Apricot");
+    pty.send("q").wait_for("exit=0.").assert_restored();
+}
+
+#[test]
 fn keys_work_while_the_log_comes_on_stdin() {
     let scratch = home();
     let mut pty = inspect(&scratch, "cat log | $SIGHTLINE -");

@@ -20,6 +20,8 @@ mod opening;
 mod overview;
 #[cfg(test)]
 mod overview_tests;
+#[cfg(test)]
+mod pane_tests;
 mod panel;
 mod remote;
 mod replay;

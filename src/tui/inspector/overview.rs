@@ -25,18 +25,10 @@ const ROOMY: usize = 36;
 /// How many of a topic's urgent details come before any that are not.
 const MAX_URGENT: usize = 3;
 /// Who gets the next spare line, round after round.
-const ORDER: [Topic; 8] = [
-    Topic::Turns,
-    Topic::Sources,
-    Topic::Failures,
-    Topic::LastReply,
-    Topic::Hooks,
-    Topic::Compactions,
-    Topic::Findings,
-    Topic::Hidden,
-];
-/// Notes are mostly what every session has, so they wait for so many rounds.
-const ROUNDS_BEFORE_NOTES: usize = 3;
+const FIRST_TOPICS: [Topic; 4] = [Topic::Turns, Topic::Sources, Topic::Failures, Topic::LastReply];
+/// Their headlines say enough on a small screen, so these join after a few rounds.
+const LATER_TOPICS: [Topic; 4] = [Topic::Compactions, Topic::Hidden, Topic::Hooks, Topic::Findings];
+const FIRST_ROUNDS: usize = 2;
 
 /// A line's topic, and which of its details it is.
 type Spot = (Topic, Option<usize>);
@@ -241,10 +233,8 @@ fn share_out(sections: &[Section], mut spare: usize) -> Vec<usize> {
         sections.iter().for_each(|section| give(section.topic, section.urgent));
     }
     for round in 0..MAX_DETAILS {
-        for topic in ORDER {
-            let waits = topic == Topic::Findings && round < ROUNDS_BEFORE_NOTES;
-            give(topic, if waits { sections[topic as usize].urgent } else { usize::MAX });
-        }
+        let later = if round < FIRST_ROUNDS { &[][..] } else { &LATER_TOPICS };
+        FIRST_TOPICS.iter().chain(later).for_each(|&topic| give(topic, usize::MAX));
     }
     shares
 }

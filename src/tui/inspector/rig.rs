@@ -10,7 +10,7 @@ use crate::tui::settings::{Colours, Settings};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::Write;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
@@ -144,7 +144,7 @@ pub fn picture(rig: &mut Rig) -> String {
     out
 }
 
-pub fn record(number: usize, mut fields: serde_json::Value) -> String {
+pub fn record(number: usize, mut fields: Value) -> String {
     fields["id"] = format!("r{number}").into();
     fields["parentId"] = number.checked_sub(1).map(|parent| format!("r{parent}")).into();
     format!("{fields}\n")
@@ -160,4 +160,75 @@ pub fn talk(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let records =
         texts.into_iter().enumerate().map(|(at, text)| said(at, ["user", "assistant"][at % 2], text.as_ref()));
     format!("{}\n{}", json!({"type": "session", "version": 3, "id": "s"}), records.collect::<String>())
+}
+
+/// Writes a pi session step by step, with a minute between records and a context that grows by each request.
+pub struct Script {
+    text: String,
+    records: usize,
+    pub time: i64,
+    tokens: usize,
+}
+
+impl Script {
+    pub fn new() -> Self {
+        let text = format!("{}\n", json!({"type": "session", "version": 3, "id": "s", "cwd": "/code/shop"}));
+        Self { text, records: 0, time: 1_772_442_000_000, tokens: 0 }
+    }
+
+    /// The lines that were added since the last call.
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+
+    fn add(&mut self, mut fields: Value) -> &mut Self {
+        fields["timestamp"] = jiff::Timestamp::from_millisecond(self.time).unwrap().to_string().into();
+        self.text += &record(self.records, fields);
+        self.records += 1;
+        self.time += 60_000;
+        self
+    }
+
+    fn answer(&mut self, part: Value, stop: &str) -> &mut Self {
+        let usage = json!({"input": 500, "cacheRead": self.tokens, "output": 20, "cost": {"total": 0.01}});
+        self.tokens += 500;
+        let message = json!({"role": "assistant", "content": [part], "stopReason": stop, "usage": usage});
+        self.add(json!({"type": "message", "message": message}))
+    }
+
+    pub fn prompt(&mut self, text: &str) -> &mut Self {
+        self.add(json!({"type": "message", "message": {"role": "user", "content": text}}))
+    }
+
+    pub fn reply(&mut self, text: &str) -> &mut Self {
+        self.answer(json!({"type": "text", "text": text}), "stop")
+    }
+
+    /// Hidden text from an extension.
+    pub fn memo(&mut self, extension: &str, text: &str) -> &mut Self {
+        self.add(json!({"type": "custom_message", "customType": extension, "content": text, "display": false}))
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: Value, output: &str, failed: bool) -> &mut Self {
+        let id = format!("c{}", self.records);
+        self.answer(json!({"type": "toolCall", "id": id, "name": tool, "arguments": arguments}), "toolUse");
+        let content = json!([{"type": "text", "text": output}]);
+        let result =
+            json!({"role": "toolResult", "toolCallId": id, "toolName": tool, "content": content, "isError": failed});
+        self.add(json!({"type": "message", "message": result}))
+    }
+
+    pub fn shell(&mut self, command: &str, output: &str, failed: bool) -> &mut Self {
+        self.call("bash", json!({"command": command}), output, failed)
+    }
+
+    pub fn read(&mut self, path: &str) -> &mut Self {
+        self.call("read", json!({"path": path}), &format!("text of {path}"), false)
+    }
+
+    /// Keeps nothing but the summary.
+    pub fn compact(&mut self, summary: &str) -> &mut Self {
+        self.tokens = 0;
+        self.add(json!({"type": "compaction", "summary": summary, "firstKeptEntryId": format!("r{}", self.records)}))
+    }
 }

@@ -13,7 +13,7 @@ use super::search::Search;
 use super::studies::Studies;
 use crate::analysis::Analysis;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Marks, Presence, Screen, Session, Thread, ThreadId};
+use crate::session::{Fate, ItemId, Marks, Presence, Session, Thread, ThreadId};
 use crate::text::brief::excerpt;
 use crate::text::search::Query;
 use crate::tui::keys::Keymap;
@@ -23,7 +23,7 @@ use crate::tui::theme::{Role, Theme};
 use crate::view::findings::{Occurrence, count_and_source};
 use crate::view::overview::Detail;
 use crate::view::summary::CheckLine;
-use crate::view::{Sides, Tone, Words, is_bookkeeping, item, sources};
+use crate::view::{Sides, Tone, Words, is_bookkeeping, is_screen_known, item, sources};
 
 const SOURCE_CHARS: usize = 32;
 
@@ -73,10 +73,8 @@ impl<'a> Scene<'a> {
         &self.log.state.analysis
     }
 
-    /// A file of requests or a trace says nothing of any screen.
     pub fn is_screen_known(&self) -> bool {
-        let thread = self.thread();
-        thread.prompts().first().or(thread.items().last()).is_none_or(|&id| self.session[id].screen != Screen::Unknown)
+        is_screen_known(self.session, self.view.thread)
     }
 
     pub fn is_single_column(&self) -> bool {

@@ -41,7 +41,7 @@ fn a_narrow_screen_stacks_the_sides() {
 fn ascii_mode_leaves_no_glyph_in_any_view() {
     let mut rig = Rig::with(STORY, Rect::new(0, 0, 120, 60), &Config { ascii: true, ..Config::default() });
     for key in
-        "g n n enter tab tab tab tab tab esc f b t s i ? esc [ [ z d a a a esc esc r space right r / e".split(' ')
+        "o 1 enter esc esc 5 esc 9 esc o w S w S F esc D c esc g n n enter tab tab tab tab tab esc f b t s i ? esc [ [ z d a a a esc esc r space right r / e".split(' ')
     {
         let screen = rig.press(key);
         let stray: String = screen.chars().filter(|c| !c.is_ascii() && !STORY.contains(*c)).collect();

@@ -17,7 +17,7 @@ pub use turns::TurnFacts;
 
 use super::diff::compaction_figures;
 use super::findings::{count_and_source, gist};
-use super::{Tone, Words, sources as source_words};
+use super::{Tone, Words, is_screen_known, sources as source_words};
 use crate::analysis::compactions::{Compaction, compactions};
 use crate::analysis::hooks::{HookUse, hooks};
 use crate::analysis::sources::{SourceUse, Sources};
@@ -211,7 +211,8 @@ impl Overview {
             let words = Words::new(finding.level.into(), format!("{} {}  ", finding.level.mark(), finding.rule.name))
                 .with(Tone::Name, source)
                 .with(tone, format!("  {}", gist(session, finding)));
-            Some(Detail::new(words, Link::Finding(finding.subject())))
+            let aside = Words::new(Tone::Muted, session.place(finding.subject(), ItemId::at(0)));
+            Some(Detail { words, aside, link: Link::Finding(finding.subject()) })
         };
         let section = Section::new(Topic::Findings, Words::join(counts.into_iter().flatten(), " · "));
         Section {
@@ -255,7 +256,14 @@ impl Overview {
             let figures = Words::new(Tone::Plain, format!("~{} tokens", thousands(used.hidden_tokens)));
             Some(Detail { aside: figures, ..source_detail(session, used, Tone::Hidden) })
         };
-        let headline = Words::new(tone, source_words::hidden_line(session, &self.sources));
+        let headline = match hidden.is_empty() {
+            true if !is_screen_known(session, self.sources.thread) => {
+                "the inputs do not say what the screen showed".into()
+            }
+            true => "no added text".into(),
+            false => source_words::hidden_line(session, &self.sources),
+        };
+        let headline = Words::new(tone, headline);
         Section::new(Topic::Hidden, headline).listing(&hidden, most, detail)
     }
 
@@ -268,8 +276,9 @@ impl Overview {
             Some(_) => Tone::Plain,
         };
         let detail = |hook: &&HookUse| Some(hook_detail(session, hook));
-        Section::new(Topic::Hooks, Words::new(tone, source_words::hooks_line(&self.hooks)))
-            .listing(&hooks, most, detail)
+        let section = Section::new(Topic::Hooks, Words::new(tone, source_words::hooks_line(&self.hooks)));
+        let urgent = hooks.partition_point(|hook| hook.failed > 0 || hook.reach.nobody > 0);
+        Section { urgent, ..section.listing(&hooks, most, detail) }
     }
 
     fn compactions(&self, most: usize) -> Section {

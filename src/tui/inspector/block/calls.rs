@@ -36,8 +36,9 @@ impl Layout<'_> {
         let width = self.columns.whole;
         let room = (width * 2 / 3 / subjects.len().max(1)).max(MIN_SUBJECT_CHARS);
         let subjects: Vec<String> = subjects.iter().map(|subject| excerpt(subject, room)).collect();
+        let indent = if self.columns.is_single { "  " } else { "" };
         let text = scene
-            .styled(&format!("⋯ {}  ", counted(calls.len(), "call")), Role::Muted)
+            .styled(&format!("{indent}⋯ {}  ", counted(calls.len(), "call")), Role::Muted)
             .with(&tools.join(", "), scene[Role::Tool])
             .with(&format!("  {}", subjects.join(" · ")), scene[Role::Muted]);
         let is_reminder =

@@ -11,7 +11,7 @@ use crate::session::{Fate, Kind, Part, Presence, Screen};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 use crate::view::diff::part_name;
-use crate::view::item::{leaves_with_turn, model_gap, stored_label};
+use crate::view::item::{error_flag, leaves_with_turn, model_gap, stored_label};
 use crate::view::preview::{after_header, gist};
 use crate::view::{Run, Sides, is_routine};
 
@@ -36,8 +36,11 @@ impl Layout<'_> {
         }
         let badges = self.badges();
         let is_screen_unknown = scene.session[self.id].screen == Screen::Unknown;
-        let is_plain = self.columns.is_single && !self.is_loud && !is_compared;
+        let has_lost_flag = error_flag(scene.session, self.id).is_some_and(|(is_carried, _)| !is_carried);
+        let has_news = self.is_loud && (self.sides.differ() || has_lost_flag);
+        let is_plain = self.columns.is_single && !has_news && !is_compared;
         let mut cell = match (left, right) {
+            (Side::Text(_), Side::Text(sent)) if is_plain && !scene.is_screen_known() => *sent,
             (Side::Text(mut shown), Side::Text(sent)) if is_plain => {
                 shown.tags.append_apart(&sent.tags);
                 *shown

@@ -24,7 +24,10 @@ const MAX_CHANGED_LINES: usize = 30;
 /// What a compaction took of note, then what changed, what came, and all that left.
 pub fn entries(scene: &Scene) -> Vec<Entry> {
     let Some(study) = scene.diff() else { return Vec::new() };
-    let gone = study.gone.iter().flat_map(|list| {
+    // The one open failure should not be lost below sixty prompts.
+    let mut lists: Vec<_> = study.gone.iter().collect();
+    lists.sort_by_key(|list| list.lines.len());
+    let gone = lists.into_iter().flat_map(|list| {
         let label = scene.styled(&format!("- {:13}", list.kind), Role::Changed);
         list.lines.iter().map(move |(id, text)| Entry::Gone(*id, label.clone().with(text, Style::new()).into()))
     });
