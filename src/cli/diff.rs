@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -19,6 +20,8 @@ use crate::text::brief::{counted, thousands};
 use crate::text::diff::{Span, marked_lines};
 use crate::view::diff as words;
 
+/// After this long, what is left of a word diff is marked more coarsely.
+const PATIENCE: Duration = Duration::from_secs(1);
 const ADDED: Style = AnsiColor::Green.on_default();
 const REMOVED: Style = AnsiColor::Red.on_default();
 /// How much is printed without `--full`: of a part's text, of a word diff, and of a list.
@@ -127,7 +130,7 @@ impl Diff {
 
     /// In the marks of `git diff --word-diff`, so that it reads without colour too.
     fn print_words(&self, before: &str, after: &str, out: &mut Output) -> io::Result<()> {
-        let lines = marked_lines(before, after);
+        let lines = marked_lines(before, after, PATIENCE);
         for line in lines.iter().take(self.limit(DIFF_LINES)) {
             out.put(PLAIN, "  ")?;
             for span in line {

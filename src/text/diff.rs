@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Past this the diff is coarser, but still covers every difference.
-const TIMEOUT: Duration = Duration::from_millis(8);
+pub const TIMEOUT: Duration = Duration::from_millis(8);
 
 /// The byte ranges that only the first text has, and those that only the second has.
 pub fn words(first: &str, second: &str) -> [Vec<Range<usize>>; 2] {
@@ -55,9 +55,8 @@ pub enum Span<'a> {
 }
 
 /// Two texts as one, in which each changed line has its words marked, with a line of context on each side.
-pub fn marked_lines<'a>(first: &'a str, second: &'a str) -> Vec<Vec<Span<'a>>> {
-    const LINES_TIMEOUT: Duration = Duration::from_secs(1);
-    let deadline = Some(Instant::now() + LINES_TIMEOUT);
+pub fn marked_lines<'a>(first: &'a str, second: &'a str, patience: Duration) -> Vec<Vec<Span<'a>>> {
+    let deadline = Some(Instant::now() + patience);
     let old: Vec<&str> = first.lines().collect();
     let new: Vec<&str> = second.lines().collect();
     let ops = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
@@ -145,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_word_diff_marks_changed_words_and_skips_lines_that_agree() {
-        let lines = marked_lines("a\nb\nc\nuse staging now\nd", "a\nb\nc\nuse prod now\nd\ne");
+        let lines = marked_lines("a\nb\nc\nuse staging now\nd", "a\nb\nc\nuse prod now\nd\ne", Duration::from_secs(60));
         let changed = vec![Span::Same("use "), Span::Removed("staging"), Span::Added("prod"), Span::Same(" now")];
         let expected =
             [vec![Span::Skipped(2)], vec![Span::Same("c")], changed, vec![Span::Same("d")], vec![Span::Added("e")]];

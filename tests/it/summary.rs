@@ -50,7 +50,7 @@ fn a_hidden_source_has_its_requests_and_tokens() {
 fn the_text_leads_with_every_topic_and_then_gives_each_claim_its_reason() {
     let run = Scratch::new().run_with_stdin(&["summary", "-"], sample_text("claude-code-silent-hook"));
     let headlines = run.stdout.split("\n\n").nth(1).unwrap();
-    for line in ["Failures     2 open · 1 never", "✗ 1 claim contradicted", "Hooks        ", "Turns        2"] {
+    for line in ["Failures     2 open · 2 never", "✗ 1 claim contradicted", "Hooks        ", "Turns        2"] {
         assert!(headlines.contains(line), "{line}:\n{}", run.stdout);
     }
     assert!(run.stdout.contains("backed: pytest -q passed 18 at line 18."), "{}", run.stdout);

@@ -102,15 +102,19 @@ fn the_diff_and_the_overview_follow_a_live_session() {
 }
 
 #[test]
-fn a_changed_part_shows_only_the_lines_that_differ() {
+fn a_changed_part_shows_the_words_that_differ() {
     let system = |day: &str| json!({"role": "system", "content": format!("Be brief.\nToday is {day}.\nBe kind.")});
     let user = json!({"role": "user", "content": "Hi"});
-    let first = json!({"model": "m", "messages": [system("Monday"), user]});
-    let later = [json!({"role": "assistant", "content": "Hello"}), json!({"role": "user", "content": "Bye"})];
+    let later = [
+        json!({"role": "assistant", "content": "Hello, what shall we build today?"}),
+        json!({"role": "user", "content": "Bye"}),
+    ];
+    let response = json!({"choices": [{"message": later[0], "finish_reason": "stop"}]});
+    let first = json!({"request": {"model": "m", "messages": [system("Monday"), user]}, "response": response});
     let second = json!({"model": "m", "messages": [system("Friday"), user, later[0], later[1]]});
     let diff = Rig::new(&format!("{first}\n{second}\n"), 100, 30).press("D");
-    assert!(diff.contains("- Today is Monday.") && diff.contains("+ Today is Friday."), "{diff}");
-    assert!(diff.contains("cached prefix breaks") && !diff.contains("│ Be kind."), "{diff}");
+    assert!(diff.contains("Today is [-Monday-]{+Friday+}."), "{diff}");
+    assert!(diff.contains("cached prefix breaks"), "{diff}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ impl Inspector {
     /// The request that first had the row under the cursor, or else the one in view.
     pub(super) fn request_at_cursor(&self, context: Context) -> u32 {
         let scene = self.lens.scene(context);
-        let is_paused = self.page != Page::Overview && self.transcript.unseen(&scene).is_some();
+        let is_paused = self.page != Page::Overview && !self.transcript.is_following();
         match self.current() {
             Some(id) if is_paused && scene.view.request.is_none() && self.replay.is_none() => {
                 scene.thread().request_after(id).min(scene.thread().last_request())
@@ -21,7 +21,7 @@ impl Inspector {
     pub(super) fn step_request(&mut self, context: Context, forward: bool) {
         let scene = self.lens.scene(context);
         let thread = scene.thread();
-        let is_following = self.page == Page::Overview || self.transcript.unseen(&scene).is_none();
+        let is_following = self.page == Page::Overview || self.transcript.is_following();
         let from = match self.current() {
             Some(id) if scene.view.request.is_none() && self.replay.is_none() && !is_following => {
                 thread.request_after(id) - u32::from(forward)

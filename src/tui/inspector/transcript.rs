@@ -112,6 +112,10 @@ impl Transcript {
         self.invalidate();
     }
 
+    pub fn is_following(&self) -> bool {
+        self.paused_at.is_none()
+    }
+
     pub fn follow(&mut self) {
         self.paused_at = None;
     }

@@ -278,7 +278,8 @@ impl Inspector {
 
     fn toggle_list(&mut self, listing: Listing) {
         let is_open = matches!(&self.panel, Some(Panel::List(list)) if list.listing == listing);
-        let near = self.current().filter(|_| self.page != Page::Overview);
+        let is_chosen = self.page != Page::Overview && (listing != Listing::Diff || !self.transcript.is_following());
+        let near = self.current().filter(|_| is_chosen);
         self.panel = (!is_open).then(|| Panel::List(List::new(listing, near)));
     }
 

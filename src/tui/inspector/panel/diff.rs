@@ -7,7 +7,7 @@ use super::entry::Entry;
 use crate::analysis::diff::Change;
 use crate::session::{ItemId, Part, Screen};
 use crate::text::brief::{counted, thousands};
-use crate::text::diff;
+use crate::text::diff::{Span, TIMEOUT, marked_lines};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::spread;
 use crate::tui::page::Page;
@@ -83,28 +83,39 @@ pub fn describe(page: &mut Page, scene: &Scene, change: Change) {
     }
 }
 
-/// The lines that differ, with the words marked that only one version has.
+/// The lines that differ, in the marks of `git diff --word-diff`.
 fn changed_lines(page: &mut Page, scene: &Scene, before: ItemId, after: ItemId) {
-    let texts = [before, after].map(|id| scene.session.read_start(id, Part::Model, COMPARED_BYTES));
-    let lines = texts.each_ref().map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>());
-    let line_at = |side: usize, at: Option<usize>| at.map(|at| lines[side][at].as_str());
-    let pairs = diff::align(&lines[0], &lines[1]).into_iter().map(|[old, new]| [line_at(0, old), line_at(1, new)]);
-    let changed: Vec<_> = pairs.filter(|[old, new]| old != new).collect();
-    for pair in changed.iter().take(MAX_CHANGED_LINES) {
-        let mut sides = pair.map(|line| Rich::new(line.unwrap_or_default(), Style::new()));
-        let ranges = diff::words(sides[0].text(), sides[1].text());
-        for (side, (sign, role)) in [("-", Role::DiffScreen), ("+", Role::DiffModel)].into_iter().enumerate() {
-            if pair[side].is_some() {
-                sides[side].overlay(&ranges[side], scene[role]);
-                page.labelled(&scene.styled(sign, Role::Muted), 2, &sides[side], None);
+    let [old, new] = [before, after].map(|id| scene.session.read_start(id, Part::Model, COMPARED_BYTES));
+    if old == new {
+        return page.note("The texts begin alike. Open the row for all of it.");
+    }
+    let lines = marked_lines(&old, &new, TIMEOUT);
+    for line in lines.iter().take(MAX_CHANGED_LINES) {
+        let mut text = Rich::default();
+        for (at, span) in line.iter().enumerate() {
+            match span {
+                Span::Same(same) => text.push(&shortened(same, at == 0, at + 1 == line.len()), Style::new()),
+                Span::Removed(removed) => text.push(&format!("[-{removed}-]"), scene[Role::Error]),
+                Span::Added(added) => text.push(&format!("{{+{added}+}}"), scene[Role::Ok]),
+                Span::Skipped(count) => {
+                    text.push(&format!("… {} the same", counted(*count, "line")), scene[Role::Muted])
+                }
             }
         }
+        page.body(&text);
     }
-    match changed.len() {
-        0 => page.note("The texts begin alike. Open the row for all of it."),
-        count if count > MAX_CHANGED_LINES => {
-            page.note(&format!("… {}", counted(count - MAX_CHANGED_LINES, "more line")))
-        }
-        _ => {}
+    if let more @ 1.. = lines.len().saturating_sub(MAX_CHANGED_LINES) {
+        page.note(&format!("… {}", counted(more, "more line")));
     }
+}
+
+/// Unchanged words, cut down to those next to a change, so that the change in a long line is in view.
+fn shortened(same: &str, is_first: bool, is_last: bool) -> String {
+    const CONTEXT_BYTES: usize = 60;
+    if same.len() <= 2 * CONTEXT_BYTES {
+        return same.to_owned();
+    }
+    let start = if is_first && !is_last { "" } else { &same[..same.floor_char_boundary(CONTEXT_BYTES)] };
+    let end = if is_last { "" } else { &same[same.floor_char_boundary(same.len() - CONTEXT_BYTES)..] };
+    format!("{start}…{end}")
 }
