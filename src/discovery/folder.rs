@@ -10,7 +10,7 @@ use crate::source::{self, Unreadable};
 
 const TOOL_FOLDERS: [&str; 3] = [".git", "node_modules", "__pycache__"];
 const JSON_LINES_ENDINGS: [&str; 2] = ["jsonl", "ndjson"];
-const OTHER_ENDINGS: [&str; 7] = ["json", "gz", "zst", "db", "sqlite", "log", "txt"];
+const OTHER_ENDINGS: [&str; 9] = ["json", "pb", "binpb", "gz", "zst", "db", "sqlite", "log", "txt"];
 /// These are read with their database.
 const SIDE_FILE_ENDINGS: [&str; 3] = ["-wal", "-shm", "-journal"];
 const HEAD_BYTES: u64 = 256;

@@ -1,4 +1,4 @@
-//! One opened log: a file as it is, or a decoded copy of a pipe, an archive or UTF-16 text.
+//! One opened log: a file as it is, or a decoded copy of a pipe, an archive, UTF-16 text or protobuf.
 
 use std::fs::{File, Metadata};
 use std::hash::BuildHasher;
@@ -87,7 +87,7 @@ impl Input {
         log::debug!("opening {}", path.display());
         let file = File::open(path)?;
         let stamp = Some(Stamp::of(path, &file.metadata()?));
-        let mut head = [0; 4];
+        let mut head = [0; spool::HEAD_BYTES];
         let count = read_at(&file, &mut head, 0)?;
         if spool::is_encoded(&head[..count]) {
             let archive = path.to_owned();

@@ -5,6 +5,7 @@
 
 mod frame;
 mod input;
+pub mod otlp;
 mod records;
 mod spool;
 mod store;

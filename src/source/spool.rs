@@ -4,10 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::otlp::{self, Framing};
 use super::temporary_file;
 
 /// Far above any real log, and a bound on the disk that a decompression bomb can take.
 const MAX_BYTES: u64 = 8 << 30;
+/// How many of a stream's first bytes tell its encoding, and how many tell protobuf, which has no signature.
+const MAGIC_BYTES: u64 = 4;
+pub const HEAD_BYTES: usize = 20;
 
 /// How a stream ended.
 pub enum End {
@@ -28,10 +32,12 @@ enum Encoding {
     Gzip,
     Zstd,
     Utf16 { big_endian: bool },
+    Otlp(Framing),
 }
 
 fn encoding(head: &[u8]) -> Option<Encoding> {
     match head {
+        _ if let Some(framing) = Framing::of(head) => Some(Encoding::Otlp(framing)),
         [0x1F, 0x8B, ..] => Some(Encoding::Gzip),
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Encoding::Zstd),
         [0xFF, 0xFE, ..] | [b'{' | b'[', 0, _, 0, ..] => Some(Encoding::Utf16 { big_endian: false }),
@@ -89,11 +95,15 @@ fn copy(mut stream: Box<dyn Read>, mut file: File, wanted: &Weak<OnceLock<End>>)
     End::Whole
 }
 
-/// Peels off compression, then UTF-16. Two layers are all that people make.
+/// Peels off compression, then UTF-16 or protobuf. Two layers are all that people make.
 fn decoded(mut stream: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
     for _ in 0..2 {
         let mut head = Vec::new();
-        stream.by_ref().take(4).read_to_end(&mut head)?;
+        stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut head)?;
+        // A pipe's next bytes may be long in coming, so only what may be protobuf waits for them.
+        if head.first().is_some_and(u8::is_ascii_control) && encoding(&head).is_none() {
+            stream.by_ref().take(HEAD_BYTES as u64 - MAGIC_BYTES).read_to_end(&mut head)?;
+        }
         let found = encoding(&head);
         let whole = io::Cursor::new(head).chain(stream);
         stream = match found {
@@ -104,6 +114,7 @@ fn decoded(mut stream: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
                 decoder.window_log_max(30)?;
                 Box::new(decoder)
             }
+            Some(Encoding::Otlp(framing)) => return Ok(Box::new(otlp::Lines::new(whole, framing))),
             Some(Encoding::Utf16 { big_endian }) => Box::new(Utf16 {
                 stream: BufReader::new(whole),
                 big_endian,
