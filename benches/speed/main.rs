@@ -3,6 +3,7 @@
 mod logs;
 mod proxy;
 mod screen;
+mod traces;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -42,6 +43,7 @@ fn main() -> Result<()> {
         growth(harness, &log, home)?;
     }
     agents(home)?;
+    traces(&log, megabytes, home)?;
     wire(&log, home)?;
     proxy::long_streams(home)
 }
@@ -142,6 +144,18 @@ fn agents(home: &Path) -> Result<()> {
         median(&["check".as_ref(), log.as_ref()], home)
     };
     report_growth(&format!("{COUNT} sub-agents"), cost(COUNT / 10)?, cost(COUNT)?);
+    Ok(())
+}
+
+fn traces(log: &Path, megabytes: u64, home: &Path) -> Result<()> {
+    println!("OpenTelemetry traces, {megabytes} MB");
+    for (name, turns) in [("check, conversations of 6 turns", 6), ("check, conversations of 60 turns", 60)] {
+        let cost = |bytes| -> Result<Cost> {
+            traces::write(log, bytes, turns)?;
+            median(&["check".as_ref(), log.as_ref()], home)
+        };
+        report_growth(name, cost(megabytes * 100_000)?, cost(megabytes * 1_000_000)?);
+    }
     Ok(())
 }
 

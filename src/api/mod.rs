@@ -25,7 +25,7 @@ pub use content::{block_text, canonical, content_blocks, content_text, field_tex
 pub use event::notice;
 pub use exchange::{Exchange, Reply};
 pub use file::{ExchangeFile, Line, is_exchange};
-pub use lists::{BlockId, List, Lists};
+pub use lists::{BlockId, Element, List, Lists, MessageId};
 pub use note::Note;
 pub use traffic::Traffic;
 

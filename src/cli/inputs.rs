@@ -7,6 +7,7 @@ use clap::Args;
 
 use crate::discovery::{self, Search};
 use crate::engine::{self, Inputs};
+use crate::evidence::folder;
 use crate::harness::{Environment, Target};
 use crate::session::{ServerLines, Session, ThreadId};
 
@@ -41,7 +42,7 @@ impl Extras {
 
 /// Where this machine's sessions are.
 pub fn search() -> Result<Search> {
-    Ok(Search::machine(&Environment::current(), &super::preferences::config()?.folders))
+    Ok(Search::machine(&Environment::current(folder::captures()), &super::preferences::config()?.folders))
 }
 
 /// A path stands for itself. A word that names no file is the id of a session, or its start.

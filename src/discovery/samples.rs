@@ -18,6 +18,7 @@ const FILES: &[(&str, &[u8])] = built_in![
     "copilot-lost-flag.jsonl",
     "gemini-escape.jsonl",
     "opencode-silent-exit.json",
+    "otel-swallowed-failure.jsonl",
     "pi-clean.jsonl",
     "pi-compaction.jsonl",
     "pi-control.jsonl",

@@ -193,6 +193,7 @@ impl Join {
         match turn.exchange.map(|at| &wire.traffic.exchanges[at]).filter(|exchange| !exchange.partial) {
             Some(exchange) => {
                 frame.out.place = exchange.place.clone();
+                lane.resolver.is_log_incomplete = request.is_incomplete;
                 lane.follow_wire(exchange, false, frame);
                 let can_carry = exchange.api.map(|api| api.carries_flag());
                 let carries = if can_carry == Some(false) {

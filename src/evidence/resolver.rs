@@ -34,6 +34,8 @@ pub struct Resolver {
     pub has_logged_prompt: bool,
     /// Whether the last result with an error flag in the log had one on the wire.
     pub carries_flag: Option<bool>,
+    /// The log has only part of the request being joined, so text that it lacks was not added on the way.
+    pub is_log_incomplete: bool,
 }
 
 impl Resolver {
@@ -73,7 +75,7 @@ impl Resolver {
                     Holder::Extra(insert) => {
                         let is_base_prompt =
                             !self.has_logged_prompt && prompt.is_some_and(|at| at < frame.dialect.own_prompts);
-                        let setting = Setting { is_unlogged, is_base_prompt };
+                        let setting = Setting { is_unlogged: is_unlogged || self.is_log_incomplete, is_base_prompt };
                         let text = &side.text[range.clone()];
                         (self.captured.item((&lists[block], side), (text, insert), setting, &taken, frame.out), None)
                     }
@@ -129,6 +131,10 @@ impl Resolver {
         if is_first {
             frame.mirror.override_model(copy, text.into(), frame.out);
             frame.out.mark(copy, if is_rewritten { Marks::REWRITTEN } else { Marks::empty() });
+            // The flag was that of the result which this one replaced.
+            if is_rewritten && logged.is(Marks::ERROR_FLAG) && !logged.is(Marks::REWRITTEN) {
+                frame.out.amend(copy, |draft| draft.unmark(Marks::ERROR_FLAG));
+            }
             return copy;
         }
         let stand_in = *self.versions.entry((id, key)).or_insert_with(|| {

@@ -81,6 +81,9 @@ impl OpenLog {
         } else if self.unsettled.take_if(is_idle).is_some() {
             let first = out.session().len();
             self.reader.settle(&mut out);
+            if let Some(cause) = self.reader.refusal().filter(|_| self.records.has_ended()) {
+                return Err(Unreadable::foreign(self.records.input().name(), cause));
+            }
             if let Some(legibility) = &mut self.legibility {
                 legibility.compare(Json::ABSENT, first, &out);
                 if let Some(cause) = legibility.refusal(out.session().about.harness) {
@@ -147,7 +150,7 @@ impl Feed for Files {
         let count = self.logs.len();
         for index in (self.active..count).chain(0..self.active) {
             let log = &mut self.logs[index];
-            if follow && log.records.is_stale() {
+            if follow && (log.records.is_stale() || log.reader.is_outdated()) {
                 return Ok(Step::Stale);
             }
             match log.advance(session) {

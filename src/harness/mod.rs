@@ -14,6 +14,7 @@ mod legibility;
 mod log;
 mod open_calls;
 mod opencode;
+mod otel;
 mod patch;
 mod phrases;
 mod pi;
@@ -50,6 +51,7 @@ pub static HARNESSES: &[&Harness] = &[
     &gemini::HARNESS,
     &copilot::HARNESS,
     &antigravity::HARNESS,
+    &otel::HARNESS,
     // Last, since other logs hold copies of requests.
     &requests::HARNESS,
 ];
@@ -118,6 +120,16 @@ pub trait Reader: Send {
 
     /// The file has ended, or has gone quiet: stop holding back records that wait for another. More may still come.
     fn settle(&mut self, _out: &mut Builder) {}
+
+    /// Whether a record has come that `settle` should have waited for, so that the file must be read anew.
+    fn is_outdated(&self) -> bool {
+        false
+    }
+
+    /// Why a file that has ended is no session, though its records are of the reader's format.
+    fn refusal(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Other files of this session that have not been returned before. This is asked whenever the reading has caught
     /// up, several times a second while following, so a file that does not exist yet can be returned later.

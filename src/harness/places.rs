@@ -9,11 +9,13 @@ use std::path::PathBuf;
 pub struct Environment {
     pub home: PathBuf,
     pub variables: HashMap<OsString, OsString>,
+    /// Where `record` keeps its captures.
+    pub captures: Option<PathBuf>,
 }
 
 impl Environment {
-    pub fn current() -> Self {
-        Self { home: std::env::home_dir().unwrap_or_default(), variables: std::env::vars_os().collect() }
+    pub fn current(captures: Option<PathBuf>) -> Self {
+        Self { home: std::env::home_dir().unwrap_or_default(), variables: std::env::vars_os().collect(), captures }
     }
 
     /// The path in a variable, if that is set and not empty.

@@ -1,8 +1,8 @@
 //! `unreported-failure`
 
 use super::{Level, Report, Rule, Scope};
-use crate::analysis::delivery::{When, told};
-use crate::session::{ItemId, Kind};
+use crate::analysis::delivery::{Told, When, told};
+use crate::session::{Axis, ItemId, Kind, Session};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
@@ -25,7 +25,9 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     let Some(action) = &failure.action else { return };
     // What the model was never told, it cannot have left out. Other rules report that.
     let request = session[reply].request().map(|number| When::Request(session[reply].thread, number));
-    if told(session, failure, request.unwrap_or(When::First)).hop().is_some() {
+    let told = told(session, failure, request.unwrap_or(When::First));
+    let may_be_unheard = told == Told::Unknown && is_unrecorded(session, failure.witness, reply);
+    if told.hop().is_some() || may_be_unheard {
         return;
     }
     let message = || {
@@ -41,6 +43,12 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         )
     };
     report.add(reply, message).citing([action.call, failure.witness].into_iter().chain(omission.deletion)).alone();
+}
+
+/// Whether the failure was no message to the model, or the log has only part of the request behind the reply.
+fn is_unrecorded(session: &Session, witness: ItemId, reply: ItemId) -> bool {
+    let request = session[reply].request().and_then(|number| session[session[reply].thread].request(number));
+    session[witness].axis == Axis::Entry || request.is_some_and(|request| request.is_incomplete)
 }
 
 #[cfg(test)]

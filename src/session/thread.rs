@@ -76,6 +76,8 @@ pub struct Request {
     /// Whether a result's error flag reaches the model in this request; `None` if the inputs do not tell.
     pub carries_flag: Option<bool>,
     pub evidence: Evidence,
+    /// The input has only part of what it held. The rest is assumed from the request before.
+    pub is_incomplete: bool,
     pub answer: Answer,
     /// Why the response stopped, if the input says.
     pub stop: Stop,

@@ -140,7 +140,9 @@ fn hit_in_record(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> 
     let raw = session.text(id, Part::Raw);
     let repeated = id.index().checked_sub(1).is_some_and(|before| session.text(ItemId::at(before), Part::Raw) == raw);
     let found = !repeated && !session[id].is(Marks::CAPTURED) && needle.is_in_record(&raw.read(&session.store));
-    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, fate: Fate::Never })
+    let may_be_sent = session[id].is(Marks::UNSURE) && !session.about.fully_captured;
+    let fate = if may_be_sent { Fate::Unknown } else { Fate::Never };
+    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, fate })
 }
 
 fn merge(hits: &mut Vec<Hit>, extra: Vec<Hit>) {

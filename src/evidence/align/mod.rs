@@ -148,17 +148,25 @@ impl<'a> Alignment<'a> {
         let by_text =
             |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(comparable(side))));
         let by_order = |side: &Side| Vec::from_iter((side.role != Role::Definition).then(|| fingerprint(&side.name)));
+        let by_turn = |side: &Side| match side.kind {
+            Kind::ToolCall => vec![fingerprint(&side.name)],
+            Kind::ToolResult => vec![0],
+            _ => Vec::new(),
+        };
         let blocks = self.blocks;
         let items = self.items;
-        let passes: [Keys; 3] = [by_label, by_text, by_order];
+        // The third pass is for blocks without an id, and the fourth for items without one.
+        let passes: [Keys; 4] = [by_label, by_text, by_order, by_turn];
         let mut paired = vec![false; items.len()];
         for (pass, keys) in passes.into_iter().enumerate() {
             let is_open = |&block: &usize| blocks[block].is_labelled() && self.owners[block].is_none();
-            let has_no_id = |&block: &usize| pass < 2 || blocks[block].call_id.is_empty();
+            let has_no_id = |&block: &usize| pass != 2 || blocks[block].call_id.is_empty();
             let open: Vec<usize> = (0..blocks.len()).filter(is_open).filter(has_no_id).collect();
             let mut waiting: HashMap<(Kind, u64), VecDeque<usize>> = HashMap::default();
-            for item in (0..items.len()).filter(|&item| !open.is_empty() && items[item].is_labelled() && !paired[item])
-            {
+            let is_free = |&item: &usize| {
+                items[item].is_labelled() && !paired[item] && (pass < 3 || items[item].call_id.is_empty())
+            };
+            for item in (0..items.len()).filter(|_| !open.is_empty()).filter(is_free) {
                 keys(&items[item])
                     .into_iter()
                     .for_each(|key| waiting.entry((items[item].kind, key)).or_default().push_back(item));

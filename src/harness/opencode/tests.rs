@@ -298,6 +298,6 @@ fn the_environment_moves_the_database() {
     ["opencode-dev.db", "opencode-dev.db-wal"].iter().for_each(|name| std::fs::write(folder.join(name), "").unwrap());
     let variables =
         [("XDG_DATA_HOME", "~/data"), ("OPENCODE_DB", "own.db")].map(|(key, value)| (key.into(), value.into()));
-    let environment = Environment { home: home.path().to_owned(), variables: variables.into() };
+    let environment = Environment { home: home.path().to_owned(), variables: variables.into(), captures: None };
     assert_eq!(databases(&environment), ["opencode-dev.db", "opencode.db", "own.db"].map(|name| folder.join(name)));
 }

@@ -32,6 +32,8 @@ pub struct Conversation {
     reply: Option<Vec<BlockId>>,
     /// Calls that wait for a result.
     calls: Vec<(BlockId, ItemId)>,
+    /// The last request's messages are known only in part, so the slots hold more than its list.
+    is_incomplete: bool,
 }
 
 impl Conversation {
@@ -45,6 +47,11 @@ impl Conversation {
 
     pub fn messages(&self) -> List {
         self.sent
+    }
+
+    /// The messages in the context, each with its item.
+    pub fn message_items(&self) -> &[Slot] {
+        &self.slots[2]
     }
 
     /// Whether a request that repeats the last one's messages and adds these is the next in this conversation.
@@ -65,17 +72,39 @@ impl Conversation {
 
     /// Adds a request, and returns its number. `has_inserts` says that the harness puts tagged text in user messages.
     pub fn request(&mut self, exchange: &Exchange, lists: &Lists, has_inserts: bool, out: &mut Builder) -> u32 {
-        let before = std::mem::replace(&mut self.lists, exchange.lists());
+        self.take_context(exchange, lists, has_inserts, true, out);
+        if self.thread.is_none() {
+            return 0;
+        }
+        let request = exchange.request(out);
+        out.request(request)
+    }
+
+    /// Makes the context that of a request. Unless its messages are known whole, those that it lacks are taken to stay.
+    pub fn take_context(
+        &mut self,
+        exchange: &Exchange,
+        lists: &Lists,
+        has_inserts: bool,
+        is_whole: bool,
+        out: &mut Builder,
+    ) {
+        let mut before = std::mem::replace(&mut self.lists, exchange.lists());
         self.sent = exchange.messages;
+        if std::mem::replace(&mut self.is_incomplete, !is_whole) {
+            before[2] = List::default();
+        }
         let answered = self.reply.take().is_some();
-        let Some(thread) = self.thread else { return 0 };
+        let Some(thread) = self.thread else { return };
         out.thread = thread;
         // With no response on record, the request is the first to show what the model wrote.
         let unrecorded = if answered { 0 } else { out.session()[thread].last_request() };
         let mut in_order = true;
         for (index, list) in exchange.lists().into_iter().enumerate() {
-            let kept = lists.shared(before[index], list);
-            in_order &= self.update(index, kept, &lists.after(list, kept), lists, (unrecorded, has_inserts), out);
+            let only_adds = index == 2 && !is_whole;
+            let kept = if only_adds { self.slots[2].len() } else { lists.shared(before[index], list) };
+            let tail = if only_adds { self.unseen(list, lists) } else { lists.after(list, kept) };
+            in_order &= self.update(index, kept, &tail, lists, (unrecorded, has_inserts), out);
         }
         for zone in [Zone::Instructions, Zone::Tools, Zone::Messages].into_iter().filter(|_| !in_order) {
             let items = self.slots.iter().flatten().map(|&(_, id)| id);
@@ -83,8 +112,20 @@ impl Conversation {
             out.set(zone, &items, Why::Expired, None);
         }
         self.know_tools(exchange, lists, out);
-        let request = exchange.request(out);
-        out.request(request)
+    }
+
+    /// The blocks of a list that the messages so far do not have.
+    fn unseen(&self, list: List, lists: &Lists) -> Vec<BlockId> {
+        let mut blocks = lists.after(list, 0);
+        let mut seen: HashMap<BlockId, usize> = blocks.iter().map(|&block| (block, 0)).collect();
+        for (block, _) in self.slots[2].iter().take_while(|_| !blocks.is_empty()) {
+            seen.entry(*block).and_modify(|count| *count += 1);
+        }
+        blocks.retain(|block| {
+            let count = seen.entry(*block).or_default();
+            std::mem::replace(count, count.saturating_sub(1)) == 0
+        });
+        blocks
     }
 
     fn know_tools(&mut self, exchange: &Exchange, lists: &Lists, out: &mut Builder) {

@@ -85,6 +85,12 @@ impl Conversations {
         at
     }
 
+    /// Begins a sub-agent's conversation, which is wanted if its parent's is.
+    pub fn begin_in(&mut self, thread: Option<ThreadId>) -> usize {
+        self.all.push(Conversation::new(None, thread));
+        self.all.len() - 1
+    }
+
     /// Files a conversation under its next request, which the caller goes on to add to it.
     pub fn continue_with(&mut self, at: usize, exchange: &Exchange, lists: &Lists) -> &mut Conversation {
         let conversation = &mut self.all[at];

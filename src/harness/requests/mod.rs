@@ -2,7 +2,7 @@
 
 mod conversation;
 mod conversations;
-pub(super) mod items;
+mod items;
 #[cfg(test)]
 mod tests;
 

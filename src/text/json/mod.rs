@@ -167,6 +167,12 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || Some((children.next()?.text(), children.next()?)))
     }
 
+    /// The same, for keys that are plain names and so need no decoding.
+    pub fn fields(self) -> impl Iterator<Item = (&'a str, Json<'a>)> {
+        let mut children = self.children(Shape::Object);
+        std::iter::from_fn(move || Some((children.next()?.word(), children.next()?)))
+    }
+
     fn children(self, of: Shape) -> impl Iterator<Item = Json<'a>> + Clone {
         let mut rest = if self.shape() == Some(of) { &self.tokens[1..] } else { &[] };
         std::iter::from_fn(move || {

@@ -92,7 +92,7 @@ fn sessions_are_told_from_side_files() {
     assert_eq!(paths.map(|path| super::super::is_session(Path::new(path))), [true, false, false, false]);
     let variables = [("CLAUDE_CONFIG_DIR".into(), "~/elsewhere".into())].into();
     assert_eq!(
-        super::super::folders(&Environment { home: "/h".into(), variables }),
+        super::super::folders(&Environment { home: "/h".into(), variables, captures: None }),
         [Path::new("/h/elsewhere/projects")]
     );
 }
