@@ -2,23 +2,24 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
 use super::print_error;
-use crate::record::{self, Harness, Options, Recording, Source, Upstream, Warnings, companion};
+use crate::record::{self, Harness, Options, Recording, Source, Upstream, Warnings, companion, otlp};
 use crate::text::brief::counted;
 
 const EXAMPLES: &str = "\
 Examples:
   sightline record -- claude
   sightline record -o run.jsonl -- pi --continue
+  sightline record --otlp -- python agent.py
   sightline record --upstream https://api.openai.com/v1 -- python agent.py
   sightline record --upstream http://localhost:11434 --port 8080";
 
-/// Run a harness and capture its requests
+/// Run a harness and capture its requests, or an agent and capture its traces
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Record {
@@ -30,6 +31,10 @@ pub struct Record {
     // A plain string, since clap would quote a bad value, and with it any key.
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
+
+    /// Receive OpenTelemetry traces and logs over OTLP/HTTP, and forward nothing
+    #[arg(long, conflicts_with_all = ["upstream", "harness", "install_pi", "uninstall_pi"])]
+    otlp: bool,
 
     /// Listen on this loopback port [default: any free one]
     #[arg(long)]
@@ -51,7 +56,7 @@ pub struct Record {
     #[arg(long, hide = true)]
     feed: Option<Source>,
 
-    /// pi, claude, codex, gemini, copilot or, with --upstream, any program. With none, serve until interrupted
+    /// pi, claude, codex, gemini, copilot or, with --upstream or --otlp, any program. With none, serve until interrupted
     #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
@@ -70,11 +75,12 @@ impl Record {
             }
         } else {
             let shares_screen = !self.command.is_empty() && io::stderr().is_terminal();
+            let is_otlp = self.otlp;
             let recording = self.record(warnings.clone())?;
             if shares_screen {
                 warnings.repeat();
             }
-            summarise(&recording);
+            summarise(&recording, is_otlp);
             return Ok(recording.exit.pass_on());
         }
         Ok(ExitCode::SUCCESS)
@@ -85,6 +91,12 @@ impl Record {
         let options =
             Options { output: self.output, upstream, port: self.port.unwrap_or(0), harness: self.harness, warnings };
         match self.command.split_first() {
+            Some((program, args)) if self.otlp => otlp::run(&options, program, args, announce),
+            None if self.otlp => otlp::serve(&options, |path, variables| {
+                announce(path);
+                print_error("set these variables for the program, and press Ctrl-C to stop");
+                variables.iter().try_for_each(|(name, value)| writeln!(io::stdout(), "export {name}={value}"))
+            }),
             Some((program, args)) => record::run(&options, program, args),
             None => record::serve(&options, |url| {
                 print_error("recording; use this as the program's base URL, and press Ctrl-C to stop");
@@ -94,13 +106,19 @@ impl Record {
     }
 }
 
-fn summarise(recording: &Recording) {
+fn announce(capture: &Path) {
+    print_error(format_args!("receiving traces in {}; open that with sightline to follow them", capture.display()));
+}
+
+fn summarise(recording: &Recording, is_otlp: bool) {
     for loss in &recording.losses {
         print_error(format_args!("the capture is incomplete: {loss}"));
     }
+    let count = if is_otlp { counted(recording.exports, "export") } else { counted(recording.requests, "request") };
     match &recording.path {
-        Some(path) => {
-            print_error(format_args!("recorded {} in {}", counted(recording.requests, "request"), path.display()))
+        Some(path) => print_error(format_args!("recorded {count} in {}", path.display())),
+        None if is_otlp => {
+            print_error("no traces came, so there is no capture; the program must export over OTLP/HTTP")
         }
         None => print_error("no request to a model was seen, so there is no capture"),
     }

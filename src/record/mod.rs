@@ -1,17 +1,20 @@
-//! Records what a program sends to its model: through a proxy, or for pi from inside. The only async code is here.
+//! Records what a program sends to its model: through a proxy, for pi from inside, or as its traces.
+//! The only async code is here.
 
 mod capture;
 mod child;
 pub mod companion;
 mod exchange;
 mod launch;
+pub mod otlp;
 mod proxy;
+mod server;
 pub mod stored;
 mod warnings;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -44,6 +47,8 @@ pub struct Recording {
     /// `None` if nothing was recorded and so no file was kept.
     pub path: Option<PathBuf>,
     pub requests: usize,
+    /// Of traces and logs.
+    pub exports: usize,
     /// Each way in which the capture is incomplete.
     pub losses: Vec<String>,
     pub exit: Exit,
@@ -53,7 +58,7 @@ pub struct Recording {
 pub fn run(options: &Options, program: &OsString, args: &[OsString]) -> Result<Recording> {
     let harness = options.harness.or_else(|| Harness::of_program(program));
     let mut launch = Launch::new(program, args, options.warnings.clone())?;
-    let target = Target::new(options, harness)?;
+    let target = Target::new(options, harness.map(Harness::name))?;
     // Another process writes pi's capture. Until it starts, this keeps the file from being removed.
     let mut reserved = None;
     let proxy = if harness == Some(Harness::Pi) {
@@ -74,25 +79,23 @@ pub fn run(options: &Options, program: &OsString, args: &[OsString]) -> Result<R
         notes.iter().for_each(|note| options.warnings.say(note.text()));
         Some(proxy)
     };
+    let exit = run_child(&launch);
+    let failure = proxy.and_then(|proxy| proxy.stop().err());
+    drop(reserved);
+    target.finish(program, exit, failure)
+}
+
+fn run_child(launch: &Launch) -> io::Result<Exit> {
     debug_log::hold();
     let exit = child::run(&mut launch.command());
     debug_log::release();
-    let failure = proxy.and_then(|proxy| proxy.stop().err());
-    drop(reserved);
-    match exit {
-        Ok(exit) => Ok(target.close(exit, failure)),
-        Err(error) => {
-            target.remove();
-            let hint = if error.kind() == ErrorKind::NotFound { "; is it installed and on PATH?" } else { "" };
-            anyhow::bail!("cannot run {}: {error}{hint}", program.display())
-        }
-    }
+    exit
 }
 
 /// Serves as a proxy until interrupted. `ready` gets the URL for clients to use.
-pub fn serve(options: &Options, ready: impl FnOnce(&str) -> std::io::Result<()>) -> Result<Recording> {
+pub fn serve(options: &Options, ready: impl FnOnce(&str) -> io::Result<()>) -> Result<Recording> {
     let upstream = options.upstream.clone().context("name a command to record, or a server with --upstream")?;
-    let target = Target::new(options, options.harness)?;
+    let target = Target::new(options, options.harness.map(Harness::name))?;
     let interrupt = Interrupt::catch()?;
     let client = Launch::new("".as_ref(), &[], options.warnings.clone())?;
     let network = launch::route(None, &client)?.network(&upstream)?;
@@ -114,10 +117,11 @@ struct Target {
 }
 
 impl Target {
-    fn new(options: &Options, harness: Option<Harness>) -> Result<Self> {
+    /// `label` goes into the name of a new file in the capture folder.
+    fn new(options: &Options, label: Option<&str>) -> Result<Self> {
         let path = match &options.output {
             Some(path) => std::path::absolute(path)?,
-            None => capture::default_path(harness.map(Harness::name))?,
+            None => capture::default_path(label)?,
         };
         Ok(Self { path, named: options.output.is_some(), warnings: options.warnings.clone() })
     }
@@ -130,6 +134,18 @@ impl Target {
     fn remove(&self) {
         if let Err(error) = fs::remove_file(&self.path) {
             self.warnings.say(format!("cannot remove the unused {}: {error}", self.path.display()));
+        }
+    }
+
+    /// Closes the capture of a program, or removes it if the program could not be started.
+    fn finish(self, program: &OsStr, exit: io::Result<Exit>, failure: Option<anyhow::Error>) -> Result<Recording> {
+        match exit {
+            Ok(exit) => Ok(self.close(exit, failure)),
+            Err(error) => {
+                self.remove();
+                let hint = if error.kind() == ErrorKind::NotFound { "; is it installed and on PATH?" } else { "" };
+                anyhow::bail!("cannot run {}: {error}{hint}", program.display())
+            }
         }
     }
 
@@ -146,6 +162,12 @@ impl Target {
         if unused {
             self.remove();
         }
-        Recording { path: (!unused).then_some(self.path), requests: tally.requests, losses, exit }
+        Recording {
+            path: (!unused).then_some(self.path),
+            requests: tally.requests,
+            exports: tally.exports,
+            losses,
+            exit,
+        }
     }
 }

@@ -5,6 +5,7 @@
 mod bench;
 mod losses;
 mod network;
+mod otlp;
 mod routes;
 mod stored;
 

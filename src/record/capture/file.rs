@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use crate::evidence::folder;
 
 const REQUEST: &[u8] = br#"{"type":"request","#;
+const EXPORT: &[u8] = br#"{"resource"#;
 const GAP: &[u8] = br#"{"type":"gap","#;
 
 /// A new name in the capture folder.
@@ -77,6 +78,7 @@ pub fn open_private(path: &Path) -> io::Result<File> {
 pub struct Tally {
     pub lines: usize,
     pub requests: usize,
+    pub exports: usize,
     pub gaps: usize,
 }
 
@@ -88,6 +90,7 @@ pub fn tally(path: &Path) -> io::Result<Tally> {
     while file.by_ref().take(REQUEST.len() as u64).read_until(b'\n', &mut start)? > 0 {
         tally.lines += 1;
         tally.requests += usize::from(start == REQUEST);
+        tally.exports += usize::from(start.starts_with(EXPORT));
         tally.gaps += usize::from(start.starts_with(GAP));
         if !start.ends_with(b"\n") {
             file.skip_until(b'\n')?;

@@ -79,6 +79,8 @@ impl Gap {
 pub enum Source {
     #[value(skip)]
     Proxy,
+    #[value(skip)]
+    Otlp,
     Companion,
     InstalledCompanion,
 }

@@ -108,6 +108,13 @@ impl Capture {
         self.flush();
     }
 
+    /// Marks an export of traces or logs that was received and cannot be stored.
+    pub fn skip_export(&mut self, time: Millis, cause: &str) {
+        self.warnings.say(format!("an export was not recorded: {cause}"));
+        self.gap.get_or_insert_with(|| Gap::new(time, cause)).events += 1;
+        self.flush();
+    }
+
     pub fn response(&mut self, time: Millis, request: RequestId, response: &Response) {
         if let Some(gap) = self.gap_if_failing(time) {
             gap.responses += 1;
@@ -117,7 +124,7 @@ impl Capture {
         self.flush();
     }
 
-    /// Appends a line that the companion has already put in its final form.
+    /// Appends a line that is already in its final form.
     pub fn event(&mut self, time: Millis, line: &[u8]) {
         if let Some(gap) = self.gap_if_failing(time) {
             gap.events += 1;

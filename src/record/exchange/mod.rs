@@ -16,6 +16,7 @@ use hyper::{HeaderMap, Uri};
 use super::capture::{Capture, Ending, Origin, RequestId, Seen};
 use crate::text::json::Document;
 use crate::text::time::Millis;
+pub use encoding::decoder;
 pub use incoming::Incoming;
 pub use model_call::may_be_one as may_be_model_call;
 use secrets::Secrets;

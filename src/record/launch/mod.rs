@@ -5,6 +5,7 @@ mod codex;
 mod copilot;
 mod gemini;
 mod network;
+mod otlp;
 mod program;
 mod setting;
 mod version;

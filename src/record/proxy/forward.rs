@@ -6,7 +6,6 @@ use anyhow::Result;
 use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
-use hyper::http::uri::Authority;
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
@@ -15,9 +14,9 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use super::connect::{self, Connector, Network};
 use super::queue::Queue;
 use super::tap::{HangUp, Tapped, Watch, describe};
-use super::upstream::{Upstream, is_loopback};
+use super::upstream::Upstream;
 use crate::record::capture::{Ending, Origin};
-use crate::record::exchange;
+use crate::record::{exchange, server};
 
 /// Headers that describe one connection and so are not forwarded.
 const HOP_BY_HOP: [&str; 7] =
@@ -93,12 +92,10 @@ impl Forwarder {
 }
 
 fn refusal(request: &Request<Incoming>) -> Option<(StatusCode, &'static str)> {
-    let is_local = |host: &HeaderValue| Authority::try_from(host.as_bytes()).is_ok_and(|host| is_loopback(host.host()));
     let is_websocket = |upgrade: &HeaderValue| upgrade.as_bytes().eq_ignore_ascii_case(b"websocket");
     if request.method() == Method::CONNECT || request.uri().authority().is_some() {
         Some((StatusCode::BAD_REQUEST, "this is a base URL for one upstream, not a general HTTP proxy"))
-    } else if !request.headers().get(header::HOST).is_none_or(is_local) {
-        // A web page can point a name of its own at loopback, and would then reach the upstream through us.
+    } else if !server::is_addressed_locally(request.headers()) {
         Some((StatusCode::MISDIRECTED_REQUEST, "address this proxy as 127.0.0.1 or localhost"))
     } else if request.headers().get(header::UPGRADE).is_some_and(is_websocket) {
         // Codex takes this status as the sign to use HTTP, which can be recorded.
