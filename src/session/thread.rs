@@ -78,6 +78,8 @@ pub struct Request {
     pub evidence: Evidence,
     /// The input has only part of what it held. The rest is assumed from the request before.
     pub is_incomplete: bool,
+    /// The input does not have all that the model wrote in answer.
+    pub lacks_reply: bool,
     pub answer: Answer,
     /// Why the response stopped, if the input says.
     pub stop: Stop,

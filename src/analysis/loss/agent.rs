@@ -33,6 +33,7 @@ pub fn death(session: &Session, agent: ThreadId) -> Option<(ItemId, String)> {
             )
         }
         _ if request.answer == Answer::Failed => "its last request failed".into(),
+        _ if request.lacks_reply => return None,
         _ if session[last].kind == Kind::Reply && request.answer == Answer::Given => return None,
         // The sub-agent's log may lag behind, or a call may hold its report. Then the report has words of its own.
         _ if is_blank(session, report) => "it stopped with no reply".into(),

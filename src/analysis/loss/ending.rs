@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
                 || (is_notice && item.screen != Screen::Hidden)
                 || (item.kind == Kind::Injection && item.screen == Screen::Shown && session[last].kind == Kind::Reply)
         };
-        let is_answered = last_request.is_none_or(|request| request.answer == Answer::Given);
+        let is_answered = last_request.is_none_or(|request| request.answer == Answer::Given && !request.lacks_reply);
         (is_over && is_answered && !self.items[at..].iter().any(explains)).then_some(last)
     }
 

@@ -326,11 +326,14 @@ fn what_a_span_lacks_is_unknown_and_the_setting_is_named() {
 
 #[test]
 fn with_content_off_a_tools_span_still_shows_its_call_and_its_failure() {
-    let blank = |path, start| span(path, [start, start + 5], json!({"openinference.span.kind": "LLM"}));
+    let blank = |path, start| {
+        span(path, [start, start + 5], json!({"openinference.span.kind": "LLM", "llm.finish_reason": "stop"}))
+    };
     let session = open(&[blank("t/1", 10), failed(tool("t/x", [20, 30], "")), blank("t/2", 40)]);
     let result = find(&session, ERROR);
     assert_eq!(session[result].status, Status::Failed);
     assert_eq!(session.fate(result), Fate::Unknown);
+    assert_eq!(alarms(&session), [""; 0]);
     assert_eq!(session[session.call_of(result).unwrap()].request(), Some(1));
 }
 

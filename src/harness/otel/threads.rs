@@ -178,7 +178,8 @@ impl Threads {
                 let note = Draft::bookkeeping("incomplete request", super::caveat(omission));
                 out.add(note.mark_if(!is_whole, Marks::UNSURE));
             }
-            let request = Request { evidence: Evidence::Log, is_incomplete: !is_whole, ..exchange.request(out) };
+            let request =
+                Request { evidence: Evidence::Log, is_incomplete: !is_whole, lacks_reply, ..exchange.request(out) };
             number = out.request(request);
         }
         self.conversations.response(at, &exchange, number, lists, out);
