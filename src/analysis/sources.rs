@@ -130,11 +130,14 @@ pub fn across_threads(session: &Session, analysis: &Analysis, only: Option<Threa
     totals
 }
 
-/// An item's source, except that definitions count together: a tool that is only on offer has put nothing there.
+/// An item's source, except that the sections of the system prompt count together, and so do the definitions of tools.
 pub fn group_of(session: &Session, id: ItemId) -> Source {
     let source = session.source(id);
-    let is_definition = session[id].role == Role::Definition && source.origin == Origin::Tool;
-    if is_definition { Source::TOOL_DEFINITIONS } else { source }
+    match (session[id].kind, session[id].role, source.origin) {
+        (_, Role::Definition, Origin::Tool) => Source::TOOL_DEFINITIONS,
+        (Kind::System, Role::Instructions, Origin::Harness) => Source::SYSTEM_PROMPT,
+        _ => source,
+    }
 }
 
 fn measure(session: &Session, source: Source, items: Vec<ItemId>, request: u32) -> SourceUse {
@@ -202,6 +205,15 @@ mod tests {
         assert_eq!((memo.is_hidden, memo.items.len(), memo.request_count()), (true, 2, 3));
         assert_eq!([memo.tokens, memo.hidden_tokens, memo.last_tokens, memo.total_tokens], [100, 100, 200, 400]);
         assert_eq!(named(&session, 4, "memo").unwrap().tokens, 0);
+    }
+
+    #[test]
+    fn the_system_prompt_is_one_source_and_a_context_file_goes_by_its_path() {
+        let file = "<project_instructions path=\"/code/AGENTS.md\">\nUse cents.\n</project_instructions>";
+        let sections = json!({"preamble": "Be brief.", "cwd": "/code", "project_context": file});
+        let session = Script::new().system(sections, &[]).user("one").reply("Yes").read();
+        assert_eq!(named(&session, 1, "system prompt").unwrap().items.len(), 2);
+        assert_eq!(named(&session, 1, "/code/AGENTS.md").unwrap().source.origin, Origin::ContextFile);
     }
 
     #[test]

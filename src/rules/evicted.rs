@@ -42,7 +42,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 fn report_vanished(session: &Session, id: ItemId, how: Vanished, number: u32, report: &mut Report) {
     let what = match how {
         Vanished::SystemPrompt => "has no system prompt, though the one before had",
-        Vanished::ToolHistory => "keeps the talk and drops earlier calls and results",
+        Vanished::ToolHistory => "keeps the messages and drops earlier calls and results",
         Vanished::OldTurn => "drops an earlier prompt",
     };
     let message = || format!("Request {number} {what}: {}", quote(session, id, Part::Model));

@@ -8,7 +8,7 @@ use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Session, Status, W
 pub static RULE: Rule = Rule {
     name: "missing-result",
     level: Level::Warning,
-    summary: "the talk went on, and a call got no real result, or a question to the user a blank answer; a note \
+    summary: "the conversation went on, and a call got no real result, or a question to the user a blank answer; a note \
         after the user's own interrupt, or if the model noticed",
     meaning: "The model asked for something and never learned how it went: it got nothing, or a stock text that the \
         harness made up. The call may have run in full, in part or not at all. A question that comes back blank is \
@@ -54,7 +54,7 @@ fn check_result(session: &Session, id: ItemId, report: &mut Report) {
         None => "The model got nothing.".into(),
     };
     report
-        .add(id, || format!("{} got no real result, and the talk went on. {instead}", call_name(session, id)))
+        .add(id, || format!("{} got no real result, and the conversation went on. {instead}", call_name(session, id)))
         .citing(result)
         .with_error(&instead)
         .note_if(item.is(Marks::USER_INTERRUPT));

@@ -6,7 +6,6 @@ use super::{Caller, ItemId, Kind, Name, Origin, Role, Session};
 pub(super) const BUILT_IN_NAMES: [&str; 6] = ["", "user", "model", "system prompt", "harness", "tool definitions"];
 const USER: Source = Source { origin: Origin::User, name: Name::at(1) };
 const MODEL: Source = Source { origin: Origin::Model, name: Name::at(2) };
-const SYSTEM_PROMPT: Source = Source { origin: Origin::Harness, name: Name::at(3) };
 const HARNESS: Source = Source { origin: Origin::Harness, name: Name::at(4) };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +16,7 @@ pub struct Source {
 }
 
 impl Source {
+    pub const SYSTEM_PROMPT: Self = Self { origin: Origin::Harness, name: Name::at(3) };
     /// The definitions of all tools but those of MCP servers, where they are counted together.
     pub const TOOL_DEFINITIONS: Self = Self { origin: Origin::Harness, name: Name::at(5) };
 
@@ -54,7 +54,7 @@ impl Session {
             Kind::Reply | Kind::Thinking => MODEL,
             _ if item.caller == Caller::User => USER,
             _ if is_named => Source { origin: Origin::Harness, name: item.name },
-            Kind::System => SYSTEM_PROMPT,
+            Kind::System => Source::SYSTEM_PROMPT,
             _ => HARNESS,
         }
     }

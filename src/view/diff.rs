@@ -11,7 +11,6 @@ use crate::analysis::compactions::Compaction;
 use crate::analysis::diff::{Change, Diff};
 use crate::analysis::growth::estimate_tokens;
 use crate::analysis::naming::label;
-use crate::analysis::sources::group_of;
 use crate::session::{Caller, ItemId, Kind, Part, Role, Session};
 use crate::text::brief::{counted, thousands};
 
@@ -59,7 +58,7 @@ pub fn part_name(session: &Session, id: ItemId) -> String {
         Kind::ToolCall | Kind::ToolResult => format!("{tool} {}", item.kind.short()).trim_start().to_owned(),
         Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::Summary => item.kind.word().to_owned(),
         _ if item.caller == Caller::User && !tool.is_empty() => tool.to_owned(),
-        _ => name(session, group_of(session, id)),
+        _ => name(session, session.source(id)),
     }
 }
 

@@ -80,7 +80,10 @@ pub fn title(session: &Session, id: ItemId) -> String {
 
 /// The first words of an item that are its own.
 pub fn opening(session: &Session, id: ItemId) -> String {
-    let text = subject(session, id).unwrap_or_else(|| session.read_start(id, Part::Content, OPENING_BYTES));
+    // A typed command is stored inside tags, and drawn as it was typed.
+    let is_drawn_prompt = session[id].kind == Kind::Prompt && !session.text(id, Part::Screen).is_empty();
+    let part = if is_drawn_prompt { Part::Screen } else { Part::Content };
+    let text = subject(session, id).unwrap_or_else(|| session.read_start(id, part, OPENING_BYTES));
     excerpt(gist(&text), TITLE_CHARS)
 }
 

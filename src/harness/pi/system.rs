@@ -88,11 +88,20 @@ fn add_unless_held(draft: Draft, name: &str, zone: Zone, text: Text, out: &mut B
 
 const PROMPT: &str = "Part of the system prompt, which pi never shows.";
 
+/// The files that a section is made of, if it names them.
+fn file_paths(section: Json) -> Option<String> {
+    let text = section.text();
+    let paths = text.lines().filter_map(|line| line.strip_prefix("<project_instructions path=\"")?.strip_suffix("\">"));
+    Some(paths.collect::<Vec<_>>().join(", ")).filter(|paths| !paths.is_empty())
+}
+
 fn section<'a>(key: &'a str, text: Json) -> Draft<'a> {
     let injected = || Draft::new(Kind::Injection, text).role(Role::Instructions);
     let draft = match key {
         "preamble" | "tools" | "rules" | "docs" | "model" | "cwd" => Draft::new(Kind::System, text),
-        "project_context" | "addendum" => injected().source(Origin::ContextFile, key).mark(Marks::ROUTINE),
+        "project_context" | "addendum" => {
+            injected().source(Origin::ContextFile, file_paths(text).unwrap_or_else(|| key.into())).mark(Marks::ROUTINE)
+        }
         "skills" => injected().mark(Marks::ROUTINE | Marks::SKILL_LIST),
         "codemode" | "mcp_servers" => {
             let listed = text.text();
