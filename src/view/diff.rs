@@ -188,11 +188,6 @@ pub fn gone_kinds(diff: &Diff) -> HashMap<ItemId, &'static str> {
     prompts.chain(instructions).chain(files).chain(gone.failures.iter().map(|&id| (id, "failure"))).collect()
 }
 
-/// "compacted before request 41: 238.0k → 31.2k tokens"
-pub fn compaction_line(compaction: &Compaction) -> String {
-    format!("compacted {}", compaction_figures(compaction))
-}
-
 /// "before request 41: 238.0k → 31.2k tokens"
 pub fn compaction_figures(compaction: &Compaction) -> String {
     let about = if compaction.is_estimated { "about " } else { "" };

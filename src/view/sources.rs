@@ -9,8 +9,6 @@ use crate::text::brief::{self, counted, excerpt, spans, thousands};
 const NAME_CHARS: usize = 48;
 /// Over the cells of [`row`].
 pub const HEADINGS: [&str; 8] = ["source", "kind", "tokens", "share", "in total", "items", "on screen", "in requests"];
-/// Over the cells of [`hook_row`].
-pub const HOOK_HEADINGS: [&str; 5] = ["hook", "runs", "failed", "time", "its output"];
 
 /// A source as a person would call it: paths are shortened, and a harness's own codes are spelt out.
 pub fn name(session: &Session, source: Source) -> String {
@@ -137,7 +135,7 @@ pub fn hook_name(session: &Session, hook: &HookUse) -> String {
     name(session, hook.source())
 }
 
-/// The cells of one hook, under [`HOOK_HEADINGS`].
+/// A hook's name, runs, failures, time, and who got its output.
 pub fn hook_row(session: &Session, hook: &HookUse) -> [String; 5] {
     let code = |(code, &times): (&i32, &usize)| match hook.exit_codes.len() {
         1 if times == hook.failed => format!("exit {code}"),
