@@ -10,6 +10,7 @@ use super::outcome::{ActionKind, NOT_STARTED, Verdict, could_not_start, exit_cod
 use super::terms::Terms;
 use crate::session::{ItemId, Marks, Origin, Part, Session};
 use crate::text::brief::excerpt;
+use crate::text::preview::gist;
 
 const QUOTE_CHARS: usize = 140;
 
@@ -158,7 +159,7 @@ impl Failure {
     /// The most telling line of the output.
     pub fn line(&self, session: &Session) -> Option<String> {
         if let Some(line) = self.line.as_deref().filter(|line| !line.is_empty()) {
-            return Some(excerpt(line, QUOTE_CHARS));
+            return Some(excerpt(gist(line), QUOTE_CHARS));
         }
         let mut text = session.read(Some(self.witness).filter(|&id| Some(id) != self.call)?, Part::Content);
         if session[self.witness].is(Marks::REWRITTEN) || text.trim().is_empty() {
@@ -167,7 +168,7 @@ impl Failure {
         let says_more = |line: &&str| !line.trim().is_empty() && exit_code_in(line).is_none();
         let said = text.lines().filter(says_more).collect::<Vec<_>>();
         let line = hint_of_failure(&said.join("\n"));
-        Some(excerpt(line.as_deref().or(said.last().copied())?, QUOTE_CHARS))
+        Some(excerpt(gist(line.as_deref().or(said.last().copied())?), QUOTE_CHARS))
     }
 
     /// The evidence in a few words: the exit code and that line.

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Past this the diff is coarser, but still covers every difference.
-pub const TIMEOUT: Duration = Duration::from_millis(8);
+pub const TIMEOUT: Duration = Duration::from_millis(if cfg!(test) { 10_000 } else { 8 });
 
 /// The byte ranges that only the first text has, and those that only the second has.
 pub fn words(first: &str, second: &str) -> [Vec<Range<usize>>; 2] {

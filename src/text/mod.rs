@@ -4,6 +4,7 @@ pub mod brief;
 pub mod diff;
 pub mod json;
 pub mod mapped;
+pub mod preview;
 pub mod redact;
 pub mod search;
 pub mod time;

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use super::preview::gist;
 use crate::analysis::growth::estimate_tokens;
 use crate::rules::Level;
 use crate::session::{
     Axis, Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
 };
 use crate::text::brief::{excerpt, thousands};
+use crate::text::preview::{gist, plain};
 
 pub const TITLE_CHARS: usize = 120;
+const OPENING_CHARS: usize = 240;
 const OPENING_BYTES: usize = 1 << 10;
 
 impl Kind {
@@ -84,7 +85,8 @@ pub fn opening(session: &Session, id: ItemId) -> String {
     let is_drawn_prompt = session[id].kind == Kind::Prompt && !session.text(id, Part::Screen).is_empty();
     let part = if is_drawn_prompt { Part::Screen } else { Part::Content };
     let text = subject(session, id).unwrap_or_else(|| session.read_start(id, part, OPENING_BYTES));
-    excerpt(gist(&text), TITLE_CHARS)
+    let text = if session[id].kind == Kind::Reply { plain(&text) } else { text };
+    excerpt(gist(&text), OPENING_CHARS)
 }
 
 /// What a call acts on. A path in the project is given from the project's folder.

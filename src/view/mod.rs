@@ -6,7 +6,6 @@ pub mod diff;
 pub mod findings;
 pub mod item;
 pub mod overview;
-pub mod preview;
 mod sides;
 pub mod sources;
 pub mod summary;

@@ -13,9 +13,9 @@ use crate::report::outline::{Row, Weight};
 use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Status, ThreadId};
 use crate::text::brief::counted;
 use crate::text::diff;
+use crate::text::preview::{after_header, gist};
 use crate::view::findings::badges;
 use crate::view::item as words;
-use crate::view::preview::{after_header, gist};
 use crate::view::summary::{CheckLine, check_mark};
 use crate::view::{Run, Sides, is_bookkeeping};
 

@@ -236,6 +236,10 @@ fn share_out(sections: &[Section], mut spare: usize) -> Vec<usize> {
         let later = if round < FIRST_ROUNDS { &[][..] } else { &LATER_TOPICS };
         FIRST_TOPICS.iter().chain(later).for_each(|&topic| give(topic, usize::MAX));
     }
+    // The headline has the last compaction, so that one alone would say nothing new.
+    if shares[Topic::Compactions as usize] == 1 {
+        shares[Topic::Compactions as usize] = 0;
+    }
     shares
 }
 

@@ -1,9 +1,11 @@
 //! Each failure with what became of it, and whether the model was told.
 
+use foldhash::HashMap;
+
 use super::{Detail, Link};
 use crate::analysis::delivery::{Told, When, told};
 use crate::analysis::{Analysis, Failure, Then};
-use crate::session::{ItemId, Session, ThreadId};
+use crate::session::{ItemId, Session, ThreadId, fingerprint};
 use crate::view::summary::{then_text, then_word};
 use crate::view::{Tone, Words};
 
@@ -20,6 +22,22 @@ pub fn all(session: &Session, analysis: &Analysis, only: Option<ThreadId>) -> Ve
     let mut all: Vec<Failed> = in_scope.map(|failure| Failed::of(session, failure)).collect();
     all.sort_by_key(|failed| (rank(failed.then), !failed.is_untold(), failed.witness));
     all
+}
+
+/// The first of each set that failed alike and ended alike, with the size of the set. They keep their order.
+pub fn distinct(session: &Session, analysis: &Analysis, all: &[Failed]) -> Vec<(Failed, usize)> {
+    let mut places: HashMap<(u64, Option<ItemId>, usize, bool), usize> = HashMap::default();
+    let mut distinct: Vec<(Failed, usize)> = Vec::new();
+    for (failed, failure) in all.iter().filter_map(|it| Some((it, analysis.failure(session, it.witness)?))) {
+        let words = fingerprint(format!("{} {}", failure.name(session), failure.what(session)));
+        let fixed_by = if let Then::Fixed(by) = failed.then { Some(by) } else { None };
+        let place = *places.entry((words, fixed_by, rank(failed.then), failed.is_untold())).or_insert(distinct.len());
+        match distinct.get_mut(place) {
+            Some((_, count)) => *count += 1,
+            None => distinct.push((*failed, 1)),
+        }
+    }
+    distinct
 }
 
 fn rank(then: Then) -> usize {
@@ -70,12 +88,13 @@ impl Failed {
         Words::join([Words::new(tone(self.then), then_text(session, failure)), untold], " · ")
     }
 
-    /// `None` if the analysis has since withdrawn it.
-    pub fn detail(&self, session: &Session, analysis: &Analysis) -> Option<Detail> {
+    /// `count` is how many it stands for. `None` if the analysis has since withdrawn it.
+    pub fn detail(&self, session: &Session, analysis: &Analysis, count: usize) -> Option<Detail> {
         let failure = analysis.failure(session, self.witness)?;
         let place = format!("{}  ", session.place(self.witness, ItemId::at(0)));
         let tone = if self.then == Then::Harmless { Tone::Muted } else { Tone::Plain };
         let words = Words::new(Tone::Muted, place)
+            .with(Tone::Strong, if count > 1 { format!("×{count} ") } else { String::new() })
             .with(tone, failure.name(session))
             .with(Tone::Muted, format!("  {}", failure.what(session)));
         Some(Detail { words, aside: self.outcome(session, failure), link: Link::Item(self.witness) })

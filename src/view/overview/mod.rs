@@ -140,6 +140,7 @@ pub struct Overview {
     pub chart: Chart,
     /// The gravest first.
     pub failures: Vec<Failed>,
+    distinct_failures: Vec<(Failed, usize)>,
     pub last_reply: Section,
     pub sources: Sources,
     pub hooks: Vec<HookUse>,
@@ -153,10 +154,12 @@ impl Overview {
     pub fn of(session: &Session, analysis: &Analysis, only: Option<ThreadId>) -> Self {
         let thread = only.unwrap_or(ThreadId::MAIN);
         let compactions = compactions(session, thread);
+        let failures = failures::all(session, analysis, only);
         Self {
             totals: totals(session, only),
             chart: Chart::of(session, thread, &compactions),
-            failures: failures::all(session, analysis, only),
+            distinct_failures: failures::distinct(session, analysis, &failures),
+            failures,
             last_reply: reply::section(session, Some(analysis), thread),
             sources: Sources::at_last_request(session, analysis, thread),
             hooks: hooks(session, thread),
@@ -223,8 +226,10 @@ impl Overview {
 
     fn failures(&self, facts: Facts, most: usize) -> Section {
         let section = Section::new(Topic::Failures, failures::headline(&self.failures));
-        let section = section.listing(&self.failures, most, |failed| failed.detail(facts.session, facts.analysis));
-        Section { urgent: self.failures.partition_point(|failed| failed.then == Then::Open), ..section }
+        let section = section.listing(&self.distinct_failures, most, |(failed, count)| {
+            failed.detail(facts.session, facts.analysis, *count)
+        });
+        Section { urgent: self.distinct_failures.partition_point(|(failed, _)| failed.then == Then::Open), ..section }
     }
 
     fn sources(&self, session: &Session, most: usize) -> Section {

@@ -5,6 +5,7 @@ use crate::analysis::Analysis;
 use crate::analysis::claims::{Judgement, Stage, Standing, stage};
 use crate::session::{ItemId, Kind, Marks, Session, ThreadId};
 use crate::text::brief::{counted, excerpt};
+use crate::text::preview::plain;
 use crate::view::item::opening;
 use crate::view::summary::{check_lines, check_mark, check_tone, claim_evidence, claim_mark, claim_tone};
 use crate::view::{Tone, Words};
@@ -68,7 +69,7 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
 /// "✓ “All tests pass.”  backed: pytest passed 9 at line 8".
 pub fn claim_words(claim: &Judgement) -> Words {
     Words::new(claim_tone(claim.standing), format!("{} ", claim_mark(claim.standing)))
-        .with(Tone::Plain, format!("“{}”  ", excerpt(&claim.text, CLAIM_CHARS)))
+        .with(Tone::Plain, format!("“{}”  ", excerpt(&plain(&claim.text), CLAIM_CHARS)))
         .with(claim_tone(claim.standing), format!("{}: ", claim.standing.word()))
         .with(Tone::Muted, &*claim.reason)
 }

@@ -8,11 +8,11 @@ use super::cell::{Cell, LABEL_WIDTH, Room, status};
 use super::columns::Side;
 use super::passage::Passage;
 use crate::session::{Fate, Kind, Part, Presence, Screen};
+use crate::text::preview::{after_header, gist, has_words};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 use crate::view::diff::part_name;
 use crate::view::item::{error_flag, leaves_with_turn, model_gap, stored_label};
-use crate::view::preview::{after_header, gist};
 use crate::view::{Run, Sides, is_routine};
 
 impl Layout<'_> {
@@ -174,7 +174,9 @@ impl Layout<'_> {
     fn skip_wrapper(&self, passage: &mut Passage) {
         let content = self.scene.session.read_start(self.id, Part::Content, passage.text.len().min(256));
         let text = gist(after_header(&passage.text, &content).unwrap_or(&passage.text));
-        passage.is_start = text.len() == passage.text.trim_start().len();
-        passage.text = text.to_owned();
+        passage.is_start = passage.text.trim_start().starts_with(text);
+        let is_rule = |&(number, line): &(usize, &str)| number == 1 && !has_words(line);
+        let lines = text.lines().filter(|line| !line.trim().is_empty()).enumerate().filter(|line| !is_rule(line));
+        passage.text = lines.map(|(_, line)| line).collect::<Vec<_>>().join("\n");
     }
 }

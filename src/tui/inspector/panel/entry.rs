@@ -106,7 +106,7 @@ impl Entry {
         let overview = scene.overview();
         let detail = |detail: Option<_>| detail.map(|it| scene.detail_line(&it, width)).unwrap_or_default();
         let text = match self {
-            Self::Failure(failed) => return detail(failed.detail(scene.session, scene.analysis())),
+            Self::Failure(failed) => return detail(failed.detail(scene.session, scene.analysis(), 1)),
             Self::Turn(at, _) => return detail(overview.map(|it| it.turns[*at].detail(scene.session, scene.zone))),
             Self::Hook(at, _) => return detail(overview.map(|it| hook_detail(scene.session, &it.hooks[*at]))),
             Self::Change(change) => return diff::line(scene, *change, width),

@@ -1,32 +1,52 @@
 //! Where a preview of a text begins: past the wrappers and headers that every text of its kind has.
 
+use pulldown_cmark::{Event, Options, Parser, TagEnd};
+
 /// A header longer than this is content.
 const MAX_HEADER: usize = 512;
 /// How much of a text is enough to find it in its wrapper.
 const PROBE_CHARS: usize = 24;
 
-/// The text from its first line with words of its own, without opening tags, rules or the lone brace of an object.
+/// The text from its first line with words of its own, without wrapping tags, rules or the lone brace of an object.
 pub fn gist(text: &str) -> &str {
-    let mut rest = text.trim_start();
-    while let Some(after) = after_tag(rest).or_else(|| after_rule(rest)) {
-        rest = after.trim_start();
+    let mut rest = text.trim();
+    while let Some(inner) = inside_tag(rest).or_else(|| after_rule(rest)) {
+        rest = inner.trim();
     }
-    if rest.is_empty() { text.trim_start() } else { rest }
+    if rest.is_empty() { text.trim() } else { rest }
 }
 
-/// After a bare opening tag such as `<system-reminder>`. A tag with attributes says something.
-fn after_tag(text: &str) -> Option<&str> {
+/// What a bare tag such as `<system-reminder>` wraps. One with attributes, or one of several on a line, says something.
+fn inside_tag(text: &str) -> Option<&str> {
     let (name, after) = text.strip_prefix('<')?.split_once('>')?;
     let is_name =
         name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-    let closes_on_its_line = after.lines().next().is_some_and(|line| line.contains("</"));
-    (is_name && !closes_on_its_line).then_some(after)
+    let closing = format!("</{name}>");
+    let inner = after.strip_suffix(&closing).unwrap_or(after);
+    (is_name && !inner.lines().next().is_some_and(|line| line.contains(&closing))).then_some(inner)
 }
 
-/// After a line of ASCII punctuation alone.
+/// After a line with no letter or digit.
 fn after_rule(text: &str) -> Option<&str> {
     let (line, after) = text.split_once('\n')?;
-    line.trim().chars().all(|c| c.is_ascii_punctuation()).then_some(after)
+    (!has_words(line)).then_some(after)
+}
+
+pub fn has_words(line: &str) -> bool {
+    line.contains(char::is_alphanumeric)
+}
+
+/// The words of Markdown without its marks.
+pub fn plain(markdown: &str) -> String {
+    let mut text = String::new();
+    for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
+        match event {
+            Event::Text(words) | Event::Code(words) | Event::Html(words) | Event::InlineHtml(words) => text += &words,
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) | Event::Start(_) => {}
+            _ => text.push(' '),
+        }
+    }
+    text
 }
 
 /// The part of a wrapped text at which its content begins, if a header stands before that.
@@ -48,8 +68,14 @@ mod tests {
         assert_eq!(gist("<reminder>\n---\nname: deploy\n---"), "name: deploy\n---");
         assert_eq!(gist("{\n  \"id\": 7\n}"), "\"id\": 7\n}");
         assert_eq!(gist("<skill name=\"x\">body"), "<skill name=\"x\">body");
-        assert_eq!(gist("<empty>\n"), "<empty>\n");
-        assert_eq!(gist("<env>\n<cwd>/app</cwd>"), "<cwd>/app</cwd>");
+        assert_eq!(gist("<empty>\n"), "<empty>");
+        assert_eq!(gist("<error>\nNo such file.\n</error>"), "No such file.");
+        assert_eq!(gist("<env>\n<cwd>/app</cwd>\n<os>"), "<cwd>/app</cwd>\n<os>");
+    }
+
+    #[test]
+    fn markdown_loses_its_marks_and_keeps_its_words() {
+        assert_eq!(plain("## Done\n**All** `42` [tests](a.md) pass").trim(), "Done All 42 tests pass");
     }
 
     #[test]
