@@ -8,6 +8,8 @@ use crate::text::brief::excerpt;
 const QUOTE_CHARS: usize = 80;
 /// How much of a remark has to be in a report for the report to be that remark.
 const MATCHED_BYTES: usize = 64;
+/// A longer report has more than the harness's own words.
+const MAX_BLANK_BYTES: u32 = 2 << 10;
 
 /// The report that a harness passed on as a success though the sub-agent had died, and how it died.
 pub fn death(session: &Session, agent: ThreadId) -> Option<(ItemId, String)> {
@@ -46,7 +48,7 @@ pub fn death(session: &Session, agent: ThreadId) -> Option<(ItemId, String)> {
 }
 
 fn is_blank(session: &Session, report: ItemId) -> bool {
-    WORDS.reports.blank.is_in(&session.read(report, Part::Content))
+    session[report].size <= MAX_BLANK_BYTES && WORDS.reports.blank.is_in(&session.read(report, Part::Content))
 }
 
 /// Whether a report is what the sub-agent last said on its way to a call.

@@ -117,7 +117,8 @@ impl Conversation {
     pub fn end_turn(&mut self, out: &mut Builder) {
         self.send_begun(out);
         let turn = std::mem::take(&mut self.turn);
-        if turn == Turn::Sent {
+        let has_failed = out.session()[out.thread].requests().last().is_some_and(|last| last.answer == Answer::Failed);
+        if turn == Turn::Sent && !has_failed {
             self.fail(Answer::Aborted, out);
         }
         // A response with no content can leave only its usage record, and older versions write none of those.

@@ -123,6 +123,14 @@ fn a_refused_history_is_reported_at_its_cause() {
     expect(&read(&log.replace("HALF", "\\ud83d")), ["rejected-history@4"]);
     expect(&read(&log.replace("HALF", "\\ud83d\\ude00")), ["shown-not-sent@5?"]);
 
+    let error = ("session.error", json!({"message": "400 messages.3: text content blocks must be non-empty"}));
+    let again = [
+        ("assistant.turn_end", json!({})),
+        ("user.message", json!({"content": "On."})),
+        ("assistant.turn_start", json!({})),
+    ];
+    expect(&copilot(&[vec![error.clone()], again.to_vec(), vec![error]].concat()), ["rejected-history@4"]);
+
     let call = claude_model(json!({"type": "tool_use", "id": "c", "name": "Bash", "input": {}}), "tool_use");
     let error = claude_error("API Error: 400 due to tool use concurrency issues.");
     expect(&claude(&[claude_user("Go."), call, claude_user("Well?"), error]), ["rejected-history@2"]);
