@@ -32,6 +32,7 @@ pub fn plateau(session: &Session, thread: ThreadId, number: u32) -> Option<Plate
     let last = requests.request(number)?;
     let count = last.usage.input;
     let mut growth = 0;
+    let mut large_steps = 0;
     let mut is_equal = true;
     for later in (2..=number).rev().take(MAX_STEPS).filter(|_| count >= MIN_TOKENS) {
         let earlier = requests.request(later - 1)?;
@@ -40,11 +41,14 @@ pub fn plateau(session: &Session, thread: ThreadId, number: u32) -> Option<Plate
         if !is_level || has_departure || requests.request(later)?.parent != later - 1 {
             return None;
         }
-        growth += added_tokens(session, thread, later);
+        let added = added_tokens(session, thread, later);
+        growth += added;
+        large_steps += usize::from(added >= u64::from(count / 20));
         is_equal &= earlier.usage.input == count;
         let gain = u64::from(count.saturating_sub(earlier.usage.input));
-        // A server that drops whole messages stays near its limit. Dropped thinking offsets less growth than this.
-        let is_near_limit = growth >= u64::from(count / 3) && gain < growth / 8 && later < number;
+        // A server that drops whole messages stays near its limit. Dropped thinking offsets less growth than this,
+        // and one uncounted step alone can be a result that the harness cut.
+        let is_near_limit = growth >= u64::from(count / 3) && gain < growth / 8 && large_steps >= 2;
         if is_near_limit || (is_equal && growth >= MIN_GROWTH) {
             return Some(Plateau { since: later - 1, growth });
         }
