@@ -43,7 +43,7 @@ fn report_vanished(session: &Session, id: ItemId, how: Vanished, number: u32, re
     let what = match how {
         Vanished::SystemPrompt => "has no system prompt, though the one before had",
         Vanished::ToolHistory => "keeps the messages and drops earlier calls and results",
-        Vanished::OldTurn => "drops an earlier prompt",
+        Vanished::OldTurn => "drops an earlier user message",
     };
     let message = || format!("Request {number} {what}: {}", quote(session, id, Part::Model));
     let finding = report.add(id, message).citing(session.call_of(id)).with_key(what).note_if(how == Vanished::OldTurn);

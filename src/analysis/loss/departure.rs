@@ -44,11 +44,25 @@ pub fn vanished(session: &Session, id: ItemId) -> Option<(Vanished, u32)> {
             Vanished::SystemPrompt
         }
         _ if exit.why != Why::Removed || !is_answered => return None,
+        Kind::ToolResult if has_successor(session, id, number) => return None,
         Kind::ToolResult if thread.turn(id).first().is_some_and(is_held) && talk_stays() => Vanished::ToolHistory,
         Kind::Prompt if talk_stays() => Vanished::OldTurn,
         _ => return None,
     };
     Some((how, number))
+}
+
+/// Whether a request has another result in this one's place: other text for the same call, or the same text under a
+/// new id, as after a change of provider.
+fn has_successor(session: &Session, result: ItemId, number: u32) -> bool {
+    let is_held = |id: ItemId| session.presence(id, number) == Presence::In;
+    let keeps_call = session.call_of(result).is_some_and(is_held);
+    let text = session.read(result, Part::Model);
+    let added = read_before(&session[session[result].thread], number).iter().copied().take(WINDOW);
+    let mut results = added.filter(|&id| session[id].role == Role::Tool && is_held(id));
+    results.any(|other| {
+        keeps_call || (session[other].size == session[result].size && session.read(other, Part::Model) == text)
+    })
 }
 
 /// Whether a request has any system text, or has this one's inside another message.

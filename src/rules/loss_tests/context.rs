@@ -24,6 +24,9 @@ fn a_system_prompt_or_the_tool_history_must_not_vanish() {
     expect(&lines(then(&talk)), ["evicted@1"]);
     expect(&with(&system, &[0, 3, 4]), ["evicted@2"]);
     expect(&with(&system, &[3, 4]), ["evicted@1?"]);
+    let renamed = |message: &Value| serde_json::from_str(&message.to_string().replace("c1", "c2")).unwrap();
+    let resent: Vec<Value> = [&system].into_iter().chain(&talk).map(renamed).collect();
+    expect(&lines(then(&resent)), []);
     // The user asked for another answer to the same prompt.
     expect(&with(&system, &[0]), ["shown-not-sent@2?"]);
 }
