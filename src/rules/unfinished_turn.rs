@@ -47,7 +47,8 @@ fn check_run(session: &Session, run: &Run, report: &mut Report) {
         let after = match session[last].kind {
             Kind::ToolResult => format!("after {}", label(session, last)),
             Kind::Thinking => "after the model's thinking".into(),
-            _ => "there".into(),
+            Kind::Prompt => "after this prompt".into(),
+            _ => "after an empty response".into(),
         };
         report
             .add(last, || format!("The turn ended {after} with no reply, no error and no interrupt."))

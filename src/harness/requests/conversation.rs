@@ -162,7 +162,9 @@ impl Conversation {
         for (&block, reused) in tail.iter().zip(&reused) {
             let leading =
                 self.slots[index].last().is_none_or(|&(_, id)| out.session()[id].role.zone() != Zone::Messages);
-            let original = edited.remove(&*lists[block].call_id).filter(|_| lists[block].kind == Kind::ToolResult);
+            // The call has the same id, and comes first.
+            let original =
+                (lists[block].kind == Kind::ToolResult).then(|| edited.remove(&*lists[block].call_id)).flatten();
             let id = match (*reused, original) {
                 (Some(id), _) => id,
                 (None, Some(original)) => stand_in(original, block, lists, out),

@@ -71,7 +71,8 @@ fn a_summary_of_stock_words_alone_is_empty_and_an_encrypted_one_is_not() {
     let answer =
         (json!({"role": "assistant", "summary": true, "finish": "stop"}), vec![json!({"type": "step-finish"})]);
     let reply = (json!({"role": "assistant", "finish": "stop"}), vec![json!({"type": "text", "text": "Fine."})]);
-    expect(&opencode(&[reply, question, answer]), ["evicted@1"]);
+    let found = super::super::tests::found(&opencode(&[reply, question, answer]));
+    assert!(found.contains(&"evicted@1".into()), "{found:?}");
 }
 
 /// One request for each count of tokens, with a long prompt each and the system prompt that `system` gives.

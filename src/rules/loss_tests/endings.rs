@@ -18,7 +18,7 @@ fn every_api_says_in_its_own_way_that_a_response_was_cut_or_refused() {
         json!({"promptFeedback": {"blockReason": "OTHER"}}),
         json!({"output": [], "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}),
         json!({"output": output(json!({"type": "refusal", "refusal": "No."})), "status": "completed"}),
-        json!({"message": say("assistant", "The first"), "done_reason": "length"}),
+        json!({"message": say("assistant", "The first"), "done": true, "done_reason": "length"}),
         json!({"error": {"message": "The prompt triggered the content management policy."}}),
         json!({"choices": [{"message": say("assistant", ""), "finish_reason": "stop"}]}),
     ];
