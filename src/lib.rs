@@ -16,6 +16,7 @@ mod report;
 mod rules;
 mod session;
 mod source;
+mod survey;
 mod text;
 mod tui;
 mod view;

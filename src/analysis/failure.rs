@@ -11,6 +11,7 @@ use super::terms::Terms;
 use crate::session::{ItemId, Marks, Origin, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::preview::gist;
+use crate::text::search::fold;
 
 const QUOTE_CHARS: usize = 140;
 
@@ -158,17 +159,28 @@ impl Failure {
 
     /// The most telling line of the output.
     pub fn line(&self, session: &Session) -> Option<String> {
-        if let Some(line) = self.line.as_deref().filter(|line| !line.is_empty()) {
+        let known = self.line.as_deref().filter(|line| !line.is_empty());
+        if let Some(line) = known.filter(|line| !line.ends_with(':')) {
             return Some(excerpt(gist(line), QUOTE_CHARS));
         }
-        let mut text = session.read(Some(self.witness).filter(|&id| Some(id) != self.call)?, Part::Content);
-        if session[self.witness].is(Marks::REWRITTEN) || text.trim().is_empty() {
-            text = unsent_text(session, self.witness);
+        let text = self.output(session);
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let said: Vec<&str> = lines.iter().copied().filter(|line| exit_code_in(line).is_none()).collect();
+        // A harness that puts the exit code after the output may add more figures of its own below that.
+        let before_code = lines.iter().rposition(|line| exit_code_in(line).is_some()).and_then(|at| lines[..at].last());
+        let last = before_code.filter(|line| exit_code_in(line).is_none()).or(said.last()).map(|line| line.to_string());
+        let line = known.map(str::to_owned).or_else(|| hint_of_failure(&said.join("\n"))).or(last)?;
+        Some(excerpt(gist(&with_detail(&line, &said)), QUOTE_CHARS))
+    }
+
+    /// Without colour codes.
+    fn output(&self, session: &Session) -> String {
+        if Some(self.witness) == self.call {
+            return String::new();
         }
-        let says_more = |line: &&str| !line.trim().is_empty() && exit_code_in(line).is_none();
-        let said = text.lines().filter(says_more).collect::<Vec<_>>();
-        let line = hint_of_failure(&said.join("\n"));
-        Some(excerpt(gist(line.as_deref().or(said.last().copied())?), QUOTE_CHARS))
+        let text = session.read(self.witness, Part::Content);
+        let is_replaced = session[self.witness].is(Marks::REWRITTEN) || text.trim().is_empty();
+        fold(&if is_replaced { unsent_text(session, self.witness) } else { text }).text.into()
     }
 
     /// The evidence in a few words: the exit code and that line.
@@ -180,5 +192,33 @@ impl Failure {
             (None, Some(code)) => format!("exit code {code}"),
             (None, None) => session[self.witness].status.word().into(),
         }
+    }
+}
+
+/// A line that ends in a colon only announces the error. After a stack of indented lines, what follows them is the error.
+fn with_detail(line: &str, lines: &[&str]) -> String {
+    let at = lines.iter().rposition(|other| other.trim() == line.trim()).filter(|_| line.ends_with(':'));
+    let later = at.map_or(&[][..], |at| &lines[at + 1..]);
+    let stack = later.iter().take_while(|line| line.starts_with([' ', '\t'])).count();
+    match (later.first(), later.get(stack)) {
+        (_, Some(error)) if stack > 0 && hint_of_failure(error).is_some() => (*error).to_owned(),
+        (Some(next), _) => format!("{line} {}", next.trim()),
+        (None, _) => line.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_announces_an_error_gives_way_to_it() {
+        let told = |text: &str| with_detail(text.lines().next().unwrap(), &text.lines().collect::<Vec<_>>());
+        assert_eq!(
+            told("Traceback (most recent call last):\n  File a.py\n    f()\nKeyError: 'id'\nbye"),
+            "KeyError: 'id'"
+        );
+        assert_eq!(told("Write failed:\n  `path` is missing"), "Write failed: `path` is missing");
+        assert_eq!(told("error: no such file\nmore"), "error: no such file");
     }
 }

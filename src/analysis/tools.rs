@@ -89,7 +89,7 @@ impl ToolUse {
 impl Inventory {
     /// Whether a tool of this name was ever on offer; `None` if the log cannot tell.
     pub fn offers(&self, name: &str) -> Option<bool> {
-        let tool = self.tools.iter().find(|tool| tool.name == name);
+        let tool = self.tools.binary_search_by_key(&name, |tool| &tool.name).ok().map(|at| &self.tools[at]);
         tool.map_or(self.complete.then_some(false), |tool| tool.was_offered(self))
     }
 }
@@ -136,6 +136,21 @@ pub fn inventory(session: &Session, analysis: &Analysis, id: ThreadId) -> Invent
     let mut tools: Vec<ToolUse> = tools.into_values().collect();
     tools.sort_by(|a, b| a.name.cmp(&b.name));
     Inventory { complete: thread.tools_known, servers: servers(session, id, &tools), tools }
+}
+
+/// Each tool of any thread, with whether a request held its whole definition, and its calls.
+pub fn offered_and_called(session: &Session) -> Vec<(Name, bool, Vec<ItemId>)> {
+    let mut tools = BTreeMap::<Name, (bool, Vec<ItemId>)>::new();
+    for id in session.ids() {
+        let item = &session[id];
+        if session.is_models_call(id) {
+            tools.entry(item.name).or_default().1.push(id);
+        } else if item.role == Role::Definition && !item.is(Marks::DEFERRED) && !is_placeholder(session, id) {
+            tools.entry(item.name).or_default().0 |= matches!(session.fate(id), Fate::Sent(_));
+        }
+    }
+    tools.remove(&Name::default());
+    tools.into_iter().map(|(name, (is_offered, calls))| (name, is_offered, calls)).collect()
 }
 
 /// Harnesses keep deferred loading switched on with a definition that is no tool.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 
+use super::batch::Window;
 use crate::discovery::{self, Search};
 use crate::engine::{self, Inputs};
 use crate::evidence::folder;
@@ -90,6 +91,34 @@ impl OneLog {
         say_joined(session.about.server_lines, prints_caveats);
         let thread = self.agent.as_deref().map(|agent| thread(&session, agent)).transpose()?;
         Ok((session, thread))
+    }
+}
+
+/// For a command that takes one log or many.
+#[derive(Args)]
+pub struct Logs {
+    /// Session logs, folders of them, sessions' ids, or - for stdin [default: every session on this machine]
+    #[arg(value_name = "LOG")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub extras: Extras,
+    /// Only this sub-agent: its id or a prefix of it, or "main"
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<String>,
+}
+
+impl Logs {
+    /// The log, if a single one was named.
+    pub fn one(&self, window: Window) -> Result<Option<OneLog>> {
+        match &self.paths[..] {
+            [log] if !log.is_dir() && window.since.is_none() => {
+                Ok(Some(OneLog { log: log.clone(), extras: self.extras.clone(), agent: self.agent.clone() }))
+            }
+            _ if self.agent.is_some() || self.extras.is_given() => {
+                bail!("--agent, --wire, --app-log and --session go with a single log, and without --since")
+            }
+            _ => Ok(None),
+        }
     }
 }
 

@@ -64,7 +64,7 @@ impl Inspect {
             return Ok(ExitCode::SUCCESS);
         }
         if !self.latest {
-            return Ls { folder, json: false }.run();
+            return Ls { folder, window: Default::default(), json: false }.run();
         }
         let session = discovery::latest(&search);
         search.failures().iter().for_each(super::print_error);

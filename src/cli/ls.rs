@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 
+use super::batch::Window;
 use super::output::Output;
 use super::{EXIT_ERROR, print_error};
 use crate::discovery::Found;
@@ -22,6 +23,8 @@ const MIN_ID: usize = 8;
 pub struct Ls {
     /// List only the logs in this folder, and the sessions that ran in it
     pub folder: Option<PathBuf>,
+    #[command(flatten)]
+    pub window: Window,
     /// Print one JSON object for each session
     #[arg(long)]
     pub json: bool,
@@ -34,9 +37,15 @@ impl Ls {
             Some(folder) => bail!("{}: no such folder", folder.display()),
             None => super::inputs::search()?,
         };
-        let sessions = search.sessions();
+        let mut sessions = search.sessions();
+        let has_any = !sessions.is_empty();
+        if let Some(since) = self.window.since {
+            sessions.retain(|it| since.admits_file(it.file.modified) && since.admits(it.about.last_time));
+        }
         let mut out = Output::new();
-        if sessions.is_empty() {
+        if sessions.is_empty() && has_any {
+            print_error("no session in that time");
+        } else if sessions.is_empty() {
             let places: String = search.places().map(|place| format!("\n  {}", place.display())).collect();
             print_error(format_args!("no sessions found in{places}\nTo see it work on samples, run: sightline tour"));
         } else if self.json {

@@ -1,5 +1,6 @@
 //! The command line: arguments in, text or JSON out.
 
+mod batch;
 mod captures;
 mod check;
 mod context;
@@ -12,7 +13,6 @@ mod inspect;
 mod levels;
 mod ls;
 mod output;
-mod overview;
 mod preferences;
 mod record;
 mod report;

@@ -1,20 +1,25 @@
 //! `sightline tools`
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::EXIT_ERROR;
+use super::batch::{Batch, Window};
 use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
 use crate::analysis::loss::server::Outage;
 use crate::analysis::tools::{self, Control, Inventory, ToolUse};
 use crate::session::{Evidence, Fate, Session, ThreadId};
+use crate::source::FileId;
+use crate::text::brief::counted;
 use crate::view::tools::{control, counts, is_idle, offer, unused};
 
 /// List each tool: when it was offered, and how often it was called, failed or blocked
@@ -23,9 +28,11 @@ use crate::view::tools::{control, counts, is_idle, offer, unused};
     after_help = "Examples:\n  sightline tools session.jsonl\n  sightline tools web.jsonl cli.jsonl    # also shows tools that only some were offered"
 )]
 pub struct Tools {
-    /// Session logs, sessions' ids, or - for stdin
-    #[arg(value_name = "LOG", required = true)]
+    /// Session logs, folders of them, sessions' ids, or - for stdin [default: every session on this machine]
+    #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
+    #[command(flatten)]
+    window: Window,
     #[command(flatten)]
     extras: Extras,
     /// This sub-agent's tools: its id or a prefix of it
@@ -38,6 +45,9 @@ pub struct Tools {
 
 impl Tools {
     pub fn run(self) -> Result<ExitCode> {
+        if self.logs.is_empty() || self.window.since.is_some() || self.logs.iter().any(|log| log.is_dir()) {
+            return self.run_on_many();
+        }
         if self.logs.len() > 1 && self.extras.is_given() {
             bail!("--wire, --app-log and --session go with a single log");
         }
@@ -49,7 +59,7 @@ impl Tools {
             let inventory = tools::inventory(&session, &Analysis::of(&session), thread.unwrap_or(ThreadId::MAIN));
             let name = log.display().to_string();
             if self.json {
-                write_json(&session, &name, &inventory, &mut out)?;
+                json_lines(&session, &name, &inventory).iter().try_for_each(|line| out.json(line))?;
             } else {
                 if self.logs.len() > 1 {
                     out.line(BOLD, &name)?;
@@ -64,6 +74,33 @@ impl Tools {
         }
         out.flush()?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn run_on_many(&self) -> Result<ExitCode> {
+        if self.agent.is_some() || self.extras.is_given() {
+            bail!("--agent, --wire, --app-log and --session go with logs that are named one by one");
+        }
+        let mut batch = Batch::of(&self.logs, self.window)?;
+        let sessions = batch.sessions(|session| {
+            let inventory = tools::inventory(session, &Analysis::of(session), ThreadId::MAIN);
+            let name = session.store.name(FileId::default()).to_owned();
+            let lines = if self.json { json_lines(session, &name, &inventory) } else { Vec::new() };
+            // As text they take a tenth of the room.
+            (lines.iter().map(serde_json::value::to_raw_value).collect::<Result<Vec<_>, _>>(), (name, inventory))
+        })?;
+        let (lines, inventories): (Vec<_>, Vec<_>) = sessions.into_iter().map(|(_, session)| session).unzip();
+        let mut out = Output::new();
+        if self.json {
+            for lines in lines {
+                lines?.iter().try_for_each(|line| out.json(line))?;
+            }
+            self.drift(&inventories, &mut out)?;
+        } else {
+            print_merged(&inventories, &mut out)?;
+            batch.print_left_out(&mut out)?;
+        }
+        out.flush()?;
+        Ok(if batch.has_failed() { ExitCode::from(EXIT_ERROR) } else { ExitCode::SUCCESS })
     }
 
     /// Names the tools that one log was offered and another certainly was not.
@@ -103,9 +140,34 @@ impl Tools {
     }
 }
 
-fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Output) -> io::Result<()> {
-    for tool in &inventory.tools {
-        out.json(&json!({
+/// Each tool once, the most called first.
+fn print_merged(inventories: &[(String, Inventory)], out: &mut Output) -> io::Result<()> {
+    let mut tools: BTreeMap<&str, [usize; 5]> = BTreeMap::new();
+    for tool in inventories.iter().flat_map(|(_, inventory)| &inventory.tools) {
+        let [called, failed, blocked] = counts(tool);
+        let figures = [usize::from(!tool.offered.is_empty()), usize::from(called > 0), called, failed, blocked];
+        tools.entry(&tool.name).or_default().iter_mut().zip(figures).for_each(|(sum, more)| *sum += more);
+    }
+    let mut tools: Vec<_> = tools.into_iter().collect();
+    tools.sort_by_key(|&(_, [offered, _, called, ..])| Reverse((called, offered)));
+    let row = |(name, figures): (&str, [usize; 5])| {
+        let [offered, used, called, failed, blocked] = figures.map(|count| count.to_string());
+        [offered, used, called, failed, blocked, name.to_owned()]
+    };
+    if !tools.is_empty() {
+        let rows: Vec<_> = tools.into_iter().map(row).collect();
+        out.table(["LISTED IN", "USED IN", "CALLED", "FAILED", "BLOCKED", "TOOL"], &rows)?;
+    }
+    let complete = inventories.iter().filter(|(_, inventory)| inventory.complete).count();
+    out.line(
+        BOLD,
+        format_args!("{}, of which {complete} list every tool on offer.", counted(inventories.len(), "session")),
+    )
+}
+
+fn json_lines(session: &Session, file: &str, inventory: &Inventory) -> Vec<Value> {
+    let tools = inventory.tools.iter().map(|tool| {
+        json!({
             "type": "tool",
             "file": file,
             "tool": tool.name,
@@ -118,11 +180,11 @@ fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Ou
             "blocked": tool.blocked,
             "refused": tool.refused,
             "control": tool.control.map(Control::word),
-        }))?;
-    }
-    inventory.servers.iter().try_for_each(|server| {
+        })
+    });
+    let servers = inventory.servers.iter().map(|server| {
         let item = server.instructions;
-        out.json(&json!({
+        json!({
             "type": "server",
             "file": file,
             "server": server.name,
@@ -131,8 +193,9 @@ fn write_json(session: &Session, file: &str, inventory: &Inventory, out: &mut Ou
             "item": item.map(|id| id.to_string()),
             "line": item.and_then(|id| session[id].line()),
             "evidence": Evidence::word(item.and_then(|id| session.evidence(id))),
-        }))
-    })
+        })
+    });
+    tools.chain(servers).collect()
 }
 
 fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Result<()> {

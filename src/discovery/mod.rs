@@ -7,6 +7,7 @@ mod catalogue;
 mod choose;
 mod folder;
 pub mod samples;
+mod since;
 
 use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashSet};
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 pub use catalogue::{Catalogue, Listing, Verdict};
 pub use choose::{by_id, latest};
 pub use folder::{Contents, is_named_as_json_lines, may_be_log};
+pub use since::Since;
 
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
 use crate::source::Unreadable;

@@ -2,6 +2,7 @@
 
 mod live;
 mod loader;
+mod many;
 #[cfg(test)]
 mod properties;
 
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use live::{Live, Phase, State};
+pub use many::{Control, Loaded, load_each};
 
 use crate::harness::{Feed, Step, Target};
 use crate::session::Session;

@@ -12,6 +12,7 @@ use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
 use crate::source::{Input, Records, Unreadable};
 use crate::text::brief::excerpt;
 use crate::text::json::Json;
+use crate::text::time::Millis;
 
 /// The first prompt is nearly always within the first of these. It can follow long instructions or hold a picture.
 const HEADS: [u64; 2] = [64 << 10, 2 << 20];
@@ -27,6 +28,8 @@ pub struct Glance {
     /// The session's own title, or else its first prompt.
     pub title: Option<String>,
     pub cwd: Option<String>,
+    /// When its last record was written.
+    pub last_time: Option<Millis>,
 }
 
 /// `None` for a file that is no log of records, or in which nobody has said anything yet.
@@ -53,12 +56,15 @@ pub fn glance(path: &Path) -> Option<Glance> {
             read(tail.within(head.max(length.saturating_sub(TAIL)), length), &mut reader, &mut session);
         }
         let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;
+        // Of a long archive only the start is read.
+        let last_time = session.last_time().filter(|_| is_plain);
         let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE));
         return reader.filter(|_| has_talk).map(|_| Glance {
             harness: first.harness,
             id: first.id,
             title,
             cwd: first.cwd,
+            last_time,
         });
     }
     None
@@ -75,7 +81,13 @@ pub fn list(path: &Path) -> Result<Option<Vec<(Glance, SystemTime)>>, Unreadable
     });
     let Some((harness, list)) = found else { return Ok(None) };
     let glance = |Listed { id, title, folder, updated }| {
-        let about = Glance { harness, id: Some(id), title: Some(excerpt(&title, TITLE)), cwd: Some(folder) };
+        let about = Glance {
+            harness,
+            id: Some(id),
+            title: Some(excerpt(&title, TITLE)),
+            cwd: Some(folder),
+            last_time: Some(updated),
+        };
         (about, SystemTime::UNIX_EPOCH + Duration::from_millis(updated.clamp(0, 1 << 45) as u64))
     };
     Ok(Some(list(path)?.into_iter().map(glance).collect()))

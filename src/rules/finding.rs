@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Rule;
-use crate::session::{Evidence, ItemId, Source, fingerprint};
+use crate::session::{Evidence, ItemId, Session, Source, fingerprint};
+use crate::text::brief::without_names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
@@ -94,6 +95,12 @@ impl Finding {
         self.items.first().copied().unwrap_or(ItemId::at(0))
     }
 
+    /// Equal for findings of the same cause in any session. Claims count as one cause here, since they have one cure.
+    pub fn cause_key(&self, session: &Session) -> u64 {
+        let source = if matches!(self.grouping, Grouping::Key(_)) { "" } else { &session[self.source.name] };
+        fingerprint(format!("{} {:?} {source} {:?}", self.rule.name, self.level, self.grouping))
+    }
+
     /// How many times it happened.
     pub fn count(&self) -> usize {
         1 + self.repeats.len()
@@ -127,14 +134,7 @@ impl Finding {
 
     /// Makes it a repeat only of findings from its source with the same error, apart from numbers and names.
     pub fn with_error(&mut self, error: &str) -> &mut Self {
-        let is_name = |word: &&str| {
-            let is_quoted = word.starts_with(['"', '\'', '`'])
-                && word.trim_end_matches([':', ',', '.']).ends_with(['"', '\'', '`']);
-            let inner = word.trim_matches(|c: char| !c.is_alphanumeric());
-            is_quoted || inner.contains(|c: char| c.is_numeric() || "./\\_@".contains(c))
-        };
-        let words: Vec<&str> = error.split_whitespace().filter(|word| !is_name(word)).collect();
-        self.grouping = Grouping::Source(fingerprint(words.join(" ")));
+        self.grouping = Grouping::Source(fingerprint(without_names(error)));
         self
     }
 

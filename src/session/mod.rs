@@ -40,6 +40,7 @@ pub use usage::{Totals, Usage, dollars};
 use self::source::BUILT_IN_NAMES;
 use crate::source::{FileId, Store};
 use crate::text::brief::counted;
+use crate::text::time::Millis;
 
 /// What a log says about the session as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -198,6 +199,12 @@ impl Session {
         let folder = self.about.cwd.as_deref().and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()));
         let file = || Path::new(self.store.name(FileId::default())).file_name()?.to_str();
         self.about.title.as_deref().or(folder).or_else(file).unwrap_or_default()
+    }
+
+    /// When the latest of its last records was written. Times can go backwards, and some records have none.
+    pub fn last_time(&self) -> Option<Millis> {
+        const LAST_ITEMS: usize = 64;
+        self.ids().rev().take(LAST_ITEMS).filter_map(|id| self.time(id)).max()
     }
 
     /// A tool's name, or what the harness calls this kind of record.

@@ -72,12 +72,33 @@ pub struct Totals {
 
 impl AddAssign<Usage> for Totals {
     fn add_assign(&mut self, usage: Usage) {
-        self.input += u64::from(usage.input);
-        self.cached += u64::from(usage.cached);
-        self.cache_written += u64::from(usage.cache_written);
-        self.output += u64::from(usage.output);
-        if let Some(cost) = usage.cost {
+        let [input, cached, cache_written, output] =
+            [usage.input, usage.cached, usage.cache_written, usage.output].map(u64::from);
+        *self += Self { input, cached, cache_written, output, cost: usage.cost };
+    }
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.input += other.input;
+        self.cached += other.cached;
+        self.cache_written += other.cache_written;
+        self.output += other.output;
+        if let Some(cost) = other.cost {
             *self.cost.get_or_insert_default() += cost;
+        }
+    }
+}
+
+impl Totals {
+    /// What is left once a part has been taken out.
+    pub fn without(self, part: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(part.input),
+            cached: self.cached.saturating_sub(part.cached),
+            cache_written: self.cache_written.saturating_sub(part.cache_written),
+            output: self.output.saturating_sub(part.output),
+            cost: self.cost.map(|cost| (cost - part.cost.unwrap_or(0.0)).max(0.0)),
         }
     }
 }

@@ -25,6 +25,18 @@ pub fn excerpt(text: &str, most: usize) -> String {
     out
 }
 
+/// An error without its numbers, paths and quoted names, which differ from one time to the next.
+pub fn without_names(error: &str) -> String {
+    let is_name = |word: &&str| {
+        let is_quoted =
+            word.starts_with(['"', '\'', '`']) && word.trim_end_matches([':', ',', '.']).ends_with(['"', '\'', '`']);
+        let inner = word.trim_matches(|c: char| !c.is_alphanumeric());
+        is_quoted || inner.contains(|c: char| c.is_numeric() || "./\\_@".contains(c))
+    };
+    let words: Vec<&str> = error.split_whitespace().filter(|word| !is_name(word)).collect();
+    words.join(" ")
+}
+
 /// A size as people say it: `912 B`, `14.2 kB`, `1.4 MB`.
 pub fn bytes(count: u64) -> String {
     match count {

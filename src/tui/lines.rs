@@ -103,6 +103,12 @@ pub fn paint_frame(frame: &mut Buffer, area: Rect, theme: &Theme) {
     Block::bordered().border_type(BorderType::Rounded).border_style(theme[Role::Border]).render(area, frame);
 }
 
+/// Marks a line inside a frame as the chosen one.
+pub fn paint_cursor(frame: &mut Buffer, area: Rect, y: u16, theme: &Theme) {
+    frame.set_style(Rect::new(area.x + 1, y, area.width.saturating_sub(2), 1), theme[Role::Selection]);
+    put(frame, area.x, y, "▌", theme[Role::Accent]);
+}
+
 /// The part of an area that its frame and the padding leave.
 pub fn inside(area: Rect) -> Rect {
     area.inner(Margin::new(2, 1))

@@ -9,6 +9,7 @@ pub mod overview;
 mod sides;
 pub mod sources;
 pub mod summary;
+pub mod survey;
 pub mod tools;
 mod words;
 

@@ -12,11 +12,15 @@ pub const HEADINGS: [&str; 8] = ["source", "kind", "tokens", "share", "in total"
 
 /// A source as a person would call it: paths are shortened, and a harness's own codes are spelt out.
 pub fn name(session: &Session, source: Source) -> String {
-    let name = &session[source.name];
-    let plain = match source.origin {
+    plain_name(source.origin, &session[source.name], session.about.cwd.as_deref())
+}
+
+/// The same apart from a session, whose folder `cwd` is.
+pub fn plain_name(origin: Origin, name: &str, cwd: Option<&str>) -> String {
+    let plain = match origin {
         Origin::Harness if name == "compaction" => "compaction summary".to_owned(),
         Origin::Harness => name.trim_end_matches("_delta").replace('_', " "),
-        Origin::ContextFile => name.split(", ").map(|path| short_path(session, path)).collect::<Vec<_>>().join(", "),
+        Origin::ContextFile => name.split(", ").map(|path| path_from(cwd, path)).collect::<Vec<_>>().join(", "),
         Origin::Hook | Origin::Extension => short_command(name),
         Origin::User => "your prompts".to_owned(),
         Origin::Model => "the model's replies".to_owned(),
@@ -29,7 +33,11 @@ pub fn name(session: &Session, source: Source) -> String {
 ///
 /// A user's name keeps the `home` before it, by which a report's redaction knows it.
 pub fn short_path(session: &Session, path: &str) -> String {
-    let inside = session.about.cwd.as_deref().and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
+    path_from(session.about.cwd.as_deref(), path)
+}
+
+fn path_from(cwd: Option<&str>, path: &str) -> String {
+    let inside = cwd.and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
     if let Some(inside) = inside {
         return inside.to_owned();
     }

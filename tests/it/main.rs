@@ -1,6 +1,7 @@
 //! Tests of the real binary. They are one crate, so that it is linked once.
 #![cfg(test)]
 
+mod across;
 mod check;
 mod commands;
 #[cfg(unix)]

@@ -56,3 +56,21 @@ fn latest_waits_for_this_folder_and_moves_on_to_the_next_session() {
     add(&scratch, "pi-dropped-failure", Some("/home/dev/crm-sync"));
     pty.wait_for("FALSE SUCCESS").send("q").wait_for("exit=0.");
 }
+
+#[test]
+fn the_view_across_sessions_leads_from_a_line_to_its_sessions() {
+    let scratch = Scratch::new();
+    for sample in ["claude-code-silent-hook", "pi-unused-tool", "pi-clean"] {
+        scratch.write(&format!("logs/{sample}.jsonl"), crate::scratch::sample_text(sample));
+    }
+    let mut pty = Pty::start(&scratch, "$SIGHTLINE logs", 120, 70);
+    pty.wait_for("3 sessions").wait_for("across sessions").send("\t").wait_for("Offered and never used");
+    let row = pty.screen().rows(0, 120).position(|row| row.contains("✗ dropped-failure")).unwrap();
+    pty.send(&format!("\x1b[<0;10;{}M", row + 1)).wait_for("Sessions: dropped-failure").wait_for("1 of 3");
+    pty.send("\r")
+        .wait_for("Round tax to whole cents")
+        .wait_for("? help")
+        .send("q")
+        .wait_for("Sessions: dropped-failure");
+    pty.send("\t").wait_for("Sources by tokens").send("\x03").wait_for("exit=0.");
+}

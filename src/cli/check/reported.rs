@@ -22,8 +22,10 @@ pub struct Reported {
     #[serde(flatten)]
     pub place: Place,
     agent: Option<String>,
-    source: String,
-    count: usize,
+    pub source: String,
+    pub count: usize,
+    #[serde(skip)]
+    pub cause_key: u64,
     /// The first few places of its repeats.
     #[serde(skip)]
     repeated_at: Vec<String>,
@@ -88,6 +90,7 @@ impl Reported {
             agent: session[session[subject].thread].agent.clone(),
             source: session[finding.source.name].to_owned(),
             count: finding.count(),
+            cause_key: finding.cause_key(session),
             repeated_at: finding
                 .repeats
                 .iter()

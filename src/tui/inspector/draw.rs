@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use super::panel::Extent;
 use super::{Inspector, Page};
-use crate::tui::lines::{caption, edge_from, inside, paint, paint_frame, paint_thumb, put};
+use crate::tui::lines::{caption, edge_from, inside, paint, paint_cursor, paint_frame, paint_thumb, put};
 use crate::tui::theme::{Role, Theme};
 
 /// With fewer lines than this between header and footer, a panel takes them all.
@@ -111,8 +111,7 @@ fn rows(inspector: &Inspector, frame: &mut Buffer, theme: &Theme) {
     paint(frame, inner, &inspector.chrome.empty);
     for (y, shown) in (area.y + 1..).zip(shown) {
         if shown.row == transcript.cursor() && shown.block.own_lines().contains(&shown.line) {
-            frame.set_style(Rect { x: area.x + 1, y, width: area.width - 2, height: 1 }, theme[Role::Selection]);
-            put(frame, area.x, y, "▌", theme[Role::Accent]);
+            paint_cursor(frame, area, y, theme);
         }
     }
     paint(frame, inner, shown.iter().map(|shown| &shown.block.lines[shown.line]));

@@ -31,9 +31,9 @@ pub fn opens_on_overview(state: &State) -> Option<bool> {
     if matches!(state.phase, Phase::Reading(_)) {
         return (is_long && !is_being_written(session)).then_some(true);
     }
-    let last_time = session.ids().rev().take(MAX_SHORT_ROWS).find_map(|id| session.time(id));
+
     let now = jiff::Timestamp::now().as_millisecond();
-    let is_over = match last_time {
+    let is_over = match session.last_time() {
         Some(time) => now.saturating_sub(time) > MAX_RECORD_AGE.as_millis() as i64,
         None => state.phase == Phase::Ended || !is_being_written(session),
     };

@@ -9,7 +9,9 @@ use super::panel::{Listing, Tab, Target, distance};
 use super::scene::Scene;
 use crate::engine::Phase;
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, edge_from, fit, inside, join, paint, paint_frame, paint_thumb, plain_text, put};
+use crate::tui::lines::{
+    caption, edge_from, fit, inside, join, paint, paint_cursor, paint_frame, paint_thumb, plain_text,
+};
 use crate::tui::theme::{Role, Theme};
 use crate::view::overview::{Facts, Link, Overview, Section, Topic, last_reply};
 
@@ -159,8 +161,7 @@ impl OverviewPage {
         let inner = inside(area);
         let y = inner.y + self.position().saturating_sub(self.top) as u16;
         if y < inner.bottom() {
-            frame.set_style(Rect::new(area.x + 1, y, area.width - 2, 1), theme[Role::Selection]);
-            put(frame, area.x, y, "▌", theme[Role::Accent]);
+            paint_cursor(frame, area, y, theme);
         }
         paint(frame, inner, self.entries.iter().skip(self.top).map(|entry| &entry.line));
         paint_thumb(frame, area, self.top..self.top + usize::from(inner.height), self.entries.len(), theme);

@@ -23,7 +23,7 @@ use crate::tui::theme::{Role, Theme};
 use crate::view::findings::{Occurrence, count_and_source};
 use crate::view::overview::Detail;
 use crate::view::summary::CheckLine;
-use crate::view::{Sides, Tone, Words, is_bookkeeping, is_screen_known, item, sources};
+use crate::view::{Sides, Words, is_bookkeeping, is_screen_known, item, sources};
 
 const SOURCE_CHARS: usize = 32;
 
@@ -204,17 +204,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn rich(&self, words: &Words) -> Rich {
-        let style = |tone| match tone {
-            Tone::Plain => Style::new(),
-            Tone::Muted => self[Role::Muted],
-            Tone::Strong => self[Role::Title],
-            Tone::Name => self[Role::Tool],
-            Tone::Hidden => self[Role::ModelOnly],
-            Tone::Ok => self[Role::Ok],
-            Tone::Warning => self[Role::Warning],
-            Tone::Error => self[Role::Error],
-        };
-        words.parts().fold(Rich::default(), |rich, (tone, text)| rich.with(text, style(tone)))
+        Rich::of(words, self.theme)
     }
 
     /// Its figures stay at the end of the line, and its words give way.

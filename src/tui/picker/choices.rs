@@ -3,13 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use crate::discovery::Found;
+use crate::harness::Target;
 use crate::tui::fuzzy::Fuzzy;
 
 #[derive(Default)]
 pub struct Choices {
     all: Arc<[Arc<Found>]>,
     query: String,
+    /// If there are any, only these sessions are listed.
+    only: Option<HashSet<Target>>,
     matching: Vec<Arc<Found>>,
     cursor: usize,
     top: usize,
@@ -31,13 +36,23 @@ impl Choices {
             let label = [about.harness, session.project(), about.title.as_deref().unwrap_or_default()].join(" ");
             Some((by_id.or_else(|| fuzzy.score(&label))?, session.clone()))
         };
-        let mut scored: Vec<_> = all.iter().filter_map(score).collect();
+        let is_listed =
+            |session: &&Arc<Found>| self.only.as_ref().is_none_or(|only| only.contains(&session.file.target));
+        let mut scored: Vec<_> = all.iter().filter(is_listed).filter_map(score).collect();
         scored.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
         self.matching = scored.into_iter().map(|(_, session)| session).collect();
         self.cursor =
             self.matching.iter().position(|session| Some(&session.file.target) == chosen.as_ref()).unwrap_or(0);
         self.all = all;
         self.query = query.to_owned();
+    }
+
+    pub fn keep_only(&mut self, targets: Option<Vec<Target>>) {
+        *self = Self { only: targets.map(HashSet::from_iter), ..Self::default() };
+    }
+
+    pub fn matching(&self) -> &[Arc<Found>] {
+        &self.matching
     }
 
     pub fn chosen(&self) -> Option<&Arc<Found>> {

@@ -1,6 +1,7 @@
 //! The picker: the sessions that were found, to filter, preview and open. Closing one comes back here.
 
 mod choices;
+mod survey;
 mod view;
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use crate::engine::Inputs;
 use crate::harness::Target;
 use crate::rules::Levels;
 use choices::Choices;
+use survey::SurveyPage;
 use view::View;
 
 /// Ages and live marks change by themselves.
@@ -46,6 +48,9 @@ pub struct Picker {
     query: TextInput,
     choices: Choices,
     open: Option<(Target, Inspector)>,
+    survey: Option<SurveyPage>,
+    /// The line of the survey whose sessions are listed.
+    selection: Option<String>,
     /// Why the last session could not be opened.
     trouble: Option<String>,
     view: View,
@@ -67,6 +72,8 @@ impl Picker {
             query: TextInput::default(),
             choices: Choices::default(),
             open: None,
+            survey: None,
+            selection: None,
             trouble: None,
             view: View::default(),
         })
@@ -111,6 +118,47 @@ impl Picker {
         Ok(())
     }
 
+    fn shows_survey(&self) -> bool {
+        self.survey.is_some() && self.selection.is_none()
+    }
+
+    /// Of the sessions that match the filter, oldest first.
+    fn start_survey(&mut self) {
+        if self.listing.remaining != Some(0) {
+            self.trouble = Some("Sessions are still being found. Try again in a moment.".into());
+            return;
+        }
+        let mut sessions = self.choices.matching().to_vec();
+        sessions.sort_by_key(|session| session.file.modified);
+        let jobs = sessions.iter().map(|session| Inputs::log(session.file.target.clone())).collect();
+        self.survey = Some(SurveyPage::start(jobs, self.levels.clone(), self.waker.clone()));
+    }
+
+    fn update_survey(&mut self, input: &Input, settings: &Settings) {
+        let Some(survey) = &mut self.survey else { return };
+        let page = survey.height() as isize;
+        let action = match *input {
+            Input::Key(key) => settings.keymap.action(key),
+            Input::Click(position) => survey.click(position).then_some(Action::Open),
+            Input::Wheel(lines) => return survey.step(lines),
+            Input::Paste(_) => None,
+        };
+        match action {
+            Some(Action::Up) => survey.step(-1),
+            Some(Action::Down) => survey.step(1),
+            Some(Action::PageUp) => survey.step(-page / 2),
+            Some(Action::PageDown) => survey.step(page / 2),
+            Some(Action::Top) => survey.step(isize::MIN),
+            Some(Action::End) => survey.step(isize::MAX),
+            Some(Action::Open) if let Some(selection) = survey.open() => {
+                self.choices.keep_only(Some(selection.targets));
+                self.selection = Some(selection.label);
+            }
+            Some(Action::Back | Action::Quit | Action::NextTab) => self.survey = None,
+            _ => {}
+        }
+    }
+
     fn act(&mut self, action: Action) -> Flow {
         let page = self.view.rows() as isize;
         match action {
@@ -119,6 +167,8 @@ impl Picker {
             Action::PageUp => self.choices.step(-page),
             Action::PageDown => self.choices.step(page),
             Action::Open => self.choices.chosen().cloned().iter().for_each(|session| self.open(session)),
+            Action::Back | Action::NextTab if self.selection.take().is_some() => self.choices.keep_only(None),
+            Action::NextTab if self.mode == Mode::Choose => self.start_survey(),
             Action::Back if !self.query.text().is_empty() => self.query = TextInput::default(),
             Action::Back | Action::Quit => return Flow::Close,
             _ => {}
@@ -145,6 +195,7 @@ impl Screen for Picker {
         }
         self.trouble = None;
         match input {
+            _ if self.shows_survey() => self.update_survey(&input, settings),
             _ if self.mode == Mode::Choose && self.query.update(&input) => {}
             Input::Key(key) => return settings.keymap.action(key).map_or(Flow::Continue, |action| self.act(action)),
             Input::Wheel(lines) => self.choices.step(lines),
@@ -171,6 +222,9 @@ impl Screen for Picker {
             self.choices.update(self.shown().listing().sessions, self.query.text());
         }
         let mut view = View::within(area, self, settings);
+        if let Some(survey) = &mut self.survey {
+            survey.prepare(view.body, settings.theme());
+        }
         self.choices.scroll(view.rows());
         view.fill(self, settings);
         let in_view = self.choices.chosen().into_iter().chain(self.choices.in_view(view.rows()));
@@ -183,6 +237,9 @@ impl Screen for Picker {
         match &self.open {
             Some((_, inspector)) => inspector.draw(frame, settings),
             None => self.view.draw(frame, settings.theme()),
+        }
+        if let Some(survey) = self.survey.as_ref().filter(|_| self.shows_survey()) {
+            survey.draw(frame, settings.theme());
         }
     }
 

@@ -14,7 +14,7 @@ use crate::rules::Level;
 use crate::text::brief::{self, counted};
 use crate::tui::fuzzy::Fuzzy;
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, fit, hints, inside, join, paint, paint_frame, paint_thumb, put, spread};
+use crate::tui::lines::{caption, fit, hints, inside, join, paint, paint_cursor, paint_frame, paint_thumb, spread};
 use crate::tui::page::Page;
 use crate::tui::rich::Rich;
 use crate::tui::settings::Settings;
@@ -31,7 +31,9 @@ pub struct View {
     texts: Vec<(Rect, Vec<Line<'static>>)>,
     list: Rect,
     preview: Rect,
-    title: &'static str,
+    title: String,
+    /// Between the header and the hints.
+    pub body: Rect,
     /// The rows in view, of how many.
     shown: (Range<usize>, usize),
     cursor: Option<u16>,
@@ -51,7 +53,7 @@ impl View {
         let [header, above, body, footer] = Layout::vertical(heights).areas(padded);
         let body = Rect { x: area.x, width: area.width, ..body };
         let [list, preview] = match body {
-            _ if picker.mode == Mode::Latest => [Rect::ZERO; 2],
+            _ if picker.mode == Mode::Latest || picker.shows_survey() => [Rect::ZERO; 2],
             _ if body.width >= WIDE => Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(body),
             _ if body.height >= TALL => Layout::vertical([Constraint::Fill(3), Constraint::Fill(2)]).areas(body),
             _ => [body, Rect::ZERO],
@@ -65,7 +67,12 @@ impl View {
             texts,
             list,
             preview,
-            title: if picker.samples.is_some() { "Samples" } else { "Sessions" },
+            body,
+            title: match &picker.selection {
+                Some(label) => format!("Sessions: {}", brief::excerpt(label, 60)),
+                None if picker.samples.is_some() => "Samples".into(),
+                None => "Sessions".into(),
+            },
             ..Self::default()
         }
     }
@@ -101,16 +108,15 @@ impl View {
     }
 
     pub fn draw(&self, frame: &mut Buffer, theme: &Theme) {
-        for (area, title) in [(self.list, self.title), (self.preview, "Preview")] {
+        for (area, title) in [(self.list, self.title.as_str()), (self.preview, "Preview")] {
             if area.width > 2 && area.height > 1 {
                 paint_frame(frame, area, theme);
                 let edge = Rect { x: area.x + 1, width: area.width - 2, height: 1, ..area };
-                caption(frame, edge, &Rich::new(title, theme[Role::Title]).line(title.len()), theme);
+                caption(frame, edge, &Rich::new(title, theme[Role::Title]).line(usize::from(area.width)), theme);
             }
         }
         if let Some(y) = self.cursor.map(|row| self.list.y + 1 + row) {
-            frame.set_style(Rect { y, height: 1, ..self.list.inner(Margin::new(1, 0)) }, theme[Role::Selection]);
-            put(frame, self.list.x, y, "▌", theme[Role::Accent]);
+            paint_cursor(frame, self.list, y, theme);
         }
         self.texts.iter().for_each(|(area, lines)| paint(frame, *area, lines));
         paint_thumb(frame, self.list, self.shown.0.clone(), self.shown.1, theme);
@@ -129,7 +135,7 @@ fn heading(picker: &Picker, theme: &Theme, width: usize) -> Line<'static> {
         (_, (matching, all)) if matching < all => format!("{matching} of {all}"),
         (_, (_, all)) => counted(all, "session"),
     };
-    let invitation = if picker.query.text().is_empty() { "type to filter" } else { "" };
+    let invitation = if picker.query.text().is_empty() && !picker.shows_survey() { "type to filter" } else { "" };
     let filter = [
         name,
         Rich::new("❯ ", theme[Role::Accent]).line(2),
@@ -161,14 +167,23 @@ fn notice(picker: &Picker, theme: &Theme, width: usize) -> Vec<Line<'static>> {
 }
 
 fn keys(picker: &Picker, settings: &Settings, width: usize) -> Line<'static> {
-    use Action::{Back, Down, Open, Up};
-    let leave = (&[Back][..], if picker.query.text().is_empty() { "quit" } else { "clear" });
-    let all = [(&[Up, Down][..], "choose"), (&[Open], "open"), leave];
+    use Action::{Back, Down, NextTab, Open, Up};
+    let choose = (&[Up, Down][..], "choose");
+    let leave = match picker.query.text() {
+        _ if picker.survey.is_some() => "back",
+        "" => "quit",
+        _ => "clear",
+    };
+    let leave = (&[Back][..], leave);
+    let all = match picker.mode {
+        Mode::Latest => vec![leave],
+        Mode::Choose if picker.shows_survey() => vec![choose, (&[Open], "its sessions"), leave],
+        Mode::Choose if picker.selection.is_some() => vec![choose, (&[Open], "open"), leave],
+        Mode::Choose => vec![choose, (&[Open], "open"), (&[NextTab], "across sessions"), leave],
+    };
     match &picker.trouble {
         Some(trouble) => Rich::new(trouble, settings.theme()[Role::Error]).line(width),
-        None => {
-            hints(if picker.mode == Mode::Latest { &all[2..] } else { &all }, &settings.keymap, settings.theme(), width)
-        }
+        None => hints(&all, &settings.keymap, settings.theme(), width),
     }
 }
 

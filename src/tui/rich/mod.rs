@@ -12,6 +12,7 @@ use ratatui::style::Style;
 
 use super::theme::{Role, Theme};
 use crate::text::visible::visible;
+use crate::view::{Tone, Words};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rich {
@@ -23,6 +24,20 @@ pub struct Rich {
 impl Rich {
     pub fn new(text: &str, style: Style) -> Self {
         Self::default().with(text, style)
+    }
+
+    pub fn of(words: &Words, theme: &Theme) -> Self {
+        let style = |tone| match tone {
+            Tone::Plain => Style::new(),
+            Tone::Muted => theme[Role::Muted],
+            Tone::Strong => theme[Role::Title],
+            Tone::Name => theme[Role::Tool],
+            Tone::Hidden => theme[Role::ModelOnly],
+            Tone::Ok => theme[Role::Ok],
+            Tone::Warning => theme[Role::Warning],
+            Tone::Error => theme[Role::Error],
+        };
+        words.parts().fold(Self::default(), |rich, (tone, text)| rich.with(text, style(tone)))
     }
 
     pub fn with(mut self, text: &str, style: Style) -> Self {

@@ -23,7 +23,7 @@ use crate::analysis::hooks::{HookUse, hooks};
 use crate::analysis::sources::{SourceUse, Sources};
 use crate::analysis::{Analysis, Then};
 use crate::rules::{Finding, Level};
-use crate::session::{ItemId, Origin, Session, Source, ThreadId};
+use crate::session::{ItemId, Origin, Session, Source, ThreadId, Totals};
 use crate::text::brief::{self, counted, thousands};
 use crate::text::time::Millis;
 
@@ -347,21 +347,32 @@ fn totals(session: &Session, only: Option<ThreadId>) -> Vec<Words> {
     let requests = threads().map(|thread| thread.requests().len()).sum();
     let calls = threads().flat_map(|thread| thread.items()).filter(|&&id| session.is_models_call(id)).count();
     let agents = if only.is_some() { 0 } else { threads().count() - 1 };
-    let usage = session.usage(only);
-    let cached = match usage.cached {
-        0 => String::new(),
-        cached => format!(", {}% cached", cached * 100 / usage.input.max(cached)),
-    };
     let figures = [
         (agents > 0).then(|| counted(agents, "sub-agent")),
         Some(counted(calls, "call")),
         Some(counted(requests, "request")),
         span(session, session[only.unwrap_or(ThreadId::MAIN)].items()).map(brief::duration),
+    ];
+    figures
+        .into_iter()
+        .flatten()
+        .chain(usage_figures(session.usage(only)))
+        .map(|text| Words::new(Tone::Plain, text))
+        .collect()
+}
+
+/// Tokens in, tokens out and cost, as far as they were reported.
+pub fn usage_figures(usage: Totals) -> impl Iterator<Item = String> {
+    let cached = match usage.cached {
+        0 => String::new(),
+        cached => format!(", {}% cached", cached * 100 / usage.input.max(cached)),
+    };
+    let figures = [
         (usage.input > 0).then(|| format!("{} tokens in{cached}", thousands(usage.input))),
         (usage.output > 0).then(|| format!("{} out", thousands(usage.output))),
         usage.cost.filter(|&cost| cost > 0.0).map(brief::dollars),
     ];
-    figures.into_iter().flatten().map(|text| Words::new(Tone::Plain, text)).collect()
+    figures.into_iter().flatten()
 }
 
 /// The time from the first of these items to the last, if their records have times.

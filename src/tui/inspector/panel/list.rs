@@ -15,7 +15,7 @@ use crate::text::brief::counted;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::search::{MAX_HITS, Scope};
 use crate::tui::keys::Action;
-use crate::tui::lines::{caption, inside, paint, paint_thumb, put};
+use crate::tui::lines::{caption, inside, paint, paint_cursor, paint_thumb};
 use crate::tui::page::{Content, Page};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
@@ -218,8 +218,7 @@ impl List {
         }
         let cursor = first + (self.cursor - self.top) as u16;
         let rule = first + self.lines.len() as u16;
-        frame.set_style(Rect::new(area.x + 1, cursor, area.width - 2, 1), theme[Role::Selection]);
-        put(frame, area.x, cursor, "▌", theme[Role::Accent]);
+        paint_cursor(frame, area, cursor, theme);
         paint(frame, inner, self.heading.iter().chain(&self.lines));
         let listed = Rect { y: first - 1, height: (rule + 1).min(area.bottom()) + 1 - first, ..area };
         paint_thumb(frame, listed, self.top..self.top + self.lines.len(), self.entries.len(), theme);

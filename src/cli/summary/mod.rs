@@ -1,35 +1,46 @@
 //! `sightline summary`
 
+mod many;
+mod overview;
+
 use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::inputs::OneLog;
+use super::batch::{Batch, Window};
+use super::inputs::Logs;
 use super::output::{Output, PLAIN};
-use super::{EXIT_ERROR, overview, preferences, print_error};
+use super::{EXIT_ERROR, preferences, print_error};
 use crate::analysis::compactions::{Compaction, compactions};
 use crate::analysis::hooks::{self, HookUse};
-use crate::analysis::sources::{self, SourceTotal};
+use crate::analysis::sources;
 use crate::analysis::turns::LastCheck;
 use crate::analysis::{Analysis, Then};
 use crate::rules::Checker;
 use crate::session::{ItemId, Session, ThreadId};
 use crate::source::FileId;
+use crate::survey::{Figures, SourceFigures, Who};
 use crate::view::overview::{Facts, Overview};
 use crate::view::summary::{self as words, Summary as Account};
 
-/// Print a session's overview: its context, findings, failures, last reply, sources, hooks and turns
+/// So that the first screen has several tables.
+const MAX_LISTED_OF_MANY: usize = 5;
+
+/// Print a session's overview, or what recurs across many sessions
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sightline summary session.jsonl\n  \
+    sightline summary --since 30d\n  \
     sightline summary session.jsonl --json | jq 'select(.then == \"open\")'")]
 pub struct Summary {
     #[command(flatten)]
-    log: OneLog,
-    /// List every line of each topic, not only ten
+    logs: Logs,
+    #[command(flatten)]
+    window: Window,
+    /// List every line of each topic, not only the first
     #[arg(long)]
     all: bool,
     /// Print one JSON object for the session, and for each compaction, source, hook, failure, turn and claim
@@ -39,7 +50,8 @@ pub struct Summary {
 
 impl Summary {
     pub fn run(self) -> Result<ExitCode> {
-        let (session, only) = self.log.load_for(!self.json)?;
+        let Some(log) = self.logs.one(self.window)? else { return self.run_on_many() };
+        let (session, only) = log.load_for(!self.json)?;
         let mut out = Output::new();
         if self.json {
             let analysis = Analysis::of(&session);
@@ -63,6 +75,20 @@ impl Summary {
         unread.iter().for_each(print_error);
         Ok(if unread.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(EXIT_ERROR) })
     }
+
+    fn run_on_many(self) -> Result<ExitCode> {
+        let mut batch = Batch::of(&self.logs.paths, self.window)?;
+        let survey = many::survey(&mut batch, &preferences::levels()?)?;
+        let mut out = Output::new();
+        if self.json {
+            many::print_json(&survey, &mut out)?;
+        } else {
+            many::print(&survey, self.all, &mut out)?;
+            batch.print_left_out(&mut out)?;
+        }
+        out.flush()?;
+        Ok(if batch.has_failed() { ExitCode::from(EXIT_ERROR) } else { ExitCode::SUCCESS })
+    }
 }
 
 fn print_json(
@@ -80,33 +106,31 @@ fn print_json(
             line["line"] = session[id].line().into();
             line["agent"] = session[session[id].thread].agent.clone().into();
         }
-        for (key, value) in fields.as_object().into_iter().flatten() {
-            line[key] = value.clone();
-        }
-        out.json(&line)
+        out.json(&merged([line, fields]))
     };
-    let usage = session.usage(only);
-    let counts = json!({
-        "harness": session.about.harness,
-        "requests": account.requests,
-        "calls": account.calls,
-        "failures": account.failures.len(),
-        "compactions": account.compactions,
-        "input_tokens": usage.input,
-        "cached_tokens": usage.cached,
-        "cache_written_tokens": usage.cache_written,
-        "output_tokens": usage.output,
-        // A sum of floats has noise in its last digits.
-        "cost": usage.cost.map(|dollars| (dollars * 1e8).round() / 1e8),
-    });
-    print("session", None, counts)?;
+    let figures = Figures {
+        requests: account.requests,
+        calls: account.calls,
+        failures: account.failures.len(),
+        compactions: account.compactions,
+        usage: session.usage(only),
+    };
+    print("session", None, session_fields(session.about.harness, figures))?;
     for (thread, _) in session.threads().filter(|&(id, _)| only.is_none_or(|only| only == id)) {
         for compaction in compactions(session, thread) {
             print("compaction", compaction.summary, compaction_fields(&compaction))?;
         }
     }
     for used in sources::across_threads(session, analysis, only) {
-        print("source", None, source_fields(session, &used))?;
+        let figures = SourceFigures {
+            is_seen: !used.is_hidden,
+            items: used.items,
+            requests: used.requests,
+            tokens: used.last_tokens,
+            total_tokens: used.total_tokens,
+            failed: used.failed,
+        };
+        print("source", None, source_fields(&Who::of(session, used.source), figures, 1))?;
     }
     for hook in hooks::across_threads(session, only) {
         print("hook", None, hook_fields(session, &hook))?;
@@ -159,17 +183,40 @@ fn compaction_fields(compaction: &Compaction) -> Value {
     })
 }
 
-fn source_fields(session: &Session, used: &SourceTotal) -> Value {
+/// One object with the fields of all of these.
+fn merged<const N: usize>(objects: [Value; N]) -> Value {
+    let fields = |object| if let Value::Object(fields) = object { fields } else { Map::new() };
+    Value::Object(objects.into_iter().flat_map(fields).collect())
+}
+
+fn session_fields(harness: &str, figures: Figures) -> Value {
+    let usage = figures.usage;
     json!({
-        "source": &session[used.source.name],
-        "origin": used.source.origin.word(),
-        "hidden": used.is_hidden,
-        "items": used.items,
-        "requests": used.requests,
-        "tokens": used.last_tokens,
-        "total_tokens": used.total_tokens,
-        "failed": used.failed,
-        "sessions": 1,
+        "harness": harness,
+        "requests": figures.requests,
+        "calls": figures.calls,
+        "failures": figures.failures,
+        "compactions": figures.compactions,
+        "input_tokens": usage.input,
+        "cached_tokens": usage.cached,
+        "cache_written_tokens": usage.cache_written,
+        "output_tokens": usage.output,
+        // A sum of floats has noise in its last digits.
+        "cost": usage.cost.map(|dollars| (dollars * 1e8).round() / 1e8),
+    })
+}
+
+fn source_fields(source: &Who, figures: SourceFigures, sessions: usize) -> Value {
+    json!({
+        "source": source.name,
+        "origin": source.origin.word(),
+        "hidden": !figures.is_seen,
+        "items": figures.items,
+        "requests": figures.requests,
+        "tokens": figures.tokens,
+        "total_tokens": figures.total_tokens,
+        "failed": figures.failed,
+        "sessions": sessions,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::output::{BOLD, DIM, Output, PLAIN};
+use crate::cli::output::{BOLD, DIM, Output, PLAIN};
 use crate::session::{Kind, Session};
 use crate::text::brief::excerpt;
 use crate::view::item::TITLE_CHARS;
