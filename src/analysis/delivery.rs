@@ -103,6 +103,8 @@ pub enum When {
 pub fn told(session: &Session, failure: &Failure, when: When) -> Told {
     let route = Route { session, failure, when };
     match when {
+        // What was written before the first request on record answered one that is not.
+        When::Request(_, 0) => Told::Unknown,
         When::Request(thread, _) if thread != session[failure.witness].thread => route.through_agent(thread),
         _ => route.direct(),
     }

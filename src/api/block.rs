@@ -15,10 +15,10 @@ const REDACTED: &str = "redacted-by-litellm";
 
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// `Prompt` is any text in the user's role: a request does not say who wrote it.
+    /// `Prompt` is any text in the user's role: a request does not say who wrote it. `Note` is an MCP server's failure.
     pub kind: Kind,
     pub role: Role,
-    /// For a call, its arguments. Empty for thinking or a summary that the provider keeps sealed.
+    /// For a call, its arguments. Empty for thinking that the provider keeps sealed.
     pub text: Text,
     /// The tool that is called, answered or defined, the group of tools that is described, or an unknown block's type.
     pub name: Box<str>,
@@ -50,6 +50,8 @@ pub enum Effect {
     /// The tool or server that it names is on offer from here on. With a text, it defines the tool too.
     Offers,
     Withdraws,
+    /// It is what the provider left of a result that it cleared.
+    Cleared,
 }
 
 impl Block {
@@ -95,10 +97,10 @@ impl Block {
         Self { error, ..Self::new(Kind::ToolResult, Role::Tool, text).labelled(name, id) }
     }
 
-    /// Its id tells it from other summaries, since it has no text.
+    /// Its id tells it from other summaries, since its text is only a label.
     pub(super) fn sealed_summary(encrypted: Json) -> Self {
         let call_id = fingerprint(encrypted.raw()).to_string().into();
-        Self { call_id, is_sealed: true, ..Self::new(Kind::Summary, Role::User, Text::default()) }
+        Self { call_id, is_sealed: true, ..Self::new(Kind::Summary, Role::User, "[encrypted summary]") }
     }
 
     pub(super) fn unknown(block: Json, role: Role) -> Self {
@@ -161,10 +163,13 @@ impl Block {
         } else {
             Caller::Model
         });
+        let draft = draft.mark_if(self.is_sealed && self.role != Role::Definition, Marks::UNWORDED);
+        let draft = draft.mark_if(self.effect == Effect::Cleared, Marks::ROUTINE);
         match self.kind {
             Kind::Unknown => {
                 draft.axis(Axis::Message).because("No reader knows what the provider makes of this block.")
             }
+            Kind::Note => Draft::server_state(&*self.server, Status::Failed, self.text.clone()),
             Kind::System if self.role == Role::Definition => draft.tool(self.tool(), ""),
             Kind::ToolCall | Kind::ToolResult => draft.with(Part::CallId, self.call_id.to_string()),
             _ => draft,
@@ -175,11 +180,10 @@ impl Block {
     pub fn outcome<'a>(&self, draft: Draft<'a>) -> Draft<'a> {
         let has_failed = self.error || self.exit_code.is_some_and(|code| code != 0);
         let draft = draft.status(if self.error { Status::Failed } else { self.status }).exit_code(self.exit_code);
-        let draft = draft.mark_if(self.error, Marks::ERROR_FLAG).mark_if(has_failed && self.is_stated, Marks::TOLD);
-        draft.mark_if(self.is_sealed, Marks::UNWORDED)
+        draft.mark_if(self.error, Marks::ERROR_FLAG).mark_if(has_failed && self.is_stated, Marks::TOLD)
     }
 
-    /// What the tool does, if its name is nothing but the usual words for a shell or for work on files.
+    /// What the tool does, if its name is nothing but the usual words for a shell, for work on files or for waiting.
     pub fn tool(&self) -> Tool {
         let name = self.name.to_lowercase();
         let is_filler = |word: &&str| FILLER.contains(word);
@@ -188,6 +192,7 @@ impl Block {
             "read" | "view" | "cat" => Tool::Read,
             "write" | "edit" | "editor" | "replace" | "patch" => Tool::Write,
             "grep" | "glob" | "rg" | "search" => Tool::Search,
+            "wait" | "clock" => Tool::Internal,
             _ => Tool::Other,
         });
         let first = kinds.next().unwrap_or(Tool::Other);

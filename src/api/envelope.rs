@@ -121,7 +121,7 @@ impl<'a> Envelope<'a> {
 }
 
 fn is_request(body: Json) -> bool {
-    let has_model = body.first(&["model", "agent"]).is_string();
+    let has_model = body.first(&["model", "agent"]).or(body.get("prompt").get("id")).is_string();
     let messages = body.get("messages");
     let contents = body.get("request").or(body).get("contents");
     let input = body.get("input");

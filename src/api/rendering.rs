@@ -161,8 +161,11 @@ impl Clearing {
                 }
                 if block.kind == Kind::ToolResult && results < self.results && !kept_calls.contains(&block.call_id) {
                     results += 1;
-                    let stand_in =
-                        Block { call_id: block.call_id.clone(), ..Block::new(Kind::ToolResult, Role::Tool, CLEARED) };
+                    let stand_in = Block {
+                        call_id: block.call_id.clone(),
+                        effect: Effect::Cleared,
+                        ..Block::new(Kind::ToolResult, Role::Tool, CLEARED)
+                    };
                     blocks.push(lists.intern(stand_in, store));
                 } else if block.kind != Kind::Thinking || turns > self.thinking_turns && !dropped.contains(&id) {
                     blocks.push(id);

@@ -119,3 +119,53 @@ fn a_capture_is_put_together_from_parts_runs_and_kept_histories() {
         [false, false, false, true, true]
     );
 }
+
+#[test]
+fn a_capture_has_converses_tools_in_a_part_that_gemini_names_alike() {
+    let request = |id: u32, part: u32, lists: Value| json!({"type": "request", "id": id, "body": {}, "parts": {"/toolConfig": part}, "lists": lists});
+    let traffic = read(&[
+        json!({"type": "capture", "version": 1}),
+        json!({"type": "part", "id": 1, "value": {"tools": [{"toolSpec": {"name": "f"}}]}}),
+        json!({"type": "part", "id": 2, "value": {"functionCallingConfig": {"mode": "ANY"}}}),
+        json!({"type": "part", "id": 3, "value": {"functionDeclarations": [{"name": "f"}]}}),
+        request(1, 1, json!({})),
+        request(2, 2, json!({"/tools": {"add": [3]}})),
+    ]);
+    for exchange in &traffic.exchanges {
+        assert_eq!(blocks(&traffic, exchange.tools), [r#"system f {"name":"f"}"#]);
+    }
+}
+
+#[test]
+fn the_provider_clears_the_oldest_results_that_it_may_and_is_expected_to_again() {
+    let turn = |id: &str, tool: &str| {
+        let thinking = json!({"type": "thinking", "thinking": id});
+        let call = json!({"role": "assistant", "content": [thinking, {"type": "tool_use", "id": id, "name": tool}]});
+        let result =
+            json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": "Text"}]});
+        [json!({"role": "user", "content": "Go"}), call, result]
+    };
+    let messages = [turn("a", "memory"), turn("b", "f"), turn("c", "f")].concat();
+    let request = json!({"messages": messages, "context_management": {"edits": [{"exclude_tools": ["memory"]}]}});
+    let edits = json!({"applied_edits": [{"cleared_tool_uses": 1}, {"cleared_thinking_turns": 1}]});
+    let dropped = json!([{"type": "thinking_dropped", "path": "messages.7.content.0"}]);
+    let response =
+        json!({"type": "message", "content": [], "context_management": edits, "input_transformations": dropped});
+    let traffic = read(&[json!({"request": request, "response": response}), request]);
+    for exchange in &traffic.exchanges {
+        let mut shown = blocks(&traffic, exchange.lists()[2]);
+        shown.retain(|block| block.starts_with("thinking") || block.starts_with("tool-result"));
+        let cleared = "tool-result b [cleared by the provider]";
+        assert_eq!(shown, ["tool-result a Text", "thinking b", cleared, "tool-result c Text"]);
+    }
+}
+
+#[test]
+fn a_system_message_for_one_turn_goes_at_the_next_user_message() {
+    let say = |role: &str, text: &str| json!({"role": role, "content": text});
+    let once = json!({"role": "system", "content": "Rhyme", "clear_at": "next_user_message"});
+    let messages = [say("user", "One"), once, say("system", "Stay"), say("assistant", "Two"), say("user", "Three")];
+    let shown = |count: usize| decoded(json!({"messages": messages[..count]})).1;
+    assert_eq!(shown(4), ["prompt One", "system Rhyme", "system Stay", "reply Two"]);
+    assert_eq!(shown(5), ["prompt One", "system Stay", "reply Two", "prompt Three"]);
+}

@@ -224,7 +224,7 @@ fn assembled(body: Json, reply: &mut Reply) -> Option<Document> {
     };
     if !whole.finished {
         reply.answer = if whole.error.is_some() { Answer::Failed } else { Answer::Aborted };
-        reply.error = whole.error.unwrap_or_default().into();
+        reply.error = whole.error.filter(|_| whole.body["error"].is_null()).unwrap_or_default().into();
     }
     Document::parse(whole.body.to_string())
 }

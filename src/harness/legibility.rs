@@ -3,7 +3,7 @@
 //! A reader would find no calls or no replies in it, and the log would be called clean. So the records are also looked at
 //! by their general shape, for as long as the reader has found nothing of some kind.
 
-use crate::session::{Builder, ItemId, Kind, Marks, Part, Session};
+use crate::session::{Axis, Builder, ItemId, Kind, Marks, Part, Role, Session};
 use crate::text::json::Json;
 
 /// The keys under which logs and requests keep their messages, and messages their parts.
@@ -51,6 +51,9 @@ impl Content {
             _ if item.is(Marks::SYNTHETIC) && !session.has(id, Part::Content) => None,
             Kind::Prompt | Kind::Injection | Kind::Summary => Some(Self::Prompts),
             Kind::Reply => Some(Self::Replies),
+            // The message itself was read, and this block of it is on record as unknown.
+            Kind::Unknown if item.axis == Axis::Message && item.role == Role::Assistant => Some(Self::Replies),
+            Kind::Unknown if item.axis == Axis::Message => Some(Self::Prompts),
             Kind::ToolCall => Some(Self::Calls),
             Kind::ToolResult => Some(Self::Results),
             _ => None,

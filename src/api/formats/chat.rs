@@ -53,7 +53,7 @@ fn response(body: Json) -> Option<Response> {
 fn assemble(events: Events) -> Assembled {
     let mut body = Map::new();
     let mut choice = Map::new();
-    let mut message = Map::new();
+    let mut message = Map::from_iter([("role".into(), "assistant".into())]);
     let mut calls = Vec::new();
     for event in events {
         overlay(&mut body, &event);

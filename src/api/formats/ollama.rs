@@ -12,7 +12,8 @@ pub static FORMAT: Format =
 
 fn response(body: Json) -> Option<Response> {
     let output = body.first(&["message", "response"]);
-    (body.get("done").exists() && output.exists()).then(|| Response::new(Api::Ollama, output, body.get("done_reason")))
+    (body.first(&["done", "done_reason"]).exists() && output.exists())
+        .then(|| Response::new(Api::Ollama, output, body.get("done_reason")))
 }
 
 fn assemble(events: Events) -> Assembled {

@@ -6,7 +6,7 @@ use super::{Format, Response, ignore};
 use crate::api::assemble::{Assembled, Events, Slots, append, overlay};
 use crate::api::content::media_text;
 use crate::api::{Api, Block, block_text, content_text, decode, qualified_name};
-use crate::session::{Media, Role, Status, Stop, Text};
+use crate::session::{Kind, Media, Role, Status, Stop, Text};
 use crate::text::json::Json;
 
 pub static FORMAT: Format = Format {
@@ -164,11 +164,10 @@ fn mcp_call(item: Json, _: Role, out: &mut Vec<Block>) {
     hosted(item, Some(content_text(item.get("output"))), out);
 }
 
-/// A server that cannot be listed is a failed call, so that it shows among the failures.
 fn mcp_listing(item: Json, _: Role, out: &mut Vec<Block>) {
     decode::listing(item.get("server_label"), item.get("tools"), out);
     if !item.get("error").is_empty() {
-        hosted(item, None, out);
+        out.push(Block::new(Kind::Note, Role::System, item.get("error")).of_server(item.get("server_label")));
     }
 }
 

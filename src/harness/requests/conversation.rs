@@ -108,7 +108,7 @@ impl Conversation {
         }
         for zone in [Zone::Instructions, Zone::Tools, Zone::Messages].into_iter().filter(|_| !in_order) {
             let items = self.slots.iter().flatten().map(|&(_, id)| id);
-            let items: Vec<_> = items.filter(|&id| out.session()[id].role.zone() == zone).collect();
+            let items: Vec<_> = items.filter(|&id| out.holds(id) && out.session()[id].role.zone() == zone).collect();
             out.set(zone, &items, Why::Expired, None);
         }
         self.know_tools(exchange, lists, out);
@@ -133,7 +133,8 @@ impl Conversation {
         // These APIs keep a history, and no tools with it.
         let is_whole = !exchange.partial || matches!(exchange.api, Some(Api::Responses | Api::Interactions));
         let thread = &out.session()[out.thread];
-        let is_known = !self.has_unlisted_tools && (thread.tools_known || is_whole && !thread.definitions().is_empty());
+        let has_list = lists.len(exchange.tools) > 0 || !thread.definitions().is_empty();
+        let is_known = !self.has_unlisted_tools && (thread.tools_known || is_whole && has_list);
         if is_known != thread.tools_known {
             out.thread_mut(out.thread).tools_known = is_known;
         }
@@ -175,8 +176,7 @@ impl Conversation {
                     self.add(draft.answers(number), block, lists, out)
                 }
             };
-            out.include(id);
-            self.slots[index].push((block, id));
+            self.append(index, (block, id), out);
         }
         let session = out.session();
         let mut added = self.slots[index].iter().rev().take(tail.len()).map(|&(_, id)| id);
@@ -192,6 +192,14 @@ impl Conversation {
         }
         let in_place = self.slots[index].iter().rev().take(tail.len()).rev().is_sorted_by_key(|&(_, id)| id);
         in_place && (index == 2 || tail.is_empty())
+    }
+
+    /// A note stands in the list, and is not for the model.
+    fn append(&mut self, index: usize, slot @ (_, id): Slot, out: &mut Builder) {
+        if out.session()[id].kind != Kind::Note {
+            out.include(id);
+        }
+        self.slots[index].push(slot);
     }
 
     fn add(&mut self, draft: Draft, block: BlockId, lists: &Lists, out: &mut Builder) -> ItemId {
@@ -254,8 +262,7 @@ impl Conversation {
             let draft = if own.kind == Kind::ToolResult { draft.caller(Caller::Provider) } else { draft };
             if is_kept {
                 let id = self.add(draft, block, lists, out);
-                out.include(id);
-                self.slots[2].push((block, id));
+                self.append(2, (block, id), out);
             } else {
                 self.add(
                     draft.axis(Axis::Entry).mark(Marks::ABORTED).because("The response broke off."),

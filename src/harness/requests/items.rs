@@ -22,7 +22,7 @@ pub fn draft<'a>(block: &'a Block, leading: bool, has_inserts: bool, store: &Sto
         Kind::ToolCall => call(draft, block, store).screen(Screen::Unknown).because(UNSEEN),
         Kind::ToolResult if block.is_hosted => block.outcome(draft).screen(Screen::Unknown).because(HOSTED),
         Kind::ToolResult => block.outcome(draft).screen(Screen::Unknown).because(UNSEEN),
-        Kind::Unknown => draft,
+        Kind::Unknown | Kind::Note => draft,
         _ => draft.screen(Screen::Unknown).because(UNSEEN),
     }
 }
@@ -46,6 +46,7 @@ fn call<'a>(draft: Draft<'a>, block: &Block, store: &Store) -> Draft<'a> {
     let subject = match tool {
         Tool::Shell => argument(&["command", "cmd"]).or_else(|| command_line(root)),
         Tool::Read | Tool::Write => argument(&["path", "file_path", "filePath", "filename"]),
+        Tool::Internal => Some(String::new()),
         _ => argument(&["pattern", "query"]),
     };
     match subject.filter(|_| tool != Tool::Other) {

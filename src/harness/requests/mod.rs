@@ -4,6 +4,8 @@ mod conversation;
 mod conversations;
 mod items;
 #[cfg(test)]
+mod provider_tests;
+#[cfg(test)]
 mod tests;
 
 use foldhash::HashMap;

@@ -6,7 +6,7 @@ use hyper::{HeaderMap, Method};
 use crate::api::field_text;
 use crate::text::json::{Document, Json};
 
-const ENDPOINTS: [&str; 4] = ["/messages", "/chat/completions", "/responses", "/responses/compact"];
+const ENDPOINTS: [&str; 5] = ["/messages", "/chat/completions", "/responses", "/responses/compact", "/interactions"];
 /// Google's APIs put these after the model's name and a colon.
 const VERBS: [&str; 4] = ["generateContent", "streamGenerateContent", "rawPredict", "streamRawPredict"];
 /// Bedrock puts these after `/model/ID`.
