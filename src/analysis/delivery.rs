@@ -233,7 +233,18 @@ impl Route<'_> {
         says_so || is_its_own_text && matches!(self.failure.sign, Sign::Masked | Sign::Text) || self.is_quoted_in(&text)
     }
 
+    /// Whether a text repeats a phrase of a server's line, other than one that the call itself supplied.
+    fn repeats_server_line(&self, text: &str) -> bool {
+        let line = self.session.read(self.failure.witness, Part::Content);
+        let arguments = self.failure.call.map(|call| self.session.read(call, Part::Content)).unwrap_or_default();
+        let mut phrases = line.split(['"', ':', '=']).map(str::trim).filter(|phrase| phrase.contains(' '));
+        phrases.any(|phrase| phrase.len() >= MIN_DISTINCT_BYTES && text.contains(phrase) && !arguments.contains(phrase))
+    }
+
     fn is_quoted_in(&self, text: &str) -> bool {
+        if self.session[self.failure.witness].is(Marks::SERVER_LOG) {
+            return self.repeats_server_line(text);
+        }
         let mut values = self.failure.line.iter().flat_map(|line| line.split('"'));
         let is_evidence =
             self.failure.sign != Sign::Label || self.session[self.failure.witness].caller == Caller::Script;

@@ -129,6 +129,8 @@ pub(super) fn media_text(media: Media, holder: Json) -> Text {
 /// JSON in one spelling, whatever its key order, spacing and escapes. Other text stays as it is.
 pub fn canonical(text: &str) -> String {
     let Ok(mut value) = serde_json::from_str::<serde_json::Value>(text) else { return text.to_owned() };
+    // An SDK writes the fields that are not set as null in a response, and leaves them out of a request.
+    value.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| !member.is_null()));
     value.sort_all_objects();
     value.to_string()
 }

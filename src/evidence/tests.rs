@@ -252,6 +252,15 @@ fn a_server_line_joins_by_id_or_by_name_and_time_in_any_zone() {
 }
 
 #[test]
+fn a_record_that_grows_while_it_is_followed_is_read_anew() {
+    let mut bench = Fixture::new(true);
+    let opening = format!("{} ERROR It broke\n", time(1));
+    assert_eq!(bench.grow(&with_result("Accepted", false).0, &[], &opening), Outcome::CaughtUp);
+    assert_eq!(bench.grow(&[], &[], "INFO idle\nERROR Again\n"), Outcome::CaughtUp);
+    assert_eq!(bench.grow(&[], &[], "    tool: \"bash\"\n"), Outcome::Outdated);
+}
+
+#[test]
 fn a_failure_that_the_server_put_right_is_withdrawn() {
     let session = join(&with_result("Saved", false).0, &[], "ERROR It broke tool=bash\nINFO tool ok tool=bash\n");
     assert_eq!(session[find(&session, "It broke")].status, Status::None);

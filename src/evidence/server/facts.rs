@@ -19,8 +19,21 @@ const MESSAGE: &[&str] =
     &["msg", "message", "@m", "@mt", "renderedmessage", "messagetemplate", "event", "textpayload", "log", "body"];
 const ERROR_TEXT: &[&str] = &["errmessage", "errormessage", "exceptionmessage", "error", "err", "exception"];
 const STACK: &[&str] = &["stack", "stacktrace", "excinfo", "exception", "traceback", "@x"];
-/// These may hold a tool's name among other things.
-const PLACE: &[&str] = &["function", "funcname", "url", "requesturl", "path", "requestpath", "route"];
+/// These may hold a tool's name or a call's id among other things.
+const PLACE: &[&str] = &[
+    "function",
+    "funcname",
+    "url",
+    "requesturl",
+    "path",
+    "requestpath",
+    "route",
+    "name",
+    "action",
+    "operation",
+    "detail",
+    "details",
+];
 const TIME: &[&str] =
     &["time", "timestamp", "ts", "@timestamp", "@t", "asctime", "datetime", "timeunixnano", "realtimetimestamp"];
 

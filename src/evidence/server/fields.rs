@@ -123,7 +123,11 @@ impl Fields {
     /// Reads the `key=value` pairs of a line, and returns the rest.
     pub fn add_logfmt(&mut self, line: &str) -> Sentence {
         let mut sentence = Sentence::default();
-        let flat = flatten(line, &mut sentence.trailer);
+        let mut flat = flatten(line, &mut sentence.trailer);
+        // A stray quotation mark would take the rest of the line for a quotation.
+        if (flat.matches('"').count() - flat.matches("\\\"").count()) % 2 == 1 {
+            flat = flat.replacen('"', "", 1);
+        }
         let regular =
             ODD_VALUE.replace_all(&flat, |found: &Captures| match (found.name("double"), found.name("single")) {
                 (Some(double), _) => double.as_str().to_owned(),
@@ -211,15 +215,19 @@ fn flatten(line: &str, trailer: &mut Fields) -> String {
 }
 
 fn read_group(before: &str, group: &str, trailer: &mut Fields) {
-    let Some(members) = group.strip_prefix('{').filter(|_| !before.ends_with('=')) else { return };
+    let members = &group[1..group.len() - 1];
+    if before.ends_with('=') {
+        return;
+    }
     let mut own = Fields::default();
     own.add_pretty(members);
-    // The spans of Rust's tracing hold logfmt.
-    if own.0.is_empty() && !members.contains('{') {
-        own.add_logfmt(members.trim_end_matches('}'));
+    // The spans of Rust's tracing hold logfmt, as does a function's list of arguments.
+    if own.0.is_empty() && !members.contains(['{', '(']) {
+        own.add_logfmt(members);
     }
     let introduction = before.trim_end_matches([' ', ':']).rsplit(' ').next().unwrap_or_default();
-    if own.names_a_call() || !DATA.contains(&normal(introduction).as_str()) {
+    let is_data = !group.starts_with('{') || DATA.contains(&normal(introduction).as_str());
+    if own.names_a_call() || !is_data {
         trailer.append(own);
     }
 }

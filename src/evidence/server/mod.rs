@@ -230,7 +230,9 @@ fn tidy(file: FileId, span: Span, store: &Store) -> Text {
     let leading = Stamp::find(&plain)
         .map(|(_, range)| range)
         .filter(|range| plain[..range.start].trim_start_matches('[').is_empty());
-    let start = leading.map(|range| range.end).filter(|&end| end < plain.len()).unwrap_or(0);
+    let rest =
+        leading.map(|range| plain[range.end..].trim_start_matches(['-', '|', ' '])).filter(|rest| !rest.is_empty());
+    let start = rest.map_or(0, |rest| plain.len() - rest.len());
     // Positions in the decoded text are those in the file unless it has colours or invalid bytes.
     match whole.len() == span.length && whole.starts_with(&*plain) {
         true => Text::stored(address + start as u64, plain.len() - start),

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::facts::Facts;
 use super::file::Span;
 use super::pattern;
+use super::report::Level;
 use super::stamp::Stamp;
 
 /// Lines past this bound stay with their record, and are not searched.
@@ -78,7 +79,12 @@ impl Records {
         let mut stamp = None;
         for collector in &*COLLECTORS {
             let Some(prefix) = collector.captures(body) else { continue };
-            source = prefix.name("source").map_or(source, |name| name.as_str());
+            let name = prefix.name("source").map(|name| name.as_str());
+            // Some loggers set their level off with a bar.
+            if name.and_then(Level::of).is_some() {
+                continue;
+            }
+            source = name.unwrap_or(source);
             stamp = stamp.or_else(|| Some(Stamp::find(&prefix[0])?.0));
             body = &body[prefix[0].len()..];
         }

@@ -52,7 +52,7 @@ static LEVEL_WORD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Level {
-    fn of(word: &str) -> Option<Self> {
+    pub fn of(word: &str) -> Option<Self> {
         let has_word = |(_, words): &&(Self, &str)| words.split('|').any(|known| known.eq_ignore_ascii_case(word));
         LEVELS.iter().find(has_word).map(|&(level, _)| level)
     }
@@ -81,7 +81,7 @@ impl Level {
 
 /// The patterns for a record's words, which are in lower case.
 struct Phrases {
-    /// Counts of nothing and denials, which hold the words for a failure or a success and tell of none.
+    /// Counts of nothing, denials and data, which hold the words for a failure or a success and tell of none.
     void: Regex,
     /// A step beside the call, whose success is not the call's.
     aside: Regex,
@@ -102,7 +102,8 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
     Phrases {
     void: pattern(
         r"\b(?:fail(?:ed|ures?)|errors?|exceptions?):?\ (?:0|false|none|null)\b | \bnot\ (?:ok|successful)
-        | \b(?:0|no|zero|without)\ (?:\w+\ )?(?:fail(?:ed|ures?)|errors?|exceptions?)\b",
+        | \b(?:0|no|zero|without)\ (?:\w+\ )?(?:fail(?:ed|ures?)|errors?|exceptions?)\b | \btimeout\ (?:in|of|is)\b
+        | \b(?:args|arguments|input|query|output|result):(?:\ \S+){3}.*",
     ),
     aside: pattern(r"\b(?:roll(?:ed|ing)?\ ?back|clean(?:ed)?\ ?up|audit|alert|released|error\ report)"),
     refused: pattern(
@@ -110,14 +111,15 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
         | approval\ (?:denied|declined|rejected) | not\ approved | 사용자.{0,4}(?:거부|거절|취소)",
     ),
     retrying: pattern(r"\bretrying\b | will\ (?:retry|be\ retried) | \bretry\ in\ | trying\ again | backing\ off | 재시도"),
-    gave_up: pattern(r"(?:\bnot|n't|\bno\ longer|\bwithout|\bafter|\bstop\w*|\bnever)\ retry | g[ai]v(?:ing|e)\ up | exhausted | 재시도.{0,3}(?:않|안\ |없)"),
+    gave_up: pattern(r"(?:n't|\b(?:no|not|never|cannot|without|after|stop\w*|skip\w*))\ (?:\w+\ )?retry | retrying\ (?:is\ )?(?:disabled|off|not)\b
+        | g[ai]v(?:ing|e)\ up | exhausted | 재시도.{0,3}(?:않|안\ |없)"),
     call_failed: pattern(
         r"(?:\b(?:tool|call|execution|invocation)[\ ._] | (?:\btool\ \w+|\w_\w+)\W?\ )(?:has\ )?(?:failed|errored|raised|threw|crashed|timed\ out)(?:$|[:,.(]|\ (?:$|[(-]|(?:with|after|for|on|in|to|because|an?|\w*(?:error|exception))\b))
         | \btool[._](?:call[._])?(?:error|failure)\b",
     ),
     failed: pattern(r"(?:\b|_)(?:failed|failure|errored|exception|raised|threw|crashed|timed\ out)\b | \berror: | 실패"),
     trouble: pattern(
-        r"\b(?:error|timeout|unsupported|unknown\ tool|no\ such|not\ found|denied|refused|rejected|invalid|unable|cannot|could\ not)\b | 오류",
+        r"\b(?:error|timeout|unsupported|unknown\ tool|no\ such|not\ found|denied|refused|rejected|exceeded|invalid|unable|cannot|could\ not)\b | 오류",
     ),
     worked_around: pattern(r"fall(?:ing|s)?\ ?back | \bignor(?:ed|ing)\b | \bcontinuing\b | \binstead\b | deprecat"),
     progress: [

@@ -7,6 +7,7 @@ use tempfile::NamedTempFile;
 
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
+use crate::rules::{Checker, Levels};
 use crate::session::{Gate, Kind, Marks, Part, Session, Status};
 
 /// A conversation whose first reply, at 10:00:00, calls `create_order` for each customer. The talk goes on at `end`.
@@ -129,6 +130,21 @@ fn calls_under_way_together_are_told_apart_or_left_alone() {
             assert_eq!(failed(&session), ["call_Birch7"][..usize::from(is_settled)], "{log}");
             assert_eq!(caveat(&session).contains("Ambiguous"), !is_settled, "{log}");
         }
+    }
+}
+
+#[test]
+fn a_result_that_repeats_the_servers_error_told_the_model_even_if_it_is_trimmed_later() {
+    let told =
+        conversation("c-1", &["Maple Leaf Cafe"], "10:00:04").replace("Submitted", "Maple Leaf Cafe has no owner yet");
+    let trimmed = json!({"conversation_id": "c-1", "request": {"messages": [{"role": "user", "content": "Well?"}]}});
+    for (error, is_dropped) in [("has no owner yet", false), ("Maple Leaf Cafe", true)] {
+        let line = format!("2026-05-04T10:00:02.000Z ERROR tool=create_order cause=\"{error}\"\n");
+        let session = join_with(&format!("{told}{trimmed}\n"), &line);
+        let mut checker = Checker::new(Levels::default());
+        checker.update(&session);
+        let findings = checker.findings(&session);
+        assert_eq!(findings.iter().any(|finding| finding.rule.name == "dropped-failure"), is_dropped, "{error}");
     }
 }
 
