@@ -188,6 +188,14 @@ fn position(inspector: &Inspector, scene: &Scene) -> Rich {
 }
 
 fn evidence(scene: &Scene, room: usize) -> Rich {
+    let Some(lines) = scene.session.about.server_lines else { return basis(scene, room) };
+    let role = if lines.joined == 0 { Role::Warning } else { Role::Muted };
+    let mut text = scene.styled(&format!("app-log: {} of {} joined", lines.joined, lines.total), role);
+    text.append_apart(&basis(scene, room.saturating_sub(2 * text.width())));
+    if text.width() <= room { text } else { Rich::default() }
+}
+
+fn basis(scene: &Scene, room: usize) -> Rich {
     let is_exact = scene.thread().request(scene.request()).is_some_and(|request| request.evidence == Evidence::Wire);
     let caveats = match scene.session.about.caveats.len() {
         0 => String::new(),
