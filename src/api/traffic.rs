@@ -88,7 +88,11 @@ impl Traffic {
             self.resume(&mut exchange, self.answered_by(fingerprint(previous.escaped())), thread.exists());
         } else if !conversation.is_empty() && exchange.api == Some(Api::Responses) {
             let earlier = self.join_conversation(conversation.get("id").or(conversation));
-            self.resume(&mut exchange, earlier, false);
+            // In a bare body the key may be the program's own label, and the request then has the history itself.
+            let history = earlier.map_or(List::default(), |earlier| self.exchanges[earlier].messages);
+            if !self.lists.beginnings(exchange.messages).skip(1).any(|start| start == history) {
+                self.resume(&mut exchange, earlier, false);
+            }
         }
 
         let index = self.exchanges.len();

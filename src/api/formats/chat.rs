@@ -89,14 +89,16 @@ fn add_to_call(calls: &mut Vec<(Value, Map<String, Value>)>, delta: &Value) {
         arguments.is_some_and(|text| text.ends_with('}') && serde_json::from_str::<Value>(text).is_ok())
     };
     let reopens = is_set(&delta["function"]["name"]) && is_set(&delta["function"]["arguments"]);
-    let continues = |(index, call): &(Value, Map<String, Value>)| {
-        *index == delta["index"] && (!is_set(&delta["id"]) || call.get("id").is_none_or(|id| *id == delta["id"]))
-    };
-    let at =
-        calls.iter().rposition(continues).filter(|&at| !(reopens && is_whole(&calls[at].1))).unwrap_or_else(|| {
-            calls.push((delta["index"].clone(), Map::new()));
-            calls.len() - 1
-        });
+    // A piece with no name opens no call, whatever id a server makes up for it.
+    let is_same =
+        |call: &Map<String, Value>| !is_set(&delta["id"]) || call.get("id").is_none_or(|id| *id == delta["id"]);
+    let is_nameless = !is_set(&delta["function"]["name"]) && !is_set(&delta["custom"]["name"]);
+    let by_id = calls.iter().rposition(|(index, call)| *index == delta["index"] && is_same(call));
+    let continued = by_id.or_else(|| calls.iter().rposition(|(index, _)| is_nameless && *index == delta["index"]));
+    let at = continued.filter(|&at| !(reopens && is_whole(&calls[at].1))).unwrap_or_else(|| {
+        calls.push((delta["index"].clone(), Map::new()));
+        calls.len() - 1
+    });
     let call = &mut calls[at].1;
     for (key, value) in members(delta).filter(|(key, value)| *key != "index" && *value != "") {
         match call.get_mut(key) {

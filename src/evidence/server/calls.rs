@@ -212,12 +212,22 @@ impl Calls {
         &members[count.saturating_sub(MAX_OPEN)..count]
     }
 
-    /// The group's calls that were under way at a time. `longest` bounds one that no request has followed.
-    pub fn open(&self, group: Group, time: Interval, longest: Millis, log: &Session) -> impl Iterator<Item = usize> {
-        self.begun(group, time.to).iter().copied().filter(move |&call| {
-            let end = self.end(call, log).or(self.calls[call].start.map(|start| start.saturating_add(longest)));
-            end >= Some(time.from)
-        })
+    /// Whether a call that had begun by a time was still under way. `longest` bounds one that no request has followed.
+    fn lasts_until(&self, call: usize, time: Millis, longest: Millis, log: &Session) -> bool {
+        self.end(call, log).or(self.calls[call].start.map(|start| start.saturating_add(longest))) >= Some(time)
+    }
+
+    /// The group's calls that were under way at a time.
+    pub fn open(&self, group: Group, time: Interval, log: &Session) -> Vec<usize> {
+        let begun = self.begun(group, time.to).iter().copied();
+        begun.filter(|&call| self.lasts_until(call, time.from, MAX_CALL, log)).collect()
+    }
+
+    /// One of those, looked for only among the few that began last.
+    pub fn last_open(&self, group: Group, time: Interval, longest: Millis, log: &Session) -> Option<usize> {
+        const MAX_TRIED: usize = 4;
+        let mut begun = self.begun(group, time.to).iter().copied().rev().take(MAX_TRIED);
+        begun.find(|&call| self.lasts_until(call, time.from, longest, log))
     }
 }
 

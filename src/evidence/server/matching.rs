@@ -111,10 +111,9 @@ impl Matcher {
     /// `text` reads the record.
     pub fn by_time(&mut self, clue: Clue, time: Interval, text: impl Fn() -> String, sources: &Sources) -> Match {
         let Sources { calls, log, .. } = sources;
-        let open_at = |time| calls.open(clue.group, time, MAX_CALL, log).collect::<Vec<_>>();
-        let mut open = open_at(time);
+        let mut open = calls.open(clue.group, time, log);
         if open.is_empty() {
-            open = open_at(time.widened(CLOCK_TOLERANCE));
+            open = calls.open(clue.group, time.widened(CLOCK_TOLERANCE), log);
         }
         if open.is_empty() {
             let last = calls.begun(clue.group, time.to).last().copied();

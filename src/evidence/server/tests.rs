@@ -103,6 +103,19 @@ fn two_zones_that_fit_are_not_guessed_between_unless_an_id_decides() {
 }
 
 #[test]
+fn of_zones_that_fit_many_records_the_one_that_fits_all_is_taken() {
+    let hours = 10..14;
+    let talk = |hour: u32| {
+        let lines = conversation(&format!("c-{hour}"), &[&format!("At{hour}")], "10:00:04");
+        lines.replace("T10:", &format!("T{hour}:"))
+    };
+    let log: String =
+        hours.clone().map(|hour| format!("2026-05-04 {}:00:02,000 ERROR boom tool=create_order\n", hour + 2)).collect();
+    let session = join_with(&hours.map(talk).collect::<String>(), &log);
+    assert!(failed(&session).len() == 4 && caveat(&session).contains("UTC+02:00"));
+}
+
+#[test]
 fn a_zone_that_fits_one_of_many_records_may_be_chance() {
     let others =
         (0..100).map(|at| format!("2026-05-04 12:{:02}:{:02},000 ERROR boom tool=create_order\n", 1 + at / 4, at % 4));

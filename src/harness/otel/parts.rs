@@ -44,7 +44,7 @@ impl Message {
         this.value["tool_call_id"] = text(message.get("tool_call_id").or(message.get("id"))).into();
         let calls = message.get("tool_calls").elements().map(|call| {
             let function = call.get("function").or(call);
-            json!({ "id": text(first(call, ID)), "function": { "name": text(first(function, NAME)), "arguments": arguments(function) } })
+            json!({ "id": text(call.first(ID)), "function": { "name": text(function.first(NAME)), "arguments": arguments(function) } })
         });
         this.value["tool_calls"] = calls.filter(|call| call["function"]["name"] != "").collect();
         this
@@ -58,19 +58,19 @@ impl Message {
         }
         Some(match part.get("type").word() {
             "text" | "input_text" | "output_text" => {
-                json!({ "type": "text", "text": self.recorded(first(part, TEXT))? })
+                json!({ "type": "text", "text": self.recorded(part.first(TEXT))? })
             }
             "reasoning" | "thinking" => {
-                json!({ "type": "thinking", "thinking": text(first(part, TEXT).or(part.get("thinking"))) })
+                json!({ "type": "thinking", "thinking": text(part.first(TEXT).or(part.get("thinking"))) })
             }
             "tool_call" | "tool-call" | "server_tool_call" => {
-                json!({ "type": "tool_use", "id": text(first(part, ID)), "name": text(first(part, NAME)), "input": arguments(part) })
+                json!({ "type": "tool_use", "id": text(part.first(ID)), "name": text(part.first(NAME)), "input": arguments(part) })
             }
             "tool_call_response" | "tool-result" | "server_tool_call_response" => self.result(part)?,
             "blob" | "uri" | "file" | "binary" | "image" | "image-url" | "audio-url" | "document-url" => {
-                let named = first(part, MEDIA_TYPE).word();
+                let named = part.first(MEDIA_TYPE).word();
                 let kind = ["image", "audio"].into_iter().find(|kind| named.starts_with(kind)).unwrap_or("document");
-                json!({ "type": kind, "source": { "type": "base64", "data": first(part, MEDIA_DATA).text() } })
+                json!({ "type": kind, "source": { "type": "base64", "data": part.first(MEDIA_DATA).text() } })
             }
             _ => plain(part),
         })
@@ -83,12 +83,12 @@ impl Message {
         }
         // The AI SDK puts the result's kind around it.
         let kind = part.get("output").get("type").word();
-        let result = part.get("output").get("value").or(first(part, RESULT));
+        let result = part.get("output").get("value").or(part.first(RESULT));
         let is_null = RESULT.iter().any(|key| part.get(key).is_null());
         let content = if is_null && !result.exists() { "null".into() } else { self.recorded(result)? };
         let is_error = kind.starts_with("error") || part.get("isError").is_true();
         Some(
-            json!({ "type": "tool_result", "tool_use_id": text(first(part, ID)), "content": content, "is_error": is_error }),
+            json!({ "type": "tool_result", "tool_use_id": text(part.first(ID)), "content": content, "is_error": is_error }),
         )
     }
 
@@ -104,10 +104,6 @@ fn is_blocks(content: Json) -> bool {
     content.is_array() && content.elements().all(|part| part.get("type").is_string())
 }
 
-fn first<'a>(object: Json<'a>, keys: &[&str]) -> Json<'a> {
-    keys.iter().fold(Json::ABSENT, |found, key| found.or(object.get(key)))
-}
-
 fn text(value: Json) -> String {
     match value.is_string() || !value.exists() {
         true => value.text().into_owned(),
@@ -117,6 +113,6 @@ fn text(value: Json) -> String {
 
 /// A call with no arguments has none in a reply and `{}` in the next request, and must read the same in both.
 fn arguments(call: Json) -> String {
-    let arguments = first(call, ARGUMENTS);
+    let arguments = call.first(ARGUMENTS);
     if arguments.is_empty() || arguments.word() == REDACTED { "{}".into() } else { text(arguments) }
 }
