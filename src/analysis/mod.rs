@@ -17,6 +17,7 @@ pub mod naming;
 pub mod outcome;
 mod past;
 mod recovery;
+pub mod source_names;
 pub mod sources;
 mod terms;
 pub mod tools;
