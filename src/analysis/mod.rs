@@ -7,6 +7,7 @@ pub mod claims;
 pub mod compactions;
 pub mod delivery;
 pub mod diff;
+pub mod expectations;
 mod failure;
 pub mod growth;
 mod history;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::inputs::{self, Extras, OneLog};
+use super::levels::ExpectFlag;
 use super::ls::Ls;
 use super::preferences::{self, Appearance};
 use super::show::Show;
@@ -29,6 +30,8 @@ pub struct Inspect {
     /// Open this folder's newest session, waiting for one if need be, and move on to each new one
     #[arg(long)]
     latest: bool,
+    #[command(flatten)]
+    expect: ExpectFlag,
 }
 
 impl Inspect {
@@ -49,7 +52,7 @@ impl Inspect {
                 .run();
         }
         let mut app = App::new(appearance.settings()?);
-        let mut inspector = Inspector::open(self.extras.inputs(log)?, preferences::levels()?, app.waker())?;
+        let mut inspector = Inspector::open(self.extras.inputs(log)?, self.expect.levels()?, app.waker())?;
         self.agent.into_iter().for_each(|agent| inspector.start_in(agent));
         app.run(&mut inspector)?;
         Ok(ExitCode::SUCCESS)
@@ -60,7 +63,7 @@ impl Inspect {
         if preferences::has_terminal() {
             let mut app = App::new(appearance.settings()?);
             let mode = if self.latest { Mode::Latest } else { Mode::Choose };
-            app.run(&mut Picker::start(search, mode, preferences::levels()?, app.waker())?)?;
+            app.run(&mut Picker::start(search, mode, self.expect.levels()?, app.waker())?)?;
             return Ok(ExitCode::SUCCESS);
         }
         if !self.latest {

@@ -1,9 +1,12 @@
-//! The flags that change which rules run, and at what level.
+//! The flags that change which rules run, at what level, and what is expected.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 
 use crate::config::document::unknown;
+use crate::config::expectations;
 use crate::rules::{self, Level, Levels, RULES, Rule};
 
 #[derive(Args, Clone, Default)]
@@ -14,12 +17,32 @@ pub struct LevelFlags {
     /// Switch rules off (repeatable, or separated by commas)
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule)]
     off: Vec<&'static Rule>,
+    #[command(flatten)]
+    expect: ExpectFlag,
+}
+
+#[derive(Args, Clone, Default, PartialEq)]
+pub struct ExpectFlag {
+    /// Check the expectations in this TOML file, beside those in the configuration (repeatable)
+    #[arg(long, value_name = "FILE")]
+    expect: Vec<PathBuf>,
+}
+
+impl ExpectFlag {
+    /// The configuration file's levels and expectations, with those of the named files added.
+    pub fn levels(&self) -> Result<Levels> {
+        let mut levels = super::preferences::levels()?;
+        for path in &self.expect {
+            levels.expectations.extend(expectations::load(path)?);
+        }
+        Ok(levels)
+    }
 }
 
 impl LevelFlags {
     /// The flags, laid over the configuration file.
     pub fn levels(&self) -> Result<Levels> {
-        let mut levels = super::preferences::levels()?;
+        let mut levels = self.expect.levels()?;
         levels.overrides.extend(self.level.iter().copied().chain(self.off.iter().map(|rule| (rule.name, None))));
         Ok(levels)
     }

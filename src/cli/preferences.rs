@@ -49,12 +49,13 @@ pub fn config() -> Result<Config> {
     Ok(Config::load(&folder, &Names { rules: &rules, actions: &keys::action_names(), themes: &themes })?)
 }
 
-/// The rules' levels as the configuration file sets them.
+/// The rules' levels and the expectations, as the configuration file sets them.
 pub fn levels() -> Result<Levels> {
-    Ok(to_levels(config()?.rules))
+    let config = config()?;
+    Ok(Levels { expectations: config.expectations, ..to_levels(config.rules) })
 }
 
-/// The same, whatever is wrong with the file's other settings.
+/// The levels only, whatever is wrong with the file's other settings.
 pub fn levels_alone() -> Result<Levels> {
     let Some(folder) = config::folder() else { return Ok(Levels::default()) };
     Ok(to_levels(Config::load_rules(&folder, &RULES.iter().map(|rule| rule.name).collect::<Vec<_>>())?))

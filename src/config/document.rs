@@ -48,6 +48,13 @@ impl Document {
         Ok(text.map(|text| Self { name: path.display().to_string(), text }))
     }
 
+    /// For a file that the user named, and so must be there.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let text = fs::read_to_string(path).map_err(|error| Error(format!("{name}: {error}")))?;
+        Ok(Self { name, text })
+    }
+
     pub fn root(&self) -> Result<Value<'_>, Error> {
         let table = DeTable::parse(&self.text)
             .map_err(|error| self.error(error.span().map_or(0, |span| span.start), error.message()))?;

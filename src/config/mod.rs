@@ -1,6 +1,7 @@
 //! The user's configuration: one TOML file, checked strictly so that a slip never passes in silence.
 
 pub mod document;
+pub mod expectations;
 pub mod key;
 
 use std::env;
@@ -11,7 +12,9 @@ use etcetera::BaseStrategy;
 use document::{Document, Error, Value};
 use key::Key;
 
-const SETTINGS: &[&str] = &["theme", "ascii", "mouse", "folders", "keys", "rules"];
+use crate::analysis::expectations::Expectation;
+
+const SETTINGS: &[&str] = &["theme", "ascii", "mouse", "folders", "keys", "rules", "expect"];
 
 /// What the user made of a rule's level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +45,20 @@ pub struct Config {
     /// For an action's name, the keys that replace its default ones.
     pub keys: Vec<(String, Vec<Key>)>,
     pub rules: Vec<(String, RuleLevel)>,
+    pub expectations: Vec<Expectation>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { theme: None, ascii: false, mouse: true, folders: Vec::new(), keys: Vec::new(), rules: Vec::new() }
+        Self {
+            theme: None,
+            ascii: false,
+            mouse: true,
+            folders: Vec::new(),
+            keys: Vec::new(),
+            rules: Vec::new(),
+            expectations: Vec::new(),
+        }
     }
 }
 
@@ -67,11 +79,23 @@ impl Config {
         }
     }
 
-    /// Reads only the rules' levels, for a command that must work whatever else is wrong in the file.
+    /// Reads one setting alone, for a command that must work whatever else is wrong in the file.
+    fn load_one<T: Default>(
+        folder: &Path,
+        setting: &str,
+        parse: impl Fn(&Value) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(document) = Document::read(&folder.join("config.toml"))? else { return Ok(T::default()) };
+        let entry = document.root()?.entries()?.into_iter().find(|(name, _)| name.text() == setting);
+        entry.map_or(Ok(T::default()), |(_, value)| parse(&value))
+    }
+
     pub fn load_rules(folder: &Path, rules: &[&str]) -> Result<Vec<(String, RuleLevel)>, Error> {
-        let Some(document) = Document::read(&folder.join("config.toml"))? else { return Ok(Vec::new()) };
-        let table = document.root()?.entries()?.into_iter().find(|(name, _)| name.text() == "rules");
-        table.map_or(Ok(Vec::new()), |(_, table)| parse_rules(&table, rules))
+        Self::load_one(folder, "rules", |table| parse_rules(table, rules))
+    }
+
+    pub fn load_expectations(folder: &Path) -> Result<Vec<Expectation>, Error> {
+        Self::load_one(folder, "expect", expectations::parse)
     }
 
     fn parse(document: &Document, folder: &Path, names: &Names) -> Result<Self, Error> {
@@ -83,6 +107,7 @@ impl Config {
                 "mouse" => config.mouse = value.boolean()?,
                 "folders" => config.folders = value.words()?.iter().map(|path| resolve(path.text(), folder)).collect(),
                 "keys" => config.keys = parse_keys(&value, names.actions)?,
+                "expect" => config.expectations = expectations::parse(&value)?,
                 _ => config.rules = parse_rules(&value, names.rules)?,
             }
         }
@@ -142,7 +167,8 @@ mod tests {
     #[test]
     fn every_setting_is_read() {
         let text = "theme = 'light'\nascii = true\nmouse = false\nfolders = ['/logs', 'more']\n\
-                    [keys]\nquit = 'x'\nnext = ['ctrl-n', 'f3']\nhelp = []\n[rules]\ntruncated = 'off'";
+                    [keys]\nquit = 'x'\nnext = ['ctrl-n', 'f3']\nhelp = []\n[rules]\ntruncated = 'off'\n\
+                    [[expect]]\ntool = 'bash'\noffered = false";
         let key = |name: &str| name.parse::<Key>().unwrap();
         let expected = Config {
             theme: Some("light".into()),
@@ -155,6 +181,7 @@ mod tests {
                 ("help".into(), vec![]),
             ],
             rules: vec![("truncated".into(), RuleLevel::Off)],
+            expectations: vec![Expectation::Offered("bash".into(), false)],
         };
         assert_eq!(parse(text), Ok(expected));
     }

@@ -23,11 +23,9 @@ pub use choose::{by_id, latest};
 pub use folder::{Contents, is_named_as_json_lines, may_be_log};
 pub use since::Since;
 
+use crate::engine::LIVE_THRESHOLD;
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
 use crate::source::Unreadable;
-
-/// A log that was written to this recently is taken to be live.
-const LIVE_THRESHOLD: Duration = Duration::from_secs(120);
 
 /// Where to look.
 #[derive(Clone)]

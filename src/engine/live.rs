@@ -8,6 +8,7 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::{Inputs, Loader, advance_while};
 use crate::analysis::Analysis;
+use crate::analysis::expectations::Growth;
 use crate::harness::{Feed, Step};
 use crate::rules::{Checker, Finding, Levels};
 use crate::session::Session;
@@ -24,6 +25,9 @@ const DEBOUNCE: Duration = Duration::from_millis(5);
 const TIME_SLICE: Duration = Duration::from_millis(10);
 /// Reading waits while a view draws, so progress is announced only this often.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(150);
+
+/// A log that was written to this recently is taken to be live.
+pub const LIVE_THRESHOLD: Duration = Duration::from_secs(120);
 
 /// All that is known at one moment.
 #[derive(Default)]
@@ -190,12 +194,21 @@ impl Follower {
         }
     }
 
+    fn growth(&self, phase: &Phase) -> Growth {
+        let age = || self.inputs.log.path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        match phase {
+            Phase::Following if self.is_pipe => Growth::Streaming,
+            Phase::Following if age().is_none_or(|age| age < LIVE_THRESHOLD) => Growth::Live,
+            _ => Growth::Ended,
+        }
+    }
+
     /// Findings that were made from text which could not be read are never shown.
     fn judge(&self, checker: &mut Checker, then: Phase) -> Result<(), Unreadable> {
         if matches!(self.state.read().phase, Phase::Reading(_)) {
             self.set_phase(Phase::Checking);
         }
-        let has_changed = checker.update(&self.state.read().session);
+        let has_changed = checker.follow(&self.state.read().session, self.growth(&then));
         self.state.read().session.store.verify()?;
         if has_changed {
             let findings = checker.findings(&self.state.read().session).into();

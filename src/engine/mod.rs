@@ -9,7 +9,7 @@ mod properties;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub use live::{Live, Phase, State};
+pub use live::{LIVE_THRESHOLD, Live, Phase, State};
 pub use many::{Control, Loaded, load_each};
 
 use crate::harness::{Feed, Step, Target};

@@ -90,7 +90,7 @@ impl<'a> Audit<'a> {
             [UNKNOWN_TOOL, UNGATED_CALL, ORDERS, RETRY_LOOP].contains(&name) || LOSSES.iter().any(|loss| loss.0 == name)
         };
         let overrides = RULES.iter().filter(|rule| !is_needed(rule.name)).map(|rule| (rule.name, None)).collect();
-        let mut checker = Checker::new(Levels { least: Level::Warning, overrides });
+        let mut checker = Checker::new(Levels { least: Level::Warning, overrides, ..Levels::default() });
         checker.update(session);
         let is_within = |id: ItemId| only.is_none_or(|thread| session[id].thread == thread);
         let findings = checker.findings_in(session, only);

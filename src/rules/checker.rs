@@ -9,26 +9,28 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::finding::Grouping;
-use super::{Finding, Level, RULES, Rule};
+use super::{Finding, Level, RULES, Rule, unmet_expectation};
 use crate::analysis::claims::Review;
+use crate::analysis::expectations::{Expectation, Growth, Outcome, Tracker};
 use crate::analysis::{Analysis, Failure};
 use crate::session::{Gate, ItemId, Marks, Session, ThreadId};
 
 /// How many items one core takes at a time.
 const CHUNK: usize = 1024;
 
-/// Which rules run, and at what level.
+/// Which rules run, at what level, and what the user expects.
 #[derive(Clone, Debug)]
 pub struct Levels {
     /// Findings below this level are not made.
     pub least: Level,
     /// The user's levels, where `None` switches a rule off. A later entry wins.
     pub overrides: Vec<(&'static str, Option<Level>)>,
+    pub expectations: Vec<Expectation>,
 }
 
 impl Default for Levels {
     fn default() -> Self {
-        Self { least: Level::Note, overrides: Vec::new() }
+        Self { least: Level::Note, overrides: Vec::new(), expectations: Vec::new() }
     }
 }
 
@@ -47,6 +49,7 @@ impl Levels {
 pub struct Scope<'a> {
     pub session: &'a Session,
     pub analysis: &'a Analysis,
+    pub expected: &'a Tracker,
     /// The last one, since three rules ask for it in a row.
     review: RefCell<Option<(ItemId, Rc<Review<'a>>)>>,
     approved: OnceCell<Option<ItemId>>,
@@ -117,23 +120,59 @@ pub struct Checker {
     analysis: Arc<Analysis>,
     /// Each with the item that was being judged, in the order of those.
     findings: Vec<(ItemId, Arc<Finding>)>,
+    expected: Tracker,
+    growth: Growth,
+    /// One for each expectation. They are about the whole session, so they are made anew at each change.
+    outcomes: Vec<Outcome>,
+    unmet: Vec<Arc<Finding>>,
 }
 
 impl Checker {
     pub fn new(levels: Levels) -> Self {
-        Self { levels, ..Self::default() }
+        Self { expected: Tracker::new(&levels.expectations), levels, ..Self::default() }
     }
 
-    /// Judges what has changed since the last call. Returns whether anything had.
+    /// Judges what has changed since the last call, taking the session to end here. Returns whether anything had.
     pub fn update(&mut self, session: &Session) -> bool {
-        let Some(changed) = session.changed_since(self.revision) else { return false };
+        self.follow(session, Growth::Ended)
+    }
+
+    /// The same for a session that may go on.
+    pub fn follow(&mut self, session: &Session, growth: Growth) -> bool {
+        let changed = session.changed_since(self.revision);
+        if let Some(changed) = changed {
+            self.expected.update(session, changed);
+            self.judge_from(session, changed);
+        }
+        let is_due = !self.levels.expectations.is_empty() && (changed.is_some() || growth != self.growth);
+        if is_due {
+            self.growth = growth;
+            self.judge_expectations(session);
+        }
+        changed.is_some() || is_due
+    }
+
+    fn judge_expectations(&mut self, session: &Session) {
+        self.outcomes = self.expected.outcomes(session, self.growth);
+        let Some(mut report) = self.report_for(session, &unmet_expectation::RULE) else { return };
+        self.outcomes.iter().for_each(|outcome| unmet_expectation::report(session, outcome, &mut report));
+        report.findings.retain(|finding| finding.level >= self.levels.least);
+        self.unmet = report.findings.into_iter().map(Arc::new).collect();
+    }
+
+    fn judge_from(&mut self, session: &Session, changed: usize) {
         self.revision = session.revision();
         Arc::make_mut(&mut self.analysis).update(session);
         let from = reopened(session, changed);
         self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
         let judge = |start: usize| {
-            let scope =
-                Scope { session, analysis: &self.analysis, review: RefCell::default(), approved: OnceCell::new() };
+            let scope = Scope {
+                session,
+                analysis: &self.analysis,
+                expected: &self.expected,
+                review: RefCell::default(),
+                approved: OnceCell::new(),
+            };
             self.judge(&scope, start..session.len().min(start + CHUNK))
         };
         let fresh: Vec<_> = match session.len() - from {
@@ -141,7 +180,11 @@ impl Checker {
             _ => (from..session.len()).into_par_iter().step_by(CHUNK).flat_map_iter(judge).collect(),
         };
         self.findings.extend(fresh);
-        true
+    }
+
+    /// How each expectation stands.
+    pub fn outcomes(&self) -> &[Outcome] {
+        &self.outcomes
     }
 
     pub fn analysis(&self) -> &Arc<Analysis> {
@@ -155,7 +198,7 @@ impl Checker {
 
     /// The same, of one thread or of all.
     pub fn findings_in(&self, session: &Session, only: Option<ThreadId>) -> Vec<Arc<Finding>> {
-        let mut all: Vec<&Arc<Finding>> = self.findings.iter().map(|(_, finding)| finding).collect();
+        let mut all: Vec<&Arc<Finding>> = self.findings.iter().map(|(_, finding)| finding).chain(&self.unmet).collect();
         all.retain(|finding| only.is_none_or(|thread| session[finding.subject()].thread == thread));
         let replaced: HashSet<_> = all.iter().flat_map(|finding| &finding.replaced).copied().collect();
         all.retain(|finding| !replaced.contains(&(finding.rule.name, finding.subject())));
@@ -180,15 +223,17 @@ impl Checker {
         grouped
     }
 
+    /// `None` if none of the rule's findings is wanted.
+    fn report_for<'a>(&self, session: &'a Session, rule: &'static Rule) -> Option<Report<'a>> {
+        let least = self.levels.least;
+        let level = self.levels.of(rule).filter(|&level| level >= least)?;
+        Some(Report { session, rule, level, least, findings: Vec::new() })
+    }
+
     fn judge(&self, scope: &Scope, indexes: std::ops::Range<usize>) -> Vec<(ItemId, Arc<Finding>)> {
         let session = scope.session;
         let least = self.levels.least;
-        let wanted = |&rule: &&'static Rule| Some((rule, self.levels.of(rule).filter(|&level| level >= least)?));
-        let mut reports: Vec<Report> = RULES
-            .iter()
-            .filter_map(wanted)
-            .map(|(rule, level)| Report { session, rule, level, least, findings: Vec::new() })
-            .collect();
+        let mut reports: Vec<Report> = RULES.iter().filter_map(|rule| self.report_for(session, rule)).collect();
         let mut findings = Vec::new();
         for id in indexes.map(ItemId::at) {
             for report in reports.iter_mut().filter(|report| report.rule.subjects.contains(&session[id].kind)) {

@@ -122,6 +122,11 @@ impl Finding {
         &self.items[..self.items.len() - repeated]
     }
 
+    /// What tells it from others of its rule at the same item, if anything does.
+    pub fn key(&self) -> Option<u64> {
+        if let Grouping::Key(key) = self.grouping { Some(key) } else { None }
+    }
+
     /// Adds items as evidence.
     pub fn citing(&mut self, items: impl IntoIterator<Item = ItemId>) -> &mut Self {
         for item in items {

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     example: "An extension sends \"Use the staging CRM\" with display set to false. The user asks for a deal to be \
         registered, and it lands in staging.",
     fix: "If the model should not have it, store it as an entry or show it as a notification. If it should, \
-        display it, or check that whoever reads the transcript knows that it is there.",
+        display it, or mark its source as expected: `E` in the inspector shows the lines.",
     subjects: &[Kind::Injection, Kind::Summary],
     check,
 };
@@ -28,7 +28,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     {
         return;
     }
-    if matches!(session.fate(id), Fate::Sent(_)) {
+    if matches!(session.fate(id), Fate::Sent(_)) && !scope.expected.wants_sent(id) {
         let message = || {
             format!(
                 "The model got {} that the user was not shown: {}",

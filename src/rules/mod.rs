@@ -10,6 +10,8 @@ mod context_shrank;
 mod damaged_log;
 mod dropped_failure;
 mod evicted;
+#[cfg(test)]
+mod expectation_tests;
 mod false_failure;
 mod false_inability;
 mod false_success;
@@ -39,6 +41,7 @@ mod unfinished_turn;
 mod ungated_call;
 mod unknown_tool;
 mod unlisted_skill_read;
+mod unmet_expectation;
 mod unreported_failure;
 
 use std::sync::LazyLock;
@@ -97,6 +100,7 @@ pub static GROUPS: &[Group] = &[
         question: "Is the report backed by what happened?",
         rules: &[&false_success::RULE, &unbacked_claim::RULE, &unreported_failure::RULE, &false_inability::RULE],
     },
+    Group { question: "Does what you rely on keep happening?", rules: &[&unmet_expectation::RULE] },
     Group {
         question: "Can the session go on?",
         rules: &[&rejected_history::RULE, &broken_chain::RULE, &damaged_log::RULE],

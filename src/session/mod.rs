@@ -34,7 +34,7 @@ pub use stop::{Stop, StopReason};
 pub use text::{Media, Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
 pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
-pub use trace::{Trace, trace};
+pub use trace::{Needle, Trace, trace};
 pub use usage::{Totals, Usage, dollars};
 
 use self::source::BUILT_IN_NAMES;
@@ -50,6 +50,8 @@ pub struct About {
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub version: Option<String>,
+    /// Whether the log is a sub-agent's, read without its parent's.
+    pub is_agent_log: bool,
     /// What this log cannot tell, one sentence each. Every view repeats them.
     pub caveats: Caveats,
     /// Whether a capture holds every request, so that text found nowhere was certainly not sent.

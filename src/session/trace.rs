@@ -36,10 +36,10 @@ pub struct Hit {
 
 /// Finds a text as it is and as it reads, and both as they are spelt inside JSON, which is how arguments and details
 /// are kept.
-struct Needle(Vec<Finder<'static>>);
+pub struct Needle(Vec<Finder<'static>>);
 
 impl Needle {
-    fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         let in_json = |text: &str| {
             let quoted = serde_json::Value::from(text).to_string();
             quoted[1..quoted.len() - 1].to_owned()
@@ -52,7 +52,7 @@ impl Needle {
         Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
-    fn is_in(&self, text: &str) -> bool {
+    pub fn is_in(&self, text: &str) -> bool {
         let holds = |text: &str| self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some());
         let folded = fold(text);
         holds(text) || (folded.is_changed() && holds(&folded.text))

@@ -27,6 +27,7 @@ pub enum Action {
     NextTurn,
     PreviousTurn,
     Explain,
+    Expect,
     Search,
     SearchTitles,
     Differences,
@@ -141,6 +142,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         "Other",
         &[
             bind(Action::Copy, "copy", &["y"], "copy the row or the open tab"),
+            bind(Action::Expect, "expect", &["E"], "lines that mark this source as expected"),
             bind(Action::Layout, "layout", &["w"], "one column, or two"),
             bind(Action::Sizes, "sizes", &["S"], "each row's size"),
             bind(Action::Theme, "theme", &["T"], "next theme"),

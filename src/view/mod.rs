@@ -3,6 +3,7 @@
 //! Words that quote the log are untrusted text: each medium makes them safe, and a report redacts them.
 
 pub mod diff;
+pub mod expectation;
 pub mod findings;
 pub mod item;
 pub mod overview;

@@ -3,12 +3,14 @@
 
 mod across;
 mod check;
+mod ci;
 mod commands;
 #[cfg(unix)]
 mod debug_log;
 mod diff;
 mod discovery;
 mod evidence;
+mod expectations;
 mod folders;
 mod generate;
 mod hook;

@@ -5,8 +5,8 @@ use std::sync::mpsc;
 
 use anyhow::{Result, bail};
 
-use super::Check;
 use super::reported::{self, Reported};
+use super::{Check, Format};
 use crate::cli::inputs;
 use crate::cli::output::Output;
 use crate::cli::print_error;
@@ -17,6 +17,9 @@ use crate::session::Session;
 /// Returns when a pipe closes. A file is followed until the user stops it.
 pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
     let (is_file, (wake, woken)) = (inputs.log.path.is_file(), mpsc::sync_channel(1));
+    if is_file && matches!(check.format, Format::Github | Format::Junit) {
+        bail!("--format github and junit print at the log's end, which --follow reaches only on a pipe");
+    }
     let live = Live::start(inputs, levels, move || _ = wake.try_send(()))?;
     let mut standing = BTreeMap::new();
     let mut last_phase = Phase::default();
@@ -38,9 +41,9 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
             for finding in state.findings.iter().filter_map(|finding| first_wanted(check, &state.session, finding)) {
                 let subject = &state.session[finding.subject()];
                 let place = (subject.file, subject.line().map_or(finding.subject().index(), |line| line as usize));
-                let mut key = (place, finding.rule.name, 0);
+                let mut key = (place, finding.rule.name, finding.key(), 0);
                 while now.contains_key(&key) {
-                    key.2 += 1;
+                    key.3 += 1;
                 }
                 let reported = standing
                     .remove(&key)
@@ -64,7 +67,7 @@ pub fn run(check: &Check, inputs: Inputs, levels: Levels, out: &mut Output) -> R
         last_phase = phase;
     }
     let findings: Vec<Reported> = standing.into_values().collect();
-    if !check.json {
+    if check.is_text() {
         reported::summary(&findings, "", check.all, out)?;
         out.caveats(&live.read().session)?;
     }

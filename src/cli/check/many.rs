@@ -22,7 +22,7 @@ pub fn run(check: &Check, levels: &Levels, out: &mut Output) -> Result<(Vec<Repo
     let logs = read.len();
     let findings = once_each(read.into_iter().filter_map(|(_, loaded)| loaded.value).flatten().collect());
     check.print(&findings, out)?;
-    if !check.json {
+    if check.is_text() {
         causes(&findings, out)?;
         reported::summary(&findings, &format!(" in {}", counted(logs, "log")), check.all, out)?;
         batch.print_left_out(out)?;

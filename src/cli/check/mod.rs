@@ -1,6 +1,8 @@
 //! `sightline check`
 
 mod follow;
+mod github;
+mod junit;
 mod many;
 mod reported;
 
@@ -8,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::inputs::{self, Extras};
 use super::levels::{LevelFlags, level_or};
@@ -23,7 +25,8 @@ use reported::Reported;
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  sightline check session.jsonl\n  sightline check ~/.claude/projects --off retry-loop\n  \
-    pi --mode json -p 'run the tests' | sightline check - --follow\n\n\
+    pi --mode json -p 'run the tests' | sightline check - --follow\n  \
+    sightline check logs/ --expect expect.toml --format github\n\n\
     Exits 1 on a finding at the --fail-on level or above, and 2 if a log cannot be read."
 )]
 pub struct Check {
@@ -47,12 +50,32 @@ pub struct Check {
     #[command(flatten)]
     levels: LevelFlags,
     /// Print one JSON object for each finding
-    #[arg(long)]
+    #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// How to print the findings
+    #[arg(long, default_value = "text", default_value_if("json", "true", "json"))]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    /// The same as --json
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// JUnit XML
+    Junit,
 }
 
 #[derive(Clone, Copy)]
 struct FailOn(Option<Level>);
+
+impl FailOn {
+    fn fails(self, finding: &Reported) -> bool {
+        self.0.is_some_and(|least| finding.level >= least)
+    }
+}
 
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
@@ -70,8 +93,13 @@ impl Check {
             }
             _ => many::run(&self, &levels, &mut out)?,
         };
+        match self.format {
+            Format::Github => github::print(&findings, unreadable, &mut out)?,
+            Format::Junit => junit::print(&self, &findings, unreadable, &mut out)?,
+            Format::Text | Format::Json => {}
+        }
         out.flush()?;
-        Ok(match self.fail_on.0.is_some_and(|least| findings.iter().any(|finding| finding.level >= least)) {
+        Ok(match findings.iter().any(|finding| self.fail_on.fails(finding)) {
             true => ExitCode::from(EXIT_FOUND),
             false if unreadable => ExitCode::from(EXIT_ERROR),
             false => ExitCode::SUCCESS,
@@ -81,17 +109,20 @@ impl Check {
     /// Returns the findings, and whether any of the session's files could not be read.
     fn one(&self, inputs: Inputs, levels: Levels, out: &mut Output) -> Result<(Vec<Reported>, bool)> {
         let session = engine::load(&inputs)?;
-        inputs::say_joined(session.about.server_lines, !self.json);
+        inputs::say_joined(session.about.server_lines, self.is_text());
         if let Some(agent) = &self.agent {
             inputs::thread(&session, agent)?;
         }
-        let findings = self.findings(&session, levels);
+        let mut checker = Checker::new(levels);
+        checker.update(&session);
+        let findings = self.reported(&session, &checker);
         session.store.verify()?;
         session.store.unread().iter().for_each(print_error);
         let has_failed = !session.store.unread().is_empty();
         self.print(&findings, out)?;
-        if !self.json {
+        if self.is_text() {
             reported::summary(&findings, "", self.all, out)?;
+            reported::expectations(checker.outcomes(), out)?;
             out.caveats(&session)?;
             if let Some(finding) = findings.iter().max_by_key(|finding| finding.level) {
                 out.line(
@@ -108,14 +139,24 @@ impl Check {
     fn findings(&self, session: &Session, levels: Levels) -> Vec<Reported> {
         let mut checker = Checker::new(levels);
         checker.update(session);
+        self.reported(session, &checker)
+    }
+
+    fn reported(&self, session: &Session, checker: &Checker) -> Vec<Reported> {
         let only = self.agent.as_ref().and_then(|agent| inputs::thread(session, agent).ok());
         checker.findings_in(session, only).iter().map(|finding| Reported::new(session, finding)).collect()
     }
 
+    fn is_text(&self) -> bool {
+        self.format == Format::Text
+    }
+
     fn print(&self, findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
-        match self.json {
-            true => findings.iter().try_for_each(|finding| out.json(finding)),
-            false => findings.iter().try_for_each(|finding| finding.print(out)),
+        match self.format {
+            Format::Json => findings.iter().try_for_each(|finding| out.json(finding)),
+            Format::Text => findings.iter().try_for_each(|finding| finding.print(out)),
+            // Neither can withdraw a finding, so both wait for the end.
+            Format::Github | Format::Junit => Ok(()),
         }
     }
 }

@@ -4,13 +4,17 @@ use std::io;
 
 use serde::{Serialize, Serializer};
 
+use crate::analysis::expectations::{Outcome, Verdict};
 use crate::cli::output::{BOLD, DIM, Output, PLAIN, level_style};
 use crate::rules::{Cause, Finding, Level};
 use crate::session::{Evidence, ItemId, Marks, Session};
 use crate::text::brief::counted;
+use crate::text::redact::{Known, Redactor};
 use crate::text::time::Millis;
 
 const MAX_PLACES: usize = 5;
+/// For the formats of CI services, whose readers may not look at stderr.
+pub const UNREADABLE: &str = "Some logs could not be read. The standard error of sightline check names them.";
 
 /// The fields of `check --json`.
 #[derive(Clone, Serialize)]
@@ -107,12 +111,8 @@ impl Reported {
         }
     }
 
-    pub fn print(&self, out: &mut Output) -> io::Result<()> {
-        if self.withdrawn {
-            return out.line(DIM, format_args!("{}: {} is withdrawn.", self.place, self.rule));
-        }
-        out.put(PLAIN, format_args!("{}: ", self.place))?.put(level_style(self.level), self.level.word())?;
-        out.put(BOLD, format_args!(" {}", self.rule))?;
+    /// What follows the rule's name, in brackets.
+    fn notes(&self) -> String {
         let notes = [
             self.agent.as_ref().map(|agent| format!("in {agent}")),
             self.cause.map(|cause| format!("cause: {cause}")),
@@ -120,12 +120,38 @@ impl Reported {
             (self.count > 1).then(|| format!("{} times", self.count)),
         ];
         let notes: Vec<String> = notes.into_iter().flatten().collect();
-        out.line(DIM, if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) })?;
+        if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
+    }
+
+    fn repeats(&self) -> Option<String> {
+        let more = self.count - 1 - self.repeated_at.len();
+        let more = if more == 0 { String::new() } else { format!(" and {more} more") };
+        (self.count > 1).then(|| format!("Again at {}{more}.", self.repeated_at.join(", ")))
+    }
+
+    /// The rule and its notes, for a CI service.
+    pub fn title(&self) -> String {
+        format!("{}{}", self.rule, self.notes())
+    }
+
+    /// The message, the repeats and the chain, a line each. They are redacted, since a CI job's output is published.
+    pub fn description(&self) -> String {
+        let steps = self.chain.iter().map(|step| format!("{}: {}: {}", step.place, step.label, step.text));
+        let lines = std::iter::once(self.message.clone()).chain(self.repeats()).chain(steps);
+        let redactor = Redactor::new(Known::default());
+        lines.map(|line| redactor.redact(&line)).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn print(&self, out: &mut Output) -> io::Result<()> {
+        if self.withdrawn {
+            return out.line(DIM, format_args!("{}: {} is withdrawn.", self.place, self.rule));
+        }
+        out.put(PLAIN, format_args!("{}: ", self.place))?.put(level_style(self.level), self.level.word())?;
+        out.put(BOLD, format_args!(" {}", self.rule))?;
+        out.line(DIM, self.notes())?;
         out.paragraph(PLAIN, 2, &self.message)?;
-        if self.count > 1 {
-            let more = self.count - 1 - self.repeated_at.len();
-            let more = if more == 0 { String::new() } else { format!(" and {more} more") };
-            out.paragraph(DIM, 2, &format!("Again at {}{more}.", self.repeated_at.join(", ")))?;
+        if let Some(repeats) = self.repeats() {
+            out.paragraph(DIM, 2, &repeats)?;
         }
         let near =
             |step: &Step| step.place.line.map_or_else(|| format!("item {}", step.item), |line| format!("line {line}"));
@@ -152,4 +178,14 @@ pub fn summary(findings: &[Reported], scope: &str, with_notes: bool, out: &mut O
     let none = if with_notes { "No findings" } else { "No errors or warnings" };
     out.put(BOLD, format_args!("{}{scope}.", if counts.is_empty() { none.to_owned() } else { counts.join(", ") }))?;
     out.line(DIM, if with_notes { "" } else { " Add --all for notes." })
+}
+
+/// "Expectations: 2 met, 1 unmet.", if there are any.
+pub fn expectations(outcomes: &[Outcome], out: &mut Output) -> io::Result<()> {
+    let count = |verdict: Verdict| {
+        let count = outcomes.iter().filter(|outcome| outcome.verdict() == verdict).count();
+        (count > 0).then(|| format!("{count} {}", verdict.word()))
+    };
+    let counts: Vec<String> = Verdict::ALL.into_iter().filter_map(count).collect();
+    if counts.is_empty() { Ok(()) } else { out.line(PLAIN, format_args!("Expectations: {}.", counts.join(", "))) }
 }

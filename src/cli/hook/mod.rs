@@ -1,8 +1,9 @@
-//! `sightline hook`: a Stop hook for Claude Code and Codex that hands a missed failure back to the model.
+//! `sightline hook`: a Stop hook for Claude Code and Codex that hands a missed failure or call back to the model.
 //!
 //! Both take exit status 2 as an order to go on, so every trouble of ours must end in status 0 and no decision.
 
 mod feedback;
+mod required;
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -31,12 +32,16 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 /// A harness may start its hooks a moment before the turn's last lines reach the log.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Run as a Stop hook: if the last turn hides a failure, tell the model once
+/// Run as a Stop hook: if the last turn hides a failure or skips a required call, tell the model once
 #[derive(Args)]
 #[command(after_help = "In ~/.claude/settings.json or ~/.codex/hooks.json:\n  \
     {\"hooks\": {\"Stop\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"sightline hook\"}]}]}}\n\
     Codex runs it only once you have trusted it, which it asks at its next start.")]
 pub struct Hook {
+    /// Require the calls that this TOML file expects in each turn, beside those in the configuration (repeatable)
+    // Any value and none are taken, for the same reason as below.
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "")]
+    expect: Vec<OsString>,
     /// Ignored, since a usage error would exit with the status that blocks.
     #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]
     ignored: Vec<OsString>,
@@ -47,6 +52,7 @@ struct Event {
     log: Option<PathBuf>,
     /// Whether this turn already goes on because of a Stop hook.
     is_continued: bool,
+    is_agents: bool,
     last_reply: String,
 }
 
@@ -63,6 +69,7 @@ impl Event {
         Ok(Self {
             log: log.is_string().then(|| log.text().into_owned().into()),
             is_continued: event.get("stop_hook_active").is_true(),
+            is_agents,
             last_reply: event.get("last_assistant_message").text().into_owned(),
         })
     }
@@ -72,7 +79,7 @@ impl Hook {
     pub fn run(self) -> ExitCode {
         let (sender, receiver) = mpsc::channel();
         // On a thread of its own, a panic or a hang only means that no answer comes.
-        if let Err(error) = std::thread::Builder::new().spawn(move || sender.send(reason())) {
+        if let Err(error) = std::thread::Builder::new().spawn(move || sender.send(reason(&self.expect))) {
             print_error(format_args!("hook: {error}"));
         }
         match receiver.recv_timeout(TIMEOUT) {
@@ -91,7 +98,7 @@ impl Hook {
     }
 }
 
-fn reason() -> Result<Option<String>> {
+fn reason(expect_files: &[OsString]) -> Result<Option<String>> {
     let event = Event::read()?;
     if event.is_continued {
         return Ok(None);
@@ -99,13 +106,19 @@ fn reason() -> Result<Option<String>> {
     let log = event.log.context("the event names no log")?;
     anyhow::ensure!(log.is_file(), "{}: no such file", log.display());
     let session = finished_turn(&Inputs::log(Target::file(log)), event.last_reply.trim())?;
-    let mut checker = Checker::new(Levels { least: Level::Error, ..super::preferences::levels_alone()? });
+    let levels = Levels { least: Level::Error, ..super::preferences::levels_alone()? };
+    let start = turn_start(&session);
+    let was_told = start.is_some_and(|start| session[start].kind == Kind::Injection);
+    let may_ask = !event.is_agents && !was_told && required::is_enforced(&levels);
+    let request = may_ask.then(|| required::request(&session, expect_files)).flatten();
+    let mut checker = Checker::new(levels);
     checker.update(&session);
     session.store.verify()?;
     let findings = checker.findings_in(&session, Some(ThreadId::MAIN));
-    let start = turn_start(&session);
     let is_due = |finding: &&Finding| is_certain(&session, checker.analysis(), finding, start);
-    Ok(feedback::about(&session, checker.analysis(), findings.iter().flat_map(|it| it.occurrences()).filter(is_due)))
+    let due = findings.iter().flat_map(|it| it.occurrences()).filter(is_due);
+    let failures = feedback::about(&session, checker.analysis(), due);
+    Ok(failures.into_iter().chain(request).reduce(|failures, request| format!("{failures}\n\n{request}")))
 }
 
 /// Whether a finding is about a call of the turn that starts at this item, and beyond doubt.

@@ -13,9 +13,11 @@ use serde_json::{Map, Value, json};
 
 use super::batch::{Batch, Window};
 use super::inputs::Logs;
+use super::levels::ExpectFlag;
 use super::output::{Output, PLAIN};
-use super::{EXIT_ERROR, preferences, print_error};
+use super::{EXIT_ERROR, print_error};
 use crate::analysis::compactions::{Compaction, compactions};
+use crate::analysis::expectations::{self, Outcome};
 use crate::analysis::hooks::{self, HookUse};
 use crate::analysis::sources;
 use crate::analysis::turns::LastCheck;
@@ -40,6 +42,8 @@ pub struct Summary {
     logs: Logs,
     #[command(flatten)]
     window: Window,
+    #[command(flatten)]
+    expect: ExpectFlag,
     /// List every line of each topic, not only the first
     #[arg(long)]
     all: bool,
@@ -56,10 +60,12 @@ impl Summary {
         if self.json {
             let analysis = Analysis::of(&session);
             let account = Account::of(&session, &analysis, only);
+            let outcomes = expectations::judge(&session, &self.expect.levels()?.expectations);
             session.store.verify()?;
             print_json(&session, &analysis, only, &account, &mut out)?;
+            outcomes.iter().try_for_each(|outcome| out.json(&expectation_line(&session, outcome)))?;
         } else {
-            let mut checker = Checker::new(preferences::levels()?);
+            let mut checker = Checker::new(self.expect.levels()?);
             checker.update(&session);
             let analysis = checker.analysis();
             let overview = Overview::of(&session, analysis, only);
@@ -78,7 +84,7 @@ impl Summary {
 
     fn run_on_many(self) -> Result<ExitCode> {
         let mut batch = Batch::of(&self.logs.paths, self.window)?;
-        let survey = many::survey(&mut batch, &preferences::levels()?)?;
+        let survey = many::survey(&mut batch, &self.expect.levels()?)?;
         let mut out = Output::new();
         if self.json {
             many::print_json(&survey, &mut out)?;
@@ -172,6 +178,15 @@ fn print_json(
         }
     }
     Ok(())
+}
+
+fn expectation_line(session: &Session, outcome: &Outcome) -> Value {
+    json!({
+        "type": "expectation",
+        "file": session.store.name(FileId::default()),
+        "expectation": outcome.expectation.to_string(),
+        "verdict": outcome.verdict().word(),
+    })
 }
 
 fn compaction_fields(compaction: &Compaction) -> Value {

@@ -155,6 +155,7 @@ impl Transcript {
             let meta = agents::Meta::beside(&root.path);
             own.view = meta.view.unwrap_or(View::Unknown);
             out.about().title = meta.title;
+            out.about().is_agent_log = true;
         }
         if own.view == View::Foreground && agents::is_before_2_1(record.get("version").word()) {
             own.view = View::ForegroundInFull;

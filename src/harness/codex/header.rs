@@ -153,6 +153,7 @@ impl Rollout {
             return;
         }
         let about = out.about();
+        about.is_agent_log = self.origin.is_agent;
         about.id = field_text(header.get("id"));
         about.cwd = field_text(header.get("cwd"));
         about.version = field_text(header.get("cli_version"));

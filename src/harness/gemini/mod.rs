@@ -131,6 +131,7 @@ impl Gemini {
         let id = fields.get("sessionId");
         let summary = fields.get("summary");
         if fields.get("kind").word() == "subagent" {
+            out.about().is_agent_log |= out.thread == ThreadId::MAIN;
             self.speaker = Speaker::SubAgent;
         }
         if id.is_string() {

@@ -13,6 +13,8 @@ mod bookmark;
 mod chrome;
 mod context_bar;
 mod draw;
+#[cfg(test)]
+mod expect_tests;
 mod filter;
 mod log;
 mod navigate;

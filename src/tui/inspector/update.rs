@@ -3,10 +3,11 @@
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
-use super::filter::Filter;
+use super::filter::{Filter, Only};
 use super::panel::{List, Listing, Panel, Sheet, Tab, Target};
 use super::search::{Scope, Search};
 use super::{Context, Inspector, Page, Prompt, agents};
+use crate::analysis::sources::group_of;
 use crate::rules::Level;
 use crate::session::{Axis, Kind, Part};
 use crate::text::brief;
@@ -149,6 +150,7 @@ impl Inspector {
             Action::Quit | Action::Back => self.back(context),
             Action::Open => self.open_chosen(context),
             Action::Explain => self.explain(context),
+            Action::Expect => self.toggle_expectation(context),
             Action::Next => self.next(context, true),
             Action::Previous => self.next(context, false),
             Action::NextFailure => self.next_failure(context, true),
@@ -273,6 +275,24 @@ impl Inspector {
                 self.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Finding)));
             }
             None => self.message = Some("This row has no finding.".into()),
+        }
+    }
+
+    fn toggle_expectation(&mut self, context: Context) {
+        let target = match &self.panel {
+            Some(Panel::Sheet(Sheet { tab: Tab::Expect(_), .. })) => return self.panel = None,
+            Some(Panel::Sheet(sheet)) => sheet.item.map(Target::Item),
+            Some(panel) => panel.target(),
+            None if self.page == Page::Overview => self.overview.target(),
+            None => self.current().map(Target::Item),
+        };
+        let source = match target {
+            Some(Target::Only(Some(Only::Source(source)))) => Some(source),
+            other => other.and_then(Target::item).map(|id| group_of(context.log.session(), id)),
+        };
+        match source.filter(|source| !context.log.session()[source.name].trim().is_empty()) {
+            Some(source) => self.panel = Some(Panel::Sheet(Sheet::new(None, Tab::Expect(source)))),
+            None => self.message = Some("No source is under the cursor.".into()),
         }
     }
 

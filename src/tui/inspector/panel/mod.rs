@@ -6,6 +6,7 @@ mod branches;
 mod diff;
 mod entry;
 mod envelope;
+mod expect;
 mod failures;
 mod fate;
 mod filters;
@@ -29,6 +30,7 @@ use crate::tui::keys::Action;
 use crate::tui::lines::{paint_frame, plain_text};
 use crate::tui::page::Content;
 use crate::tui::theme::Theme;
+use crate::view::expectation;
 pub use filters::choices;
 pub use list::{List, Sought};
 pub use listing::Listing;
@@ -99,7 +101,7 @@ impl Panel {
     /// The same panel for a log that is read anew, unless it was about an item or a search of the old one.
     pub fn renewed(self) -> Option<Self> {
         match self {
-            Self::Sheet(Sheet { item: Some(_), .. })
+            Self::Sheet(Sheet { item: Some(_), .. } | Sheet { tab: Tab::Expect(_), .. })
             | Self::List(List { listing: Listing::Matches(_) | Listing::Repeats, .. }) => None,
             Self::Sheet(sheet) => Some(Self::Sheet(Sheet::new(None, sheet.tab))),
             Self::List(list) => Some(Self::List(List::new(list.listing, None))),
@@ -189,6 +191,9 @@ impl Panel {
     pub fn text(&self, session: &Session, most: usize) -> String {
         if let Self::Sheet(Sheet { item: Some(id), tab: Tab::Body(part), .. }) = self {
             return session.read_start(*id, *part, most);
+        }
+        if let Self::Sheet(Sheet { tab: Tab::Expect(source), .. }) = self {
+            return expectation::lines(session, *source);
         }
         plain_text(self.content().lines.iter().map(|(line, _)| line))
     }

@@ -4,9 +4,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Target, about, body, distance, fate, finding, help, turn};
+use super::{Target, about, body, distance, expect, fate, finding, help, turn};
 use crate::analysis::claims::{Stage, stage};
-use crate::session::{Fate, ItemId, Part, Screen};
+use crate::session::{Fate, ItemId, Part, Screen, Source};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::{agents, stretch};
 use crate::tui::keys::Action;
@@ -24,6 +24,8 @@ pub enum Tab {
     Body(Part),
     Help,
     About,
+    /// The lines that would mark a source as expected.
+    Expect(Source),
 }
 
 impl Tab {
@@ -38,6 +40,7 @@ impl Tab {
             Self::Body(Part::Details) => "Details",
             Self::Body(Part::Raw) => "Raw",
             Self::Body(_) => "Stored",
+            Self::Expect(_) => "Expect",
             Self::Help => "Help",
             Self::About => "About this session",
         }
@@ -109,6 +112,7 @@ impl Sheet {
                 agents::children(scene.session, id).for_each(|child| agents::describe(&mut page, scene, child))
             }
             (Tab::Body(part), Some(id)) => self.show_body(&mut page, scene, id, part),
+            (Tab::Expect(source), _) => expect::describe(&mut page, scene, source),
             (Tab::About, _) => about::describe(&mut page, scene),
             _ => help::describe(&mut page, scene),
         }
