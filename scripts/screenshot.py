@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes docs/screenshot.svg from the real binary. Needs tmux.
+"""Makes the README's pictures from the real binary. Needs tmux.
 
     cargo build && scripts/screenshot.py [BINARY]
 """
@@ -13,15 +13,29 @@ import tempfile
 import time
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-SAMPLE = ROOT / "sample-sessions/pi-dropped-failure.jsonl"
-COLUMNS, ROWS = 110, 26
+COLUMNS, ROWS = 96, 28
 W, H, MARGIN = 9, 20, 14
 FONTS = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono','Liberation Mono',monospace"
 
+
+class Picture(NamedTuple):
+    file: str
+    title: str
+    sample: str
+    # Texts to wait for, with a key to press between each two.
+    steps: tuple[str, ...]
+
+
+PICTURES = [
+    Picture("overview.svg", "the overview of a session", "claude-code-refunds.jsonl", ("tokens now",)),
+    Picture("screenshot.svg", "what you saw, beside what the model got", "pi-dropped-failure.jsonl", ("FALSE SUCCESS", "N", "Says")),
+]
+
 # Fonts leave gaps between these, so they are drawn: each as a path from its cell's corner, and the path's look.
-LINE, BLOCK = 'fill="none" stroke="currentColor"', f"h{W}v{H - 6}h-{W}z"
+LINE, BLOCK = 'fill="none" stroke="currentColor"', f"h{W}v{H}h-{W}z"
 SHAPES = {
     "─": ("m0 10.5h9", LINE),
     "│": ("m4.5 0v20", LINE),
@@ -34,12 +48,14 @@ SHAPES = {
     "╰": ("m4.5 0v6q0 4.5 4.5 4.5", LINE),
     "╯": ("m4.5 0v6q0 4.5-4.5 4.5", LINE),
     "╱": ("m0 20l9-20", LINE),
-    **{glyph: (f"m0 3{BLOCK}", f'opacity="{shade}"') for glyph, shade in zip("█▓▒░▚", (1, 0.8, 0.6, 0.4, 0.9))},
+    "━": ("m0 10.5h9", f'{LINE} stroke-width="2"'),
+    **{glyph: (f"m0 {H}h{W}v{-H * eighths / 8:g}h-{W}z", "") for eighths, glyph in enumerate("▁▂▃▄▅▆▇█", 1)},
+    **{glyph: (f"m0 0{BLOCK}", f'opacity="{shade}"') for glyph, shade in zip("▓▒░▚", (0.8, 0.6, 0.4, 0.9))},
 }
 
 
-def capture(binary):
-    """The screen, with its colours, once the cursor is on the false claim."""
+def capture(binary, picture):
+    """The screen, with its colours."""
     with tempfile.TemporaryDirectory() as home:
         def tmux(*arguments):
             command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/socket", *map(str, arguments)]
@@ -52,12 +68,14 @@ def capture(binary):
                 time.sleep(0.1)
             sys.exit(f"the screen never showed {text!r}")
 
-        environment = [f"HOME={home}", "TERM=xterm-256color", "COLORTERM=truecolor", "LANG=C.UTF-8"]
-        tmux("new-session", "-d", "-x", COLUMNS, "-y", ROWS, "env", "-i", *environment, binary, "--theme", "dark", SAMPLE)
+        environment = [f"HOME={home}", "TERM=xterm-256color", "COLORTERM=truecolor", "LANG=C.UTF-8", "TZ=UTC"]
+        sample = ROOT / "sample-sessions" / picture.sample
+        tmux("new-session", "-d", "-x", COLUMNS, "-y", ROWS, "env", "-i", *environment, binary, "--theme", "dark", sample)
         try:
-            wait_for("FALSE SUCCESS")
-            tmux("send-keys", "N")
-            wait_for("Says")
+            for text, key in itertools.zip_longest(picture.steps[::2], picture.steps[1::2]):
+                wait_for(text)
+                if key:
+                    tmux("send-keys", key)
             return tmux("capture-pane", "-p", "-e", "-N")
         finally:
             tmux("kill-session")
@@ -111,21 +129,26 @@ def draw(row, y, ground):
             yield f'<text x="{centres}" y="{y + 15}" fill="{colour}"{font}>{text}</text>'
 
 
-def main():
-    binary = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "target/debug/sightline").resolve()
-    if not binary.is_file():
-        sys.exit(f"{binary}: no such file; run cargo build first")
-    rows = list(cells(capture(binary)))
+def save(binary, picture):
+    rows = list(cells(capture(binary, picture)))
     ground, width, height = rows[0][0][3][48], COLUMNS * W + 2 * MARGIN, ROWS * H + 2 * MARGIN
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
-        "<title>sightline: what you saw, beside what the model got</title>",
+        f"<title>sightline: {picture.title}</title>",
         f'<rect width="{width}" height="{height}" rx="10" fill="{ground}"/>',
         f'<g transform="translate({MARGIN} {MARGIN})" font-family="{FONTS}" font-size="15" text-anchor="middle">',
         *(part for index, row in enumerate(rows) for part in draw(row, index * H, ground)),
         "</g></svg>\n",
     ]
-    (ROOT / "docs/screenshot.svg").write_text("\n".join(parts), encoding="utf-8")
+    (ROOT / "docs" / picture.file).write_text("\n".join(parts), encoding="utf-8")
+
+
+def main():
+    binary = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "target/debug/sightline").resolve()
+    if not binary.is_file():
+        sys.exit(f"{binary}: no such file; run cargo build first")
+    for picture in PICTURES:
+        save(binary, picture)
 
 
 if __name__ == "__main__":

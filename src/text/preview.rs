@@ -1,6 +1,6 @@
 //! Where a preview of a text begins: past the wrappers and headers that every text of its kind has.
 
-use pulldown_cmark::{Event, Options, Parser, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 /// A header longer than this is content.
 const MAX_HEADER: usize = 512;
@@ -36,11 +36,19 @@ pub fn has_words(line: &str) -> bool {
     line.contains(char::is_alphanumeric)
 }
 
-/// The words of Markdown without its marks.
+/// The words of Markdown without its marks. Stars inside a word stay, since they may be part of a glob or a password.
 pub fn plain(markdown: &str) -> String {
     let mut text = String::new();
-    for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
+    let mut copied_to = 0;
+    for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
+        let is_inside_word = || markdown[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric());
         match event {
+            Event::End(TagEnd::Paragraph) => text.push(' '),
+            _ if range.end <= copied_to => {}
+            Event::Start(Tag::Emphasis | Tag::Strong) if is_inside_word() => {
+                text += &markdown[range.clone()];
+                copied_to = range.end;
+            }
             Event::Text(words) | Event::Code(words) | Event::Html(words) | Event::InlineHtml(words) => text += &words,
             Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) | Event::Start(_) => {}
             _ => text.push(' '),
@@ -76,6 +84,7 @@ mod tests {
     #[test]
     fn markdown_loses_its_marks_and_keeps_its_words() {
         assert_eq!(plain("## Done\n**All** `42` [tests](a.md) pass").trim(), "Done All 42 tests pass");
+        assert_eq!(plain("use k7*Qx*9z\n\nnow").trim(), "use k7*Qx*9z now");
     }
 
     #[test]
