@@ -1,4 +1,4 @@
-//! `cargo bench [-- MEGABYTES]`: times the real binary on logs made here, beside `jq` if that is installed.
+//! `cargo bench [-- MEGABYTES [traces]]`: times the real binary on logs made here, beside `jq` if that is installed.
 
 mod logs;
 mod proxy;
@@ -29,6 +29,10 @@ fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let home = folder.path();
     let log = folder.path().join("log.jsonl");
+    traces(&log, megabytes, home)?;
+    if std::env::args().any(|argument| argument == "traces") {
+        return Ok(());
+    }
     for (name, harness) in [("pi", Harness::Pi), ("Claude Code", Harness::ClaudeCode)] {
         println!("{name}, {megabytes} MB");
         let mut writer = Writer::create(&log, harness)?;
@@ -43,7 +47,6 @@ fn main() -> Result<()> {
         growth(harness, &log, home)?;
     }
     agents(home)?;
-    traces(&log, megabytes, home)?;
     wire(&log, home)?;
     proxy::long_streams(home)
 }

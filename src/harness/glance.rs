@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::feed::take;
 use super::log::{DATABASE_HEAD, MAX_HEAD_RECORDS, formats, recognise};
-use super::{Format, Listed, Reader, Target};
+use super::{Format, Listed, Reader, Target, otel};
 use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
 use crate::source::{Input, Records, Unreadable};
 use crate::text::brief::excerpt;
@@ -19,6 +19,7 @@ const HEADS: [u64; 2] = [64 << 10, 2 << 20];
 /// Titles are written again as a session goes on, so the latest is near the end.
 const TAIL: u64 = 24 << 10;
 const MAX_DOCUMENT: u64 = 64 << 20;
+const OPENING: usize = 128;
 const TITLE: usize = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,7 +35,7 @@ pub struct Glance {
 
 /// `None` for a file that is no log of records, or in which nobody has said anything yet.
 pub fn glance(path: &Path) -> Option<Glance> {
-    for head in HEADS {
+    for head in HEADS.into_iter().chain([MAX_DOCUMENT]) {
         let mut session = Session::default();
         let mut reader = None;
         let input = Input::open_file(path).ok()?;
@@ -43,11 +44,18 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let opens_document = input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n";
         // A log that is one document can only be read whole.
         let head = if opens_document { MAX_DOCUMENT } else { head };
-        read(Records::new(input, &mut session.store, false).within(0, head), &mut reader, &mut session);
+        let records = Records::new(input, &mut session.store, false).within(0, head);
+        let file = records.file();
+        read(records, &mut reader, &mut session);
         let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
         let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE));
         let is_whole = is_plain && length <= head;
-        if prompt.is_none() && !is_whole && head == HEADS[0] {
+        let has_long_records = || {
+            let mut opening = Vec::new();
+            session.store.read(file.address(0), OPENING, &mut opening);
+            session[ThreadId::MAIN].last_request() == 0 && otel::opens_with_batch(&opening)
+        };
+        if prompt.is_none() && !is_whole && (head == HEADS[0] || head == HEADS[1] && has_long_records()) {
             continue;
         }
         let first = session.about.clone();

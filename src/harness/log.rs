@@ -49,6 +49,8 @@ impl Probe {
             Some((line, cause)) if opens_object && (*line == 1 || self.head.is_empty()) => {
                 format!("the JSON that starts at line {line} is damaged: {cause}")
             }
+            // Not a byte of it could be decoded.
+            Some((_, cause)) if self.records.input().length() == 0 => cause.clone(),
             _ if !self.head.is_empty() => {
                 format!("not a session log: its records are of no known format (known: {known})")
             }

@@ -66,6 +66,11 @@ fn is_telemetry(record: Json) -> bool {
     is_export || is_console_span(record) || Header::of(record).is_some_and(|header| header.harness == HARNESS.name)
 }
 
+/// Whether a file opens with an export or with the recorder's header. A batch of spans can take many megabytes.
+pub(super) fn opens_with_batch(opening: &[u8]) -> bool {
+    [&br#"{"resource"#[..], br#""source":"otlp""#].iter().any(|mark| memchr::memmem::find(opening, mark).is_some())
+}
+
 fn is_console_span(record: Json) -> bool {
     record.get("context").get("span_id").is_string() && record.get("start_time").exists()
 }

@@ -64,10 +64,12 @@ impl Message {
                 json!({ "type": "thinking", "thinking": text(part.first(TEXT).or(part.get("thinking"))) })
             }
             "tool_call" | "tool-call" | "server_tool_call" => {
-                json!({ "type": "tool_use", "id": text(part.first(ID)), "name": text(part.first(NAME)), "input": arguments(part) })
+                let kind = if is_hosted(part) { "server_tool_use" } else { "tool_use" };
+                json!({ "type": kind, "id": text(part.first(ID)), "name": text(part.first(NAME)), "input": arguments(part) })
             }
             "tool_call_response" | "tool-result" | "server_tool_call_response" => self.result(part)?,
-            "blob" | "uri" | "file" | "binary" | "image" | "image-url" | "audio-url" | "document-url" => {
+            "blob" | "uri" | "file" | "binary" | "media" | "image" | "image-data" | "image-url" | "audio-url"
+            | "document-url" => {
                 let named = part.first(MEDIA_TYPE).word();
                 let kind = ["image", "audio"].into_iter().find(|kind| named.starts_with(kind)).unwrap_or("document");
                 json!({ "type": kind, "source": { "type": "base64", "data": part.first(MEDIA_DATA).text() } })
@@ -85,11 +87,17 @@ impl Message {
         let kind = part.get("output").get("type").word();
         let result = part.get("output").get("value").or(part.first(RESULT));
         let is_null = RESULT.iter().any(|key| part.get(key).is_null());
-        let content = if is_null && !result.exists() { "null".into() } else { self.recorded(result)? };
-        let is_error = kind.starts_with("error") || part.get("isError").is_true();
-        Some(
-            json!({ "type": "tool_result", "tool_use_id": text(part.first(ID)), "content": content, "is_error": is_error }),
-        )
+        let content: Value = match kind {
+            "content" => result.elements().filter_map(|part| self.part(part)).collect(),
+            _ if is_null && !result.exists() => "null".into(),
+            _ => self.recorded(result)?.into(),
+        };
+        Some(json!({
+            "type": if self.value["role"] == "assistant" { "mcp_tool_result" } else { "tool_result" },
+            "tool_use_id": text(part.first(ID)),
+            "content": content,
+            "is_error": kind.starts_with("error") || part.get("isError").is_true(),
+        }))
     }
 
     /// Missing text is not empty text.
@@ -98,6 +106,11 @@ impl Message {
         self.is_redacted |= !is_recorded;
         is_recorded.then(|| text(value))
     }
+}
+
+/// Whether the provider runs the tool, and puts its result into the same reply.
+fn is_hosted(call: Json) -> bool {
+    call.get("type").starts_with("server_") || call.first(&["builtin", "providerExecuted"]).is_true()
 }
 
 fn is_blocks(content: Json) -> bool {

@@ -310,7 +310,10 @@ fn what_a_span_lacks_is_unknown_and_the_setting_is_named() {
     let numbered =
         json!({"gen_ai.prompt.0.role": "user", "gen_ai.prompt.0.content": "Book it", "gen_ai.prompt.1.role": "tool"});
     for (span, setting) in [
-        (last(json!({})), "CAPTURE_MESSAGE_CONTENT"),
+        (
+            last(json!({"gen_ai.output.messages": [{"role": "assistant"}], "llm.finish_reason": "stop"})),
+            "CAPTURE_MESSAGE_CONTENT",
+        ),
         (last(json!({"gen_ai.input.messages": textless})), "include_content"),
         (last(json!({"gen_ai.input.messages": history[..history.len() - 9]})), "VALUE_LENGTH_LIMIT"),
         (with(last(numbered), "droppedAttributesCount", 4.into()), "COUNT_LIMIT"),
@@ -358,4 +361,24 @@ fn a_tool_that_the_program_ran_by_itself_is_not_accused() {
 fn traces_with_no_request_to_a_model_are_refused() {
     let error = try_read(&lines(&[root("t", [0, 1], "ana")])).err().unwrap();
     assert!(error.is_foreign && error.cause.contains("no span of a request to a model"), "{error}");
+}
+
+#[test]
+fn a_tool_that_the_provider_ran_is_neither_unknown_nor_unanswered() {
+    let reply = json!({"role": "assistant", "parts": [
+        {"type": "tool_call", "id": "s", "name": "web_search", "builtin": true},
+        {"type": "tool_call_response", "id": "s", "result": "Opens at nine", "builtin": true},
+        {"type": "text", "content": "At nine."}]});
+    let history = [said("user", "When?"), reply.clone(), said("user", "Thanks")];
+    let session = open(&[chat("a", 0, &history[..1], reply), chat("b", 10, &history, said("assistant", "Bye"))]);
+    assert_eq!(alarms(&session), [""; 0]);
+    assert_eq!(context(&session, 2)[1..], ["When?", "web_search {}", "Opens at nine", "At nine.", "Thanks"]);
+}
+
+#[test]
+fn a_file_that_opens_with_a_large_batch_is_listed() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let input = [said("system", &"Be brief. ".repeat(300_000)), said("user", "Hi")];
+    file.write_all(lines(&[chat("t", 0, &input, said("assistant", "Hello"))]).as_bytes()).unwrap();
+    assert_eq!(crate::harness::glance(file.path()).unwrap().title.as_deref(), Some("Hi"));
 }

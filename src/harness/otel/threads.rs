@@ -143,6 +143,7 @@ impl Threads {
         if !content.has_input() {
             content.omission.get_or_insert(Omission::ContentOff);
         }
+        content.has_reply &= content.omission != Some(Omission::ContentOff) || lists.len(content.output) > 0;
         let mut exchange = exchange(span, inference, content, trace.conversation_of(span));
         let now = Latest { trace: span.trace, scope: trace.scope_of(span), content };
         // The request of a sub-agent shows that its tool's call will not be seen before the report.
