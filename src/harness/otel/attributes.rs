@@ -1,5 +1,7 @@
 //! The attributes of a span, an event or a log record, whichever exporter wrote them.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
 use crate::text::json::Json;
@@ -40,21 +42,19 @@ impl<'a> Attributes<'a> {
     /// The object that the dotted keys spell.
     pub fn nested(&self) -> Value {
         let mut object = Map::new();
+        let mut groups: BTreeMap<&str, Self> = BTreeMap::new();
         for &(key, value) in self.0.iter().filter(|(key, _)| key.matches('.').count() < MAX_KEY_STEPS) {
             match key.split_once('.') {
+                Some((name, rest)) => groups.entry(name).or_default().0.push((rest, value)),
                 None => _ = object.insert(key.into(), plain(value)),
-                Some((name, _)) if object.contains_key(name) => {}
-                Some((name, rest)) => _ = object.insert(name.into(), self.below(&key[..=name.len()], rest)),
             }
         }
-        object.into()
-    }
-
-    fn below(&self, prefix: &str, first_key: &str) -> Value {
-        if first_key.starts_with(|first: char| first.is_ascii_digit()) {
-            return self.numbered(prefix).iter().map(Self::nested).collect();
+        for (name, group) in groups {
+            let list = group.numbered("");
+            let value = if list.is_empty() { group.nested() } else { list.iter().map(Self::nested).collect() };
+            object.entry(name).or_insert(value);
         }
-        Self(self.0.iter().filter_map(|&(key, value)| Some((key.strip_prefix(prefix)?, value))).collect()).nested()
+        object.into()
     }
 }
 

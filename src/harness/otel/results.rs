@@ -1,5 +1,6 @@
 //! A tool's span as the result of a call, and what the next request made of that result.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use super::span::{Id, Run};
@@ -33,6 +34,7 @@ struct Call {
     name: Name,
     id: Option<u64>,
     has_run: bool,
+    spellings: OnceCell<[u64; 2]>,
 }
 
 #[derive(Default)]
@@ -41,9 +43,17 @@ pub struct Calls(VecDeque<Call>);
 impl Calls {
     /// Takes note of the calls among the items from this index on.
     pub fn note(&mut self, first: usize, trace: Id, scope: Option<Id>, session: &Session) {
-        for item in session.ids().skip(first).filter(|&id| session[id].kind == Kind::ToolCall) {
+        for item in (first..session.len()).map(ItemId::at).filter(|&id| session[id].kind == Kind::ToolCall) {
             let id = Some(session.read(item, Part::CallId)).filter(|id| !id.is_empty()).map(fingerprint);
-            self.0.push_back(Call { item, trace, scope, name: session[item].name, id, has_run: false });
+            self.0.push_back(Call {
+                item,
+                trace,
+                scope,
+                name: session[item].name,
+                id,
+                has_run: false,
+                spellings: OnceCell::new(),
+            });
         }
         self.0.drain(..self.0.len().saturating_sub(MAX_CALLS));
     }
@@ -60,12 +70,9 @@ impl Calls {
         };
         let by_id = id.and_then(|_| self.0.iter().rposition(|call| call.id == id && is_near(call)));
         let by_name = || {
-            let arguments = canonical(&outcome.run.arguments.read(&session.store));
-            // LangChain records a sole argument's value alone.
-            let differs = |call: &Call| {
-                let own = canonical(&session.read(call.item, Part::Content));
-                own != arguments && !own.contains(&format!("\"{arguments}\""))
-            };
+            let arguments = fingerprint(canonical(&outcome.run.arguments.read(&session.store)));
+            let differs =
+                |call: &Call| !call.spellings.get_or_init(|| spellings(call.item, session)).contains(&arguments);
             let may_be = |call: &Call| Some(call.name) == name && call.id.and(id).is_none() && is_near(call);
             let candidates = self.0.iter().enumerate().filter(|(_, call)| may_be(call) && is_open(call));
             let ranked = candidates.map(|(at, call)| (differs(call), call.has_run, at));
@@ -76,6 +83,14 @@ impl Calls {
         call.has_run = true;
         Some(call.item)
     }
+}
+
+/// The fingerprints of a call's arguments, and of the first one's value, which is all that LangChain records of one.
+fn spellings(call: ItemId, session: &Session) -> [u64; 2] {
+    let arguments = canonical(&session.read(call, Part::Content));
+    let first =
+        Document::parse(arguments.as_str()).and_then(|all| Some(canonical(&all.root().members().next()?.1.text())));
+    [fingerprint(&arguments), first.map_or(0, fingerprint)]
 }
 
 impl Outcome {

@@ -284,11 +284,11 @@ fn held_of(
     lists: &Lists,
 ) -> HashMap<ItemId, BlockId> {
     let shown: Option<HashSet<BlockId>> = only.map(|list| lists.backwards(list).collect());
-    if waiting.is_empty() || shown.as_ref().is_some_and(HashSet::is_empty) {
-        return HashMap::default();
-    }
+    // After such a span, what waits is among the last: only what the span added follows it.
+    let recent = only.map_or(slots.len(), |list| waiting.len() + lists.len(list));
     let is_shown = |block| shown.as_ref().is_none_or(|shown| shown.contains(block));
-    let held = slots.iter().filter(|(block, id)| waiting.binary_search(id).is_ok() && is_shown(block));
+    let held =
+        slots.iter().rev().take(recent).filter(|(block, id)| waiting.binary_search(id).is_ok() && is_shown(block));
     held.map(|&(block, id)| (id, block)).collect()
 }
 

@@ -13,6 +13,9 @@ use crate::session::{
 /// How many calls from earlier responses may still get their results.
 const MAX_UNDER_WAY: usize = 64;
 
+/// How far from either end of the messages an incomplete list of them is looked for.
+const MAX_UNLISTED: usize = 256;
+
 type Slot = (BlockId, ItemId);
 
 #[derive(Default)]
@@ -118,7 +121,10 @@ impl Conversation {
     fn unseen(&self, list: List, lists: &Lists) -> Vec<BlockId> {
         let mut blocks = lists.after(list, 0);
         let mut seen: HashMap<BlockId, usize> = blocks.iter().map(|&block| (block, 0)).collect();
-        for (block, _) in self.slots[2].iter().take_while(|_| !blocks.is_empty()) {
+        // A list that is cut has the start of the messages, and a window has their end.
+        let reach = blocks.len() + MAX_UNLISTED;
+        let (start, rest) = self.slots[2].split_at(reach.min(self.slots[2].len()));
+        for (block, _) in start.iter().chain(rest.iter().rev().take(reach)).take_while(|_| !blocks.is_empty()) {
             seen.entry(*block).and_modify(|count| *count += 1);
         }
         blocks.retain(|block| {

@@ -45,9 +45,9 @@ impl Conversations {
     /// Of the conversations that `accepts` allows, the one whose whole history a request repeats, else a reply of it.
     pub fn by_history(&self, exchange: &Exchange, lists: &Lists, accepts: impl Fn(usize) -> bool) -> Option<usize> {
         let by_messages = lists.beginnings(exchange.messages).take(MAX_LOOKBACK).find_map(|start| {
-            let candidates = self.by_messages.get(&start)?.iter().rev().copied().filter(|&at| accepts(at));
+            let mut candidates = self.by_messages.get(&start)?.iter().rev().take(MAX_LOOKBACK).copied();
             let added = lists.after(exchange.messages, lists.len(start));
-            candidates.take(MAX_LOOKBACK).find(|&at| self.all[at].goes_on_with(&added))
+            candidates.find(|&at| accepts(at) && self.all[at].goes_on_with(&added))
         });
         let is_telling = |&block: &BlockId| {
             exchange.session.is_some()
@@ -60,9 +60,9 @@ impl Conversations {
         })
     }
 
-    /// Newest first.
+    /// The latest few, newest first.
     pub fn with_id(&self, id: &str) -> impl Iterator<Item = usize> {
-        self.by_id.get(id).into_iter().flatten().rev().copied()
+        self.by_id.get(id).into_iter().flatten().rev().take(MAX_LOOKBACK).copied()
     }
 
     /// The first conversation that is wanted becomes the main thread, and the others are named by id or number.
@@ -94,8 +94,10 @@ impl Conversations {
     /// Files a conversation under its next request, which the caller goes on to add to it.
     pub fn continue_with(&mut self, at: usize, exchange: &Exchange, lists: &Lists) -> &mut Conversation {
         let conversation = &mut self.all[at];
-        if let Some(others) = self.by_messages.get_mut(&conversation.messages()) {
-            others.retain(|&other| other != at);
+        if let Some(others) = self.by_messages.get_mut(&conversation.messages())
+            && let Some(place) = others.iter().rposition(|&other| other == at)
+        {
+            others.remove(place);
         }
         self.by_messages.entry(exchange.messages).or_default().push(at);
         let added = lists.after(exchange.messages, lists.shared(conversation.messages(), exchange.messages));
