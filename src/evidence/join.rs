@@ -190,7 +190,9 @@ impl Join {
         lane.pull(log, turn.number);
         let frame = &mut Frame { log, mirror: &mut self.mirror, out, lists: &wire.traffic.lists, dialect };
         let mut request = turn.request;
-        match turn.exchange.map(|at| &wire.traffic.exchanges[at]).filter(|exchange| !exchange.partial) {
+        let exchange = turn.exchange.map(|at| &wire.traffic.exchanges[at]);
+        lane.resolver.release_reply(frame.out);
+        match exchange.filter(|exchange| !exchange.partial) {
             Some(exchange) => {
                 frame.out.place = exchange.place.clone();
                 lane.resolver.is_log_incomplete = request.is_incomplete;
@@ -211,7 +213,14 @@ impl Join {
                 self.tally.uncaptured += 1;
             }
         }
-        self.mirror.request(log, turn.thread, request, out);
+        frame.mirror.request(log, turn.thread, request, frame.out);
+        if let Some(reply) = exchange.and_then(|exchange| exchange.reply.as_ref())
+            && request.lacks_reply
+            && !has_reply_text(log, turn)
+        {
+            frame.out.place = reply.place.clone();
+            lane.resolver.add_reply(reply.output, frame);
+        }
         self.pairing.pop();
         self.stalled.take_if(|_| turn.exchange.is_some() || self.pairing.waiting.is_empty());
         turn.exchange.is_none() && self.tally.is_near_other(0, request.time)
@@ -282,6 +291,13 @@ impl Join {
         *out.about() = about;
         Outcome::CaughtUp
     }
+}
+
+fn has_reply_text(log: &Session, turn: Turn) -> bool {
+    let items = log[turn.thread].items();
+    let later = &items[items.partition_point(|id| id.index() < turn.request.position as usize)..];
+    let mut written = later.iter().map(|&id| &log[id]).take_while(|item| item.request() == Some(turn.number));
+    written.any(|item| item.kind == Kind::Reply)
 }
 
 fn lane(lanes: &mut BTreeMap<Owner, Lane>, owner: Owner) -> &mut Lane {

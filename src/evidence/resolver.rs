@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::{Alignment, Fit, Holder, Side};
 use super::captured::{Captured, Setting};
 use super::{Logged, squashed};
-use crate::api::{BlockId, Lists};
+use crate::api::{BlockId, List, Lists};
 use crate::harness::Dialect;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Media, Mirror, Part, Role, Session, Text, Why, fingerprint};
 
@@ -36,9 +36,31 @@ pub struct Resolver {
     pub carries_flag: Option<bool>,
     /// The log has only part of the request being joined, so text that it lacks was not added on the way.
     pub is_log_incomplete: bool,
+    /// What only the wire has of the last reply. It is in the context until the next request shows whether it stays.
+    awaiting: Vec<ItemId>,
 }
 
 impl Resolver {
+    /// Adds the text of a response to the last request, where the log has none.
+    pub fn add_reply(&mut self, output: List, frame: &mut Frame) {
+        let setting = Setting { is_unlogged: true, is_base_prompt: false };
+        let number = frame.out.session()[frame.out.thread].last_request();
+        for block in frame.lists.after(output, 0).into_iter().filter(|&block| frame.lists[block].kind == Kind::Reply) {
+            let log = Logged { session: frame.log, store: &frame.out.session().store };
+            let side = block_side(block, false, frame.lists, log);
+            let none = HashSet::default();
+            let id = self.captured.item((&frame.lists[block], &side), (&side.text, None), setting, &none, frame.out);
+            frame.out.amend(id, |draft| draft.answers(number).unmark(Marks::SYNTHETIC));
+            frame.out.include(id);
+            self.awaiting.push(id);
+        }
+    }
+
+    /// Frees that text for the next request to take up.
+    pub fn release_reply(&mut self, out: &mut Builder) {
+        self.awaiting.drain(..).for_each(|id| out.exclude(id, Why::Expired, None));
+    }
+
     /// The items in each new block.
     pub fn resolve(
         &mut self,
@@ -129,6 +151,10 @@ impl Resolver {
             && !(logged.is(Marks::MEDIA) && without_media(&item.text) == without_media(&text))
             && !(frame.dialect.is_reencoding)(&item.text, &text);
         if is_first {
+            // The log had only a placeholder for these arguments or this result.
+            if self.is_log_incomplete && matches!(item.text.as_str(), "" | "{}") {
+                frame.out.amend(copy, |draft| draft.with(Part::Content, text.clone()).mark(Marks::CAPTURED));
+            }
             frame.mirror.override_model(copy, text.into(), frame.out);
             frame.out.mark(copy, if is_rewritten { Marks::REWRITTEN } else { Marks::empty() });
             // The flag was that of the result which this one replaced.

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use crate::engine::{self, Inputs};
 use crate::harness::testing::{context, find, read, try_read};
 use crate::harness::{Feed, Log, Step, Target};
 use crate::rules::Checker;
@@ -381,4 +382,29 @@ fn a_file_that_opens_with_a_large_batch_is_listed() {
     let input = [said("system", &"Be brief. ".repeat(300_000)), said("user", "Hi")];
     file.write_all(lines(&[chat("t", 0, &input, said("assistant", "Hello"))]).as_bytes()).unwrap();
     assert_eq!(crate::harness::glance(file.path()).unwrap().title.as_deref(), Some("Hi"));
+}
+
+#[test]
+fn a_capture_supplies_what_a_trace_without_content_lacks() {
+    let blank = |path, start| span(path, [start, start + 5], json!({"openinference.span.kind": "LLM"}));
+    let log = lines(&[blank("t/1", 10), failed(tool("t/x", [20, 30], "")), blank("t/2", 40)]);
+    let function = json!({"name": "create_booking", "arguments": "{}"});
+    let messages = [
+        json!({"role": "user", "content": "Book it"}),
+        json!({"role": "assistant", "tool_calls": [{"id": "c1", "function": function}]}),
+        json!({"role": "tool", "tool_call_id": "c1", "content": "ok"}),
+        json!({"role": "assistant", "content": CLAIM}),
+    ];
+    let exchange = |count: usize| {
+        let request = json!({"messages": messages[..count], "tools": [{"function": {"name": "create_booking"}}]});
+        let response = json!({"choices": [{"message": messages[count]}]});
+        format!("{}\n", json!({"timestamp": "2026-03-12T12:00:00.030Z", "request": request, "response": response}))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let [trace, wire] = ["trace", "wire"].map(|name| folder.path().join(name));
+    std::fs::write(&trace, log).unwrap();
+    std::fs::write(&wire, exchange(1) + &exchange(3)).unwrap();
+    let session = engine::load(&Inputs { wire: Some(wire), ..Inputs::log(Target::file(trace)) }).unwrap();
+    assert_eq!(alarms(&session), SWALLOWED);
+    assert!(!advises(&session, "CAPTURE_MESSAGE_CONTENT"));
 }
