@@ -157,6 +157,24 @@ fn only_a_turn_that_ran_to_its_end_needs_the_call() {
 }
 
 #[test]
+fn a_call_that_ends_a_turn_does_not_count_for_a_prompt_after_a_pause() {
+    let at = |second: u32, message: Value| json!({"type": "message", "timestamp": format!("2026-03-01T10:00:{second:02}Z"), "message": message});
+    let result = at(0, json!({"role": "toolResult", "toolCallId": "c1", "content": "spoken"}));
+    let counts = [1, 40].map(|second| {
+        let prompt = at(second, json!({"role": "user", "content": "two"}));
+        let script = start().user("one").call("speak", json!({})).entry(result.clone()).entry(prompt).reply("b");
+        findings(&script.read(), EACH_TURN).len()
+    });
+    assert_eq!(counts, [0, 1]);
+}
+
+#[test]
+fn a_rewind_to_before_a_text_loses_it() {
+    let session = start().user("one").entry(rules()).reply("a").from("e1").user("again").reply("b").read();
+    assert!(said(&session, ALWAYS).contains("gone from request 2 on (other branch)"));
+}
+
+#[test]
 fn a_sub_agent_can_make_the_call_and_need_not_get_the_text() {
     let mut session = Session::default();
     let mut out = Builder::new(&mut session, ThreadId::MAIN);

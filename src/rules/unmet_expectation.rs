@@ -3,7 +3,7 @@
 use super::{Level, Report, Rule, evicted, hidden_but_sent, shown_not_sent, undelivered};
 use crate::analysis::expectations::{Breach, Content, Doubt, Expectation, Fault, Outcome};
 use crate::analysis::naming::label;
-use crate::session::{Evidence, Fate, ItemId, Kind, Session, Status};
+use crate::session::{Evidence, Fate, ItemId, Kind, Session, Status, ThreadId};
 
 pub static RULE: Rule = Rule {
     name: "unmet-expectation",
@@ -69,7 +69,11 @@ fn fact(session: &Session, expectation: &Expectation, breach: &Breach) -> Option
     let item = breach.item;
     Some(match (breach.fault, expectation) {
         (Fault::Unconfirmed, _) => return None,
-        (Fault::Absent, Expectation::Sent(Content::Text(_), _)) => "it is nowhere in the log".into(),
+        (Fault::Absent, Expectation::Sent(Content::Text(_), _)) => {
+            let has_definitions = session[ThreadId::MAIN].tools_known || breach.doubt.is_some();
+            let caveat = if has_definitions { "" } else { " (it does not have the tools' descriptions)" };
+            format!("the log shows no request that held it{caveat}")
+        }
         (Fault::Absent, Expectation::Sent(Content::Source(_), _)) => "no source in the log has that name".into(),
         (Fault::Absent, Expectation::Called(..)) => "the log has no call of it".into(),
         (Fault::Absent, Expectation::Offered(..)) => "no request offered it".into(),

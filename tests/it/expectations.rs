@@ -106,6 +106,13 @@ fn the_hook_asks_only_for_what_the_last_turn_skipped() {
 }
 
 #[test]
+fn the_hook_asks_though_the_reply_has_not_reached_the_log() {
+    let scratch = scratch(&[]);
+    scratch.write("s.jsonl", log(&[turn(true), vec![("user", json!("More."))]].concat(), false));
+    assert!(ask(&scratch, json!({"last_assistant_message": "Later."})).contains("`speak`"));
+}
+
+#[test]
 fn the_hook_never_asks_twice() {
     let scratch = scratch(&[false]);
     assert_eq!(ask(&scratch, json!({"stop_hook_active": true})), "");

@@ -1,7 +1,7 @@
 //! The names by which an expectation can mean a source or a tool.
 
 use crate::analysis::source_names::{label, name, short_command, short_path};
-use crate::session::{ItemId, Origin, Session, Source, mcp_server};
+use crate::session::{ItemId, Marks, Origin, Session, Source, ThreadId, mcp_server};
 
 /// The files, skills or servers that came as one item, or else the source's one name.
 pub fn source_parts(session: &Session, source: Source) -> Vec<&str> {
@@ -49,6 +49,17 @@ pub fn is_tool(session: &Session, id: ItemId, wanted: &str) -> bool {
     is_mcp_tool(logged, server, wanted)
 }
 
+/// The name that the main agent can call a tool by; `None` if the log shows that it cannot.
+pub fn callable_name<'a>(session: &'a Session, tool: &'a str) -> Option<&'a str> {
+    let main = &session[ThreadId::MAIN];
+    let is_listed = |&id: &ItemId| session.timeline().holds(ThreadId::MAIN, id) || session[id].is(Marks::SEARCHED);
+    let mut definitions = main.definitions().iter().copied().filter(is_listed);
+    match definitions.find(|&id| is_tool(session, id, tool)) {
+        Some(definition) => Some(session.name(definition)),
+        None => (!main.tools_known).then_some(tool),
+    }
+}
+
 /// `wanted` is `mcp__server__tool`, or the tool's name alone. `server` is the logged tool's, if the log says.
 fn is_mcp_tool(logged: &str, server: Option<&str>, wanted: &str) -> bool {
     if let Some(wanted_server) = mcp_server(wanted) {
@@ -68,7 +79,7 @@ fn without_server<'a>(tool: &'a str, server: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::{Builder, Draft, Kind, ThreadId};
+    use crate::session::{Builder, Draft, Kind};
 
     #[test]
     fn an_mcp_tool_goes_by_its_full_name_in_every_harness_and_never_by_a_part_of_its_own() {

@@ -4,6 +4,10 @@ use std::ops::Range;
 
 use super::Growth;
 use crate::session::{Answer, Caller, ItemId, Kind, Marks, Session, Status, StopReason, ThreadId};
+use crate::text::time::Millis;
+
+/// A prompt that waits goes out as soon as the results are in. One that comes later than this starts a new turn.
+const MAX_STEERING_DELAY: Millis = 5_000;
 
 pub struct Turn {
     pub start: ItemId,
@@ -15,9 +19,9 @@ pub struct Turn {
 
 enum Ending {
     Finished(ItemId),
-    /// The model was still at work, so the next prompt is one that the user typed meanwhile.
-    Steered,
-    /// It was interrupted, failed or never answered, or it is still going.
+    /// The model had more to do, so the next prompt may be one that the user typed meanwhile.
+    AtWork,
+    /// It was interrupted, failed or never answered.
     Unfinished,
 }
 
@@ -35,11 +39,19 @@ pub fn finished(session: &Session, growth: Growth) -> impl Iterator<Item = Turn>
             Ending::Finished(end) => {
                 return Some(Turn { start, end, span: start.index()..next.map_or(usize::MAX, ItemId::index) });
             }
-            Ending::Steered => steered = Some(start),
-            Ending::Unfinished => {}
+            Ending::AtWork if next.is_some_and(|prompt| !follows_a_pause(session, items, prompt)) => {
+                steered = Some(start)
+            }
+            Ending::AtWork | Ending::Unfinished => {}
         }
         None
     })
+}
+
+fn follows_a_pause(session: &Session, items: &[ItemId], prompt: ItemId) -> bool {
+    let result = items.iter().rfind(|&&id| session[id].kind == Kind::ToolResult);
+    let times = result.and_then(|&result| session.time(result)).zip(session.time(prompt));
+    times.is_some_and(|(answered, asked)| asked.saturating_sub(answered) > MAX_STEERING_DELAY)
 }
 
 /// The prompts. A stream has none, and marks the end of each turn instead.
@@ -83,6 +95,6 @@ fn ending(session: &Session, items: &[ItemId], is_closed: bool) -> Ending {
         _ if is_marked => Ending::Finished(end),
         StopReason::Finished if !waits_for_result => Ending::Finished(end),
         StopReason::Unknown if is_reply && is_closed => Ending::Finished(end),
-        _ => Ending::Steered,
+        _ => Ending::AtWork,
     }
 }

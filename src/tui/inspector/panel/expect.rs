@@ -10,7 +10,7 @@ use crate::tui::rich::Rich;
 use crate::view::{expectation, sources};
 
 pub fn describe(page: &mut Page, scene: &Scene, source: Source) {
-    page.heading(&format!("To rely on {}", sources::label(scene.session, source)));
+    page.heading(&format!("Source: {}", sources::label(scene.session, source)));
     page.space();
     page.body(&Rich::new(expectation::lines(scene.session, source).trim_end(), Style::new()));
     page.space();
