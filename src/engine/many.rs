@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use foldhash::HashSet;
 
 use super::{Inputs, load};
-use crate::session::Session;
+use crate::session::{Marks, Session, Thread};
 use crate::source::Unreadable;
 
 /// What was made of one log.
@@ -17,7 +17,7 @@ pub struct Loaded<T> {
     pub unread: Vec<Unreadable>,
     /// Whether it is a sub-agent's log that was also read with its parent's.
     pub is_part: bool,
-    further_files: Vec<PathBuf>,
+    agent_files: Vec<PathBuf>,
 }
 
 /// Lets another thread stop the work, and tells it of each log that is done.
@@ -41,9 +41,9 @@ pub fn load_each<T: Send>(
             let value = work(index, &session);
             let store = &session.store;
             store.verify()?;
-            let further_files = store.files().skip(1).filter_map(|file| store.path(file).canonicalize().ok()).collect();
+            let agent_files = agent_files(&session);
             let unread = store.unread().to_vec();
-            Ok(Loaded { value, unknown_records: session.unknown(), unread, is_part: false, further_files })
+            Ok(Loaded { value, unknown_records: session.unknown(), unread, is_part: false, agent_files })
         });
         (control.on_step)();
         (index, outcome)
@@ -61,11 +61,20 @@ pub fn load_each<T: Send>(
     outcomes
 }
 
+/// A fork may read its parent's log too, and that one stays a session of its own.
+fn agent_files(session: &Session) -> Vec<PathBuf> {
+    let own = |thread: &Thread| {
+        thread.items().iter().map(|&id| &session[id]).find(|it| !it.is(Marks::INHERITED)).map(|it| it.file)
+    };
+    let files = session.threads().skip(1).filter_map(|(_, thread)| own(thread));
+    files.filter_map(|file| session.store.path(file).canonicalize().ok()).collect()
+}
+
 fn mark_parts<T>(jobs: &[Inputs], outcomes: &mut [Result<Loaded<T>, Unreadable>]) {
     let own_file = |job: &Inputs| job.log.path.canonicalize().ok();
     let mut parts = HashSet::default();
     for (job, loaded) in jobs.iter().zip(outcomes.iter_mut()).filter_map(|(job, it)| Some((job, it.as_mut().ok()?))) {
-        let files = std::mem::take(&mut loaded.further_files);
+        let files = std::mem::take(&mut loaded.agent_files);
         let own = if files.is_empty() { None } else { own_file(job) };
         parts.extend(files.into_iter().filter(|file| Some(file) != own.as_ref()));
     }

@@ -1,6 +1,6 @@
 //! From an item to those that it belongs with, each in constant time.
 
-use super::{Caller, ItemId, Kind, Marks, Session, ThreadId};
+use super::{Caller, ItemId, Kind, Marks, Session, ThreadId, Tool};
 
 impl Session {
     /// What an item belongs to: the call that it is about, a step's script, or a stand-in's original.
@@ -38,6 +38,11 @@ impl Session {
     pub fn original_of(&self, stand_in: ItemId) -> Option<ItemId> {
         let item = &self[stand_in];
         item.link.filter(|_| item.is(Marks::STAND_IN))
+    }
+
+    /// Whether any call asked for a sub-agent, whose log may be missing.
+    pub fn has_called_agents(&self) -> bool {
+        self.ids().any(|id| (self[id].kind, self[id].tool) == (Kind::ToolCall, Tool::Agent))
     }
 
     /// The thread that a call started; the first, if it started several.

@@ -5,11 +5,14 @@ use std::ops::{AddAssign, Range};
 use foldhash::HashMap;
 
 use crate::analysis::growth::estimate_tokens;
+use crate::analysis::outcome::Verdict;
 use crate::analysis::sources::{SourceUse, Sources};
 use crate::analysis::tools::offered_and_called;
-use crate::analysis::{Analysis, Then, compactions};
+use crate::analysis::{Analysis, Failure, Then, compactions};
 use crate::rules::{Checker, Level, Levels};
-use crate::session::{Exit, ItemId, Marks, Origin, Request, Session, Source, Thread, ThreadId, Totals, fingerprint};
+use crate::session::{
+    Exit, ItemId, Marks, Origin, Part, Request, Session, Source, Thread, ThreadId, Tool, Totals, fingerprint,
+};
 use crate::source::FileId;
 use crate::text::brief::without_names;
 
@@ -59,6 +62,8 @@ pub struct Cause {
     /// The first one's error or message.
     pub text: String,
     pub count: usize,
+    /// Whether it is a test, build or lint that ran and came out red, as they do in the course of any work.
+    pub is_red_check: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -69,8 +74,25 @@ pub struct ToolFigures {
     pub calls: usize,
 }
 
-/// By thread: how many of its first requests another log has too.
-pub type Shared = Vec<u32>;
+/// What other logs have of a session.
+#[derive(Clone, Debug, Default)]
+pub struct Shared {
+    /// By thread: how many of its first requests are counted in another log.
+    pub requests: Vec<u32>,
+    /// Whether the rest of what it inherited is in no other log, and so counts here.
+    pub is_heir: bool,
+}
+
+/// What tells a request from others, where 0 tells nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestKeys {
+    /// The provider's id of its response.
+    pub response: u64,
+    /// Among the logs of one session.
+    pub in_session: u64,
+    /// Between a session and its fork, which may write the times anew.
+    pub in_fork: u64,
+}
 
 #[derive(Clone, Debug)]
 pub struct Digest {
@@ -85,8 +107,12 @@ pub struct Digest {
     pub sources: Vec<(Who, SourceFigures)>,
     pub causes: Vec<Cause>,
     pub tools: Vec<ToolFigures>,
-    /// By thread: what tells each request from the session's others, or 0 if nothing does.
-    pub(super) request_keys: Vec<Vec<u64>>,
+    /// By thread.
+    pub(super) request_keys: Vec<Vec<RequestKeys>>,
+    /// How many of the main thread's first requests it inherited.
+    pub(super) inherited: usize,
+    /// Whether it holds requests as they were sent, as a capture does.
+    pub(super) is_capture: bool,
 }
 
 /// The part of a session that is its own.
@@ -94,17 +120,18 @@ struct Own<'a> {
     session: &'a Session,
     /// By thread: the number of its first request, and whether the ones before are in a copy of this log.
     starts: Vec<(u32, bool)>,
+    is_heir: bool,
 }
 
 impl<'a> Own<'a> {
-    fn of(session: &'a Session, shared: &[u32]) -> Self {
+    fn of(session: &'a Session, shared: &Shared) -> Self {
         let start = |(id, thread): (ThreadId, &Thread)| {
-            let answers = thread.items().iter().map(|&id| &session[id]).filter(|item| item.is(Marks::INHERITED));
-            let inherited = answers.filter_map(|item| item.request()).max().unwrap_or(0);
-            let copied = shared.get(id.index()).copied().unwrap_or(0);
+            let inherited =
+                if shared.is_heir && id == ThreadId::MAIN { 0 } else { inherited_requests(session, thread) };
+            let copied = shared.requests.get(id.index()).copied().unwrap_or(0);
             (inherited.max(copied) + 1, copied > 0)
         };
-        Self { session, starts: session.threads().map(start).collect() }
+        Self { session, starts: session.threads().map(start).collect(), is_heir: shared.is_heir }
     }
 
     fn first_request(&self, thread: ThreadId) -> u32 {
@@ -117,12 +144,23 @@ impl<'a> Own<'a> {
         let thread = &self.session[item.thread];
         let (first, is_copied) = self.starts[item.thread.index()];
         let request = || item.request().unwrap_or_else(|| thread.request_after(id).min(thread.last_request()));
-        !item.is(Marks::INHERITED) && (!is_copied || request() >= first)
+        let counts_inherited = self.is_heir && item.thread == ThreadId::MAIN;
+        (counts_inherited || !item.is(Marks::INHERITED)) && (!is_copied || request() >= first)
     }
 }
 
+fn inherited_requests(session: &Session, thread: &Thread) -> u32 {
+    let inherited = thread.items().iter().map(|&id| &session[id]).filter(|item| item.is(Marks::INHERITED));
+    inherited.filter_map(|item| item.request()).max().unwrap_or(0)
+}
+
 impl Digest {
-    pub fn of(session: &Session, levels: &Levels, shared: &[u32]) -> Self {
+    /// As if other logs had all that it inherited, and nothing else of it.
+    pub fn of(session: &Session, levels: &Levels) -> Self {
+        Self::without(session, levels, &Shared::default())
+    }
+
+    pub(super) fn without(session: &Session, levels: &Levels, shared: &Shared) -> Self {
         let mut checker = Checker::new(Levels { least: Level::Warning, ..levels.clone() });
         checker.update(session);
         let analysis = checker.analysis();
@@ -132,7 +170,14 @@ impl Digest {
             let count = finding.occurrences().filter(|it| own.has(it.subject())).count();
             let rule = Some((finding.rule.name, finding.level));
             let source = Who::of(session, finding.source);
-            causes.push(Cause { key: finding.cause_key(session), rule, source, text: finding.message.clone(), count });
+            causes.push(Cause {
+                key: finding.cause_key(session),
+                rule,
+                source,
+                text: finding.message.clone(),
+                count,
+                is_red_check: false,
+            });
         }
         causes.retain(|cause| cause.count > 0);
         let figures = figures(&own, analysis);
@@ -153,17 +198,20 @@ impl Digest {
             sources: sources(&own, analysis),
             causes,
             tools: offered_and_called(session).into_iter().map(tool).collect(),
-            request_keys: session.threads().map(|(_, it)| it.requests().iter().map(request_key).collect()).collect(),
+            request_keys: session.threads().map(|(_, it)| it.requests().iter().map(request_keys).collect()).collect(),
+            inherited: inherited_requests(session, &session[ThreadId::MAIN]) as usize,
+            is_capture: session.about.fully_captured,
         }
     }
 }
 
-fn request_key(request: &Request) -> u64 {
-    match (request.response, request.time) {
-        (0, 0) => 0,
-        (0, time) => fingerprint(format!("{time} {}", request.usage.input)),
-        (response, _) => response,
-    }
+fn request_keys(request: &Request) -> RequestKeys {
+    let Request { response, time, usage, .. } = *request;
+    let by_time = (time > 0).then(|| fingerprint(format!("{time} {}", usage.input)));
+    let by_counts =
+        (usage.input > 0).then(|| fingerprint(format!("{} {} {}", usage.input, usage.cached, usage.output)));
+    let or = |other: Option<u64>| if response == 0 { other.unwrap_or(0) } else { response };
+    RequestKeys { response, in_session: or(by_time), in_fork: or(by_counts.or(by_time)) }
 }
 
 fn figures(own: &Own, analysis: &Analysis) -> Figures {
@@ -193,17 +241,31 @@ fn failure_causes(own: &Own, analysis: &Analysis) -> Vec<Cause> {
     let mut places: HashMap<u64, usize> = HashMap::default();
     for failure in analysis.failures().filter(|it| own.has(it.witness) && it.then() != Then::Harmless) {
         let source = Who::of(session, session.source(failure.witness));
-        let text = failure.line(session).unwrap_or_else(|| failure.what(session));
+        let is_red_check =
+            failure.action.as_ref().is_some_and(|it| it.kind.checks_code() && it.verdict == Verdict::Failed);
+        let text = failure.line(session).unwrap_or_else(|| silent_failure(session, failure));
         // An error that is all names and numbers is like no other.
         let words = Some(without_names(&text)).filter(|words| words.contains(' ')).unwrap_or_else(|| text.clone());
         let key = fingerprint(format!("{} {words}", source.name));
         let place = *places.entry(key).or_insert(causes.len());
         match causes.get_mut(place) {
             Some(cause) => cause.count += 1,
-            None => causes.push(Cause { key, rule: None, source, text, count: 1 }),
+            None => causes.push(Cause { key, rule: None, source, text, count: 1, is_red_check }),
         }
     }
     causes
+}
+
+/// A failure that printed nothing goes by its exit code and its program.
+fn silent_failure(session: &Session, failure: &Failure) -> String {
+    let command = failure
+        .call
+        .filter(|&call| session[call].tool == Tool::Shell)
+        .map(|call| session.read_start(call, Part::Subject, 256));
+    match command.as_deref().and_then(|command| command.split_whitespace().next()) {
+        Some(program) => format!("{} from {program}", failure.what(session)),
+        None => failure.what(session),
+    }
 }
 
 fn sources(own: &Own, analysis: &Analysis) -> Vec<(Who, SourceFigures)> {

@@ -1,9 +1,9 @@
 //! What recurs across many sessions. Each is read once and boiled down to a digest, and the digests are added up.
 //!
-//! Nothing counts twice: a fork leaves out what it inherited, and of several logs of one session, each leaves out
-//! the requests that an earlier one has.
+//! What several logs hold counts once: `overlap` works out which of them counts it.
 
 mod digest;
+mod overlap;
 #[cfg(test)]
 mod tests;
 
@@ -17,7 +17,6 @@ pub use digest::{Cause, Digest, Figures, SourceFigures, Who};
 use crate::engine::{Control, Inputs, load_each};
 use crate::rules::Levels;
 use crate::source::Unreadable;
-use digest::Shared;
 
 /// Something that sessions have in common, added up.
 #[derive(Clone, Debug)]
@@ -45,19 +44,22 @@ impl Survey {
         levels: &Levels,
         control: &Control,
     ) -> (Self, Vec<Unreadable>) {
+        overlap::drop_captures(&mut logs);
         let mut by_id = HashMap::default();
         let first_of = |(at, (_, log)): (usize, &(usize, Digest))| match &log.id {
             Some(id) => *by_id.entry((log.harness, id.clone())).or_insert(at),
             None => at,
         };
         let firsts: Vec<usize> = logs.iter().enumerate().map(first_of).collect();
-        let overlaps = overlaps(&mut logs, &firsts);
+        let overlaps = overlap::shared(&logs, &firsts);
+        logs.iter_mut().for_each(|(_, log)| log.request_keys = Vec::new());
         let again: Vec<Inputs> = overlaps.iter().map(|&(at, _)| jobs[logs[at].0].clone()).collect();
-        let outcomes = load_each(&again, control, |job, session| Digest::of(session, levels, &overlaps[job].1));
+        let outcomes = load_each(&again, control, |job, session| Digest::without(session, levels, &overlaps[job].1));
         let mut unreadable = Vec::new();
         let mut stated = HashMap::default();
         for (&(at, _), outcome) in overlaps.iter().zip(outcomes) {
             match outcome {
+                Ok(loaded) if firsts[at] == at => logs[at].1 = Digest { request_keys: Vec::new(), ..loaded.value },
                 Ok(loaded) => {
                     // A total that the harness states for the session has not shrunk, and holds the earlier logs' too.
                     let whole = logs[at].1.figures.usage;
@@ -137,7 +139,7 @@ impl Survey {
         all
     }
 
-    /// Each with its first occurrence and its count. Failures come by count, and findings by level and sessions.
+    /// Each with its first occurrence and its count. Failures come by count, red checks last, and findings by level and sessions.
     pub fn causes(&self, are_findings: bool) -> Vec<Tally<u64, (&Cause, usize)>> {
         let mut all = self.tally(
             |log| {
@@ -147,7 +149,8 @@ impl Survey {
         );
         all.sort_by_key(|it| {
             let (cause, count) = it.value;
-            Reverse(cause.rule.map_or((None, count, it.sessions), |(_, level)| (Some(level), it.sessions, count)))
+            let (first, second) = if are_findings { (it.sessions, count) } else { (count, it.sessions) };
+            Reverse((cause.rule.map(|(_, level)| level), !cause.is_red_check, first, second))
         });
         all
     }
@@ -162,28 +165,4 @@ impl Survey {
         all.sort_by_key(|tally| Reverse(tally.sessions));
         all
     }
-}
-
-/// The logs that begin with requests of an earlier log of their session, and how many those are.
-fn overlaps(logs: &mut [(usize, Digest)], firsts: &[usize]) -> Vec<(usize, Shared)> {
-    let repeated: HashSet<usize> =
-        firsts.iter().enumerate().filter(|(at, first)| at != *first).map(|it| *it.1).collect();
-    let mut seen: HashSet<(usize, u64)> = HashSet::default();
-    let mut overlaps = Vec::new();
-    for (at, (_, log)) in logs.iter_mut().enumerate() {
-        let threads = std::mem::take(&mut log.request_keys);
-        let first = firsts[at];
-        if !repeated.contains(&first) {
-            continue;
-        }
-        let shared = |keys: &Vec<u64>| {
-            keys.iter().rposition(|&key| seen.contains(&(first, key))).map_or(0, |last| last as u32 + 1)
-        };
-        let shared: Shared = threads.iter().map(shared).collect();
-        seen.extend(threads.into_iter().flatten().filter(|&key| key != 0).map(|key| (first, key)));
-        if shared.iter().any(|&count| count > 0) {
-            overlaps.push((at, shared));
-        }
-    }
-    overlaps
 }

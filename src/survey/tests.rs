@@ -42,7 +42,7 @@ fn survey(logs: &[(Value, Vec<Value>)]) -> Survey {
     let jobs: Vec<Inputs> = logs.iter().enumerate().map(write).collect();
     let control = Control { is_cancelled: &AtomicBool::new(false), on_step: &|| {} };
     let levels = Levels::default();
-    let read = load_each(&jobs, &control, |_, session| Digest::of(session, &levels, &[]));
+    let read = load_each(&jobs, &control, |_, session| Digest::of(session, &levels));
     Survey::of(read.into_iter().map(|it| it.unwrap().value).enumerate().collect(), &jobs, &levels, &control).0
 }
 
@@ -78,6 +78,19 @@ fn a_fork_adds_only_what_happened_after_it() {
     ]);
     assert_eq!(totals(&survey), (2, 4, 2, 400, Some(2.0)));
     assert_eq!(survey.logs[1].1.shared_requests, 2);
+}
+
+#[test]
+fn without_their_parent_the_first_fork_counts_what_both_inherited() {
+    let fork = |id, output| {
+        let mut header = header(id);
+        header["parentSession"] = "gone.jsonl".into();
+        header["timestamp"] = "2026-03-02T09:03:30.000Z".into();
+        let mut own = turn(4, "error: two");
+        own.iter_mut().filter_map(|it| it.pointer_mut("/message/usage/output")).for_each(|it| *it = json!(output));
+        (header, [turn(0, "error: one"), own].concat())
+    };
+    assert_eq!(totals(&survey(&[fork("b", 11), fork("c", 12)])), (2, 6, 3, 600, Some(3.0)));
 }
 
 #[test]

@@ -65,9 +65,7 @@ pub fn totals(survey: &Survey) -> Words {
 /// What the totals leave out, if anything.
 pub fn caveat(survey: &Survey) -> Option<String> {
     let shared: usize = survey.digests().map(|log| log.shared_requests).sum();
-    (shared > 0).then(|| {
-        format!("Not counted: {} that forks inherited, or that another log repeats.", counted(shared, "request"))
-    })
+    (shared > 0).then(|| format!("Counted once: {} that another log has too.", counted(shared, "request")))
 }
 
 pub fn tables(survey: &Survey) -> Vec<Table> {

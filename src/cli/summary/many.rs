@@ -13,7 +13,7 @@ use crate::survey::{Digest, Survey};
 use crate::view::{Tone, Words, survey as words};
 
 pub fn survey(batch: &mut Batch, levels: &Levels) -> Result<Survey> {
-    let logs = batch.sessions(|session| Digest::of(session, levels, &[]))?;
+    let logs = batch.sessions(|session| Digest::of(session, levels))?;
     let (survey, unreadable) = with_progress(0, |control| Survey::of(logs, &batch.jobs, levels, control));
     unreadable.iter().for_each(|error| batch.fail(error));
     Ok(survey)

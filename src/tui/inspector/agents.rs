@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::scene::Scene;
 use crate::analysis::Failure;
 use crate::rules::Level;
-use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId, Tool};
+use crate::session::{ItemId, Kind, Marks, Part, Session, Status, Thread, ThreadId};
 use crate::text::brief::{self, counted};
 use crate::tui::page::Page;
 use crate::tui::rich::{Rich, markdown};
@@ -113,11 +113,6 @@ fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
     }
     scene.highlight(&mut text);
     page.prose(&text);
-}
-
-/// Whether any call asked for a sub-agent, whose log may be missing.
-pub fn were_called(session: &Session) -> bool {
-    session.ids().any(|id| (session[id].kind, session[id].tool) == (Kind::ToolCall, Tool::Agent))
 }
 
 #[cfg(test)]

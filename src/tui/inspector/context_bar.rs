@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::scene::Scene;
-use crate::session::{Session, Share, ThreadId};
+use crate::session::{Answer, Session, Share, ThreadId};
 use crate::text::brief::thousands;
 use crate::tui::lines::spread;
 use crate::tui::rich::Rich;
@@ -34,7 +34,10 @@ impl Shares {
         }
         let requests = session[thread].requests();
         let peak = requests.iter().map(|request| request.usage.input).max().unwrap_or(0);
-        Self { bytes, tokens: session[thread].request(request).map_or(0, |request| request.usage.input), peak }
+        // A request that failed or was aborted has no count, and was about as large as the one before.
+        let answered = requests.iter().take(request as usize).rfind(|request| request.answer == Answer::Given);
+        let own = session[thread].request(request).filter(|request| request.usage.input > 0);
+        Self { bytes, tokens: own.or(answered).map_or(0, |request| request.usage.input), peak }
     }
 
     pub fn line(&self, scene: &Scene, width: usize) -> Line<'static> {

@@ -49,7 +49,7 @@ impl Arrangement {
     }
 
     fn may_join(&self, id: ItemId) -> bool {
-        self.pinned != Some(id) && !self.opened.iter().any(|run| run.contains(&id))
+        self.filter.only.is_none() && self.pinned != Some(id) && !self.opened.iter().any(|run| run.contains(&id))
     }
 
     /// Whether an item can be part of a run of calls. A call and its result can only both, or neither.

@@ -49,6 +49,8 @@ pub struct Picker {
     choices: Choices,
     open: Option<(Target, Inspector)>,
     survey: Option<SurveyPage>,
+    /// Whether the survey was asked for while sessions were still being found.
+    awaits_survey: bool,
     /// The line of the survey whose sessions are listed.
     selection: Option<String>,
     /// Why the last session could not be opened.
@@ -73,6 +75,7 @@ impl Picker {
             choices: Choices::default(),
             open: None,
             survey: None,
+            awaits_survey: false,
             selection: None,
             trouble: None,
             view: View::default(),
@@ -124,8 +127,8 @@ impl Picker {
 
     /// Of the sessions that match the filter, oldest first.
     fn start_survey(&mut self) {
-        if self.listing.remaining != Some(0) {
-            self.trouble = Some("Sessions are still being found. Try again in a moment.".into());
+        self.awaits_survey = self.listing.remaining != Some(0);
+        if self.awaits_survey {
             return;
         }
         let mut sessions = self.choices.matching().to_vec();
@@ -195,6 +198,9 @@ impl Screen for Picker {
         }
         self.trouble = None;
         match input {
+            Input::Key(key) if self.awaits_survey => {
+                self.awaits_survey = settings.keymap.action(key) != Some(Action::Back)
+            }
             _ if self.shows_survey() => self.update_survey(&input, settings),
             _ if self.mode == Mode::Choose && self.query.update(&input) => {}
             Input::Key(key) => return settings.keymap.action(key).map_or(Flow::Continue, |action| self.act(action)),
@@ -220,6 +226,9 @@ impl Screen for Picker {
         if self.mode == Mode::Choose {
             self.offer_samples()?;
             self.choices.update(self.shown().listing().sessions, self.query.text());
+        }
+        if self.awaits_survey {
+            self.start_survey();
         }
         let mut view = View::within(area, self, settings);
         if let Some(survey) = &mut self.survey {

@@ -165,9 +165,7 @@ impl Drop for SurveyPage {
 fn survey(jobs: &[Inputs], levels: &Levels, control: &Control) -> Outcome {
     let mut unreadable = Vec::new();
     let mut logs = Vec::new();
-    for (job, outcome) in
-        load_each(jobs, control, |_, session| Digest::of(session, levels, &[])).into_iter().enumerate()
-    {
+    for (job, outcome) in load_each(jobs, control, |_, session| Digest::of(session, levels)).into_iter().enumerate() {
         match outcome {
             Ok(loaded) if loaded.is_part => {}
             Ok(loaded) => {

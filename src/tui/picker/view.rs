@@ -182,6 +182,9 @@ fn keys(picker: &Picker, settings: &Settings, width: usize) -> Line<'static> {
         Mode::Choose => vec![choose, (&[Open], "open"), (&[NextTab], "across sessions"), leave],
     };
     match &picker.trouble {
+        _ if picker.awaits_survey => {
+            Rich::new("Finding all sessions first…", settings.theme()[Role::Muted]).line(width)
+        }
         Some(trouble) => Rich::new(trouble, settings.theme()[Role::Error]).line(width),
         None => hints(&all, &settings.keymap, settings.theme(), width),
     }

@@ -146,6 +146,8 @@ pub struct Overview {
     pub hooks: Vec<HookUse>,
     pub compactions: Vec<Compaction>,
     pub turns: Vec<TurnFacts>,
+    /// Whether it called on sub-agents, and none of their logs was read.
+    lacks_agents: bool,
     only: Option<ThreadId>,
 }
 
@@ -165,6 +167,7 @@ impl Overview {
             hooks: hooks(session, thread),
             compactions,
             turns: turns::all(session, analysis, thread),
+            lacks_agents: session.threads().nth(1).is_none() && session.has_called_agents(),
             only,
         }
     }
@@ -225,7 +228,8 @@ impl Overview {
     }
 
     fn failures(&self, facts: Facts, most: usize) -> Section {
-        let section = Section::new(Topic::Failures, failures::headline(&self.failures));
+        let gap = Words::new(Tone::Muted, if self.lacks_agents { "sub-agents' logs not found" } else { "" });
+        let section = Section::new(Topic::Failures, Words::join([failures::headline(&self.failures), gap], " · "));
         let section = section.listing(&self.distinct_failures, most, |(failed, count)| {
             failed.detail(facts.session, facts.analysis, *count)
         });
@@ -336,10 +340,13 @@ pub fn hook_detail(session: &Session, hook: &HookUse) -> Detail {
         Words::new(Tone::Plain, counted(hook.runs, "run")),
         Words::new(Tone::Error, failed),
         Words::new(Tone::Muted, time),
-        Words::new(if is_unheard { Tone::Warning } else { Tone::Muted }, reach),
     ];
     let words = Words::new(Tone::Name, format!("{name}  ")).then(Words::join(figures, " · "));
-    Detail::new(words, Link::Source(hook.source()))
+    Detail {
+        words,
+        aside: Words::new(if is_unheard { Tone::Warning } else { Tone::Muted }, reach),
+        link: Link::Source(hook.source()),
+    }
 }
 
 fn totals(session: &Session, only: Option<ThreadId>) -> Vec<Words> {

@@ -3,11 +3,12 @@
 use super::{Detail, Link, Section, Topic};
 use crate::analysis::Analysis;
 use crate::analysis::claims::{Judgement, Stage, Standing, stage};
+use crate::analysis::turns::CheckResult;
 use crate::session::{ItemId, Kind, Marks, Session, ThreadId};
 use crate::text::brief::{counted, excerpt};
 use crate::text::preview::plain;
 use crate::view::item::opening;
-use crate::view::summary::{check_lines, check_mark, check_tone, claim_evidence, claim_mark, claim_tone};
+use crate::view::summary::{CheckLine, check_lines, check_mark, check_tone, claim_evidence, claim_mark, claim_tone};
 use crate::view::{Tone, Words};
 
 const CLAIM_CHARS: usize = 48;
@@ -43,7 +44,10 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
     let review = analysis.review(session, reply);
     let mut claims = review.claims;
     claims.sort_by_key(|claim| rank(claim.standing));
-    let checks = check_lines(session, analysis, reply);
+    let mut checks = check_lines(session, analysis, reply);
+    checks.sort_by_key(|check| check.result != CheckResult::Failed);
+    let is_first_of_kind =
+        |&(at, check): &(usize, &CheckLine)| checks[..at].iter().all(|other| other.kind != check.kind);
     let counts = claims.chunk_by(|a, b| a.standing == b.standing).map(|group| {
         let standing = group[0].standing;
         Words::new(
@@ -54,7 +58,7 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
     let no_claim = claims.is_empty().then(|| Words::new(Tone::Muted, "no claim to check"));
     let omission = review.unreported.map(|_| Words::new(Tone::Warning, "! leaves out a failure"));
     let no_check = checks.is_empty().then(|| Words::new(Tone::Muted, "no check ran in its turn"));
-    let results = checks.iter().map(|check| {
+    let results = checks.iter().enumerate().filter(is_first_of_kind).map(|(_, check)| {
         Words::new(Tone::Plain, format!("{} ", check.kind.word()))
             .with(check_tone(check.result), check_mark(check.result))
     });

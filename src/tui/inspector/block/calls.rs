@@ -14,6 +14,11 @@ use crate::view::item::{size, subject};
 const MAX_SUBJECTS: usize = 6;
 const MIN_SUBJECT_CHARS: usize = 28;
 
+/// Some models begin every command by going to the project's folder.
+fn after_cd(command: &str) -> &str {
+    command.split_once(" && ").filter(|(first, _)| first.starts_with("cd ")).map_or(command, |(_, rest)| rest)
+}
+
 impl Layout<'_> {
     pub(super) fn folded_calls(&self) -> Line<'static> {
         let scene = self.scene;
@@ -35,7 +40,7 @@ impl Layout<'_> {
         subjects.dedup();
         let width = self.columns.whole;
         let room = (width * 2 / 3 / subjects.len().max(1)).max(MIN_SUBJECT_CHARS);
-        let subjects: Vec<String> = subjects.iter().map(|subject| excerpt(subject, room)).collect();
+        let subjects: Vec<String> = subjects.iter().map(|subject| excerpt(after_cd(subject), room)).collect();
         let indent = if self.columns.is_single { "  " } else { "" };
         let text = scene
             .styled(&format!("{indent}⋯ {}  ", counted(calls.len(), "call")), Role::Muted)

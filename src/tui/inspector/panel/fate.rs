@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::{envelope, turn};
 use crate::analysis::growth::estimate_tokens;
-use crate::session::{Caller, Evidence, ItemId, Kind, Marks, Part};
+use crate::session::{Caller, Evidence, Exit, ItemId, Kind, Marks, Part, Presence};
 use crate::text::{brief, time};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::page::Page;
@@ -90,7 +90,9 @@ fn cost(page: &mut Page, scene: &Scene, id: ItemId) {
 }
 
 fn departures(page: &mut Page, scene: &Scene, id: ItemId) {
-    for exit in scene.session.timeline().exits(scene.session[id].thread, id).take(MAX_LISTED) {
+    // An item that only moved within the context left it and came back before any request.
+    let is_real = |exit: &Exit| scene.session.presence(id, exit.request) != Presence::In;
+    for exit in scene.session.timeline().exits(scene.session[id].thread, id).filter(is_real).take(MAX_LISTED) {
         let text = scene.styled(&exit.to_string(), Role::Changed);
         match exit.by {
             Some(by) => page.link("then", &text.with(&format!(", at {}", scene.place(by)), Style::new()), by),

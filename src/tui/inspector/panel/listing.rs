@@ -1,6 +1,5 @@
 //! The kinds of list: what each is called, how it shares the screen, and what it says when it is empty.
 
-use crate::tui::inspector::agents;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::search::Scope;
 
@@ -91,7 +90,7 @@ impl Listing {
             }
             (Self::Filters, _) => "There are no rows yet.",
             (Self::Tools, _) => "The log shows no tool being offered or called.",
-            (Self::Agents, _) if agents::were_called(scene.session) => {
+            (Self::Agents, _) if scene.session.has_called_agents() => {
                 "It called on sub-agents, but their logs were not found beside this one."
             }
             (Self::Agents, _) => "This session has no sub-agents.",

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::entry::Entry;
 use crate::analysis::sources::SourceUse;
-use crate::session::{ItemId, Kind};
+use crate::session::{ItemId, Kind, Marks};
 use crate::text::brief::{counted, excerpt, spans, thousands};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::{fit, join};
@@ -99,5 +99,6 @@ pub fn describe_hook(page: &mut Page, scene: &Scene, at: usize) {
 fn preview(page: &mut Page, scene: &Scene, id: ItemId, lead: &str) {
     let session = scene.session;
     let text = opening(session, session.call_of(id).filter(|_| session[id].kind == Kind::ToolResult).unwrap_or(id));
+    let text = if session[id].is(Marks::NO_OUTPUT) { "no output logged".to_owned() } else { text };
     page.short_link(&scene.place(id), &scene.styled(&format!("{lead}  "), Role::Muted).with(&text, Style::new()), id);
 }
