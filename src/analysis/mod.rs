@@ -18,6 +18,7 @@ pub mod naming;
 pub mod outcome;
 mod past;
 mod recovery;
+pub mod setup;
 pub mod source_names;
 pub mod sources;
 mod terms;

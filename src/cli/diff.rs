@@ -1,24 +1,28 @@
 //! `sightline diff`
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::json;
 
+use super::compare::{self, Format};
 use super::context::find_request;
-use super::inputs::OneLog;
+use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, HIDDEN, Output, PLAIN};
 use super::{EXIT_ERROR, EXIT_FOUND, print_error};
 use crate::analysis::Analysis;
 use crate::analysis::diff::{Change, Diff as Difference};
+use crate::analysis::setup::Comparison;
 use crate::session::{ItemId, Session, Share, ThreadId};
 use crate::text::brief::{counted, thousands};
 use crate::text::diff::{Span, marked_lines};
 use crate::view::diff as words;
+use crate::view::setup::Detail;
 
 /// After this long, what is left of a word diff is marked more coarsely.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -29,21 +33,38 @@ const TEXT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
 const LIST_LINES: usize = 10;
 
-/// Compare two requests: what came, what left and why, and what changed
+/// Compare two requests of a session, or how two sessions were set up
 #[derive(Args)]
-#[command(after_help = "Exits with 0 if the requests are the same, 1 if they differ, and 2 on an error.\n\n\
+#[command(after_help = "Exits with 0 if the two are the same, 1 if they differ, and 2 on an error.\n\n\
     Examples:\n  sightline diff session.jsonl --request 12\n  \
-    sightline diff session.jsonl --request 40 --against 1 --json")]
+    sightline diff session.jsonl --request 40 --against 1 --json\n  \
+    sightline diff a.jsonl b.jsonl\n  \
+    sightline diff a.jsonl b.jsonl --tool ask_user")]
 pub struct Diff {
     #[command(flatten)]
     log: OneLog,
+    /// A second session (B), whose set-up is compared with that of the first (A)
+    #[arg(value_name = "B", conflicts_with_all = ["request", "against"])]
+    other: Option<PathBuf>,
+    /// With two sessions: how each offered, mentioned and called this tool
+    #[arg(long, value_name = "NAME", requires = "other", conflicts_with_all = ["request", "against"])]
+    tool: Option<String>,
+    /// As --wire, for B
+    #[arg(long, value_name = "FILE", requires = "other", conflicts_with_all = ["request", "against"])]
+    wire_b: Option<PathBuf>,
+    /// As --session, for B
+    #[arg(long, value_name = "ID", requires = "other", conflicts_with_all = ["request", "against"])]
+    session_b: Option<String>,
+    /// As --agent, for B
+    #[arg(long, value_name = "ID", requires = "other", conflicts_with_all = ["request", "against"])]
+    agent_b: Option<String>,
     /// The request's number, from 1 [default: the last]
     #[arg(long, value_name = "N")]
     request: Option<u32>,
     /// The request to compare it with [default: the one before]
     #[arg(long, value_name = "M")]
     against: Option<u32>,
-    /// Print every part that differs, and all of its text
+    /// Print every part that differs or mentions the tool, and all of its text
     #[arg(long)]
     full: bool,
     /// Print one JSON object for each part that differs
@@ -53,6 +74,32 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
+        match &self.other {
+            Some(other) => self.compare_sessions(other),
+            None => self.compare_requests(),
+        }
+    }
+
+    fn compare_sessions(&self, other: &Path) -> Result<ExitCode> {
+        if other == Path::new("-") && self.log.log == other {
+            bail!("only one of the two logs can come from stdin");
+        }
+        let extras = Extras::of_session(self.session_b.clone()).with_wire(self.wire_b.clone());
+        let other = OneLog { log: other.to_owned(), extras, agent: self.agent_b.clone() };
+        let loaded = [self.log.load()?, other.load()?];
+        let threads = loaded.each_ref().map(|(session, thread)| (session, thread.unwrap_or(ThreadId::MAIN)));
+        let format = match (self.json, self.full) {
+            (true, _) => Format::Json,
+            (false, true) => Format::Text(Detail::Full),
+            (false, false) => Format::Text(Detail::Brief),
+        };
+        let mut out = Output::ignoring_broken_pipe();
+        let differs = compare::print(&Comparison::new(threads), self.tool.as_deref(), format, &mut out)?;
+        out.flush()?;
+        exit_code(&threads.map(|(session, _)| session), differs)
+    }
+
+    fn compare_requests(&self) -> Result<ExitCode> {
         let (session, thread) = self.log.load_for(!self.json)?;
         let thread = thread.unwrap_or(ThreadId::MAIN);
         let (to, _) = find_request(&session, thread, self.request)?;
@@ -69,14 +116,7 @@ impl Diff {
             self.print(&session, &analysis, &diff, &mut out)?;
         }
         out.flush()?;
-        session.store.verify()?;
-        let unread = session.store.unread();
-        unread.iter().for_each(print_error);
-        Ok(match (unread.is_empty(), diff.changes.is_empty()) {
-            (false, _) => ExitCode::from(EXIT_ERROR),
-            (true, false) => ExitCode::from(EXIT_FOUND),
-            (true, true) => ExitCode::SUCCESS,
-        })
+        exit_code(&[&session], !diff.changes.is_empty())
     }
 
     fn limit(&self, lines: usize) -> usize {
@@ -145,6 +185,18 @@ impl Diff {
         }
         print_rest(lines.len().saturating_sub(self.limit(DIFF_LINES)), "more lines", out)
     }
+}
+
+/// That of diff(1). Whatever could not be read is said, and is an error.
+fn exit_code(sessions: &[&Session], differs: bool) -> Result<ExitCode> {
+    sessions.iter().try_for_each(|session| session.store.verify())?;
+    let unread: Vec<_> = sessions.iter().flat_map(|session| session.store.unread()).collect();
+    unread.iter().for_each(print_error);
+    Ok(match (unread.is_empty(), differs) {
+        (false, _) => ExitCode::from(EXIT_ERROR),
+        (true, true) => ExitCode::from(EXIT_FOUND),
+        (true, false) => ExitCode::SUCCESS,
+    })
 }
 
 fn print_rest(count: usize, what: &str, out: &mut Output) -> io::Result<()> {

@@ -30,6 +30,10 @@ impl Extras {
         Self { session, ..Self::default() }
     }
 
+    pub fn with_wire(self, wire: Option<PathBuf>) -> Self {
+        Self { wire, ..self }
+    }
+
     pub fn is_given(&self) -> bool {
         self.wire.is_some() || self.app_log.is_some() || self.session.is_some()
     }

@@ -3,6 +3,7 @@
 mod batch;
 mod captures;
 mod check;
+mod compare;
 mod context;
 mod diff;
 mod explain;

@@ -112,6 +112,11 @@ impl Output {
         self.width
     }
 
+    /// `None` in a pipe or a file.
+    pub fn terminal_width(&self) -> Option<usize> {
+        self.is_terminal.then_some(self.width)
+    }
+
     /// Writes a line whole.
     pub fn words(&mut self, words: &Words) -> io::Result<()> {
         self.put_words(words, usize::MAX)?;

@@ -47,6 +47,7 @@ pub enum Action {
     Tools,
     Agents,
     About,
+    Compare,
     Replay,
     Faster,
     Slower,
@@ -136,6 +137,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             bind(Action::Tools, "tools", &["t"], "tools"),
             bind(Action::Agents, "agents", &["s"], "sub-agents"),
             bind(Action::About, "about", &["i"], "the session, and what its log cannot tell"),
+            bind(Action::Compare, "compare", &["ctrl-x"], "in the picker: compare two sessions"),
         ],
     ),
     (

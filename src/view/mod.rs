@@ -7,6 +7,7 @@ pub mod expectation;
 pub mod findings;
 pub mod item;
 pub mod overview;
+pub mod setup;
 mod sides;
 pub mod sources;
 pub mod summary;

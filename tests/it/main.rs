@@ -25,5 +25,6 @@ mod record;
 mod report;
 mod saved_forms;
 mod scratch;
+mod setup;
 mod summary;
 mod tour;

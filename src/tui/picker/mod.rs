@@ -1,6 +1,7 @@
 //! The picker: the sessions that were found, to filter, preview and open. Closing one comes back here.
 
 mod choices;
+mod compare;
 mod survey;
 mod view;
 
@@ -14,7 +15,7 @@ use tempfile::TempDir;
 
 use super::app::{Flow, Input, Screen, Waker};
 use super::inspector::Inspector;
-use super::keys::Action;
+use super::keys::{Action, Keymap};
 use super::settings::Settings;
 use super::text_input::TextInput;
 use crate::discovery::{Catalogue, Found, Listing, Search, samples};
@@ -22,6 +23,7 @@ use crate::engine::Inputs;
 use crate::harness::Target;
 use crate::rules::Levels;
 use choices::Choices;
+use compare::ComparePage;
 use survey::SurveyPage;
 use view::View;
 
@@ -51,6 +53,9 @@ pub struct Picker {
     survey: Option<SurveyPage>,
     /// Whether the survey was asked for while sessions were still being found.
     awaits_survey: bool,
+    /// The first of two sessions to compare.
+    marked: Option<Target>,
+    comparison: Option<ComparePage>,
     /// The line of the survey whose sessions are listed.
     selection: Option<String>,
     /// Why the last session could not be opened.
@@ -76,6 +81,8 @@ impl Picker {
             open: None,
             survey: None,
             awaits_survey: false,
+            marked: None,
+            comparison: None,
             selection: None,
             trouble: None,
             view: View::default(),
@@ -121,6 +128,10 @@ impl Picker {
         Ok(())
     }
 
+    fn shows_list(&self) -> bool {
+        self.mode == Mode::Choose && !self.shows_survey() && self.comparison.is_none()
+    }
+
     fn shows_survey(&self) -> bool {
         self.survey.is_some() && self.selection.is_none()
     }
@@ -162,7 +173,20 @@ impl Picker {
         }
     }
 
-    fn act(&mut self, action: Action) -> Flow {
+    /// Marks the chosen session, or compares it with the marked one. On the marked one it takes the mark off.
+    fn mark(&mut self, keymap: &Keymap) {
+        let Some(chosen) = self.choices.chosen().map(|session| session.file.target.clone()) else { return };
+        match self.marked.take() {
+            None => self.marked = Some(chosen),
+            Some(marked) if marked == chosen => {}
+            Some(marked) => {
+                self.comparison =
+                    Some(ComparePage::start([marked, chosen].map(Inputs::log), keymap, self.waker.clone()));
+            }
+        }
+    }
+
+    fn act(&mut self, action: Action, keymap: &Keymap) -> Flow {
         let page = self.view.rows() as isize;
         match action {
             Action::Up => self.choices.step(-1),
@@ -173,6 +197,8 @@ impl Picker {
             Action::Back | Action::NextTab if self.selection.take().is_some() => self.choices.keep_only(None),
             Action::NextTab if self.mode == Mode::Choose => self.start_survey(),
             Action::Back if !self.query.text().is_empty() => self.query = TextInput::default(),
+            Action::Compare => self.mark(keymap),
+            Action::Back if self.marked.take().is_some() => {}
             Action::Back | Action::Quit => return Flow::Close,
             _ => {}
         }
@@ -197,16 +223,24 @@ impl Screen for Picker {
             };
         }
         self.trouble = None;
+        if let Some(comparison) = &mut self.comparison {
+            if matches!(comparison.update(&input, &settings.keymap), Flow::Close) {
+                self.comparison = None;
+            }
+            return Flow::Continue;
+        }
         match input {
             Input::Key(key) if self.awaits_survey => {
                 self.awaits_survey = settings.keymap.action(key) != Some(Action::Back)
             }
             _ if self.shows_survey() => self.update_survey(&input, settings),
             _ if self.mode == Mode::Choose && self.query.update(&input) => {}
-            Input::Key(key) => return settings.keymap.action(key).map_or(Flow::Continue, |action| self.act(action)),
+            Input::Key(key) => {
+                return settings.keymap.action(key).map_or(Flow::Continue, |action| self.act(action, &settings.keymap));
+            }
             Input::Wheel(lines) => self.choices.step(lines),
             Input::Click(position) => match self.view.row_at(position).map(|row| self.choices.distance_to(row)) {
-                Some(Some(0)) => return self.act(Action::Open),
+                Some(Some(0)) => return self.act(Action::Open, &settings.keymap),
                 Some(Some(distance)) => self.choices.step(distance),
                 _ => {}
             },
@@ -234,6 +268,9 @@ impl Screen for Picker {
         if let Some(survey) = &mut self.survey {
             survey.prepare(view.body, settings.theme());
         }
+        if let Some(comparison) = &mut self.comparison {
+            comparison.prepare(view.body, settings.theme());
+        }
         self.choices.scroll(view.rows());
         view.fill(self, settings);
         let in_view = self.choices.chosen().into_iter().chain(self.choices.in_view(view.rows()));
@@ -249,6 +286,9 @@ impl Screen for Picker {
         }
         if let Some(survey) = self.survey.as_ref().filter(|_| self.shows_survey()) {
             survey.draw(frame, settings.theme());
+        }
+        if let Some(comparison) = &self.comparison {
+            comparison.draw(frame, settings.theme());
         }
     }
 

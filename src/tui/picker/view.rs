@@ -53,7 +53,7 @@ impl View {
         let [header, above, body, footer] = Layout::vertical(heights).areas(padded);
         let body = Rect { x: area.x, width: area.width, ..body };
         let [list, preview] = match body {
-            _ if picker.mode == Mode::Latest || picker.shows_survey() => [Rect::ZERO; 2],
+            _ if !picker.shows_list() => [Rect::ZERO; 2],
             _ if body.width >= WIDE => Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(body),
             _ if body.height >= TALL => Layout::vertical([Constraint::Fill(3), Constraint::Fill(2)]).areas(body),
             _ => [body, Rect::ZERO],
@@ -135,7 +135,7 @@ fn heading(picker: &Picker, theme: &Theme, width: usize) -> Line<'static> {
         (_, (matching, all)) if matching < all => format!("{matching} of {all}"),
         (_, (_, all)) => counted(all, "session"),
     };
-    let invitation = if picker.query.text().is_empty() && !picker.shows_survey() { "type to filter" } else { "" };
+    let invitation = if picker.query.text().is_empty() && picker.shows_list() { "type to filter" } else { "" };
     let filter = [
         name,
         Rich::new("❯ ", theme[Role::Accent]).line(2),
@@ -167,19 +167,22 @@ fn notice(picker: &Picker, theme: &Theme, width: usize) -> Vec<Line<'static>> {
 }
 
 fn keys(picker: &Picker, settings: &Settings, width: usize) -> Line<'static> {
-    use Action::{Back, Down, NextTab, Open, Up};
+    use Action::{Back, Compare, Down, NextTab, Open, Up};
     let choose = (&[Up, Down][..], "choose");
     let leave = match picker.query.text() {
         _ if picker.survey.is_some() => "back",
+        "" if picker.marked.is_some() => "unmark",
         "" => "quit",
         _ => "clear",
     };
     let leave = (&[Back][..], leave);
+    let compare = (&[Compare][..], if picker.marked.is_some() { "compare with A" } else { "compare" });
     let all = match picker.mode {
+        _ if let Some(comparison) = &picker.comparison => comparison.hints(),
         Mode::Latest => vec![leave],
         Mode::Choose if picker.shows_survey() => vec![choose, (&[Open], "its sessions"), leave],
-        Mode::Choose if picker.selection.is_some() => vec![choose, (&[Open], "open"), leave],
-        Mode::Choose => vec![choose, (&[Open], "open"), (&[NextTab], "across sessions"), leave],
+        Mode::Choose if picker.selection.is_some() => vec![choose, (&[Open], "open"), compare, leave],
+        Mode::Choose => vec![choose, (&[Open], "open"), compare, (&[NextTab], "across sessions"), leave],
     };
     match &picker.trouble {
         _ if picker.awaits_survey => {
@@ -215,9 +218,11 @@ impl Columns {
         let mut title = Rich::new(session.about.title.as_deref().unwrap_or_default(), Style::new());
         title.overlay(&fuzzy.ranges(title.text()), theme[Role::Match]);
         let project = theme[if session.is_in(&picker.here) { Role::Accent } else { Role::Muted }];
+        let is_marked = picker.marked.as_ref() == Some(&session.file.target);
         let left = [
             cell(session.about.harness, theme[Role::Tool], self.harness),
             cell(session.project(), project, self.project),
+            Rich::new(if is_marked { "[A] " } else { "" }, theme[Role::Accent]).line(self.width),
             title.line(self.width),
         ];
         let counts = match picker.shown().verdict(&session.file.target) {
