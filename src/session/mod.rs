@@ -289,7 +289,9 @@ impl Session {
         let number = self[id].request()?;
         let request = thread.request(number)?;
         let mut since = (request.position as usize..id.index()).rev().map(|index| &self.items[index]);
-        let is_first = !since.any(|other| other.request == number && other.thread == self[id].thread);
+        // A harness may open each response with a note of its own.
+        let is_first =
+            !since.any(|other| other.request == number && other.thread == self[id].thread && other.kind != Kind::Note);
         is_first.then_some((number, request, thread.request(request.parent)?))
     }
 

@@ -81,6 +81,10 @@ pub struct CacheMiss {
     pub at: Option<CacheBreak>,
     /// The provider's own word for the cause.
     pub stated: Option<String>,
+    /// The tokens at its start that the cache did serve.
+    pub served: u32,
+    /// By how many tokens it is shorter than the request before.
+    pub shrinkage: u32,
 }
 
 /// For the request that an item is the first answer to. An expired cache, a compaction and a rewind are no breaks.
@@ -101,7 +105,13 @@ pub fn cache_miss(session: &Session, id: ItemId) -> Option<CacheMiss> {
     let at = is_compared.then(|| cache_break(session, thread, request.parent, number)).flatten();
     let at = at.filter(|at| at.lost_tokens > at.kept_tokens);
     let is_collapse = was_served && request.usage.cached < before.usage.cached.max(before.usage.cache_written) / 2;
-    (is_collapse || at.is_some()).then(|| CacheMiss { tokens, at, stated: stated_cause(session, id) })
+    (is_collapse || at.is_some()).then(|| CacheMiss {
+        tokens,
+        at,
+        stated: stated_cause(session, id),
+        served: request.usage.cached,
+        shrinkage: before.usage.input.saturating_sub(request.usage.input),
+    })
 }
 
 fn has_expired(before: &Request, request: &Request) -> bool {

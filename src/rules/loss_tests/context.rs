@@ -112,6 +112,17 @@ fn a_cache_break_is_found_by_the_counts_or_by_the_text() {
 }
 
 #[test]
+fn counts_are_judged_where_a_harness_opens_each_response_with_a_note() {
+    let answer = |input: u32, cached: u32| {
+        let info =
+            json!({"role": "assistant", "finish": "stop", "tokens": {"input": input, "cache": {"read": cached}}});
+        (info, vec![json!({"type": "step-start"}), json!({"type": "text", "text": "So."})])
+    };
+    expect(&opencode(&[answer(5, 60_000), answer(60_100, 0)]), ["cache-break@1?"]);
+    expect(&opencode(&[answer(60_000, 0), answer(20_000, 0)]), ["context-shrank@1?"]);
+}
+
+#[test]
 fn a_refused_history_is_reported_at_its_cause() {
     let mut exchanges =
         then(&[say("system", "Be brief."), result("9th"), say("assistant", REPLY), say("user", "Sure?")]);
