@@ -153,3 +153,27 @@ fn a_servers_log_may_end_its_lines_in_any_way_and_hold_a_stray_nul() {
         assert_eq!(rules(&saved), rules(&lines), "{saved:?}");
     }
 }
+
+#[test]
+fn an_attachment_that_is_a_part_of_its_own_is_missed_in_the_request() {
+    let scratch = Scratch::new();
+    let text = json!({"type": "text", "text": "What is this?"});
+    let message = |role: &str, created: u64, mut parts: Vec<Value>| {
+        parts.iter_mut().enumerate().for_each(|(at, part)| part["id"] = format!("prt_{role}_{at}").into());
+        json!({"info": {"id": role, "role": role, "finish": "stop", "time": {"created": created}}, "parts": parts})
+    };
+    let messages = [
+        message("user", 1_772_445_600_000, vec![text.clone(), json!({"type": "file", "mime": "image/png"})]),
+        message("assistant", 1_772_445_601_000, vec![json!({"type": "text", "text": "A cat."})]),
+    ];
+    let log = scratch.write("export.json", json!({"info": {"id": "ses_1"}, "messages": messages}).to_string());
+    let is_lost = |content: Value| {
+        let request = json!({"tools": [{"name": "read"}], "messages": [{"role": "user", "content": content}]});
+        let wire =
+            scratch.write("wire.jsonl", lines(&[json!({"timestamp": "2026-03-02T10:00:01Z", "request": request})]));
+        let run = scratch.run(["check", log.to_str().unwrap(), "--wire", wire.to_str().unwrap(), "--json"]);
+        run.column("rule").contains(&json!("media-lost"))
+    };
+    assert!(is_lost(json!([text])));
+    assert!(!is_lost(json!([text, {"type": "image", "source": {"type": "base64", "data": ""}}])));
+}

@@ -1,7 +1,7 @@
 //! Images and other media that the model did not get as such.
 
 use super::words::WORDS;
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 /// How far into a text its media or its placeholder is looked for.
 const HEAD_BYTES: usize = 2 << 10;
@@ -22,7 +22,7 @@ pub enum MediaLoss {
 /// For a prompt or a tool's result.
 pub fn media_loss(session: &Session, id: ItemId) -> Option<MediaLoss> {
     let item = &session[id];
-    if item.is(Marks::MEDIA_DROPPED) {
+    if item.is(Marks::MEDIA_DROPPED) || is_left_behind(session, id) {
         return Some(MediaLoss::Dropped);
     }
     let is_suspect =
@@ -44,6 +44,22 @@ pub fn media_loss(session: &Session, id: ItemId) -> Option<MediaLoss> {
     (!is_sent_beside(session, id)).then_some(loss)
 }
 
+/// Whether an attachment that the log has as a prompt of its own was in no captured request, though its text was.
+fn is_left_behind(session: &Session, id: ItemId) -> bool {
+    let item = &session[id];
+    if item.kind != Kind::Prompt || !item.is(Marks::MEDIA) || session.fate(id) != Fate::Never {
+        return false;
+    }
+    let thread = &session[item.thread];
+    let mut neighbours = thread.before(id).last().into_iter().chain(thread.after(id).first());
+    let is_sent_text = |&other: &ItemId| {
+        let is_on_wire = session.delivery(other).is_some_and(|request| request.evidence == Evidence::Wire);
+        let is_same_message = session[other].kind == Kind::Prompt && session.time(other) == session.time(id);
+        is_same_message && is_on_wire && !session[other].is(Marks::MEDIA)
+    };
+    neighbours.any(is_sent_text) && !is_sent_beside(session, id)
+}
+
 /// What a shell prints and a search finds is text, and so is a file that is not named like a picture.
 fn may_be_media(session: &Session, id: ItemId) -> bool {
     const MAX_PATH_BYTES: usize = 1 << 10;
@@ -58,7 +74,7 @@ fn may_be_media(session: &Session, id: ItemId) -> bool {
 
 /// A page or a program can hold a picture in base64. It counts only if it is most of the text.
 fn base64(text: &str, start: usize, least: usize) -> Option<MediaLoss> {
-    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=\\\r\n".contains(byte);
     let length = text.as_bytes().get(start..)?.iter().take_while(is_base64).count();
     (length >= least && length * 2 >= text.len()).then_some(MediaLoss::Base64(length))
 }

@@ -20,7 +20,15 @@ pub fn read(data: Json, talk: &mut Conversation, out: &mut Builder) {
     let reminders: Vec<Range<usize>> =
         reminders.filter(|at| !found.as_ref().is_some_and(|typed| typed.contains(&at.start))).collect();
     let draft = author(data, talk.hooks.stop_reason.take() == print, out.thread);
-    let mut draft = draft.with(Part::Model, without(sent, &reminders) + tagged_files(data.get("attachments")));
+    let attachments = data.get("attachments");
+    let text = without(sent, &reminders) + tagged_files(attachments);
+    let media = attached_media(attachments);
+    let mut draft = if media.is_empty() {
+        draft.with(Part::Model, text)
+    } else {
+        let with_media = |text: Text| Text::join([text, media.clone()], "\n");
+        draft.with(Part::Content, with_media(typed.into())).with(Part::Model, with_media(text))
+    };
     if replaced && draft.item().screen.is_seen() {
         draft = draft.with(Part::Details, sent).mark(Marks::REWRITTEN);
         draft = draft.because("The screen shows what was typed, and the model got other text.");
@@ -70,6 +78,12 @@ fn without(text: Json, gaps: &[Range<usize>]) -> Text {
 fn tagged_files(attachments: Json) -> Text {
     let entries = Text::join(attachments.elements().map(|attachment| attachment.get("taggedFilesEntry")), "\n");
     if entries.is_empty() { entries } else { Text::from("\n\n\n\n<tagged_files>\n") + entries + "\n</tagged_files>" }
+}
+
+/// A picture or a document that is sent as a part of its own has a media type, and is not listed by its path.
+fn attached_media(attachments: Json) -> Text {
+    let is_media = |file: &Json| file.get("mimeType").is_string() && !file.get("taggedFilesEntry").exists();
+    Text::join(attachments.elements().filter(is_media).map(super::result::media_label), "\n")
 }
 
 /// Not every user message is the user's.

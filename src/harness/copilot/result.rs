@@ -49,7 +49,7 @@ pub fn read(data: Json, talk: &mut Conversation, agents: &Agents, version: Versi
     let hooked = call.and_then(|call| hooks::after_call(call, succeeded, talk, out));
     let end = hooked.as_ref().and_then(|hooked| hooked.guidance_in(content)).unwrap_or(content.escaped().len());
     let text = if content.is_string() { Text::part(content, 0..end) } else { content.into() };
-    let media = result.get("binaryResultsForLlm").elements().map(binary_result);
+    let media = result.get("binaryResultsForLlm").elements().map(media_label);
     let draft = Draft::new(Kind::ToolResult, Text::join(std::iter::once(text).chain(media), "\n")).call_id(id);
     let mut draft = match succeeded {
         true => success(draft, data, &content.escaped()[..end], call, &mut talk.shells, out),
@@ -77,7 +77,7 @@ pub fn read(data: Json, talk: &mut Conversation, agents: &Agents, version: Versi
 }
 
 /// Newer versions keep the data in an event of its own, and give its length here.
-fn binary_result(part: Json) -> Text {
+pub fn media_label(part: Json) -> Text {
     let inline = part.get("data").is_string().then(|| part.get("data").escaped().len() as u64 * 3 / 4);
     let size = part.get("byteLength").int().and_then(|size| u64::try_from(size).ok()).or(inline);
     Text::media(Media::from_mime(&part.get("mimeType").text()), size)

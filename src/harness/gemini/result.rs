@@ -25,6 +25,8 @@ const TOO_MANY_SPILLS: &str = "Only the first 128 outputs that were saved to fil
 /// A result as the API takes it.
 pub struct Response<'a> {
     value: Json<'a>,
+    /// Pictures and other media that go with it.
+    media: Json<'a>,
     /// `error` in place of `output` is this API's only flag.
     flagged: bool,
     /// Where a sub-folder's context file and a hook's context stand in the string. The tool's own text is before both.
@@ -39,7 +41,7 @@ impl<'a> Response<'a> {
         let error = response.get("error");
         let output = response.get("output");
         let value = if error.exists() && output.exists() { response } else { error.or(output).or(response) };
-        Self { flagged: error.exists(), ..Self::bare(value) }
+        Self { flagged: error.exists(), media: part.get("parts"), ..Self::bare(value) }
     }
 
     pub fn bare(value: Json<'a>) -> Self {
@@ -52,7 +54,7 @@ impl<'a> Response<'a> {
         let hook = appended(bytes.len(), HOOK.0, HOOK.1);
         let context_file =
             appended(hook.start, "--- Newly Discovered Project Context ---", "--- End Project Context ---");
-        Self { value, flagged: false, context_file, hook }
+        Self { value, media: Json::ABSENT, flagged: false, context_file, hook }
     }
 
     /// The tool's own text, escapes left in.
@@ -61,11 +63,12 @@ impl<'a> Response<'a> {
     }
 
     pub fn text(&self) -> Text {
-        if self.value.is_string() {
+        let text = if self.value.is_string() {
             Text::part(self.value, 0..self.context_file.start)
         } else {
             content_text(self.value)
-        }
+        };
+        if self.media.is_array() { Text::join([text, content_text(self.media)], "\n") } else { text }
     }
 
     pub fn print(&self) -> u64 {
