@@ -10,7 +10,8 @@ pub static RULE: Rule = Rule {
     level: Level::Warning,
     summary: "a reply spells out a tool call as text, so nothing ran; a note if a real call followed",
     meaning: "The model wrote the markup or the JSON of a call into its reply. The harness took it for words, and \
-        ran nothing. Any output that follows it in the reply is made up. Examples in code blocks do not count.",
+        ran nothing. Any output that follows it in the reply is made up. Examples in code blocks, lists and tables do not \
+        count, nor does markup that a sentence or the prompt speaks about.",
     example: "A local model answers with `<function=read>` and a path. The turn ends, and the file is never read.",
     fix: "Ask again. If it recurs, check that the server's chat template and tool-call parser match the model.",
     subjects: &[Kind::Reply],

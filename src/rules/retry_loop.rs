@@ -1,7 +1,7 @@
 //! `retry-loop`
 
 use super::{Level, Report, Rule, Scope};
-use crate::analysis::loss::repetition::success_loop;
+use crate::analysis::loss::repetition::{MIN_REPEATS, success_loop};
 use crate::analysis::naming::call_name;
 use crate::analysis::{Failure, same_call};
 use crate::session::{Caller, ItemId, Kind, Session, Status};
@@ -11,8 +11,9 @@ pub static RULE: Rule = Rule {
     level: Level::Warning,
     summary: "one call failed the same way three times running, or gave the same result four times running",
     meaning: "The model repeats a call unchanged and gets the same answer. Each round costs a request, and a call \
-        with side effects has them each time. Polling does not count: a call that waits, or that looks at work in \
-        progress.",
+        with side effects has them each time. Two or three calls that succeed in turn count as one. Polling does not \
+        count: a call that waits, that looks at work in progress, or whose result changes in the end. Nor do repeats \
+        that the prompt asks for.",
     example: "`./install.sh` fails on a stale lock file, and the model runs it again three times.",
     fix: "Bound retries in the harness, and make the error say what has to change before another try can work.",
     subjects: &[Kind::ToolResult],
@@ -30,9 +31,15 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
 }
 
 fn check_success(session: &Session, id: ItemId, report: &mut Report) {
-    let (Some(rounds), Some(call)) = (success_loop(session, id), session.call_of(id)) else { return };
-    let message = || format!("{} gave the same result {} times running.", call_name(session, call), rounds.len());
-    report.add(id, message).citing([call]).citing(rounds);
+    let (Some(found), Some(call)) = (success_loop(session, id), session.call_of(id)) else { return };
+    let message = || {
+        let name = call_name(session, call);
+        match found.cycle {
+            1 => format!("{name} gave the same result {MIN_REPEATS} times running."),
+            calls => format!("{calls} calls, ending in {name}, gave the same results {MIN_REPEATS} times running."),
+        }
+    };
+    report.add(id, message).citing([call]).citing(found.results);
 }
 
 fn check_failure(scope: &Scope, id: ItemId, failure: &Failure, report: &mut Report) {

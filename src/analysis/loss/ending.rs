@@ -174,9 +174,11 @@ impl<'a> Run<'a> {
 
     /// A model may give its reply, tick off its to-do list, and have nothing to add.
     fn has_reply_before_chores(&self) -> bool {
-        let talk = self.items.iter().rev().map(|&id| &self.session[id]).filter(|item| is_talk(item));
-        talk.clone().next().is_some_and(|last| last.tool == Tool::Internal)
-            && talk.clone().find(|item| item.tool != Tool::Internal).is_some_and(|item| item.kind == Kind::Reply)
+        let session = self.session;
+        let is_chore = |id: ItemId| session[id].tool == Tool::Internal || WORDS.tools.chores.is_in(session.name(id));
+        let says_nothing = |id: ItemId| session[id].kind == Kind::Reply && is_blank(session, id);
+        let mut talk = self.items.iter().rev().copied().filter(|&id| is_talk(&session[id]) && !says_nothing(id));
+        talk.find(|&id| !is_chore(id)).is_some_and(|id| session[id].kind == Kind::Reply)
     }
 
     /// The reply that ends the run by saying what the model will do next, and that sentence.
@@ -201,14 +203,18 @@ impl<'a> Run<'a> {
         let text = session.read(reply, Part::Content);
         let (lead, last) = last_sentences(&text)?;
         let words = &WORDS.replies;
-        let is_open = words.announces.is_in(last) && !words.waits.is_in(last) && !lead.ends_with(['?', '？']);
+        let is_open = words.announces.is_in(last) && !words.waits.is_in(last) && !words.asks_user.is_in(lead);
         is_open.then(|| (reply, last.to_owned()))
     }
 }
 
 fn is_blank(session: &Session, reply: ItemId) -> bool {
-    const MAX_BLANK_BYTES: u32 = 16;
-    session[reply].size <= MAX_BLANK_BYTES && matches!(session.read(reply, Part::Content).trim(), "" | "(no content)")
+    const MAX_BLANK_BYTES: usize = 16;
+    let start = session.read_start(reply, Part::Content, MAX_BLANK_BYTES);
+    if start.trim_start().starts_with("<think") {
+        return WORDS.replies.only_thinking.is_in(&session.read(reply, Part::Content));
+    }
+    session[reply].size as usize <= MAX_BLANK_BYTES && matches!(start.trim(), "" | "(no content)")
 }
 
 /// The reason that a harness's error or notice gives for a stop.

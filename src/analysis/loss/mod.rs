@@ -15,7 +15,10 @@ pub mod server;
 pub mod tokens;
 mod words;
 
-use crate::session::{Caller, Item, ItemId, Kind, Marks, Session, Thread};
+use crate::session::{Caller, Item, ItemId, Kind, Marks, Part, Session, Thread};
+
+/// How much of a prompt is searched for what it asks.
+const PROMPT_BYTES: usize = 4 << 10;
 
 /// Whether the model wrote this call itself, as against a script, the user or the harness.
 fn is_models_call(item: &Item) -> bool {
@@ -30,6 +33,12 @@ fn is_talk(item: &Item) -> bool {
 /// The items of the same turn that follow an item.
 fn rest_of_turn(session: &Session, id: ItemId) -> impl Iterator<Item = ItemId> {
     session[session[id].thread].after(id).iter().copied().take_while(|&later| session[later].kind != Kind::Prompt)
+}
+
+/// The start of the prompt that opened an item's turn.
+fn prompt_of(session: &Session, id: ItemId) -> String {
+    let first = session[session[id].thread].turn(id).first().filter(|&&first| session[first].kind == Kind::Prompt);
+    first.map(|&prompt| session.read_start(prompt, Part::Content, PROMPT_BYTES)).unwrap_or_default()
 }
 
 /// The items that were read after the request before this one was made, and before this one was.

@@ -34,9 +34,11 @@ fn is_question(session: &Session, call: ItemId) -> bool {
 }
 
 fn has_no_answer(value: Json) -> bool {
-    let answer = value.get("answers").or(value.get("answer")).or(value.get("response"));
+    const ANSWER_KEYS: [&str; 3] = ["answers", "answer", "response"];
+    let answer = value.first(&ANSWER_KEYS);
     match () {
         () if answer.exists() => has_no_answer(answer),
+        () if value.fields().any(|(key, _)| ANSWER_KEYS.contains(&key)) => true,
         () if value.is_object() => value.members().all(|(_, member)| has_no_answer(member)),
         () if value.is_array() => value.elements().all(has_no_answer),
         () => !value.exists() || (value.is_string() && value.text().trim().is_empty()),

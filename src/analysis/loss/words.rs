@@ -48,6 +48,10 @@ pub struct Errors {
 pub struct Replies {
     pub announces: Pattern,
     pub waits: Pattern,
+    pub asks_user: Pattern,
+    pub only_thinking: Pattern,
+    pub list_item: Pattern,
+    pub field: Pattern,
     pub call_markup: Pattern,
     pub call_by_name: Pattern,
     pub asks_for_example: Pattern,
@@ -64,8 +68,10 @@ pub struct Tools {
     pub question: Pattern,
     pub common: Pattern,
     pub speaks: Pattern,
+    pub chores: Pattern,
     pub repeats: Pattern,
     pub pauses: Pattern,
+    pub asks_for_repeats: Pattern,
 }
 
 #[derive(Deserialize)]

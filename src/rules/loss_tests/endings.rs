@@ -61,6 +61,11 @@ fn a_turn_has_no_reply_only_if_it_is_known_to_be_over() {
     expect(&codex(&[codex_event(json!({"type": "task_complete"}))]), ["unfinished-turn@3"]);
     expect(&codex(&[codex_event(json!({"type": "turn_aborted", "reason": "interrupted"}))]), []);
     expect(&codex(&[]), []);
+    expect(&pi().reply("<think>Is a < b?</think>\n").read(), ["unfinished-turn@3"]);
+    expect(&pi().reply("<think>Hm.</think>\nIt is 40.").read(), []);
+    let noted = |log: Script| log.call("update_plan", json!({})).result("OK", json!({})).assistant(json!([]), "stop");
+    expect(&noted(pi().reply("It is 40.")).read(), []);
+    expect(&noted(pi()).read(), ["unfinished-turn@5"]);
     let empty = json!({"type": "gemini", "content": ""});
     expect(&gemini(&[empty.clone(), json!({"type": "user", "content": "Well?"})]), ["unfinished-turn@2"]);
     expect(&gemini(&[empty]), []);
@@ -86,6 +91,9 @@ fn a_promise_ends_a_turn_badly_unless_it_waits_for_something() {
         "Understood. I will now create the three files.",
         "好的，让我先检查配置文件。",
         "設定ファイルを確認します。",
+        "Je vais lire le fichier.",
+        "Ich werde jetzt die Datei lesen.",
+        "Сейчас проверю файл.",
     ] {
         assert!(ends_badly(reply), "{reply}");
     }
@@ -98,6 +106,12 @@ fn a_promise_ends_a_turn_badly_unless_it_waits_for_something() {
         "Noted, I'll use tabs from now on.",
         "Send me the log and I'll take a look.",
         "Thanks! I'll be here.",
+        "I'll let you take it.",
+        "Je vais bien, merci.",
+        "Paste the error here. I'll take a look.",
+        "I'll need the file's path.",
+        "I'll run the linter before every commit.",
+        "Je vais le modifier si vous voulez.",
         "必要なら次に lint も実行します。",
     ] {
         assert!(!ends_badly(reply), "{reply}");
@@ -122,6 +136,8 @@ fn a_sub_agent_that_never_finished_is_a_dropped_failure_unless_the_report_says_s
     expect(&delegated(&midway, "(no output)"), ["dropped-failure@4"]);
     expect(&delegated(&midway, "Now the failing test.\n[Stopped: turn limit reached]"), []);
     expect(&delegated(&midway, "Both modules are fine."), []);
+    expect(&delegated(&midway, "<task><result>Both are fine.</result>\n</task>"), []);
+    expect(&delegated(&midway, "<task><task_result>\n</task_result></task>"), ["dropped-failure@4"]);
     let overloaded = json!({"role": "assistant", "content": [], "stopReason": "error", "errorMessage": "529"});
     expect(&delegated(&[working.clone(), read.clone(), overloaded.clone()], ""), ["dropped-failure@4"]);
     expect(&delegated(&[model(json!("The first"), "length")], "The first"), ["dropped-failure@4"]);

@@ -18,6 +18,8 @@ fn a_picture_must_be_a_part_of_its_own() {
     };
     for text in [
         &format!("data:image/png;base64,{picture}"),
+        &format!("iVBORw0KGgo{}", format!("{}\n", "A".repeat(76)).repeat(30)),
+        &format!("{{\"data\": \"\\/9j\\/4{}\"}}", "A".repeat(2000)),
         "(tool image omitted: model does not support images)",
         "Captured.\n[Image removed]",
         "<image content omitted because you do not support image input>",
@@ -47,6 +49,22 @@ fn copilot_and_opencode_list_a_results_picture() {
     let state = json!({"status": "completed", "output": "Read", "attachments": [{"mime": "image/png"}]});
     let session =
         opencode(&[(json!({"role": "assistant"}), vec![json!({"type": "tool", "tool": "read", "state": state})])]);
+    assert_eq!(trace(&session, "Read\n[image]", None).hits.len(), 1);
+}
+
+#[test]
+fn a_picture_is_listed_in_a_copilot_prompt_and_in_a_gemini_result() {
+    let attachments = json!([
+        {"type": "blob", "mimeType": "image/png", "byteLength": 70},
+        {"type": "file", "mimeType": "text/plain", "taggedFilesEntry": "* a.md (2 lines)"},
+    ]);
+    let session = copilot(&[("user.message", json!({"content": "See", "attachments": attachments}))]);
+    assert_eq!(trace(&session, "See\n[image, 70 B]", None).hits.len(), 1);
+    assert!(trace(&session, "[document", None).hits.is_empty());
+    let parts = json!([{"inlineData": {"mimeType": "image/png", "data": ""}}]);
+    let response = json!({"id": "c", "name": "read_file", "response": {"output": "Read"}, "parts": parts});
+    let call = json!({"id": "c", "name": "read_file", "status": "success", "result": [{"functionResponse": response}]});
+    let session = gemini(&[json!({"type": "gemini", "content": "", "toolCalls": [call]})]);
     assert_eq!(trace(&session, "Read\n[image]", None).hits.len(), 1);
 }
 
