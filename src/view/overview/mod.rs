@@ -249,10 +249,9 @@ impl Overview {
                 .then(Words::join(named, " · ")),
         };
         let detail = |used: &&SourceUse| {
-            let total =
-                format!(" · ~{} over {}", thousands(used.total_tokens), counted(used.request_count(), "request"));
+            let [now, total] = [used.tokens, used.total_tokens].map(|tokens| format!("~{}", thousands(tokens)));
             let figures =
-                Words::new(Tone::Plain, format!("~{} tokens", thousands(used.tokens))).with(Tone::Muted, total);
+                Words::new(Tone::Plain, format!("{now} tokens now")).with(Tone::Muted, format!(" {total:>8} in all"));
             Some(Detail { aside: figures, ..source_detail(session, used, Tone::Name) })
         };
         Section::new(Topic::Sources, headline).listing(&present, most, detail)

@@ -29,7 +29,11 @@ pub fn last_reply(session: &Session, thread: ThreadId) -> Option<ItemId> {
 /// Without an analysis, only its text.
 pub fn section(session: &Session, analysis: Option<&Analysis>, thread: ThreadId) -> Section {
     let Some(reply) = last_reply(session, thread) else {
-        return Section::new(Topic::LastReply, Words::new(Tone::Muted, "none yet"));
+        let is_unrecorded = session[thread].requests().iter().any(|request| request.lacks_reply);
+        return Section::new(
+            Topic::LastReply,
+            Words::new(Tone::Muted, if is_unrecorded { "not recorded" } else { "none yet" }),
+        );
     };
     let prompts = session[thread].prompts();
     let turn = prompts.partition_point(|&prompt| prompt < reply);
