@@ -12,11 +12,11 @@ pub static RULE: Rule = Rule {
     name: "evicted",
     level: Level::Warning,
     summary: "an unresolved failure, the system prompt or the tool history left the context, or a compaction's \
-        summary is empty; a note for old turns that a request drops",
+        summary is empty",
     meaning: "The harness took something out of the context without keeping word of it, and from then on the model \
         has no way to know. If that was a failure which nothing had put right, the model will take the work for \
-        done. A system prompt, results or turns that vanish between two requests show only in a capture or a file of \
-        requests.",
+        done. A system prompt or results that vanish between two requests show only in a capture or a file of \
+        requests. Old turns that a sliding window drops are reported only if a failure goes with them.",
     example: "A migration fails. The summary of a compaction says \"ran the migration\", and the next reply calls \
         the database up to date.",
     fix: "Tell the model again. Ask for open failures to be kept when compacting, or resolve them first. In an agent \
@@ -43,10 +43,9 @@ fn report_vanished(session: &Session, id: ItemId, how: Vanished, number: u32, re
     let what = match how {
         Vanished::SystemPrompt => "has no system prompt, though the one before had",
         Vanished::ToolHistory => "keeps the messages and drops earlier calls and results",
-        Vanished::OldTurn => "drops an earlier user message",
     };
     let message = || format!("Request {number} {what}: {}", quote(session, id, Part::Model));
-    let finding = report.add(id, message).citing(session.call_of(id)).with_key(what).note_if(how == Vanished::OldTurn);
+    let finding = report.add(id, message).citing(session.call_of(id)).with_key(what);
     finding.evidence = Some(Evidence::Wire);
 }
 

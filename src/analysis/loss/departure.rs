@@ -17,8 +17,6 @@ pub enum Vanished {
     SystemPrompt,
     /// A result is gone from between messages that stay.
     ToolHistory,
-    /// A prompt is gone with its turn, as under a sliding window.
-    OldTurn,
 }
 
 /// How an item vanished from a captured request, and that request's number. A log alone does not show it.
@@ -46,7 +44,6 @@ pub fn vanished(session: &Session, id: ItemId) -> Option<(Vanished, u32)> {
         _ if exit.why != Why::Removed || !is_answered => return None,
         Kind::ToolResult if has_successor(session, id, number) => return None,
         Kind::ToolResult if thread.turn(id).first().is_some_and(is_held) && talk_stays() => Vanished::ToolHistory,
-        Kind::Prompt if talk_stays() => Vanished::OldTurn,
         _ => return None,
     };
     Some((how, number))

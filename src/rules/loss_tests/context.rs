@@ -23,7 +23,9 @@ fn a_system_prompt_or_the_tool_history_must_not_vanish() {
     expect(&with(&say("system", "You handle billing."), &[0, 1, 2, 3, 4]), []);
     expect(&lines(then(&talk)), ["evicted@1"]);
     expect(&with(&system, &[0, 3, 4]), ["evicted@2"]);
-    expect(&with(&system, &[3, 4]), ["evicted@1?"]);
+    // A sliding window may cut anywhere in an old turn.
+    expect(&with(&system, &[1, 2, 3, 4]), []);
+    expect(&with(&system, &[3, 4]), []);
     let renamed = |message: &Value| serde_json::from_str(&message.to_string().replace("c1", "c2")).unwrap();
     let resent: Vec<Value> = [&system].into_iter().chain(&talk).map(renamed).collect();
     expect(&lines(then(&resent)), []);
