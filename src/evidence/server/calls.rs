@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::facts::Facts;
+use super::fields::normal;
 use super::stamp::{HOUR, Interval, SECOND};
 use crate::evidence::call_ids;
 use crate::session::{ItemId, Kind, Part, Role, Session, ThreadId};
@@ -19,6 +20,23 @@ const MIN_ID_BYTES: usize = 6;
 const MAX_COUNTER_DIGITS: usize = 4;
 /// How the providers' call ids start.
 const CALL_PREFIXES: [&str; 3] = ["call_", "toolu_", "tooluse_"];
+/// Beside one of these, the word "tool" is about the tools on offer and not about a call.
+const SETUP_WORDS: &[&str] = &[
+    "list",
+    "listing",
+    "load",
+    "loading",
+    "refresh",
+    "register",
+    "registry",
+    "discover",
+    "discovery",
+    "schema",
+    "schemas",
+    "definitions",
+    "catalog",
+    "config",
+];
 
 pub struct Call {
     pub id: ItemId,
@@ -65,6 +83,8 @@ pub struct Calls {
     groups: Vec<Vec<usize>>,
     /// Those on offer too, so that a record about one that was not called is not taken for another's.
     tools: HashSet<String>,
+    /// The tools by their names without case and punctuation, since code and routes spell them in their own way.
+    spellings: HashMap<String, String>,
     ids: HashSet<String>,
     /// For each thread so far, its conversation's id.
     threads: Vec<Option<String>>,
@@ -92,17 +112,25 @@ impl Calls {
                 *span = Interval { from: span.from.min(time), to: span.to.max(time) };
             }
             if item.role == Role::Definition {
-                self.tools.extend(tool_names(log.name(id)).map(str::to_owned));
+                self.add_tool(log.name(id));
             } else if item.kind == Kind::ToolCall {
                 let request = item.request().and_then(|number| log[item.thread].request(number));
                 let start = request.map(|request| request.time).filter(|&time| time != 0).or_else(|| log.time(id));
                 let call_id = log.text(id, Part::CallId).read(store);
-                self.tools.extend(tool_names(log.name(id)).map(str::to_owned));
+                self.add_tool(log.name(id));
                 self.ids.extend(call_ids(&call_id).map(str::to_owned));
                 self.call_prefixes.extend(call_ids(&call_id).filter_map(prefix).map(str::to_owned));
                 let names: Vec<&str> = call_ids(&call_id).chain(tool_names(log.name(id))).collect();
                 names.iter().for_each(|name| on_name(name, start));
                 self.add(Call { id, start }, item.thread, &names);
+            }
+        }
+    }
+
+    fn add_tool(&mut self, name: &str) {
+        for name in tool_names(name) {
+            if self.tools.insert(name.to_owned()) && is_distinct(name) {
+                self.spellings.insert(normal(name), name.to_owned());
             }
         }
     }
@@ -133,7 +161,7 @@ impl Calls {
             .filter(|word| !word.is_empty())
             .collect();
         let id = self.id_in(facts, &words);
-        let tool = facts.tool.as_deref().or_else(|| self.tool_in(&words));
+        let tool = facts.tool.as_deref().or_else(|| self.tool_in(&words).filter(|_| !self.lists_tools(&facts.words)));
         let group = |conversation: Option<&str>, name: Option<&str>| {
             self.keys
                 .get(&Key { conversation: conversation.map(str::to_owned), name: name.map(str::to_owned) })
@@ -148,7 +176,7 @@ impl Calls {
             }
             (_, conversation) => {
                 // Much else can go wrong in a conversation while a call is under way.
-                let is_of_a_call = tool.is_some() || words.iter().any(|word| is_tool_word(word));
+                let is_of_a_call = tool.is_some() || speaks_of_a_call(&words);
                 let basis = if conversation.is_some() { Basis::Conversation } else { Basis::Tool };
                 group(conversation, tool)
                     .filter(|_| is_of_a_call)
@@ -172,12 +200,23 @@ impl Calls {
         id.filter(|_| !self.ids.is_empty() || self.calls.is_empty())
     }
 
+    /// Whether a text has two tools' names with only a comma between, as a list of those on offer does.
+    fn lists_tools(&self, text: &str) -> bool {
+        let is_tool = |word: &str| self.tools.contains(word.trim_matches(|c: char| !c.is_alphanumeric()));
+        text.match_indices(',').any(|(at, _)| {
+            let before = text[..at].rsplit([' ', ',']).next();
+            let after = text[at + 1..].trim_start().split([' ', ',']).next();
+            before.is_some_and(is_tool) && after.is_some_and(is_tool)
+        })
+    }
+
     /// In free text, a name such as `search` is just a word unless it is called a tool.
-    fn tool_in<'a>(&self, words: &[&'a str]) -> Option<&'a str> {
+    fn tool_in<'a>(&'a self, words: &[&'a str]) -> Option<&'a str> {
         let before = std::iter::once("").chain(words.iter().copied());
-        let is_distinct = |word: &str| word.contains(['_', '-']) || word.chars().skip(1).any(char::is_uppercase);
         let mut named = before.zip(words).filter(|(_, word)| self.tools.contains(**word));
-        named.find(|(before, word)| is_distinct(word) || is_tool_word(before)).map(|(_, word)| *word)
+        let exact = named.find(|(before, word)| is_distinct(word) || is_tool_word(before)).map(|(_, word)| *word);
+        let mut distinct = words.iter().filter(|word| word.is_ascii() && is_distinct(word));
+        exact.or_else(|| distinct.find_map(|word| self.spellings.get(&normal(word))).map(String::as_str))
     }
 
     /// One of the session's conversations if the record names any, else another that it names.
@@ -243,6 +282,16 @@ fn conversation_of(log: &Session, thread: ThreadId, earlier: &[Option<String>]) 
 /// An MCP server knows its tool by the last part of the name.
 fn tool_names(name: &str) -> impl Iterator<Item = &str> {
     std::iter::once(name).chain(name.rsplit_once("__").map(|(_, own)| own))
+}
+
+fn is_distinct(word: &str) -> bool {
+    word.contains(['_', '-']) || word.chars().skip(1).any(char::is_uppercase)
+}
+
+fn speaks_of_a_call(words: &[&str]) -> bool {
+    let is_setup = |word: &&str| SETUP_WORDS.iter().any(|setup| word.eq_ignore_ascii_case(setup));
+    let neighbours = |at: usize| words.iter().take(at + 2).skip(at.saturating_sub(1));
+    words.iter().enumerate().any(|(at, word)| is_tool_word(word) && !neighbours(at).any(is_setup))
 }
 
 fn is_tool_word(word: &str) -> bool {

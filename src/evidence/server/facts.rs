@@ -13,10 +13,21 @@ use crate::session::fingerprint;
 use crate::text::json::Document;
 
 const CONVERSATION: &[&str] =
-    &["conversationid", "conversation", "convid", "chatid", "sessionid", "session", "threadid"];
+    &["conversationid", "conversation", "convid", "conv", "chatid", "sessionid", "session", "threadid"];
 const USER: &[&str] = &["userid", "user", "username", "tenantid", "tenant"];
-const MESSAGE: &[&str] =
-    &["msg", "message", "@m", "@mt", "renderedmessage", "messagetemplate", "event", "textpayload", "log", "body"];
+const MESSAGE: &[&str] = &[
+    "msg",
+    "message",
+    "@m",
+    "@mt",
+    "renderedmessage",
+    "messagetemplate",
+    "event",
+    "textpayload",
+    "shortmessage",
+    "log",
+    "body",
+];
 const ERROR_TEXT: &[&str] = &["errmessage", "errormessage", "exceptionmessage", "error", "err", "exception"];
 const STACK: &[&str] = &["stack", "stacktrace", "excinfo", "exception", "traceback", "@x"];
 /// These may hold a tool's name or a call's id among other things.
@@ -34,17 +45,44 @@ const PLACE: &[&str] = &[
     "detail",
     "details",
 ];
-const TIME: &[&str] =
-    &["time", "timestamp", "ts", "@timestamp", "@t", "asctime", "datetime", "timeunixnano", "realtimetimestamp"];
+const TIME: &[&str] = &[
+    "time",
+    "timestamp",
+    "ts",
+    "@timestamp",
+    "@t",
+    "asctime",
+    "datetime",
+    "timeunixnano",
+    "realtimetimestamp",
+    "timemillis",
+    "timems",
+    "timens",
+    "timestampms",
+    "timestampns",
+    "epochsecond",
+    "eventtime",
+    "t",
+    "date",
+    "created",
+];
 
 /// A collector's message is the program's record, and that has a message of its own.
 const MAX_LAYERS: u8 = 2;
+/// With fewer, the value of a vague key may be a name or a count.
+const MIN_ID_DIGITS: usize = 3;
 
 /// The function in a frame of a stack trace, or an exception's own line.
 static FRAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?m) (?:,|:\d+)\ in\ (\w+) | \bat\ (?:async\ )?(?:\S+\.)?(\w+)\ ?\( | ^\s*([\w.$]*(?:Error|Exception):.*)",
+        r"(?m) (?:,|:\d+)\ in\ (\w+) | \bat\ (?:async\ )?(?:\S+\.)?(\w+)\ ?\( | ^\s*([\w.$]*(?:Error|Exception):.*)
+        | ^[\w./*()-]+\.(\w+)\(.*\)\n\t",
     )
+});
+
+/// An id that a sentence calls a conversation's.
+static SAID_CONVERSATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:^|[\ (\[])(?i:conversation|session|chat)(?:\ id)?:?\ \#?([\w-]{2,}\d[\w-]*\d[\w-]*)")
 });
 
 #[derive(Debug)]
@@ -59,10 +97,12 @@ pub struct Facts {
     pub words: String,
     /// Equal for records that one statement wrote.
     pub statement: u64,
-    pub level: Option<Level>,
     pub report: Report,
+    pub attempt: Option<u32>,
     /// A JSON record's message and error.
     pub message: Option<String>,
+    /// Whether a stack trace that follows may be its own.
+    pub tells_of_trouble: bool,
 }
 
 /// A record in parts.
@@ -80,8 +120,12 @@ struct Parts {
 impl Facts {
     pub fn of(record: &Record) -> Self {
         let Parts { fields, sentence, rest, stamp, level, message } = Parts::of(&record.text, MAX_LAYERS);
-        let mut words = format!("{}\n{}", sentence.prose, requests_in(&sentence.quotes));
+        let requests = requests_in(&sentence.quotes);
+        // Beside the request, an access log has the address of the page that it came from.
+        let own = sentence.prose.split(' ').filter(|word| requests.is_empty() || !word.contains("://"));
+        let mut words = format!("{}\n{requests}", own.collect::<Vec<_>>().join(" "));
         words.extend(fields.all(PLACE).flat_map(|field| ["\n", &field.value]));
+        words.extend(fields.serials().flat_map(|serial| ["\n", serial]));
         for trace in fields.all(STACK).map(|field| &*field.value).chain([&*rest]) {
             let frames = FRAME.captures_iter(trace).filter_map(|frame| frame.iter().skip(1).flatten().next());
             words.extend(frames.flat_map(|frame| ["\n", frame.as_str()]));
@@ -97,23 +141,25 @@ impl Facts {
         // The operating system numbers its threads.
         let conversations =
             fields.all(CONVERSATION).filter(|id| !(id.key == "threadid" && id.value.parse::<u64>().is_ok()));
+        let mut conversations: Vec<String> = conversations.map(|id| id.value.clone()).collect();
+        conversations.extend(SAID_CONVERSATION.captures(&sentence.prose).map(|found| found[1].to_owned()));
+        let is_id = |value: &&str| value.matches(|c: char| c.is_ascii_digit()).count() >= MIN_ID_DIGITS;
+        let signs = Signs::of(&fields, &sentence, level);
+        let report = signs.report();
+        let is_trouble = level >= Some(Level::Warning) || matches!(report, Report::Failed | Report::Retrying);
         Self {
             stamp: Stamp::better(stamp, record.stamp),
             tool: fields.get(TOOL).map(str::to_owned),
-            call_id: fields.get(CALL).map(str::to_owned),
-            conversations: conversations.map(|id| id.value.clone()).collect(),
+            call_id: fields.get(CALL).or(fields.get(&["call"]).filter(is_id)).map(str::to_owned),
+            conversations,
             user: fields.get(USER).map(fingerprint),
             words,
             statement: fingerprint(sentence.prose.replace(|c: char| c.is_ascii_digit(), "")),
-            level,
-            report: Signs::of(&fields, &sentence, level).report(),
+            report,
+            attempt: signs.attempt,
             message,
+            tells_of_trouble: is_trouble || signs.is_worked_around(),
         }
-    }
-
-    /// Whether a stack trace that follows may be its own.
-    pub fn tells_of_trouble(&self) -> bool {
-        self.level >= Some(Level::Warning) || matches!(self.report, Report::Failed | Report::Retrying)
     }
 }
 
@@ -134,7 +180,9 @@ impl Parts {
         }
         let in_fields = parts.fields.all(TIME).find_map(|field| Stamp::of_value(&field.value));
         parts.stamp = parts.stamp.or(in_fields);
-        parts.level = Level::of_fields(&parts.fields).or(parts.level);
+        // After a level in the header, a field of that name is the program's data.
+        let in_header = parts.level.filter(|_| Level::opens(parts.sentence.prose.trim_start()));
+        parts.level = in_header.or(Level::of_fields(&parts.fields)).or(parts.level);
         let is_own = |parent: &str| !matches!(parent, "err" | "error" | "exception");
         let message =
             parts.fields.all(MESSAGE).find(|field| is_own(&field.parent)).map(|field| field.value.trim().to_owned());

@@ -35,6 +35,8 @@ const DATA: &[&str] = &[
     "sourcelocation",
 ];
 const UNSET: &[&str] = &["", "null", "none", "nil", "<nil>", "undefined", "-", "{}", "[]"];
+/// In quotation marks, these are a value that the line cites. Other quoted words may be names, and stay in its prose.
+const OUTCOMES: &[&str] = &["failed", "failure", "error", "ok", "success"];
 const MAX_DEPTH: usize = 4;
 
 const QUOTED: &str = r#""(?:[^"\\\n]|\\.)*"|\B'(?:[^'\\\n]|\\.)*'"#;
@@ -75,7 +77,7 @@ pub struct Sentence {
     pub trailer: Fields,
 }
 
-fn normal(key: &str) -> String {
+pub fn normal(key: &str) -> String {
     key.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '@').map(|c| c.to_ascii_lowercase()).collect()
 }
 
@@ -134,6 +136,8 @@ impl Fields {
                 (None, Some(single)) => format!("\"{}\"", single.as_str().replace('"', "'")),
                 (None, None) => "=- ".to_owned(),
             });
+        let quoted: Vec<_> = OUTCOMES.iter().filter(|word| regular.contains(&format!(" \"{word}\""))).collect();
+        let mut follows_word = false;
         for logfmt::Pair { key, val } in logfmt::parse(&regular) {
             // A field may open a bracket, as in `[call_id=7]`.
             let name = key.rsplit(['[', '(']).next().unwrap_or_default();
@@ -142,12 +146,28 @@ impl Fields {
                     let value =
                         if value.contains(' ') { &value } else { value.trim_end_matches([',', ';', ':', ')', ']']) };
                     self.add(&[], name, &value.replace("\\n", "\n"));
+                    follows_word = value.chars().all(char::is_alphabetic);
                 }
-                _ if key.contains(' ') => sentence.quotes.push(key + " " + &val.unwrap_or_default()),
-                _ => sentence.prose.extend([&key, " "]),
+                _ if key.contains(' ') || quoted.contains(&&&*key) => {
+                    sentence.quotes.push(key + " " + &val.unwrap_or_default())
+                }
+                _ => {
+                    // A value without quotation marks may go on, so what follows it is kept from the words before it.
+                    let mark = if std::mem::take(&mut follows_word) { "= " } else { "" };
+                    sentence.prose.extend([mark, &key, " "]);
+                }
             }
         }
         sentence
+    }
+
+    /// The values that may be ids, whatever their keys: one word with a separator and a digit.
+    pub fn serials(&self) -> impl Iterator<Item = &str> {
+        let is_serial = |value: &&str| {
+            let is_word = value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+            is_word && value.contains(['_', '-']) && value.contains(|c: char| c.is_ascii_digit())
+        };
+        self.0.iter().map(|field| &*field.value).filter(is_serial)
     }
 
     pub fn names_a_call(&self) -> bool {

@@ -23,6 +23,7 @@ pub struct Entry {
     /// A JSON record's message and error.
     pub message: Option<String>,
     pub report: Report,
+    pub attempt: Option<u32>,
     pub time: Option<Interval>,
     pub found: Match,
     mention: Mention,
@@ -130,6 +131,7 @@ impl Entry {
         Self {
             spans: record.spans.clone(),
             report: facts.report,
+            attempt: facts.attempt,
             time: None,
             found: Match::Unrelated,
             mention,

@@ -2,20 +2,17 @@
 
 use foldhash::HashMap;
 
+use super::arguments::{Argument, are_contradicted, words_at};
 use super::calls::{Basis, Calls, Group, MAX_CALL, MAX_OPEN};
 use super::report::Report;
 use super::stamp::{Interval, MINUTE};
 use super::zone::CLOCK_TOLERANCE;
-use crate::session::{Part, Session};
+use crate::session::Session;
 use crate::source::Store;
-use crate::text::json::Document;
 use crate::text::time::Millis;
 
 /// How long after the talk has gone on the outcome of a call may still be logged under its tool's name alone.
 const MAX_OUTCOME_DELAY: Millis = MINUTE;
-/// A shorter argument may be in a record by chance.
-const MIN_ARGUMENT_BYTES: usize = 4;
-const MAX_ARGUMENTS_BYTES: usize = 4 << 10;
 
 /// A call passes a gate, starts and ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,8 +65,8 @@ struct Progress {
     /// The statement that logged the start of this attempt.
     started_by: Option<u64>,
     is_contested: bool,
-    /// Its arguments that are strings, once they have been needed.
-    arguments: Option<Vec<String>>,
+    /// Its arguments, once they have been needed.
+    arguments: Option<Vec<Argument>>,
 }
 
 #[derive(Default)]
@@ -156,7 +153,7 @@ impl Matcher {
                 .all(|other| other.thread == item(call).thread && other.request() != item(call).request())
         };
         match members.get(position).filter(|call| is_one_each && is_in_turn(call)) {
-            Some(&call) => self.accept(call, clue),
+            Some(&call) => self.choose(&[call], clue, text, sources),
             None if is_crowded || members.len() > MAX_OPEN => Match::Ambiguous,
             None => self.choose(members, clue, text, sources),
         }
@@ -168,26 +165,29 @@ impl Matcher {
             [only] => Some(*only),
             _ => self.by_arguments(open, &text(), sources).or_else(|| self.by_stage(open, clue, sources)),
         };
+        let chosen = chosen
+            .filter(|&call| clue.basis > Basis::Tool || !are_contradicted(self.arguments(call, sources), &text()));
         chosen.map_or(Match::Ambiguous, |call| self.accept(call, clue))
+    }
+
+    fn arguments(&mut self, call: usize, Sources { calls, log, store }: &Sources) -> &[Argument] {
+        self.progress[call].arguments.get_or_insert_with(|| Argument::all_of(calls.calls[call].id, log, store))
     }
 
     /// The one call of which the record repeats an argument that the others lack.
     fn by_arguments(&mut self, open: &[usize], text: &str, sources: &Sources) -> Option<usize> {
         let mut holders: HashMap<&str, Option<usize>> = HashMap::default();
         for &call in open {
-            self.progress[call].arguments.get_or_insert_with(|| arguments(call, sources));
+            self.arguments(call, sources);
         }
         for &call in open {
             for argument in self.progress[call].arguments.iter().flatten() {
-                holders.entry(argument).or_insert(Some(call)).take_if(|other| *other != call);
+                holders.entry(&argument.value).or_insert(Some(call)).take_if(|other| *other != call);
             }
         }
-        let is_word_at = |(at, found): (usize, &str)| {
-            !text[..at].ends_with(char::is_alphanumeric) && !text[at + found.len()..].starts_with(char::is_alphanumeric)
-        };
         let mut named = holders
             .into_iter()
-            .filter(|(argument, _)| text.match_indices(argument).any(is_word_at))
+            .filter(|(argument, _)| words_at(text, argument).next().is_some())
             .filter_map(|(_, call)| call);
         let first = named.next()?;
         named.all(|call| call == first).then_some(first)
@@ -257,14 +257,4 @@ impl Progress {
 
 fn contradicts(report: Report, outcome: Report) -> bool {
     matches!(report, Report::Worked | Report::Failed | Report::Refused) && report != outcome
-}
-
-fn arguments(call: usize, Sources { calls, log, store }: &Sources) -> Vec<String> {
-    let text = Some(log.text(calls.calls[call].id, Part::Content)).filter(|text| text.len() <= MAX_ARGUMENTS_BYTES);
-    let Some(arguments) = text.and_then(|text| Document::parse(text.read(store))) else { return Vec::new() };
-    let values = arguments
-        .root()
-        .members()
-        .map(|(_, value)| if value.is_string() { value.text().into_owned() } else { value.compact() });
-    values.filter(|value| value.len() >= MIN_ARGUMENT_BYTES && !matches!(&**value, "true" | "false" | "null")).collect()
 }

@@ -1,5 +1,6 @@
 //! A server's own log, in which a failure may be the only trace of what a call did.
 
+mod arguments;
 mod calls;
 mod facts;
 mod fields;
@@ -68,8 +69,8 @@ pub(super) struct PendingLines {
     due: Vec<(ItemId, (usize, Entry))>,
     /// Records about no call.
     loose: VecDeque<Entry>,
-    /// By call, the line that says it failed.
-    failures: HashMap<ItemId, ItemId>,
+    /// By call, the line that says it failed, and the number that it gives that attempt.
+    failures: HashMap<ItemId, (ItemId, Option<u32>)>,
     lines: ServerLines,
     ambiguous: usize,
     foreign: usize,
@@ -145,8 +146,11 @@ impl PendingLines {
             let Some(call) = mirror.copy_of(call) else { continue };
             out.thread = out.session()[call].thread;
             let is_contested = matches!(entry.found, Match::Contests(_));
-            let withdraws = is_contested || matches!(entry.report, Report::Worked | Report::Retrying);
-            if let Some(failure) = withdraws.then(|| self.failures.remove(&call)).flatten() {
+            let failed_attempt = self.failures.get(&call).and_then(|&(_, attempt)| attempt);
+            let is_later_attempt = failed_attempt.is_some() && entry.attempt > failed_attempt;
+            let withdraws =
+                is_contested || is_later_attempt || matches!(entry.report, Report::Worked | Report::Retrying);
+            if let Some((failure, _)) = withdraws.then(|| self.failures.remove(&call)).flatten() {
                 out.amend(failure, |draft| draft.status(Status::None).mark(Marks::ROUTINE));
             }
             match is_contested {
@@ -169,7 +173,7 @@ impl PendingLines {
             out.amend(first, |draft| draft.status(status).mark(Marks::OUTCOME));
         }
         if status == Status::Failed {
-            self.failures.insert(call, first);
+            self.failures.insert(call, (first, entry.attempt));
         }
         let has_run = matches!(entry.report, Report::Ungated | Report::Started | Report::Worked | Report::Finished);
         if entry.report == Report::Approved {

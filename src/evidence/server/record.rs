@@ -60,6 +60,8 @@ pub struct Record {
     /// Whether the last line was a frame of a Python traceback, which the exception follows at the margin.
     awaits_exception: bool,
     has_trace: bool,
+    /// Go prints the functions of a stack at the margin.
+    has_goroutine: bool,
 }
 
 #[derive(Default)]
@@ -113,10 +115,11 @@ impl Record {
             return !PADDED.is_match(line);
         }
         // A trace after a record that tells of no trouble was printed by something else.
-        let is_its_trace = || TRACE.is_match(line) && !self.has_trace && Facts::of(self).tells_of_trouble();
+        let is_its_trace = || TRACE.is_match(line) && !self.has_trace && Facts::of(self).tells_of_trouble;
         let is_chained = self.text.ends_with("exception occurred:") || self.text.ends_with("following exception:");
         let is_exception = self.awaits_exception && Stamp::find(line).is_none() && !line.starts_with('{');
-        is_exception || is_chained || SEQUEL.is_match(line) || is_its_trace()
+        let is_go_frame = self.has_goroutine && line.ends_with(')') && Stamp::find(line).is_none();
+        is_exception || is_chained || is_go_frame || SEQUEL.is_match(line) || is_its_trace()
     }
 
     fn push(&mut self, span: Span, line: &str) {
@@ -124,6 +127,7 @@ impl Record {
         self.awaits_exception =
             line.starts_with("  File \"") || line.starts_with('╰') || self.awaits_exception && is_indented;
         self.has_trace |= TRACE.is_match(line);
+        self.has_goroutine |= line.starts_with("goroutine ");
         if self.text.len() < MAX_RECORD_BYTES {
             self.text.extend(self.spans.first().map(|_| '\n'));
             self.text.push_str(line);

@@ -8,11 +8,13 @@ use super::fields::{CALL, Field, Fields, Sentence, TOOL};
 use super::pattern;
 
 const LEVEL: &[&str] = &["levelname", "severitytext", "loglevel", "level", "lvl", "severity", "@l"];
-const CODE: &[&str] = &["status", "statuscode", "httpstatus", "responsestatus", "responsecode", "code"];
+const CODE: &[&str] =
+    &["status", "statuscode", "httpstatus", "responsestatus", "responsecode", "upstreamstatus", "code"];
 const STATE: &[&str] = &["status", "outcome", "result"];
 const EXIT_CODE: &[&str] = &["exitcode", "returncode"];
 const ERROR: &[&str] =
     &["error", "err", "exception", "excinfo", "@x", "errmessage", "errormessage", "exceptiontype", "iserror"];
+const NO_ERROR: &[&str] = &["false", "0", "0.0", "no", "n/a", "ok", "success", "nonetype", "nonetype: none"];
 /// Groups that describe an HTTP exchange.
 const HTTP: &[&str] = &["res", "response", "http", "httprequest"];
 
@@ -41,9 +43,9 @@ pub enum Level {
 
 /// The numbers are pino's and bunyan's.
 const LEVELS: [(Level, &str); 3] = [
-    (Level::Info, "trace|trce|verbose|vrb|debug|dbug|dbg|info|information|inf|notice|success|10|20|30"),
+    (Level::Info, "trace|trce|verbose|vrb|debug|debu|dbug|dbg|info|information|inf|notice|success|10|20|30"),
     (Level::Warning, "warn|warning|wrn|40"),
-    (Level::Error, "error|err|fail|severe|fatal|ftl|critical|crit|panic|alert|emergency|50|60"),
+    (Level::Error, "error|erro|err|fail|severe|fatal|fata|ftl|critical|crit|panic|alert|emergency|50|60"),
 ];
 
 /// A word in capitals, in brackets, or at the start of a line.
@@ -58,18 +60,36 @@ impl Level {
     }
 
     pub fn of_fields(fields: &Fields) -> Option<Self> {
+        // journald and GELF number their levels as syslog does. Other loggers give those numbers other meanings.
+        let of_journal = fields.get(&["realtimetimestamp"]).and(fields.get(&["priority"]));
+        let of_gelf = fields.get(&["shortmessage"]).and(fields.get(&["level"]));
+        let numbered = || Self::of_priority(of_journal.or(of_gelf)?);
         // Serilog's compact form leaves out the usual level.
-        fields.all(LEVEL).find_map(|field| Self::of(&field.value)).or(fields.get(&["@t"]).map(|_| Self::Info))
+        let implied = fields.get(&["@t"]).map(|_| Self::Info);
+        fields.all(LEVEL).find_map(|field| Self::of(&field.value)).or_else(numbered).or(implied)
+    }
+
+    /// All that a program prints gets syslog's `info`, so that says nothing.
+    fn of_priority(priority: &str) -> Option<Self> {
+        const SEVERITIES: u8 = 8;
+        match priority.parse::<u8>().ok()? % SEVERITIES {
+            0..=3 => Some(Self::Error),
+            4 => Some(Self::Warning),
+            _ => None,
+        }
     }
 
     pub fn in_prose(prose: &str) -> Option<Self> {
-        LEVEL_WORD.captures_iter(prose).find_map(|found| match found.iter().skip(1).flatten().next()?.as_str() {
-            // glog
-            "I" => Some(Self::Info),
-            "W" => Some(Self::Warning),
-            "E" | "F" => Some(Self::Error),
-            word => Self::of(word),
-        })
+        let numbered = || Self::of_priority(prose.strip_prefix('<')?.split_once('>')?.0);
+        let named =
+            LEVEL_WORD.captures_iter(prose).find_map(|found| match found.iter().skip(1).flatten().next()?.as_str() {
+                // glog
+                "I" => Some(Self::Info),
+                "W" => Some(Self::Warning),
+                "E" | "F" => Some(Self::Error),
+                word => Self::of(word),
+            });
+        named.or_else(numbered)
     }
 
     /// Whether a text opens with a level in capitals.
@@ -85,6 +105,9 @@ struct Phrases {
     void: Regex,
     /// A step beside the call, whose success is not the call's.
     aside: Regex,
+    /// The server's records of itself are what failed.
+    telemetry_failed: Regex,
+    exited: Regex,
     refused: Regex,
     retrying: Regex,
     gave_up: Regex,
@@ -93,35 +116,53 @@ struct Phrases {
     failed: Regex,
     /// Words that tell of a failure only in a warning.
     trouble: Regex,
-    worked_around: Regex,
+    /// The work goes on by another route.
+    rerouted: Regex,
+    /// The server takes some trouble in its stride.
+    tolerated: Regex,
     /// In order of rank.
     progress: [(Report, Regex); 5],
 }
 
+const TELEMETRY: &str = r"(?:metrics?|telemetry|analytics|audit|spans?|tracing)\b";
+
 static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
     Phrases {
     void: pattern(
-        r"\b(?:fail(?:ed|ures?)|errors?|exceptions?):?\ (?:0|false|none|null)\b | \bnot\ (?:ok|successful)
+        r"\b(?:fail(?:ed|ures?)|errors?|exceptions?)(?::\ ?|\ )(?:0|false|none|null)\b | \bnot\ (?:ok|successful)
         | \b(?:0|no|zero|without)\ (?:\w+\ )?(?:fail(?:ed|ures?)|errors?|exceptions?)\b | \btimeout\ (?:in|of|is)\b
         | \b(?:args|arguments|input|query|output|result):(?:\ \S+){3}.*",
     ),
-    aside: pattern(r"\b(?:roll(?:ed|ing)?\ ?back|clean(?:ed)?\ ?up|audit|alert|released|error\ report)"),
+    aside: pattern(&format!(r"\b(?:roll(?:ed|ing)?\ ?back|clean(?:ed)?\ ?up|alert|released|closed|flushed|logged|error\ report
+        | to\ (?:the\ )?(?:model|llm|client)\b | {TELEMETRY})")),
+    telemetry_failed: pattern(&format!(
+        r"\b{TELEMETRY}\ (?:\w+\ ){{0,2}}(?:failed|error) | \b(?:failed\ to|unable\ to|could\ not|error)\ (?:\w+\ ){{1,2}}{TELEMETRY}"
+    )),
+    exited: pattern(r"\bexit(?:ed\ with)?\ (?:exit\ )?(?:code|status):?\ -?[1-9]"),
     refused: pattern(
-        r"(?:denied|declined|rejected|refused|cancell?ed)\ by\ (?:the\ )?user | user\ (?:denied|declined|rejected|refused|cancell?ed)
+        r"(?:denied|declined|rejected|refused|cancell?ed)\ by\ (?:the\ )?user(?:$|[^'’]) | user\ (?:denied|declined|rejected|refused|cancell?ed)
         | approval\ (?:denied|declined|rejected) | not\ approved | 사용자.{0,4}(?:거부|거절|취소)",
     ),
-    retrying: pattern(r"\bretrying\b | will\ (?:retry|be\ retried) | \bretry\ in\ | trying\ again | backing\ off | 재시도"),
-    gave_up: pattern(r"(?:n't|\b(?:no|not|never|cannot|without|after|stop\w*|skip\w*))\ (?:\w+\ )?retry | retrying\ (?:is\ )?(?:disabled|off|not)\b
+    retrying: pattern(r"\bretrying\b | will\ (?:retry|be\ retried) | \bretry\ in\ | trying\ again | backing\ off
+        | \bretry\ (?:is\ )?(?:scheduled|queued) | \bschedul(?:ed|ing)\ (?:a\ |for\ )?retry | \bre-?queu | 재시도"),
+    gave_up: pattern(r"(?:n['’]t|\b(?:no|not|never|cannot|without|after|stop\w*|skip\w*|than|instead\ of))\ (?:\w+\ ){0,2}retry
+        | retrying\ (?:is\ )?(?:disabled|off|not)\b
         | g[ai]v(?:ing|e)\ up | exhausted | 재시도.{0,3}(?:않|안\ |없)"),
     call_failed: pattern(
-        r"(?:\b(?:tool|call|execution|invocation)[\ ._] | (?:\btool\ \w+|\w_\w+)\W?\ )(?:has\ )?(?:failed|errored|raised|threw|crashed|timed\ out)(?:$|[:,.(]|\ (?:$|[(-]|(?:with|after|for|on|in|to|because|an?|\w*(?:error|exception))\b))
-        | \btool[._](?:call[._])?(?:error|failure)\b",
+        r"(?:\b(?:tool|call|execution|invocation)[\ ._] | (?:\btool\ \w+|\w_\w+)\W?\ )(?:has\ )?(?:failed|errored|raised|threw|crashed|timed\ out)(?:$|[:,.(]|\ (?:$|[(=-]|(?:with|after|for|on|in|to|because|an?|\w*(?:error|exception))\b))
+        | \btool[._](?:call[._])?(?:error|failure)\b
+        | \b(?:failed\ to|unable\ to|could\ not|error)\ (?:execut|run|call|invok)\w*\ (?:tool\b|\W?\w+_\w)",
     ),
-    failed: pattern(r"(?:\b|_)(?:failed|failure|errored|exception|raised|threw|crashed|timed\ out)\b | \berror: | 실패"),
+    failed: pattern(r"(?:\b|_)(?:failed|failure|errored|exception|raised|threw|crashed|timed\ out|unsuccessful|did\ not\ succeed)\b
+        | \berror: | 실패"),
     trouble: pattern(
         r"\b(?:error|timeout|unsupported|unknown\ tool|no\ such|not\ found|denied|refused|rejected|exceeded|invalid|unable|cannot|could\ not)\b | 오류",
     ),
-    worked_around: pattern(r"fall(?:ing|s)?\ ?back | \bignor(?:ed|ing)\b | \bcontinuing\b | \binstead\b | deprecat"),
+    rerouted: pattern(r"fall(?:ing|s)?\ back | fallback\ to | \b(?:instead|switching\ to)\b | [,;:-]\ (?:using|trying)\b"),
+    tolerated: pattern(
+        r"\b(?:fallback|ignor(?:ed|ing)|continuing|proceeding|anyway|defaulting|handled|non-?(?:fatal|critical)|optional|cache)\b
+        | \b(?:slow|latency|threshold|almost|nearly|approaching|skipped|truncated)\b | deprecat",
+    ),
     progress: [
         (
             Report::Ungated,
@@ -129,7 +170,7 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             | approval\ (?:is\ )?(?:not\ required|not\ needed|skipped|bypassed) | 자동\ ?(?:실행|승인) | 승인\ ?없이",
         ),
         (Report::Approved, r"(?:\b|_)(?:approved|confirmed\ by|user\ confirmed|approval\ granted)\b | 승인(?:됨|했|\ 완료)"),
-        (Report::Worked, r"(?:\b|_)(?:ok|succeeded|success|successful|successfully)\b | 성공"),
+        (Report::Worked, r"(?:\b|_)(?:ok|succeeded|success|successful|successfully|worked|recovered\ (?:on|after))\b | 성공"),
         (Report::Finished, r"(?:\b|_)(?:completed?|finished|done|ended)\b | 완료"),
         (Report::Started, r"(?:\b|_)(?:executing|running|calling|called|invoking|dispatching|start(?:ed|ing)?)\b"),
     ]
@@ -139,12 +180,18 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
 
 /// An HTTP status in a line of an access log or a client's log.
 static HTTP_STATUS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\bHTTP/[\d.]+\ +([1-5]\d\d)\b | \b(?:GET|POST|PUT|PATCH|DELETE)\ \S*/\S*\ (?:\S{1,2}\ )?([1-5]\d\d)\b")
+    pattern(
+        r"\bHTTP/[\d.]+\ +([1-5]\d\d)\b | \b(?:GET|POST|PUT|PATCH|DELETE)\ \S*/\S*\ (?:\S{1,2}\ )?([1-5]\d\d)\b
+        | \|\ ([1-5]\d\d)\ \|.*\|\ (?:GET|POST|PUT|PATCH|DELETE)\b",
+    )
 });
 /// One in a sentence, and the word after it, which shows a number to be a count.
 static SAID_STATUS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\b(?i:http|status(?:\ code)?|returned|responded(?:\ with)?|answered):?\ ([1-5]\d\d)\b(?:\ ([a-z]+))?")
 });
+
+/// An attempt's number, and how many may be made.
+static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\battempt\ \#?(\d+)(?:(?:/|\ of\ )(\d+))?"));
 
 /// All that bears on what a record reports.
 pub struct Signs {
@@ -155,6 +202,9 @@ pub struct Signs {
     state: Option<Report>,
     gate: Option<Report>,
     words: String,
+    /// Which attempt at the call it is about.
+    pub attempt: Option<u32>,
+    has_attempts_left: bool,
 }
 
 impl Signs {
@@ -168,14 +218,23 @@ impl Signs {
                 .filter(is_own)
                 .any(|field| values.iter().any(|value| field.value.eq_ignore_ascii_case(value)))
         };
-        let codes = fields.all(CODE).filter(|field| is_own(field) || HTTP.contains(&&*field.parent));
-        let code = codes.filter_map(|field| field.value.parse().ok()).find(|code| (100..600).contains(code));
+        let words = PHRASES.void.replace_all(&sentence.prose.to_lowercase(), "").into_owned();
+        // Many things have a `code`, so that key alone does not outrank words.
+        let is_vague = |field: &Field| {
+            field.key == "code" && field.parent.is_empty() && progress_in(&words) == Some(Report::Worked)
+        };
+        let codes =
+            fields.all(CODE).filter(|field| is_own(field) && !is_vague(field) || HTTP.contains(&&*field.parent));
+        let code = codes
+            .filter_map(|field| field.value.split(' ').next()?.parse().ok())
+            .find(|code| (100..600).contains(code));
         let errors = fields.all(ERROR).filter(|field| is_own(field) || ERROR.contains(&&*field.parent));
-        let has_error = errors.into_iter().any(|field| !matches!(&*field.value.to_lowercase(), "false" | "0"));
-        let has_exited =
-            fields.all(EXIT_CODE).filter(is_own).any(|field| field.value.parse().is_ok_and(|code: i64| code != 0));
+        let has_error = errors.into_iter().any(|field| !NO_ERROR.contains(&&*field.value.to_lowercase()));
+        let is_nonzero = |field: &Field| field.value.parse().is_ok_and(|code: i64| code != 0);
+        let has_exited = fields.all(EXIT_CODE).filter(is_own).any(is_nonzero) || PHRASES.exited.is_match(&words);
+        let is_rpc_error = fields.get(&["grpccode"]).is_some_and(|code| !matches!(code, "OK" | "0"));
         let status = match code.or_else(|| status_in(sentence)) {
-            _ if has_error || has_exited => Some(Report::Failed),
+            _ if has_error || has_exited || is_rpc_error => Some(Report::Failed),
             Some(400..) => Some(Report::Failed),
             // Accepted, and still to be done.
             Some(202) => Some(Report::Started),
@@ -194,26 +253,38 @@ impl Signs {
             (Report::Approved, is(&["approved"], &["true"]) || is(&["approval"], &["granted", "approved", "user"])),
         ];
         let first = |signs: &[(Report, bool)]| signs.iter().find(|(_, holds)| *holds).map(|&(report, _)| report);
-        let words = PHRASES.void.replace_all(&sentence.prose.to_lowercase(), "").into_owned();
-        Self { level, status, state: first(&states), gate: first(&gates), words }
+        let counts = ATTEMPT.captures(&words);
+        let count = |group| counts.as_ref()?.get(group)?.as_str().parse().ok();
+        let attempt = count(1).or_else(|| fields.get(&["attempt"])?.parse().ok());
+        let has_attempts_left = attempt < count(2);
+        Self { level, status, state: first(&states), gate: first(&gates), words, attempt, has_attempts_left }
+    }
+
+    /// Whether it tells of trouble that the server has dealt with.
+    pub fn is_worked_around(&self) -> bool {
+        PHRASES.rerouted.is_match(&self.words) || PHRASES.tolerated.is_match(&self.words)
     }
 
     pub fn report(&self) -> Report {
         let phrases = &*PHRASES;
         let says = |phrase: &Regex| phrase.is_match(&self.words);
-        let progress = phrases.progress.iter().find(|(_, phrase)| says(phrase)).map(|&(report, _)| report);
+        let progress = progress_in(&self.words);
         // The fields of a call that is only starting are its arguments.
         let is_starting = progress == Some(Report::Started) && self.level < Some(Level::Warning);
         let status = self.status.or(self.state.filter(|_| !is_starting));
         let gate = self.gate.or(progress.filter(|report| matches!(report, Report::Ungated | Report::Approved)));
+        let is_subject = says(&phrases.call_failed);
         let says_failed = match self.level {
             Some(Level::Error) => true,
-            Some(Level::Warning) if says(&phrases.worked_around) => false,
+            // To ignore the call's own failure is to swallow it.
+            _ if is_subject => !says(&phrases.rerouted),
+            Some(Level::Info) => false,
+            _ if progress == Some(Report::Worked) || self.is_worked_around() => false,
             Some(Level::Warning) => says(&phrases.failed) || gate.is_none() && says(&phrases.trouble),
-            Some(Level::Info) => says(&phrases.call_failed),
             None => says(&phrases.failed) && !is_starting,
         };
-        let is_retrying = says(&phrases.retrying) && !says(&phrases.gave_up) || gate == Some(Report::Retrying);
+        let will_retry = says(&phrases.retrying) || self.has_attempts_left && self.level == Some(Level::Warning);
+        let is_retrying = will_retry && !says(&phrases.gave_up) || gate == Some(Report::Retrying);
         let is_failed = match status {
             Some(Report::Failed) => true,
             Some(_) => self.level == Some(Level::Error),
@@ -221,12 +292,17 @@ impl Signs {
         };
         match gate.or(status).or(progress) {
             _ if says(&phrases.refused) => Report::Refused,
+            _ if !is_subject && says(&phrases.telemetry_failed) => Report::Other,
             _ if is_retrying => Report::Retrying,
             _ if is_failed => Report::Failed,
             Some(Report::Worked) if says(&phrases.aside) => Report::Other,
             report => report.unwrap_or(Report::Other),
         }
     }
+}
+
+fn progress_in(words: &str) -> Option<Report> {
+    PHRASES.progress.iter().find(|(_, phrase)| phrase.is_match(words)).map(|&(report, _)| report)
 }
 
 fn status_in(sentence: &Sentence) -> Option<u16> {

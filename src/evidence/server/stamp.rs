@@ -19,11 +19,18 @@ const DAY_LEAD: Millis = HOUR;
 /// A time further into a line than this is part of its message.
 const MAX_HEADER_BYTES: usize = 96;
 
-/// A date in figures with the year last is left unread, since the order of its day and month is a local custom.
+/// The order of a date's figures is a local custom, unless it opens with the whole year.
+const DATE_ORDERS: [&str; 5] = ["%m-%d-%y", "%d-%m-%y", "%y-%m-%d", "%m-%d-%Y", "%d-%m-%Y"];
+
+/// A count of seconds to nanoseconds since 1970, or ISO 8601's basic form, that opens a line.
+static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\[? ( [12]\d{9} (?: \.\d+ | (?:\d{3}){0,3} ) | \d{8}T\d{6}(?:\.\d+)?(?:Z|[+-]\d{4}) ) \]?\s+")
+});
+
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?: (?<date> \d{4}[-/]\d\d[-/]\d\d | \d\d[-/\ ][A-Z][a-z]{2}[-/\ ]\d{4} ) (?: [T:_] | ,?\ + )
-            | (?<day> [A-Z][a-z]{2}\ +\d\d? ) \ | \d\d?[./]\d\d?[./]\d{2,4},?\ | \b )
+        r"(?: (?<date> \d{4}[-/.]\d\d[-/.]\d\d | \d\d[-/\ ][A-Z][a-z]{2}[-/\ ]\d{4} ) (?: [T:_] | ,?\ + )
+            | (?<day> [A-Z][a-z]{2}\ +\d\d? ) \ | \b[IWEF](?<glog> \d{4} ) \ | (?<local> \d\d?[-./]\d\d?[-./]\d{2,4} ) ,?\ | \b )
         (?<clock> \d\d?:\d\d:\d\d ) (?: [.,](?<fraction> \d{1,9} ) )? (?: \ (?<half> [AP]M ) \b )?
         (?: \ ?(?<zone> Z | UTC | GMT | [+-]\d\d:?\d\d ) \b )? \]? \s*",
     )
@@ -34,6 +41,8 @@ enum Day {
     Known(Date),
     /// The date in a leap year, standing for that of any year.
     AnyYear(Date),
+    /// Its readings in each of the [`DATE_ORDERS`].
+    AnyOrder([Option<Date>; DATE_ORDERS.len()]),
     Unknown,
 }
 
@@ -63,8 +72,15 @@ impl Interval {
 impl Stamp {
     /// The time in a line's header, and where it stands.
     pub fn find(line: &str) -> Option<(Self, std::ops::Range<usize>)> {
+        if let Some(found) = FIGURES.captures(line) {
+            let instant = found[1].parse().ok().map(jiff::Timestamp::as_millisecond);
+            let stamp = Self::at(instant.or_else(|| found[1].parse().ok().map(time::from_epoch))?)?;
+            return Some((stamp, found.get_match().range()));
+        }
         let found = STAMP.captures(&line[..line.floor_char_boundary(MAX_HEADER_BYTES)])?;
-        let range = found.get_match().range();
+        let mut range = found.get_match().range();
+        // glog's date follows its level with no space between.
+        range.start = found.name("glog").map_or(range.start, |day| day.end());
         let before = &line[..range.start];
         let words = before.split(' ').filter(|word| word.starts_with(char::is_lowercase)).count();
         let is_in_message = words > 1 || before.contains(['=', '"', '\'', '{']);
@@ -76,7 +92,11 @@ impl Stamp {
         /// 2001 in seconds. A smaller number is a duration.
         const MIN_COUNT: f64 = 1e9;
         let Ok(count) = value.parse::<f64>() else { return Some(Self::find(value)?.0) };
-        let instant = jiff::Timestamp::from_millisecond(time::from_epoch(count)).ok().filter(|_| count >= MIN_COUNT)?;
+        Self::at(time::from_epoch(count)).filter(|_| count >= MIN_COUNT)
+    }
+
+    fn at(time: Millis) -> Option<Self> {
+        let instant = jiff::Timestamp::from_millisecond(time).ok()?;
         let clock = instant.as_millisecond().rem_euclid(DAY);
         let day = Day::Known(Offset::UTC.to_datetime(instant).date());
         Some(Self { day, clock, zone: Some(0), has_fraction: clock % SECOND != 0 })
@@ -84,13 +104,18 @@ impl Stamp {
 
     fn of(found: &Captures) -> Option<Self> {
         let part = |name| found.name(name).map(|part| part.as_str());
-        let day = match (part("date"), part("day")) {
-            (Some(date), _) => {
-                let date = date.replace(['/', ' '], "-");
+        let dashed = |date: &str| date.replace(['/', '.', ' '], "-");
+        let day = match (part("date"), part("day").or(part("glog")), part("local")) {
+            (Some(date), ..) => {
+                let date = dashed(date);
                 Day::Known(date.parse().or_else(|_| Date::strptime("%d-%b-%Y", &date)).ok()?)
             }
-            (None, Some(day)) => Date::strptime("%Y %b %e", format!("2000 {day}")).map_or(Day::Unknown, Day::AnyYear),
-            (None, None) => Day::Unknown,
+            (_, Some(day), _) => {
+                let date = |form| Date::strptime(form, format!("2000 {day}"));
+                date("%Y %b %e").or_else(|_| date("%Y %m%d")).map_or(Day::Unknown, Day::AnyYear)
+            }
+            (.., Some(date)) => Day::AnyOrder(DATE_ORDERS.map(|order| Date::strptime(order, dashed(date)).ok())),
+            _ => Day::Unknown,
         };
         let clock = format!("{}.{}{}", part("clock")?, part("fraction").unwrap_or("0"), part("half").unwrap_or(""));
         let clock = Time::strptime(if part("half").is_some() { "%I:%M:%S%.f%p" } else { "%H:%M:%S%.f" }, clock).ok()?;
@@ -133,6 +158,10 @@ impl Stamp {
                 let times = (year - 1..=year + 1).filter_map(|year| on(date.with().year(year).build().ok()?));
                 times.min_by_key(|time| time.abs_diff(start))?
             }
+            Day::AnyOrder(dates) => {
+                let start = session?.from;
+                dates.into_iter().flatten().filter_map(on).min_by_key(|time| time.abs_diff(start))?
+            }
             Day::Unknown => {
                 let within_a_day = session.filter(|session| session.to.saturating_sub(session.from) < DAY - DAY_LEAD);
                 let first = within_a_day?.from.checked_sub(DAY_LEAD)?;
@@ -164,6 +193,11 @@ mod tests {
             "[Nest] 7  - 05/04/2026, 3:00:02 PM   ERROR",
             "E0504 15:00:02.123456 7 main.go:1]",
             "[15:00:02 ERR]",
+            "04.05.2026 15:00:02 ERROR",
+            "26/05/04 15:00:02 ERROR",
+            "20260504T150002Z ERROR",
+            "1777906802.123456 host app[7]:",
+            "1777906802123456789 ERROR",
         ] {
             let time = Stamp::find(line).and_then(|(stamp, _)| stamp.resolve(0, session));
             assert_eq!(time.map(|time| time.from / SECOND), Some(second / SECOND), "{line}");
