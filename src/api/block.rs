@@ -50,7 +50,7 @@ pub enum Effect {
     /// The tool or server that it names is on offer from here on. With a text, it defines the tool too.
     Offers,
     Withdraws,
-    /// It is what the provider left of a result that it cleared.
+    /// It is what the provider left of a call or a result that it cleared.
     Cleared,
 }
 
@@ -155,6 +155,10 @@ impl Block {
         matches!(self.effect, Effect::Offers | Effect::Withdraws)
     }
 
+    pub fn is_cleared(&self) -> bool {
+        self.effect == Effect::Cleared
+    }
+
     /// An item of the same kind, role, name, text and call id.
     pub fn draft(&self) -> Draft<'_> {
         let draft = Draft::new(self.kind, self.text.clone()).role(self.role).name(&*self.name);
@@ -164,7 +168,7 @@ impl Block {
             Caller::Model
         });
         let draft = draft.mark_if(self.is_sealed && self.role != Role::Definition, Marks::UNWORDED);
-        let draft = draft.mark_if(self.effect == Effect::Cleared, Marks::ROUTINE);
+        let draft = draft.mark_if(self.is_cleared(), Marks::ROUTINE);
         match self.kind {
             Kind::Unknown => {
                 draft.axis(Axis::Message).because("No reader knows what the provider makes of this block.")

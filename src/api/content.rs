@@ -7,7 +7,7 @@ use crate::text::json::Json;
 
 /// A block whose longest string is shorter holds no data, only a name or a type.
 const MIN_MEDIA_BYTES: u64 = 48;
-const TEXT_FORMATS: &[&str] = &["application/json", "application/xml", "txt", "md", "csv", "html"];
+const TEXT_FORMATS: &[&str] = &["application/json", "application/xml", "txt", "md", "csv", "html", "json", "xml"];
 
 /// By a block's type or, if it has none, its key. `None` leaves it to the media type.
 const MEDIA: &[(&str, Option<Media>)] = &[
@@ -97,8 +97,9 @@ fn document_text(document: Json, source: Json, mime: &str) -> Text {
         content if content.exists() => flat_text(content),
         _ if source.get("type").word() == "text" => data.into(),
         _ => {
-            let decoded =
-                decoded_text(&data.text(), if mime.is_empty() { document.get("format").word() } else { mime });
+            let ending = document.get("filename").word().rsplit('.').next().unwrap_or_default();
+            let format = [mime, document.get("format").word(), ending].into_iter().find(|format| !format.is_empty());
+            let decoded = decoded_text(&data.text(), format.unwrap_or_default());
             decoded.map_or_else(|| media_text(Media::Document, source), Text::from)
         }
     };

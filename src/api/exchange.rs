@@ -21,6 +21,8 @@ pub struct Exchange {
     pub session: Option<String>,
     /// Some of what the model got is not in the file: a history that the provider keeps, or a damaged part.
     pub partial: bool,
+    /// It goes on from a history that the file does not have.
+    pub lacks_start: bool,
     /// Whether the request may offer tools that the provider keeps, as a stored prompt or a cache does.
     pub has_stored_tools: bool,
     /// `None` while it is in flight, and in a file of requests alone.
@@ -37,6 +39,8 @@ pub struct Reply {
     pub output: List,
     /// What the model began to write and the provider left out of its output.
     pub unfinished: List,
+    /// Whether the provider gave a token by which a later request may bring that back.
+    pub is_resumable: bool,
     pub usage: Usage,
     /// Why it failed, or why the provider stopped it.
     pub error: Text,

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::block::Effect;
 use super::{Block, decode};
-use crate::session::{Kind, Media, Role, fingerprint};
+use crate::session::{Kind, Media, Role, Text, fingerprint};
 use crate::source::Store;
 use crate::text::json::Json;
 
@@ -75,6 +75,8 @@ pub struct Lists {
     decoded: HashMap<(Element, u64), MessageId>,
     /// The items of responses, by the fingerprint of their id, which a later request may send in their place.
     items: HashMap<u64, MessageId>,
+    /// By a reply as a client repeats it: the start that its request had written for the model, and the model's own part.
+    prefilled: HashMap<BlockId, [BlockId; 2]>,
     /// Whether the model read anything whose text no block has.
     pub has_sealed: bool,
     nodes: Vec<Node>,
@@ -90,6 +92,7 @@ impl Default for Lists {
             message_ids: HashMap::default(),
             decoded: HashMap::default(),
             items: HashMap::default(),
+            prefilled: HashMap::default(),
             has_sealed: false,
             nodes: vec![Node {
                 parent: List::default(),
@@ -131,13 +134,35 @@ impl Lists {
             Element::Input => decode::message(value, Role::User, &mut blocks),
             Element::Output => decode::message(value, Role::Assistant, &mut blocks),
         }
-        let blocks: Box<[BlockId]> = blocks.into_iter().map(|block| self.intern(block, store)).collect();
-        let id = self.message_of(blocks);
+        let mut ids = Vec::with_capacity(blocks.len());
+        for block in blocks {
+            let id = self.intern(block, store);
+            match self.prefilled.get(&id).filter(|_| element == Element::Input) {
+                Some(parts) => ids.extend(parts),
+                None => ids.push(id),
+            }
+        }
+        let id = self.message_of(ids.into());
         self.decoded.insert(key, id);
         if element == Element::Output && value.get("id").is_string() {
             self.items.insert(fingerprint(value.get("id").raw()), id);
         }
         id
+    }
+
+    /// Where a request ends in the start of a reply, later ones have that and the response's first text as one block.
+    pub(super) fn note_prefill(&mut self, messages: List, output: List, store: &Store) {
+        let is_reply = |block: &BlockId| self[*block].kind == Kind::Reply;
+        let Some(start) = self.backwards(messages).next().filter(is_reply) else { return };
+        let Some(rest) = self.backwards(output).last().filter(is_reply) else { return };
+        let text = Text::join([self[start].text.clone(), self[rest].text.clone()], "");
+        let whole = self.intern(Block::said(Role::Assistant, text), store);
+        self.prefilled.insert(whole, [start, rest]);
+    }
+
+    /// The item of a response, by the fingerprint of its id.
+    pub(super) fn item(&self, id: u64) -> Option<MessageId> {
+        self.items.get(&id).copied()
     }
 
     fn message_of(&mut self, blocks: Box<[BlockId]>) -> MessageId {

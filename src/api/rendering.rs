@@ -7,11 +7,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::block::Effect;
 use super::{Block, BlockId, List, Lists};
-use crate::session::{Kind, Role};
+use crate::session::{Kind, Role, fingerprint};
 use crate::source::Store;
 use crate::text::json::Json;
 
-/// The provider's own words for a cleared result are not on record.
+/// The provider's own words for what it cleared are not on record.
 const CLEARED: &str = "[cleared by the provider]";
 
 /// The state after some messages.
@@ -35,11 +35,18 @@ pub(super) struct Renderer {
 /// What a request lets the provider clear, and how much its response says was cleared, from the oldest on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Clearing {
+    pub may_clear_results: bool,
     kept_tools: Vec<String>,
+    /// Whether a call's arguments go with its result, whatever the tool.
+    clears_inputs: bool,
+    /// The tools of which they do otherwise.
+    cleared_inputs: Vec<String>,
     results: usize,
     thinking_turns: usize,
     /// The indexes of messages whose thinking the model did not get.
     dropped_thinking: Vec<usize>,
+    /// The same, by the fingerprints of the ids of items.
+    dropped_items: Vec<u64>,
 }
 
 impl Renderer {
@@ -110,39 +117,72 @@ fn changed_tools(tools: List, changes: List, lists: &mut Lists) -> List {
 impl Clearing {
     pub fn allowed_by(request: Json) -> Self {
         let edits = request.get("context_management").get("edits").elements();
-        let kept = edits.flat_map(|edit| edit.get("exclude_tools").elements());
-        Self { kept_tools: kept.map(|name| name.text().into_owned()).collect(), ..Self::default() }
+        let names = |key| {
+            edits.clone().flat_map(|edit| edit.get(key).elements()).map(|name| name.text().into_owned()).collect()
+        };
+        Self {
+            may_clear_results: edits.clone().any(|edit| edit.get("type").starts_with("clear_tool_uses")),
+            kept_tools: names("exclude_tools"),
+            clears_inputs: edits.clone().any(|edit| edit.get("clear_tool_inputs").is_true()),
+            cleared_inputs: names("clear_tool_inputs"),
+            ..Self::default()
+        }
     }
 
     pub fn as_reported(&self, response: Json) -> Self {
         let edits = || response.get("context_management").get("applied_edits").elements();
         let count =
             |key| edits().filter_map(|edit| usize::try_from(edit.get(key).int()?).ok()).fold(0, usize::saturating_add);
-        let dropped = response
-            .get("input_transformations")
-            .elements()
-            .filter(|change| change.get("type").word() == "thinking_dropped");
+        let changes = response.get("input_transformations").elements();
+        let dropped = changes.clone().filter(|change| change.get("type").word() == "thinking_dropped");
+        let removed = changes.filter(|change| change.get("action").word() == "removed");
         Self {
-            kept_tools: self.kept_tools.clone(),
             results: count("cleared_tool_uses"),
             thinking_turns: count("cleared_thinking_turns"),
             dropped_thinking: dropped
                 .filter_map(|change| change.get("path").word().split('.').nth(1)?.parse().ok())
                 .collect(),
+            dropped_items: removed.map(|change| fingerprint(change.get("id").raw())).collect(),
+            ..self.clone()
         }
     }
 
     pub fn is_none(&self) -> bool {
-        self.results == 0 && self.thinking_turns == 0 && self.dropped_thinking.is_empty()
+        self.results == 0
+            && self.thinking_turns == 0
+            && self.dropped_thinking.is_empty()
+            && self.dropped_items.is_empty()
+    }
+
+    /// The oldest results, and the calls whose arguments go with them.
+    fn cleared_uses(&self, shown: List, lists: &Lists) -> HashSet<BlockId> {
+        let is_among = |names: &[String], call: BlockId| names.iter().any(|name| **name == *lists[call].name);
+        let mut calls: HashMap<&str, BlockId> = HashMap::default();
+        let mut cleared = HashSet::default();
+        let mut results = 0;
+        for id in lists.after(shown, 0) {
+            let block = &lists[id];
+            let call = calls.get(&*block.call_id).copied();
+            if results == self.results {
+                break;
+            } else if block.kind == Kind::ToolCall {
+                calls.insert(&block.call_id, id);
+            } else if block.kind == Kind::ToolResult && !call.is_some_and(|call| is_among(&self.kept_tools, call)) {
+                results += 1;
+                cleared.insert(id);
+                cleared.extend(call.filter(|&call| self.clears_inputs || is_among(&self.cleared_inputs, call)));
+            }
+        }
+        cleared
     }
 
     /// `sent` are the request's messages, which the response's indexes refer to, and `shown` those as rendered.
     pub fn apply(&self, sent: List, shown: List, lists: &mut Lists, store: &Store) -> List {
         let sent = lists.messages(sent);
-        let dropped = self.dropped_thinking.iter().filter_map(|&at| sent.get(at));
-        let dropped: HashSet<BlockId> = dropped.flat_map(|&message| lists.blocks_of(message)).copied().collect();
-        let mut kept_calls = HashSet::default();
-        let mut results = 0;
+        let dropped = self.dropped_thinking.iter().filter_map(|&at| sent.get(at).copied());
+        let dropped = dropped.chain(self.dropped_items.iter().filter_map(|&id| lists.item(id)));
+        let dropped: HashSet<BlockId> = dropped.flat_map(|message| lists.blocks_of(message)).copied().collect();
+        let uses = self.cleared_uses(shown, lists);
         // Turns that have thinking, this one included once it has any.
         let mut turns = 0;
         let mut is_counted = false;
@@ -154,17 +194,14 @@ impl Clearing {
                 match block.kind {
                     Kind::Prompt => is_counted = false,
                     Kind::Thinking => turns += usize::from(!std::mem::replace(&mut is_counted, true)),
-                    Kind::ToolCall if self.kept_tools.iter().any(|name| **name == *block.name) => {
-                        kept_calls.insert(block.call_id.clone());
-                    }
                     _ => {}
                 }
-                if block.kind == Kind::ToolResult && results < self.results && !kept_calls.contains(&block.call_id) {
-                    results += 1;
+                if uses.contains(&id) {
                     let stand_in = Block {
+                        name: block.name.clone(),
                         call_id: block.call_id.clone(),
                         effect: Effect::Cleared,
-                        ..Block::new(Kind::ToolResult, Role::Tool, CLEARED)
+                        ..Block::new(block.kind, block.role, CLEARED)
                     };
                     blocks.push(lists.intern(stand_in, store));
                 } else if block.kind != Kind::Thinking || turns > self.thinking_turns && !dropped.contains(&id) {

@@ -7,7 +7,7 @@ use super::lists::Element;
 use super::rendering::{Clearing, Renderer};
 use super::usage::usage_of;
 use super::{Api, BlockId, Exchange, List, Lists, Reply, assemble};
-use crate::session::{Answer, Role, Stop, Text, Usage, fingerprint};
+use crate::session::{Answer, Role, Stop, StopReason, Text, Usage, fingerprint};
 use crate::source::Store;
 use crate::text::json::{Document, Json};
 
@@ -58,6 +58,11 @@ impl Traffic {
         exchange.lists().into_iter().any(|list| self.lists.has_tools(list))
     }
 
+    /// Whether a response is still to say which of its request's results the provider cleared.
+    pub fn awaits_edits(&self, index: usize) -> bool {
+        self.allowed.get(&index).is_some_and(|allowed| allowed.may_clear_results)
+    }
+
     /// Adds a request and returns its index. The lists that `exchange` has stay, unless the body has others.
     pub(super) fn add(&mut self, mut exchange: Exchange, path: &str, body: Json, store: &Store) -> usize {
         let inner = body.get("request").or(body);
@@ -81,6 +86,9 @@ impl Traffic {
         exchange.has_stored_tools =
             exchange.partial || inner.get("agent").is_string() || stored.iter().any(|id| !id.is_empty());
         exchange.partial = exchange.has_stored_tools || inner.get("context").at(0).int().is_some();
+        // The token stands for a block that the model goes on with, and a search for pages that it reads.
+        self.lists.has_sealed |=
+            !inner.get("resumption").get("token").is_empty() || setting(&["web_search_options"]).exists();
         let thread = inner.get("thread").get("previous_message_id");
         let previous = setting(&["previous_response_id", "previous_interaction_id"]).or(thread);
         let conversation = setting(&["conversation"]);
@@ -134,6 +142,7 @@ impl Traffic {
     fn resume(&mut self, exchange: &mut Exchange, earlier: Option<usize>, inherits_setup: bool) {
         let Some(earlier) = earlier.map(|index| &self.exchanges[index]) else {
             exchange.partial = true;
+            exchange.lacks_start = true;
             exchange.has_stored_tools |= inherits_setup;
             return;
         };
@@ -183,6 +192,9 @@ impl Traffic {
             reply.answer = response.answer;
         }
         reply.error = Text::join([reply.error, response.cause], ": ");
+        if reply.error.is_empty() && matches!(response.stop.reason(), StopReason::Refused | StopReason::MalformedCall) {
+            reply.error = response.stop.word().into();
+        }
         if reply.error.is_empty() && response.answer == Answer::Failed {
             reply.error = "The response failed, and does not say why.".into();
         }
@@ -193,7 +205,9 @@ impl Traffic {
         };
         reply.output = decode(response.output);
         reply.unfinished = decode(response.unfinished);
+        reply.is_resumable = response.is_resumable;
         self.lists.has_sealed |= response.is_grounded;
+        self.lists.note_prefill(self.exchanges[index].messages, reply.output, store);
         let id = body.first(&["id", "responseId", "response_id"]);
         if !id.is_empty() {
             reply.id = fingerprint(id.escaped());

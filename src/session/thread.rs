@@ -30,6 +30,8 @@ pub struct Thread {
     pub report: Option<ItemId>,
     /// Whether the definitions are all the tools on offer, so that any other name is an unknown tool.
     pub tools_known: bool,
+    /// Whether it goes on from a history that only the provider has, which may hold any call.
+    pub lacks_start: bool,
     pub(super) items: Vec<ItemId>,
     pub(super) prompts: Vec<ItemId>,
     pub(super) definitions: Vec<ItemId>,

@@ -234,6 +234,10 @@ impl<'a> Case<'a, '_> {
             let reason = format!("the unknown block at {place} may be a call or a result.");
             return Judgement::new(claim.sentence, Standing::Unchecked, reason);
         }
+        if is_fault && items.is_empty() && self.past.session[self.past.moment.thread].lacks_start {
+            let reason = "the call may be in the history that only the provider has.".to_owned();
+            return Judgement::new(claim.sentence, Standing::Unchecked, reason);
+        }
         Judgement { items, ..Judgement::new(claim.sentence, standing, reason) }
     }
 

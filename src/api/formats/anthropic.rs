@@ -100,6 +100,7 @@ fn response(body: Json) -> Option<Response> {
     let is_message = body.get("type").word() == "message" || body.get("stop_reason").exists();
     (is_message && body.get("content").is_array()).then(|| Response {
         unfinished: body.get("incomplete_content").elements().collect(),
+        is_resumable: body.get("stop_details").get("resumption").get("token").exists(),
         cause: body.get("stop_details").get("explanation").into(),
         ..Response::new(Api::Messages, body, body.get("stop_reason"))
     })

@@ -86,7 +86,8 @@ fn response(body: Json) -> Option<Response> {
     let reason = candidate.first(&["finishReason", "finish_reason"]);
     let mut response = Response::new(Api::Gemini, candidate.get("content"), reason);
     response.output.splice(0..0, automatic_calls(body));
-    response.is_grounded = !candidate.first(&["groundingMetadata", "grounding_metadata"]).is_empty();
+    let sources = ["groundingMetadata", "grounding_metadata", "urlContextMetadata", "url_context_metadata"];
+    response.is_grounded = sources.iter().any(|key| !candidate.get(key).is_empty());
     if !blocked.is_empty() {
         response.stop = Stop::from_word(blocked.word()).or(Stop::from_word("blocked"));
         let message = feedback.first(&["blockReasonMessage", "block_reason_message"]);

@@ -52,6 +52,7 @@ pub(super) struct Response<'a> {
     pub output: Vec<Json<'a>>,
     /// Blocks that the model began and the provider left out.
     pub unfinished: Vec<Json<'a>>,
+    pub is_resumable: bool,
     pub answer: Answer,
     pub stop: Stop,
     /// The provider's own words on why it failed or stopped.

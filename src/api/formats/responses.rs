@@ -29,7 +29,7 @@ pub static FORMAT: Format = Format {
         ("local_shell_call_output", output),
         ("shell_call_output", shell_output),
         ("apply_patch_call_output", output),
-        ("tool_search_output", output),
+        ("tool_search_output", found_tools),
         ("video_metadata_call_output", output),
         ("video_read_call_output", video_output),
         ("clock_call_output", output),
@@ -104,6 +104,14 @@ fn result(item: Json, text: Text) -> Block {
 
 fn output(item: Json, _: Role, out: &mut Vec<Block>) {
     out.push(result(item, content_text(item.first(&["output", "result"])) + item.get("tools")));
+}
+
+/// A client's search may find tools that the request does not list. They are on offer from here on.
+fn found_tools(item: Json, role: Role, out: &mut Vec<Block>) {
+    output(item, role, out);
+    if item.get("execution").word() != "server" {
+        item.get("tools").elements().for_each(|each| decode::tool(each, out));
+    }
 }
 
 /// Each of the call's commands has an outcome of its own, and the first that went wrong speaks for the call.

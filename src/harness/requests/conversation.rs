@@ -100,6 +100,9 @@ impl Conversation {
         let answered = self.reply.take().is_some();
         let Some(thread) = self.thread else { return };
         out.thread = thread;
+        if exchange.lacks_start {
+            out.thread_mut(thread).lacks_start = true;
+        }
         // With no response on record, the request is the first to show what the model wrote.
         let unrecorded = if answered { 0 } else { out.session()[thread].last_request() };
         let mut in_order = true;
@@ -162,16 +165,16 @@ impl Conversation {
         let reused: Vec<_> = tail.iter().map(|block| spare.get_mut(block).and_then(VecDeque::pop_front)).collect();
         let gone: Vec<Slot> = released.into_iter().filter(|(block, id)| spare[block].contains(id)).collect();
         let rewound = reused.iter().all(Option::is_none) && is_rewind(&gone, kept, out);
-        let mut edited: HashMap<&str, ItemId> = (gone.iter().map(|&(block, id)| (&lists[block], id)))
-            .filter(|(block, _)| block.kind == Kind::ToolResult && !block.call_id.is_empty())
-            .map(|(block, id)| (&*block.call_id, id))
+        let mut edited: HashMap<(Role, &str), ItemId> = (gone.iter().map(|&(block, id)| (&lists[block], id)))
+            .filter(|(block, _)| matches!(block.kind, Kind::ToolCall | Kind::ToolResult) && !block.call_id.is_empty())
+            .map(|(block, id)| ((block.role, &*block.call_id), id))
             .collect();
         for (&block, reused) in tail.iter().zip(&reused) {
             let leading =
                 self.slots[index].last().is_none_or(|&(_, id)| out.session()[id].role.zone() != Zone::Messages);
-            // The call has the same id, and comes first.
-            let original =
-                (lists[block].kind == Kind::ToolResult).then(|| edited.remove(&*lists[block].call_id)).flatten();
+            let own = &lists[block];
+            let may_stand_in = own.kind == Kind::ToolResult || own.is_cleared();
+            let original = may_stand_in.then(|| edited.remove(&(own.role, &*own.call_id))).flatten();
             let id = match (*reused, original) {
                 (Some(id), _) => id,
                 (None, Some(original)) => stand_in(original, block, lists, out),
@@ -270,12 +273,8 @@ impl Conversation {
                 let id = self.add(draft, block, lists, out);
                 self.append(2, (block, id), out);
             } else {
-                self.add(
-                    draft.axis(Axis::Entry).mark(Marks::ABORTED).because("The response broke off."),
-                    block,
-                    lists,
-                    out,
-                );
+                let draft = draft.axis(Axis::Entry).mark(Marks::ABORTED).mark_if(reply.is_resumable, Marks::UNSURE);
+                self.add(draft.because("The response broke off."), block, lists, out);
             }
         }
         if !reply.error.is_empty() {
@@ -292,11 +291,13 @@ fn is_rewind(gone: &[Slot], kept: usize, out: &Builder) -> bool {
     kept > 0 && gone.first().is_some_and(|&(_, id)| out.session()[id].kind == Kind::Prompt)
 }
 
-/// The same call's result has other text than in the last request.
+/// The same call or its result has other text than in the last request.
 fn stand_in(original: ItemId, block: BlockId, lists: &Lists, out: &mut Builder) -> ItemId {
     let first = out.session().original_of(original);
     let draft = lists[block].draft().kind(Kind::Injection).screen(Screen::Hidden).mark(Marks::STAND_IN);
-    let id = out.add(draft.about(first.unwrap_or(original)).because("A later request has this in place of a result."));
+    let id = out.add(
+        draft.about(first.unwrap_or(original)).because("A later request has this in place of what was first sent."),
+    );
     out.exclude(original, Why::Edited, Some(id));
     id
 }

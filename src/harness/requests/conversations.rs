@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::conversation::Conversation;
 use crate::api::{BlockId, Exchange, List, Lists};
 use crate::harness::Target;
-use crate::session::{Builder, Role, ThreadId};
+use crate::session::{Builder, Kind, Role, ThreadId};
 
 /// A reply shorter than this, such as "OK", can be from any conversation.
 const MIN_DISTINCT_BYTES: usize = 24;
@@ -51,6 +51,7 @@ impl Conversations {
         });
         let is_telling = |&block: &BlockId| {
             exchange.session.is_some()
+                || lists[block].kind == Kind::Summary
                 || !lists[block].call_id.is_empty()
                 || lists[block].text.len() >= MIN_DISTINCT_BYTES
         };

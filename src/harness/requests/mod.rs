@@ -8,10 +8,12 @@ mod provider_tests;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
+
 use foldhash::HashMap;
 
 use super::{Dialect, Format, Harness, Reader, Target};
-use crate::api::{self, Exchange, ExchangeFile, Line, Traffic};
+use crate::api::{self, Exchange, ExchangeFile, Line, List, Traffic};
 use crate::session::{Builder, Draft, ThreadId};
 use crate::text::json::Json;
 pub(super) use conversations::Conversations;
@@ -43,16 +45,22 @@ struct Requests {
     conversations: Conversations,
     /// For an exchange that waits for its response, its conversation and its number there.
     open: HashMap<usize, (usize, u32)>,
+    /// Requests whose context only a response can settle, and those that came after them.
+    held: VecDeque<usize>,
+    /// The context that each of those was taken to have, where it was added without its response.
+    assumed: HashMap<usize, [List; 3]>,
+    is_outdated: bool,
 }
 
 impl Reader for Requests {
     fn record(&mut self, record: Json, out: &mut Builder) {
         out.about().caveats.insert(NO_SCREEN);
-        match self.file.read(record, &out.place, &mut self.traffic, &out.session().store) {
-            Line::Request(index) => {
-                self.request(index, out);
-                self.response(index, out);
-            }
+        let line = self.file.read(record, &out.place, &mut self.traffic, &out.session().store);
+        if line == Line::Gap {
+            self.settle(out);
+        }
+        match line {
+            Line::Request(index) => self.held.push_back(index),
             Line::Response(index) => self.response(index, out),
             Line::Event if self.conversations.is_wanted(Some(record.get("session").word()), 0) => {
                 out.add(api::notice(record).unwrap_or_else(|| Draft::bookkeeping(record.get("type").text(), record)));
@@ -66,15 +74,43 @@ impl Reader for Requests {
             Line::Unknown if self.conversations.is_wanted(None, 0) => _ = out.unknown("record", record),
             Line::Event | Line::Unknown | Line::Bookkeeping => {}
         }
+        while let Some(index) = self.held.pop_front_if(|index| !self.traffic.awaits_edits(*index)) {
+            self.exchange(index, out);
+        }
+        self.note_limits(out);
+    }
+
+    fn settle(&mut self, out: &mut Builder) {
+        let place = out.place.clone();
+        while let Some(index) = self.held.pop_front() {
+            self.exchange(index, out);
+            self.note_limits(out);
+        }
+        out.place = place;
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+}
+
+impl Requests {
+    fn note_limits(&self, out: &mut Builder) {
         out.about().caveats.extend(self.file.caveats.iter().copied());
         let has_sealed = self.traffic.lists.has_sealed;
         out.about().caveats.extend(has_sealed.then_some(SEALED));
         let is_whole = !has_sealed && !out.about().caveats.contains(PARTIAL) && out.session().unknown() == 0;
         out.about().fully_captured = is_whole && !self.traffic.exchanges.is_empty();
     }
-}
 
-impl Requests {
+    fn exchange(&mut self, index: usize, out: &mut Builder) {
+        if self.traffic.awaits_edits(index) {
+            self.assumed.insert(index, self.traffic.exchanges[index].lists());
+        }
+        self.request(index, out);
+        self.response(index, out);
+    }
+
     fn request(&mut self, index: usize, out: &mut Builder) {
         let exchange = &self.traffic.exchanges[index];
         out.place = exchange.place.clone();
@@ -105,6 +141,7 @@ impl Requests {
         if exchange.reply.is_some()
             && let Some((at, number)) = self.open.remove(&index)
         {
+            self.is_outdated |= self.assumed.remove(&index).is_some_and(|lists| lists != exchange.lists());
             self.conversations.response(at, exchange, number, &self.traffic.lists, out);
         }
     }

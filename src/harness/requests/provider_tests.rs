@@ -91,6 +91,10 @@ fn a_text_is_not_sent_only_if_all_that_the_model_got_is_on_record() {
         ("anthropic", "documents", "Adults pay", Some(true)),
         ("anthropic", "documents", "elsewhere", None),
         ("anthropic", "a search and a fetch", "elsewhere", None),
+        ("anthropic", "a token resumes a cut block", "elsewhere", None),
+        ("chat", "a search", "elsewhere", None),
+        ("gemini", "a page is fetched", "elsewhere", None),
+        ("responses", "a text file with no media type", "Adults pay", Some(true)),
         ("bedrock", "documents, guards and citations", "Adults pay", Some(true)),
         ("bedrock", "documents, guards and citations", "elsewhere", Some(false)),
         ("responses", "code runs, and its output is not included", "elsewhere", None),
@@ -99,5 +103,22 @@ fn a_text_is_not_sent_only_if_all_that_the_model_got_is_on_record() {
         ("unknown", "an unknown block before a failure excuses nothing", "elsewhere", None),
     ] {
         assert_eq!(trace(&open(name, title), text, None).sent, sent, "{title}: {text}");
+    }
+}
+
+#[test]
+fn what_a_provider_clears_leaves_with_the_request_that_it_was_cleared_from() {
+    for (name, title, text, request) in [
+        ("anthropic", "a context edit clears arguments, in a response of its own", "Ennor", 3),
+        ("anthropic", "a context edit clears arguments, in a response of its own", "14:10", 3),
+        ("responses", "reasoning is withheld", "Think of tides", 2),
+    ] {
+        let session = open(name, title);
+        let item = session.ids().find(|&id| session.read(id, Part::Content).contains(text)).unwrap();
+        assert_eq!(
+            session.timeline().exits(session[item].thread, item).map(|exit| exit.request).collect::<Vec<_>>(),
+            [request],
+            "{text}"
+        );
     }
 }
