@@ -9,6 +9,8 @@ use crate::api::Block;
 use crate::harness::Insert;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Role, Screen, Text, fingerprint};
 
+pub const UNLOGGED: &str = "Only the capture has this, so whether it was shown is unknown.";
+
 /// What is known of the request that holds a text.
 #[derive(Clone, Copy)]
 pub struct Setting {
@@ -64,7 +66,6 @@ impl Captured {
 }
 
 fn describe<'a>(draft: Draft<'a>, side: &Side, insert: Option<&'static Insert>, setting: Setting) -> Draft<'a> {
-    const UNLOGGED: &str = "Only the capture has this, so whether it was shown is unknown.";
     const ADDED: &str = "The request holds this text, and the log does not: something added it on the way.";
     let draft = draft.screen(Screen::Hidden).because(ADDED);
     match (side.kind, insert) {

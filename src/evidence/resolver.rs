@@ -3,11 +3,13 @@
 use foldhash::{HashMap, HashSet};
 
 use super::align::{Alignment, Fit, Holder, Side};
-use super::captured::{Captured, Setting};
+use super::captured::{Captured, Setting, UNLOGGED};
 use super::{Logged, squashed};
-use crate::api::{BlockId, List, Lists};
+use crate::api::{Block, BlockId, List, Lists};
 use crate::harness::Dialect;
-use crate::session::{Builder, Draft, ItemId, Kind, Marks, Media, Mirror, Part, Role, Session, Text, Why, fingerprint};
+use crate::session::{
+    Builder, Draft, ItemId, Kind, Marks, Media, Mirror, Part, Role, Screen, Session, Status, Text, Why, fingerprint,
+};
 
 /// What joining a request works with.
 pub struct Frame<'a, 'b> {
@@ -86,7 +88,7 @@ impl Resolver {
                     Holder::Item(item) => {
                         let id = *placed.entry(item).or_insert_with(|| {
                             let sent = texts.remove(&item).map(|text| (text, alignment.fits[item]));
-                            self.version(candidates[item], &items[item], side, sent, frame)
+                            self.version(candidates[item], &items[item], (&lists[block], side), sent, frame)
                         });
                         if side.kind == Kind::ToolCall && frame.log.result_of(candidates[item]).is_none() {
                             self.captured.await_result(&side.call_id, id);
@@ -120,7 +122,7 @@ impl Resolver {
         &mut self,
         id: ItemId,
         item: &Side,
-        block: &Side,
+        (block, side): (&Block, &Side),
         sent: Option<(String, Fit)>,
         frame: &mut Frame,
     ) -> ItemId {
@@ -130,11 +132,11 @@ impl Resolver {
         let is_moved = logged.kind == Kind::Injection || logged.role == Role::Instructions;
         if is_first
             && is_moved
-            && logged.role != block.role
-            && matches!(block.role, Role::System | Role::User)
+            && logged.role != side.role
+            && matches!(side.role, Role::System | Role::User)
             && !frame.out.holds(copy)
         {
-            frame.out.amend(copy, |draft| draft.role(block.role));
+            frame.out.amend(copy, |draft| draft.role(side.role));
         }
         if sent.is_none() && !frame.mirror.is_overridden(copy) {
             return copy;
@@ -144,10 +146,23 @@ impl Resolver {
         if key == fingerprint(squashed(&frame.out.session().read(copy, Part::Model))) {
             return copy;
         }
+        // The reader supposed that the harness had made up a result, and the wire has a real one.
+        let is_supposed = logged.status == Status::Missing
+            && logged.is(Marks::SYNTHETIC)
+            && frame.log.text(id, Part::Content).is_empty();
+        if is_first && is_supposed && fit == Fit::Changed && !block.is_cleared() && !block.text.is_empty() {
+            frame.out.amend(copy, |draft| {
+                let draft = draft.with(Part::Content, text.clone()).with(Part::Model, text);
+                let draft = draft.unmark(Marks::SYNTHETIC | Marks::ERROR_FLAG);
+                block.outcome(draft).mark(Marks::CAPTURED).screen(Screen::Unknown).because(UNLOGGED)
+            });
+            return copy;
+        }
         let is_read = matches!(logged.kind, Kind::Prompt | Kind::Reply | Kind::ToolCall | Kind::ToolResult);
         let is_rewritten = fit == Fit::Changed
             && (is_read || (logged.screen.is_seen() && logged.kind != Kind::Thinking))
             && !logged.is(Marks::SYNTHETIC)
+            && !block.is_cleared()
             && !(logged.is(Marks::MEDIA) && without_media(&item.text) == without_media(&text))
             && !(frame.dialect.is_reencoding)(&item.text, &text);
         if is_first {

@@ -165,6 +165,20 @@ fn a_result_that_only_the_capture_has_answers_the_logs_call() {
     let session = join(&log, &[exchange(0, &history[..1], &call), exchange(2, &history, &said("Done"))], "");
     let call = session.ids().find(|&id| session[id].kind == Kind::ToolCall).unwrap();
     assert_eq!(session.result_of(call), Some(find(&session, "Batch 7")));
+    let result = session[find(&session, "Batch 7")];
+    assert!(result.status == Status::None && !result.is(Marks::SYNTHETIC | Marks::ERROR_FLAG));
+}
+
+#[test]
+fn what_the_provider_cleared_was_not_rewritten_on_the_way() {
+    let (log, call) = with_result("Batch 7", false);
+    let history = [user("Go"), call.clone(), result("Batch 7")];
+    let mut cleared = exchange(3, &history, &said("Done"));
+    cleared["response"]["context_management"] = json!({"applied_edits": [{"cleared_tool_uses": 1}]});
+    let session = join(&log, &[exchange(0, &history[..1], &call), cleared], "");
+    let result = find(&session, "Batch 7");
+    assert_eq!(session.read(result, Part::Model), "[cleared by the provider]");
+    assert!(!session[result].is(Marks::REWRITTEN));
 }
 
 #[test]
