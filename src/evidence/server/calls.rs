@@ -161,7 +161,8 @@ impl Calls {
             .filter(|word| !word.is_empty())
             .collect();
         let id = self.id_in(facts, &words);
-        let tool = facts.tool.as_deref().or_else(|| self.tool_in(&words).filter(|_| !self.lists_tools(&facts.words)));
+        let is_subject = |tool: &&str| !self.lists_tools(&facts.words) && !is_only_searched_for(&facts.words, tool);
+        let tool = facts.tool.as_deref().or_else(|| self.tool_in(&words).filter(is_subject));
         let group = |conversation: Option<&str>, name: Option<&str>| {
             self.keys
                 .get(&Key { conversation: conversation.map(str::to_owned), name: name.map(str::to_owned) })
@@ -282,6 +283,16 @@ fn conversation_of(log: &Session, thread: ThreadId, earlier: &[Option<String>]) 
 /// An MCP server knows its tool by the last part of the name.
 fn tool_names(name: &str) -> impl Iterator<Item = &str> {
     std::iter::once(name).chain(name.rsplit_once("__").map(|(_, own)| own))
+}
+
+/// Whether a text has a tool's name only as a value in a URL's query, under a key that does not say it is the tool.
+fn is_only_searched_for(text: &str, tool: &str) -> bool {
+    let is_value = |(at, _): (usize, &str)| {
+        let url = text[..at].rsplit(char::is_whitespace).next().unwrap_or_default();
+        let key = url.split_once('?').and_then(|(_, query)| query.rsplit('&').next()?.split_once('='));
+        key.is_some_and(|(key, _)| !is_tool_word(key) && key != "name")
+    };
+    text.contains(tool) && text.match_indices(tool).all(is_value)
 }
 
 fn is_distinct(word: &str) -> bool {
