@@ -214,11 +214,13 @@ impl Follower {
             let findings = checker.findings(&self.state.read().session).into();
             // In one step, so that no view shows the findings of a log that still counts as being read.
             let mut state = self.state.write();
-            state.findings = findings;
-            state.analysis = checker.analysis().clone();
+            let old_findings = std::mem::replace(&mut state.findings, findings);
+            let old_analysis = std::mem::replace(&mut state.analysis, checker.analysis().clone());
             state.phase = then;
             drop(state);
             (self.changed)();
+            // Freeing them takes long in a large session, and a frame would wait for the lock meanwhile.
+            drop((old_findings, old_analysis));
         } else {
             self.set_phase(then);
         }

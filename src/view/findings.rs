@@ -4,8 +4,6 @@ use std::cmp::Reverse;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::item::{opening, size};
 use crate::rules::{Finding, Level};
 use crate::session::{ItemId, Origin, Session};
@@ -35,38 +33,47 @@ impl Deref for Occurrence {
     }
 }
 
+/// Flat lists, since a live view makes them anew at every change, and a long log can have 100,000 occurrences.
 #[derive(Default)]
 pub struct Findings {
     /// In the order of their first subjects.
     pub causes: Arc<[Arc<Finding>]>,
-    /// By subject, gravest first.
-    occurrences: HashMap<ItemId, Vec<Occurrence>>,
+    /// In the order of their subjects, and for one subject gravest first.
+    occurrences: Vec<Occurrence>,
+    /// The subject of each of those.
+    subjects: Vec<ItemId>,
+    /// The rule of each item's gravest error or warning, in the order of the items.
+    alarms: Vec<(ItemId, &'static str)>,
 }
 
 impl Findings {
     pub fn new(causes: Arc<[Arc<Finding>]>) -> Self {
-        let mut occurrences: HashMap<ItemId, Vec<Occurrence>> = HashMap::default();
-        for occurrence in causes.iter().flat_map(Occurrence::all) {
-            occurrences.entry(occurrence.subject()).or_default().push(occurrence);
-        }
-        occurrences.values_mut().for_each(|found| found.sort_by_key(|occurrence| Reverse(occurrence.level)));
-        Self { causes, occurrences }
+        let keyed = |found: Occurrence| ((found.subject(), Reverse(found.group.level)), found);
+        let mut all: Vec<_> = causes.iter().flat_map(Occurrence::all).map(keyed).collect();
+        all.sort_by_key(|(key, _)| *key);
+        let (subjects, occurrences): (Vec<_>, Vec<_>) = all.into_iter().map(|((id, _), found)| (id, found)).unzip();
+        let grave = subjects.iter().zip(&occurrences).filter(|(_, found)| found.group.level != Level::Note);
+        let mut alarms: Vec<_> = grave.map(|(&id, found)| (id, found.group.rule.name)).collect();
+        alarms.dedup_by_key(|(id, _)| *id);
+        Self { causes, occurrences, subjects, alarms }
     }
 
     /// The occurrences whose subject is this item, gravest first.
     pub fn about(&self, id: ItemId) -> &[Occurrence] {
-        self.occurrences.get(&id).map_or(&[], Vec::as_slice)
+        let start = self.subjects.partition_point(|&other| other < id);
+        let count = self.subjects[start..].iter().take_while(|&&other| other == id).count();
+        &self.occurrences[start..start + count]
     }
 
     /// The rule of the item's gravest error or warning.
     pub fn alarm(&self, id: ItemId) -> Option<&'static str> {
-        self.about(id).first().filter(|found| found.level != Level::Note).map(|found| found.rule.name)
+        self.alarms.binary_search_by_key(&id, |&(other, _)| other).ok().map(|at| self.alarms[at].1)
     }
 
     /// The first item whose alarm is not what it was in `earlier`.
     pub fn changed_since(&self, earlier: &Self) -> Option<ItemId> {
-        let subjects = self.occurrences.keys().chain(earlier.occurrences.keys()).copied();
-        subjects.filter(|&id| self.alarm(id) != earlier.alarm(id)).min()
+        let same = self.alarms.iter().zip(&earlier.alarms).take_while(|(now, then)| now == then).count();
+        [self, earlier].into_iter().filter_map(|findings| findings.alarms.get(same)).map(|&(id, _)| id).min()
     }
 }
 
