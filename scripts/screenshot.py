@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,11 @@ ROOT = Path(__file__).resolve().parent.parent
 COLUMNS, ROWS = 96, 28
 W, H, MARGIN = 9, 20, 14
 FONTS = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono','Liberation Mono',monospace"
+
+# By SGR code: a colour, or an empty string for an effect.
+Style = dict[int, str]
+# Column, width, character and style.
+Cell = tuple[int, int, str, Style]
 
 
 class Picture(NamedTuple):
@@ -54,14 +60,14 @@ SHAPES = {
 }
 
 
-def capture(binary, picture):
+def capture(binary: Path, picture: Picture) -> str:
     """The screen, with its colours."""
     with tempfile.TemporaryDirectory() as home:
-        def tmux(*arguments):
+        def tmux(*arguments: object) -> str:
             command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/socket", *map(str, arguments)]
             return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
-        def wait_for(text):
+        def wait_for(text: str) -> None:
             for _ in range(200):
                 if text in tmux("capture-pane", "-p"):
                     return
@@ -81,25 +87,26 @@ def capture(binary, picture):
             tmux("kill-session")
 
 
-def restyle(style, codes):
+def restyle(style: Style, codes: list[int]) -> None:
     while codes:
         code = codes.pop(0)
         if code in (38, 48):
-            style[code] = "#%02x%02x%02x" % tuple(codes[1:4])
+            style[code] = "#" + bytes(codes[1:4]).hex()
             del codes[:4]
         elif code == 0:
             style.clear()
         elif code in (1, 3):
-            style[code] = True
+            style[code] = ""
         else:
-            style.pop({22: 1, 23: 3, 39: 38, 49: 48}.get(code), None)
+            style.pop({22: 1, 23: 3, 39: 38, 49: 48}.get(code, code), None)
 
 
-def cells(screen):
-    """For each line, its characters as (column, width, character, style). A style is keyed by SGR codes."""
-    style = {}
+def cells(screen: str) -> Iterator[list[Cell]]:
+    """The characters of each line."""
+    style: Style = {}
     for line in screen.splitlines():
-        row, column = [], 0
+        row: list[Cell] = []
+        column = 0
         for codes, character in re.findall(r"\x1b\[([\d;]*)m|(.)", line):
             if character:
                 width = 2 if unicodedata.east_asian_width(character) in "WF" else 1
@@ -110,15 +117,15 @@ def cells(screen):
         yield row
 
 
-def draw(row, y, ground):
+def draw(row: list[Cell], y: int, ground: str) -> Iterator[str]:
     """Every character is placed by itself, so that the columns hold in any font."""
-    for colour, run in itertools.groupby(row, lambda cell: cell[3].get(48, ground)):
-        run = list(run)
+    for colour, group in itertools.groupby(row, lambda cell: cell[3].get(48, ground)):
+        run = list(group)
         if colour != ground:
             yield f'<path d="M{run[0][0] * W} {y}h{sum(cell[1] for cell in run) * W}v{H}H{run[0][0] * W}z" fill="{colour}"/>'
     inked = (cell for cell in row if cell[2] != " ")
-    for (shape, style), run in itertools.groupby(inked, lambda cell: (SHAPES.get(cell[2]), cell[3])):
-        run, colour = list(run), style[38]
+    for (shape, style), group in itertools.groupby(inked, lambda cell: (SHAPES.get(cell[2]), cell[3])):
+        run, colour = list(group), style[38]
         if shape:
             path = "".join(f"M{cell[0] * W} {y}{shape[0]}" for cell in run)
             yield f'<g color="{colour}" fill="{colour}"><path d="{path}" {shape[1]}/></g>'
@@ -129,7 +136,7 @@ def draw(row, y, ground):
             yield f'<text x="{centres}" y="{y + 15}" fill="{colour}"{font}>{text}</text>'
 
 
-def save(binary, picture):
+def save(binary: Path, picture: Picture) -> None:
     rows = list(cells(capture(binary, picture)))
     ground, width, height = rows[0][0][3][48], COLUMNS * W + 2 * MARGIN, ROWS * H + 2 * MARGIN
     parts = [
@@ -143,7 +150,7 @@ def save(binary, picture):
     (ROOT / "docs" / picture.file).write_text("\n".join(parts), encoding="utf-8")
 
 
-def main():
+def main() -> None:
     binary = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "target/debug/sightline").resolve()
     if not binary.is_file():
         sys.exit(f"{binary}: no such file; run cargo build first")
