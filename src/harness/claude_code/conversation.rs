@@ -94,7 +94,8 @@ impl Conversation {
         if position.is_broken && is_resumable {
             self.chain.mark_break(ItemId::at(first), out);
         }
-        if position.is_astray && is_resumable {
+        // A resume never begins with a reply. One that hangs there starts a second copy of the turns since.
+        if position.is_astray && is_resumable && kind != "assistant" {
             out.mark(ItemId::at(first), Marks::BROKEN_CHAIN);
         }
         self.chain.add(id, position, first..out.session().len(), out);

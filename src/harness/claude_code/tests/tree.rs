@@ -122,3 +122,13 @@ fn only_the_break_at_which_a_resume_stops_is_marked() {
     let broken: Vec<_> = session.ids().filter(|&id| session[id].is(Marks::BROKEN_CHAIN)).collect();
     assert_eq!(broken, [find(&session, "two")]);
 }
+
+#[test]
+fn a_prompt_in_the_middle_of_an_earlier_turn_is_a_break_and_a_copied_reply_is_none() {
+    let is_broken = |astray: Value| {
+        let earlier = vec![user("go"), bash("m", "c"), result("c", "ok"), say("one"), user("on"), say("two")];
+        let session = session([earlier, vec![under(3, astray)]].concat());
+        session.ids().any(|id| session[id].is(Marks::BROKEN_CHAIN))
+    };
+    assert_eq!([is_broken(user("resumed")), is_broken(say("one"))], [true, false]);
+}
