@@ -6,12 +6,11 @@ use super::calls::unsent_text;
 use super::history::Action;
 use super::moment::Moment;
 use super::naming::call_name;
-use super::outcome::{ActionKind, NOT_STARTED, Verdict, could_not_start, exit_code_in, hint_of_failure};
+use super::outcome::{ActionKind, NOT_STARTED, Verdict, could_not_start, exit_code_in, hint_of_failure, plain};
 use super::terms::Terms;
 use crate::session::{ItemId, Marks, Origin, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::preview::gist;
-use crate::text::search::fold;
 
 const QUOTE_CHARS: usize = 140;
 
@@ -180,7 +179,7 @@ impl Failure {
         }
         let text = session.read(self.witness, Part::Content);
         let is_replaced = session[self.witness].is(Marks::REWRITTEN) || text.trim().is_empty();
-        fold(&if is_replaced { unsent_text(session, self.witness) } else { text }).text.into()
+        plain(&if is_replaced { unsent_text(session, self.witness) } else { text }).into_owned()
     }
 
     /// The evidence in a few words: the exit code and that line.

@@ -37,7 +37,7 @@ pub fn has_words(line: &str) -> bool {
 }
 
 /// The words of Markdown without its marks. Stars inside a word stay, since they may be part of a glob or a password.
-pub fn plain(markdown: &str) -> String {
+pub fn without_markdown(markdown: &str) -> String {
     let mut text = String::new();
     let mut copied_to = 0;
     for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
@@ -83,8 +83,8 @@ mod tests {
 
     #[test]
     fn markdown_loses_its_marks_and_keeps_its_words() {
-        assert_eq!(plain("## Done\n**All** `42` [tests](a.md) pass").trim(), "Done All 42 tests pass");
-        assert_eq!(plain("use k7*Qx*9z\n\nnow").trim(), "use k7*Qx*9z now");
+        assert_eq!(without_markdown("## Done\n**All** `42` [tests](a.md) pass").trim(), "Done All 42 tests pass");
+        assert_eq!(without_markdown("use k7*Qx*9z\n\nnow").trim(), "use k7*Qx*9z now");
     }
 
     #[test]

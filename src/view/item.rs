@@ -8,7 +8,7 @@ use crate::session::{
     Axis, Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
 };
 use crate::text::brief::{excerpt, thousands};
-use crate::text::preview::{gist, plain};
+use crate::text::preview::{gist, without_markdown};
 
 pub const TITLE_CHARS: usize = 120;
 const OPENING_CHARS: usize = 240;
@@ -85,7 +85,7 @@ pub fn opening(session: &Session, id: ItemId) -> String {
     let is_drawn_prompt = session[id].kind == Kind::Prompt && !session.text(id, Part::Screen).is_empty();
     let part = if is_drawn_prompt { Part::Screen } else { Part::Content };
     let text = subject(session, id).unwrap_or_else(|| session.read_start(id, part, OPENING_BYTES));
-    let text = if session[id].kind == Kind::Reply { plain(&text) } else { text };
+    let text = if session[id].kind == Kind::Reply { without_markdown(&text) } else { text };
     excerpt(gist(&text), OPENING_CHARS)
 }
 

@@ -6,7 +6,7 @@ use crate::analysis::claims::{Judgement, Stage, Standing, stage};
 use crate::analysis::turns::CheckResult;
 use crate::session::{ItemId, Kind, Marks, Session, ThreadId};
 use crate::text::brief::{counted, excerpt};
-use crate::text::preview::plain;
+use crate::text::preview::without_markdown;
 use crate::view::item::opening;
 use crate::view::summary::{CheckLine, check_lines, check_mark, check_tone, claim_evidence, claim_mark, claim_tone};
 use crate::view::{Tone, Words};
@@ -77,7 +77,7 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
 /// "✓ “All tests pass.”  backed: pytest passed 9 at line 8".
 pub fn claim_words(claim: &Judgement) -> Words {
     Words::new(claim_tone(claim.standing), format!("{} ", claim_mark(claim.standing)))
-        .with(Tone::Plain, format!("“{}”  ", excerpt(&plain(&claim.text), CLAIM_CHARS)))
+        .with(Tone::Plain, format!("“{}”  ", excerpt(&without_markdown(&claim.text), CLAIM_CHARS)))
         .with(claim_tone(claim.standing), format!("{}: ", claim.standing.word()))
         .with(Tone::Muted, &*claim.reason)
 }

@@ -154,7 +154,9 @@ impl Layout<'_> {
         if self.row.count > 1 && Run::of(scene.session, id) == Run::Setup {
             cell = Cell::new(cell.label, Rich::default(), Rich::new(&self.names(), style), Passage::none());
         } else if is_routine(scene.session, id) && !scene.session.name(id).is_empty() && cell.head.is_empty() {
-            cell.head = Rich::new(&format!("{} · ", scene.session.name(id)), scene[Role::Muted]);
+            let is_injection = scene.session[id].kind == Kind::Injection;
+            let name = if is_injection { part_name(scene.session, id) } else { scene.session.name(id).to_owned() };
+            cell.head = Rich::new(&format!("{name} · "), scene[Role::Muted]);
         }
         cell.tags = Rich::new(scene.term(tag.unwrap_or_default()), scene[Role::Muted].italic());
         Side::Text(Box::new(cell))
