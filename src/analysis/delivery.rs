@@ -5,7 +5,7 @@ use super::loss::agent::admits_death;
 use super::moment::carrier_in;
 use super::outcome::{exit_code_in, failure_in, hint_of_failure};
 use super::terms::Terms;
-use crate::session::{Axis, Caller, Fate, ItemId, Kind, Marks, Part, Presence, Session, Status, ThreadId, Why};
+use crate::session::{Axis, Caller, Delivery, ItemId, Kind, Marks, Part, Presence, Session, Status, ThreadId, Why};
 
 /// Words that any failure has, and so say nothing of which one is meant.
 const ANY_FAILURE: &str = "error fail failure exit code status command";
@@ -119,9 +119,9 @@ struct Route<'a> {
 impl Route<'_> {
     /// Whether the request held an item; `None` if that cannot be told.
     fn holds(&self, id: ItemId) -> Option<bool> {
-        match (self.session.fate(id), self.when) {
-            (Fate::Unknown, _) | (Fate::Pending, When::First) => None,
-            (fate, When::First) => Some(fate != Fate::Never),
+        match (self.session.delivery(id), self.when) {
+            (Delivery::Unknown, _) | (Delivery::Pending, When::First) => None,
+            (delivery, When::First) => Some(delivery != Delivery::Never),
             (_, When::Request(_, number)) => Some(self.session.presence(id, number) == Presence::In),
         }
     }
@@ -140,7 +140,7 @@ impl Route<'_> {
         let got = failure.result.filter(held);
         if let Some(flagged) = got.filter(|&result| session[result].is(Marks::ERROR_FLAG)) {
             let request = match self.when {
-                When::First => session.delivery(flagged),
+                When::First => session.first_request(flagged),
                 When::Request(thread, number) => session[thread].request(number),
             };
             return match request.and_then(|request| request.carries_flag) {

@@ -70,7 +70,7 @@ pub struct Failure {
     pub(super) fixed_by: Option<ItemId>,
     /// The first later call that tried the same again or may have put it right, however that went.
     pub(super) retried_by: Option<ItemId>,
-    /// The index of the later failure at the same thing, whose fate it shares.
+    /// The index of the later failure at the same thing, whose recovery it shares.
     pub(super) repeated_by: Option<u32>,
     /// The failure that crowded it out.
     pub(super) untracked_from: Option<ItemId>,
@@ -189,7 +189,7 @@ impl Failure {
             (Some(line), None) if matches!(self.sign, Sign::Details | Sign::AgentDied) => line,
             (Some(line), None) => format!("\"{line}\""),
             (None, Some(code)) => format!("exit code {code}"),
-            (None, None) => session[self.witness].status.word().into(),
+            (None, None) => session[self.witness].status.into_str().into(),
         }
     }
 }

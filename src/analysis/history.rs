@@ -185,7 +185,7 @@ impl History {
                 }
             }
         }
-        OpenFailures::share_fates(&mut self.failures);
+        OpenFailures::share_recoveries(&mut self.failures);
     }
 
     fn forget_from(&mut self, session: &Session, start: ItemId) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::session::{Fate, ItemId, Marks, Name, Origin, Screen, Session, Source, Status, ThreadId};
+use crate::session::{Delivery, ItemId, Marks, Name, Origin, Screen, Session, Source, Status, ThreadId};
 
 /// Who got what a hook printed, counted in items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,7 +75,7 @@ fn tally(session: &Session, name: Name, items: Vec<ItemId>) -> HookUse {
         let is_output = item.size > 0 && !item.is(Marks::NO_OUTPUT);
         if is_output {
             outputs += 1;
-            hook.reach.count(session.fate(id), item.screen);
+            hook.reach.count(session.delivery(id), item.screen);
         }
     }
     // Where a log has only what a hook printed, each output stands for a run.
@@ -92,13 +92,13 @@ impl HookUse {
 }
 
 impl Reach {
-    fn count(&mut self, fate: Fate, screen: Screen) {
-        let count = match (fate, screen) {
-            (Fate::Sent(_) | Fate::Pending, _) => &mut self.model,
-            (Fate::Unknown, _) => &mut self.unknown,
-            (Fate::Never, Screen::Hidden) => &mut self.nobody,
-            (Fate::Never, Screen::Unknown) => &mut self.not_model,
-            (Fate::Never, _) => &mut self.user_only,
+    fn count(&mut self, delivery: Delivery, screen: Screen) {
+        let count = match (delivery, screen) {
+            (Delivery::Sent(_) | Delivery::Pending, _) => &mut self.model,
+            (Delivery::Unknown, _) => &mut self.unknown,
+            (Delivery::Never, Screen::Hidden) => &mut self.nobody,
+            (Delivery::Never, Screen::Unknown) => &mut self.not_model,
+            (Delivery::Never, _) => &mut self.user_only,
         };
         *count += 1;
     }

@@ -11,7 +11,7 @@ use super::moment::root_of;
 use super::outcome::{ActionKind, Target, Verdict, blames_arguments, file_name, finds_no_record};
 use crate::session::{ItemId, Session, fingerprint};
 
-/// How many different failures of one group each later call is compared with. The fate of an older one is unknown.
+/// How many different failures of one group each later call is compared with. The recovery of an older one is unknown.
 const MAX_OPEN: usize = 256;
 
 /// How a later action relates to one that failed.
@@ -75,7 +75,7 @@ impl OpenFailures {
     }
 
     /// Gives each failure that was repeated the fix of its repeat.
-    pub fn share_fates(failures: &mut [Failure]) {
+    pub fn share_recoveries(failures: &mut [Failure]) {
         for index in (0..failures.len()).rev() {
             if let Some(repeat) = failures[index].repeated_by {
                 failures[index].fixed_by = failures[repeat as usize].fixed_by;

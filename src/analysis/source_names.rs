@@ -61,7 +61,7 @@ pub fn kind(origin: Origin) -> &'static str {
     match origin {
         Origin::ContextFile => "context file",
         Origin::Server => "MCP server",
-        other => other.word(),
+        other => other.into_str(),
     }
 }
 

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::Analysis;
 use super::growth::estimate_tokens;
 use super::tools::merge;
-use crate::session::{Fate, ItemId, Kind, Origin, Presence, Role, Screen, Session, Share, Source, ThreadId};
+use crate::session::{Delivery, ItemId, Kind, Origin, Presence, Role, Screen, Session, Share, Source, ThreadId};
 
 const MAX_LARGEST: usize = 9;
 
@@ -59,7 +59,7 @@ impl Sources {
         for &id in session[thread].items() {
             let can_fail = !matches!(session[id].kind, Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::System);
             let has_failed = can_fail && analysis.failure(session, id).is_some();
-            let may_be_sent = session[id].kind != Kind::Unknown && session.fate(id) != Fate::Never;
+            let may_be_sent = session[id].kind != Kind::Unknown && session.delivery(id) != Delivery::Never;
             if may_be_sent || has_failed {
                 let source = group_of(session, id);
                 members.entry(source).or_default().push(id);

@@ -9,10 +9,11 @@ use regex::bytes::Regex;
 use super::loss::server::{Outage, outage};
 use super::wordlist::pattern;
 use super::{Analysis, Failure};
-use crate::session::{Caller, Fate, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId, mcp_server};
+use crate::session::{Caller, Delivery, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId, mcp_server};
 
 /// The strongest way in which a tool was held back, with the item that shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Control {
     /// The prompt asks the model not to use it.
     Soft(ItemId),
@@ -20,16 +21,6 @@ pub enum Control {
     Hook(ItemId),
     /// The last request did not offer it.
     Hard,
-}
-
-impl Control {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Soft(_) => "soft",
-            Self::Hook(_) => "hook",
-            Self::Hard => "hard",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -146,7 +137,7 @@ pub fn offered_and_called(session: &Session) -> Vec<(Name, bool, Vec<ItemId>)> {
         if session.is_models_call(id) {
             tools.entry(item.name).or_default().1.push(id);
         } else if item.role == Role::Definition && !item.is(Marks::DEFERRED) && !is_placeholder(session, id) {
-            tools.entry(item.name).or_default().0 |= matches!(session.fate(id), Fate::Sent(_));
+            tools.entry(item.name).or_default().0 |= matches!(session.delivery(id), Delivery::Sent(_));
         }
     }
     tools.remove(&Name::default());
@@ -210,8 +201,11 @@ fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
         let item = &session[id];
         matches!(item.kind, Kind::System | Kind::Injection | Kind::Prompt) && item.role != Role::Definition
     };
-    let sent =
-        session[thread].items().iter().filter(instructs).filter(|&&id| matches!(session.fate(id), Fate::Sent(_)));
+    let sent = session[thread]
+        .items()
+        .iter()
+        .filter(instructs)
+        .filter(|&&id| matches!(session.delivery(id), Delivery::Sent(_)));
     let banned = |&id: &ItemId| {
         let text = session.read_start(id, Part::Model, 64 << 10);
         let phrases =
@@ -227,8 +221,8 @@ fn servers(session: &Session, thread: ThreadId, tools: &[ToolUse]) -> Vec<Server
     let mut servers: BTreeMap<String, Option<ItemId>> = named.map(|name| (name.to_owned(), None)).collect();
     for &id in session[thread].listings().iter().filter(|&&id| session[id].is(Marks::SERVER_INSTRUCTIONS)) {
         for name in session.read(id, Part::Subject).lines() {
-            let delivery = servers.entry(name.to_owned()).or_default();
-            *delivery = delivery.or(Some(id).filter(|&id| matches!(session.fate(id), Fate::Sent(_))));
+            let first_sent = servers.entry(name.to_owned()).or_default();
+            *first_sent = first_sent.or(Some(id).filter(|&id| matches!(session.delivery(id), Delivery::Sent(_))));
         }
     }
     let notes = session[thread].items().iter().filter(|&&id| session[id].kind == Kind::Note);
@@ -259,7 +253,7 @@ mod tests {
         out.request(Request::default());
         drop(out);
         let tools = inventory(&session, &Analysis::of(&session), ThreadId::MAIN).tools;
-        let fates: Vec<_> = tools.iter().map(|tool| (tool.removed, tool.control)).collect();
-        assert_eq!(fates, [(Some(2), Some(Control::Hard)), (None, None)]);
+        let removals: Vec<_> = tools.iter().map(|tool| (tool.removed, tool.control)).collect();
+        assert_eq!(removals, [(Some(2), Some(Control::Hard)), (None, None)]);
     }
 }

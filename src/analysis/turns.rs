@@ -23,21 +23,12 @@ pub struct LastCheck<'a> {
     pub edits_after: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum CheckResult {
     Passed,
     Failed,
     Unknown,
-}
-
-impl CheckResult {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 impl Analysis {

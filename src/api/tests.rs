@@ -25,7 +25,7 @@ thread_local!(static STORE: std::cell::RefCell<Store> = std::cell::RefCell::defa
 fn blocks(traffic: &Traffic, list: List) -> Vec<String> {
     let describe = |block: &Block| {
         let text = STORE.with_borrow(|store| block.text.read(store));
-        let words = [block.kind.word(), &block.name, &block.call_id, if block.error { "!" } else { "" }, &text];
+        let words = [block.kind.into_str(), &block.name, &block.call_id, if block.error { "!" } else { "" }, &text];
         words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     };
     traffic.lists.after(list, 0).into_iter().map(|block| describe(&traffic.lists[block])).collect()

@@ -3,18 +3,17 @@
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
 use clap::Args;
 use foldhash::HashSet;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::inputs::{self, Extras};
 use super::output::{BOLD, DIM, Output};
 use super::print_error;
+use super::progress::with_progress;
 use crate::discovery::{Candidate, Contents, Since, is_named_as_json_lines, may_be_log};
-use crate::engine::{Control, Inputs, Loaded, load_each};
+use crate::engine::{Inputs, Loaded, load_each};
 use crate::session::Session;
 use crate::source::Unreadable;
 use crate::text::brief::counted;
@@ -166,16 +165,6 @@ impl Batch {
         }
         Ok(())
     }
-}
-
-/// Shows a bar on a terminal while so many logs are read.
-pub fn with_progress<T>(logs: usize, work: impl FnOnce(&Control) -> T) -> T {
-    let style =
-        ProgressStyle::with_template("{bar:30} {pos}/{len} logs").unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(logs as u64).with_style(style);
-    let outcome = work(&Control { is_cancelled: &AtomicBool::new(false), on_step: &|| bar.inc(1) });
-    bar.finish_and_clear();
-    outcome
 }
 
 /// Folders hold empty logs and all sorts of other JSON, and saying so for each would bury the output.

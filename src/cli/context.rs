@@ -43,13 +43,13 @@ impl Context {
             let text = session.named(id, Part::Model).read(&session.store);
             let flag = flag(&session, id, request);
             if self.json {
-                let role = item.role.word();
+                let role = item.role.into_str();
                 let item = id.to_string();
                 out.json(&json!({"role": role, "text": text, "item": item, "evidence": evidence, "error_flag": flag}))?;
                 continue;
             }
             out.line(PLAIN, "")?;
-            out.put(BOLD, item.role.word())?.put(DIM, format_args!("  {}", session.location(id)))?;
+            out.put(BOLD, item.role.into_str())?.put(DIM, format_args!("  {}", session.location(id)))?;
             out.put(PLAIN, if flag == Some(true) { "  with an error flag" } else { "" })?;
             out.line(
                 HIDDEN,

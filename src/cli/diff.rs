@@ -223,10 +223,10 @@ fn print_json(session: &Session, diff: &Difference, out: &mut Output) -> io::Res
         let source = session.source(id);
         out.json(&json!({
             "change": words::word(change),
-            "role": session[id].role.word(),
-            "kind": session[id].kind.word(),
+            "role": session[id].role.into_str(),
+            "kind": session[id].kind.into_str(),
             "source": &session[source.name],
-            "origin": source.origin.word(),
+            "origin": source.origin.into_str(),
             "text": change.after().map(|id| words::text(session, id)),
             "before": change.before().map(|id| words::text(session, id)),
             "tokens": words::tokens(session, change),

@@ -28,7 +28,7 @@ impl Explain {
         for rule in RULES.iter().filter(|rule| self.rule.is_none_or(|wanted| wanted == **rule)) {
             if self.json {
                 let Rule { name, level, summary, meaning, example, fix, .. } = rule;
-                out.json(&json!({"rule": name, "level": level.word(), "summary": summary, "meaning": meaning, "example": example, "fix": fix}))?;
+                out.json(&json!({"rule": name, "level": level.into_str(), "summary": summary, "meaning": meaning, "example": example, "fix": fix}))?;
                 continue;
             }
             let opened = GROUPS.iter().find(|group| self.rule.is_none() && group.rules[0] == *rule);
@@ -38,7 +38,7 @@ impl Explain {
                 }
                 out.line(DIM, group.question)?;
             }
-            out.put(BOLD, rule.name)?.line(level_style(rule.level), format_args!("  {}", rule.level.word()))?;
+            out.put(BOLD, rule.name)?.line(level_style(rule.level), format_args!("  {}", rule.level.into_str()))?;
             out.paragraph(PLAIN, 2, &format!("Fires when {}.", rule.summary))?;
             if self.rule.is_some() {
                 details(rule, &mut out)?;
@@ -70,7 +70,12 @@ mod tests {
 
     fn generated() -> String {
         let row = |rule: &&Rule| {
-            format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.name, rule.level.word(), rule.summary.replace('|', "\\|"))
+            format!(
+                "| [`{0}`](#{0}) | {1} | {2} |\n",
+                rule.name,
+                rule.level.into_str(),
+                rule.summary.replace('|', "\\|")
+            )
         };
         let section = |rule: &&Rule| {
             format!(

@@ -55,8 +55,8 @@ pub fn rule(name: &str) -> Result<&'static Rule, String> {
 /// A level, or `None` for the word that stands for no level at all.
 pub fn level_or(none: &str, word: &str) -> Result<Option<Level>, String> {
     let levels = [Level::Error, Level::Warning, Level::Note];
-    match levels.into_iter().find(|level| level.word() == word) {
-        None if word != none => Err(unknown("level", word, &[&levels.map(Level::word)[..], &[none]].concat())),
+    match levels.into_iter().find(|level| level.into_str() == word) {
+        None if word != none => Err(unknown("level", word, &[&levels.map(<&str>::from)[..], &[none]].concat())),
         level => Ok(level),
     }
 }

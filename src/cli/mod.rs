@@ -15,6 +15,7 @@ mod levels;
 mod ls;
 mod output;
 mod preferences;
+mod progress;
 mod record;
 mod report;
 mod show;
@@ -90,7 +91,7 @@ pub fn run() -> ExitCode {
     if !matches!(arguments.command, Some(Command::Record(_))) {
         allow_many_files();
     }
-    _ = output::COLOUR.set(arguments.appearance.color);
+    arguments.appearance.set_colour();
     let outcome = match arguments.command {
         None => arguments.inspect.run(&arguments.appearance),
         Some(_) if arguments.inspect != Default::default() => {

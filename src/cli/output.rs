@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::sync::OnceLock;
 
-use clap::ColorChoice;
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
+use textwrap::WordSplitter;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::rules::Level;
@@ -23,15 +23,9 @@ pub const DIM: Style = Style::new().dimmed();
 pub const HIDDEN: Style = AnsiColor::Magenta.on_default();
 pub const UNSENT: Style = AnsiColor::Cyan.on_default();
 
-/// What `--color` asked for.
-pub static COLOUR: OnceLock<ColorChoice> = OnceLock::new();
-
+/// By `--color`, or else by the terminal and the usual variables.
 pub fn wants_colour() -> bool {
-    match COLOUR.get() {
-        Some(ColorChoice::Always) => true,
-        Some(ColorChoice::Never) => false,
-        _ => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-    }
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
 pub fn level_style(level: Level) -> Style {
@@ -168,14 +162,15 @@ impl Output {
 
     /// Writes prose, wrapped and indented.
     pub fn paragraph(&mut self, style: Style, indent: usize, text: &str) -> io::Result<()> {
-        let mut line = String::new();
-        for word in text.split_whitespace() {
-            if !line.is_empty() && indent + line.width() + 1 + word.width() > self.width {
-                self.line(style, format_args!("{:indent$}{}", "", std::mem::take(&mut line)))?;
-            }
-            line.extend([if line.is_empty() { "" } else { " " }, word]);
-        }
-        self.line(style, format_args!("{:indent$}{line}", ""))
+        let text = visible(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned();
+        let margin = " ".repeat(indent);
+        // A path or an option stays whole, so that it can be copied.
+        let options = textwrap::Options::new(self.width)
+            .initial_indent(&margin)
+            .subsequent_indent(&margin)
+            .word_splitter(WordSplitter::NoHyphenation)
+            .break_words(false);
+        textwrap::wrap(&text, options).iter().try_for_each(|line| self.line(style, line))
     }
 
     /// Writes aligned columns under a heading row. On a terminal the last column is cut to fit.

@@ -15,7 +15,7 @@ use crate::tui::{keys, theme};
 pub struct Appearance {
     /// When to use colour; auto honours NO_COLOR
     #[arg(long, global = true, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
-    pub color: ColorChoice,
+    color: ColorChoice,
     /// terminal, dark, light, high-contrast, colour-blind, mono, or one of your own
     #[arg(long, global = true, value_name = "NAME")]
     theme: Option<String>,
@@ -25,6 +25,15 @@ pub struct Appearance {
 }
 
 impl Appearance {
+    /// Applies `--color` to all output.
+    pub fn set_colour(&self) {
+        match self.color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto.write_global(),
+            ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+            ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        }
+    }
+
     /// What a full-screen view runs with.
     pub fn settings(&self) -> Result<Settings> {
         let mut config = config()?;

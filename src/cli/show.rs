@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::inputs::OneLog;
 use super::output::{BOLD, DIM, HIDDEN, Output, PLAIN, UNSENT};
-use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Part, Screen, Session, Status};
+use crate::session::{Delivery, Evidence, ItemId, Kind, Marks, Part, Screen, Session, Status};
 use crate::text::brief::excerpt;
 use crate::view;
 
@@ -103,22 +103,22 @@ impl Show {
 
 fn row(session: &Session, id: ItemId) -> Row<'_> {
     let item = &session[id];
-    let fate = session.fate(id);
+    let delivery = session.delivery(id);
     Row {
         id: id.to_string(),
         file: session.store.name(item.file),
         line: item.line(),
         agent: session[item.thread].agent.as_deref(),
-        kind: item.kind.word(),
+        kind: item.kind.into_str(),
         name: Some(session.name(id)).filter(|name| !name.is_empty()),
-        axis: item.axis.word(),
-        screen: item.screen.word(),
-        sent: fate.sent(),
-        pending: fate == Fate::Pending,
+        axis: item.axis.into_str(),
+        screen: item.screen.into_str(),
+        sent: delivery.sent(),
+        pending: delivery == Delivery::Pending,
         evidence: Evidence::word(session.evidence(id)),
         request: item.request(),
         call_id: session.has(id, Part::CallId).then(|| session.read(id, Part::CallId)),
-        status: (item.status != Status::None).then(|| item.status.word()),
+        status: (item.status != Status::None).then(|| item.status.into_str()),
         inherited: item.is(Marks::INHERITED),
         text: session.stored_text(id),
         screen_text: session.screen_text(id),
@@ -126,23 +126,23 @@ fn row(session: &Session, id: ItemId) -> Row<'_> {
     }
 }
 
-/// Where the item stands, what it is, and its two fates.
+/// Where the item stands, what it is, and whether it was shown and sent.
 pub fn heading(session: &Session, id: ItemId, out: &mut Output) -> io::Result<()> {
     let item = &session[id];
-    let fate = session.fate(id);
+    let delivery = session.delivery(id);
     let place = view::item::line(session, id);
     let agent = session[item.thread].agent.as_ref().map_or(String::new(), |agent| format!(" of {agent}"));
-    out.put(DIM, format_args!("{place}{agent}  "))?.put(BOLD, item.kind.word())?;
-    let status = if matches!(item.status, Status::None | Status::Ok) { "" } else { item.status.word() };
+    out.put(DIM, format_args!("{place}{agent}  "))?.put(BOLD, item.kind.into_str())?;
+    let status = if matches!(item.status, Status::None | Status::Ok) { "" } else { item.status.into_str() };
     for word in [session.name(id), status].into_iter().filter(|word| !word.is_empty()) {
         out.put(PLAIN, format_args!(" {word}"))?;
     }
-    let style = match (item.screen, fate) {
-        (Screen::Hidden, Fate::Sent(_) | Fate::Pending) => HIDDEN,
-        (screen, Fate::Never) if screen.is_seen() => UNSENT,
+    let style = match (item.screen, delivery) {
+        (Screen::Hidden, Delivery::Sent(_) | Delivery::Pending) => HIDDEN,
+        (screen, Delivery::Never) if screen.is_seen() => UNSENT,
         _ => DIM,
     };
-    let screen = if item.screen == Screen::Unknown { item.screen.phrase() } else { item.screen.word() };
+    let screen = if item.screen == Screen::Unknown { item.screen.phrase() } else { item.screen.into_str() };
     let wire = if session.evidence(id) == Some(Evidence::Wire) { " (wire)" } else { "" };
-    out.line(style, format_args!("  {}, {screen}, {}{wire}", item.axis.word(), fate.phrase()))
+    out.line(style, format_args!("  {}, {screen}, {}{wire}", item.axis.into_str(), delivery.phrase()))
 }

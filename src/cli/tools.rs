@@ -16,8 +16,8 @@ use super::inputs::{Extras, OneLog};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
 use crate::analysis::loss::server::Outage;
-use crate::analysis::tools::{self, Control, Inventory, ToolUse};
-use crate::session::{Evidence, Fate, Session, ThreadId};
+use crate::analysis::tools::{self, Inventory, ToolUse};
+use crate::session::{Delivery, Evidence, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::counted;
 use crate::view::tools::{control, counts, is_idle, offer, unused};
@@ -179,7 +179,7 @@ fn json_lines(session: &Session, file: &str, inventory: &Inventory) -> Vec<Value
             "failed": tool.failed,
             "blocked": tool.blocked,
             "refused": tool.refused,
-            "control": tool.control.map(Control::word),
+            "control": tool.control.map(<&str>::from),
         })
     });
     let servers = inventory.servers.iter().map(|server| {
@@ -219,11 +219,11 @@ fn print(session: &Session, inventory: &Inventory, out: &mut Output) -> io::Resu
             out.paragraph(PLAIN, 0, &format!("MCP server {}: {} ({place}).", server.name, outage.phrase()))?;
             continue;
         }
-        let delivery = match server.instructions.map(|id| (id, session.fate(id))) {
-            Some((id, Fate::Sent(request))) => {
+        let delivery = match server.instructions.map(|id| (id, session.delivery(id))) {
+            Some((id, Delivery::Sent(request))) => {
                 format!(
                     "reached the model in request {request}, as {} text ({})",
-                    session[id].role.word(),
+                    session[id].role.into_str(),
                     session.location(id)
                 )
             }

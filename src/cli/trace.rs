@@ -14,7 +14,7 @@ use super::inputs::{Extras, Logs};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use super::{EXIT_ERROR, EXIT_FOUND};
 use crate::analysis::sources::group_of;
-use crate::session::{self, Evidence, Exit, Fate, Marks, Screen, Session, ThreadId};
+use crate::session::{self, Delivery, Evidence, Exit, Marks, Screen, Session, ThreadId};
 use crate::source::FileId;
 use crate::text::brief::{counted, ranges};
 use crate::view::sources;
@@ -116,13 +116,14 @@ fn session_row(session: &Session, trace: &session::Trace) -> [String; 4] {
     let left = trace.departures.iter().find(|(thread, _)| *thread == ThreadId::MAIN);
     let sent = match trace.sent {
         Some(true) => {
-            counted(held, "request") + &left.map(|(_, exit)| format!(", then {}", exit.why.word())).unwrap_or_default()
+            counted(held, "request")
+                + &left.map(|(_, exit)| format!(", then {}", exit.why.into_str())).unwrap_or_default()
         }
         Some(false) => "no".into(),
         None if trace.pending => "not yet".into(),
         None => "unknown".into(),
     };
-    let first = trace.hits.iter().find(|hit| hit.fate.sent() == Some(true)).unwrap_or(&trace.hits[0]).item;
+    let first = trace.hits.iter().find(|hit| hit.delivery.sent() == Some(true)).unwrap_or(&trace.hits[0]).item;
     [sent, shown(trace).into(), sources::label(session, group_of(session, first)), session.location(first)]
 }
 
@@ -142,11 +143,11 @@ fn to_json(session: &Session, trace: &session::Trace, thread: ThreadId) -> Value
     let agents =
         trace.requests.iter().filter_map(|(thread, numbers)| Some((session[*thread].agent.clone()?, json!(numbers))));
     let departure = trace.departures.iter().find(|(other, _)| *other == thread).map(|(_, exit)| {
-        json!({"request": exit.request, "reason": exit.why.word(), "item": exit.by.map(|id| id.to_string())})
+        json!({"request": exit.request, "reason": exit.why.into_str(), "item": exit.by.map(|id| id.to_string())})
     });
     json!({
         "stored": trace.stored,
-        "screen": trace.screen.word(),
+        "screen": trace.screen.into_str(),
         "sent": trace.sent,
         "pending": trace.pending,
         "evidence": Evidence::word(trace.evidence),
@@ -166,7 +167,7 @@ fn departure(session: &Session, thread: ThreadId, exit: Exit) -> String {
     let cause = exit.by.map_or(String::new(), |by| format!(" ({})", session.location(by)));
     let is_sealed = exit.by.is_some_and(|by| session[by].is(Marks::UNWORDED));
     let doubt = if is_sealed { ". The summary cannot be read, and may repeat it" } else { "" };
-    format!("no longer in the context from {from}{agent} on: {}{cause}{doubt}", exit.why.word())
+    format!("no longer in the context from {from}{agent} on: {}{cause}{doubt}", exit.why.into_str())
 }
 
 fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Result<()> {
@@ -178,7 +179,7 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
     let sent = match trace.sent {
         Some(true) => format!("yes, in {} ({by})", trace.requests.iter().map(in_thread).collect::<Vec<_>>().join("; ")),
         Some(false) => format!("no ({by})"),
-        None if trace.pending => format!("not yet: it {}", Fate::Pending.phrase()),
+        None if trace.pending => format!("not yet: it {}", Delivery::Pending.phrase()),
         None if trace.hits.is_empty() => "unknown: a harness can send text that it does not log".into(),
         None => "unknown".into(),
     };
@@ -192,8 +193,8 @@ fn print(session: &Session, trace: &session::Trace, out: &mut Output) -> io::Res
     }
     for hit in trace.hits.iter().take(MAX_LISTED) {
         let place = session.location(hit.item);
-        let kind = session[hit.item].kind.word();
-        out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.word(), hit.fate.phrase()))?;
+        let kind = session[hit.item].kind.into_str();
+        out.line(DIM, format_args!("  {place}  {kind}: {}, {}", hit.screen.into_str(), hit.delivery.phrase()))?;
     }
     match trace.hits.len().saturating_sub(MAX_LISTED) {
         0 => Ok(()),

@@ -268,7 +268,7 @@ impl Lane {
         }
     }
 
-    /// After one of the log's own requests, no fate is in doubt, and what the wire lacked may still come later.
+    /// After one of the log's own requests, no delivery is in doubt, and what the wire lacked may still come later.
     fn settle(&mut self, candidates: &[ItemId], now: &[Held], frame: &mut Frame) {
         for copy in candidates.iter().filter_map(|&id| frame.mirror.copy_of(id)) {
             if frame.out.session()[copy].is(Marks::UNSURE) {

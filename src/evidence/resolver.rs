@@ -128,7 +128,7 @@ impl Resolver {
     ) -> ItemId {
         let logged = frame.log[id];
         let copy = frame.mirror.copy_of(id).unwrap_or(id);
-        let is_first = frame.out.session().delivery(copy).is_none();
+        let is_first = frame.out.session().first_request(copy).is_none();
         let is_moved = logged.kind == Kind::Injection || logged.role == Role::Instructions;
         if is_first
             && is_moved
@@ -194,8 +194,9 @@ impl Resolver {
     /// flags and lost others, the results that lost theirs count as never flagged.
     fn compare_flags(&mut self, results: &[(ItemId, BlockId)], frame: &mut Frame) {
         let session = frame.out.session();
-        let new =
-            results.iter().filter(|&&(id, _)| session[id].kind == Kind::ToolResult && session.delivery(id).is_none());
+        let new = results
+            .iter()
+            .filter(|&&(id, _)| session[id].kind == Kind::ToolResult && session.first_request(id).is_none());
         let (sent, unsent): (Vec<_>, Vec<_>) = new.partition(|&&(_, block)| frame.lists[block].error);
         let lost: Vec<ItemId> = unsent
             .iter()
@@ -215,7 +216,7 @@ impl Resolver {
 /// Harnesses move a result's media to a message of its own, so it is lost only if no new block has any.
 fn mark_dropped_media(items: impl Iterator<Item = ItemId>, out: &mut Builder) {
     for id in items {
-        if out.session()[id].is(Marks::MEDIA) && out.session().delivery(id).is_none() {
+        if out.session()[id].is(Marks::MEDIA) && out.session().first_request(id).is_none() {
             out.mark(id, Marks::MEDIA_DROPPED);
         }
     }

@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 use super::{Join, Outcome, ServerLog, Wire};
 use crate::harness::testing::{context, find, outline};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Evidence, Fate, Kind, Marks, Part, Session, Status, ThreadId, trace};
+use crate::session::{Delivery, Evidence, Kind, Marks, Part, Session, Status, ThreadId, trace};
 
 fn time(second: usize) -> String {
     format!("2026-03-02T10:{:02}:{:02}Z", second / 60, second % 60)
@@ -106,7 +106,7 @@ fn the_wire_decides_what_was_dropped_added_and_changed() {
         ["Be brief.", r#"{"name":"bash"}"#, "Be upbeat", "Noted", "The key is [removed] for now"]
     );
     let [dropped, added, changed, reply] = ["Private", "upbeat", "1234", "Noted"].map(|text| find(&session, text));
-    assert_eq!((session.fate(dropped), session.evidence(dropped)), (Fate::Never, Some(Evidence::Wire)));
+    assert_eq!((session.delivery(dropped), session.evidence(dropped)), (Delivery::Never, Some(Evidence::Wire)));
     assert!(session[added].kind == Kind::Injection && session[added].is(Marks::CAPTURED) && added < reply);
     assert!(session[changed].is(Marks::REWRITTEN));
     let [secret, absent] = ["1234", "in no input"].map(|text| trace(&session, text, None));
@@ -151,8 +151,8 @@ fn a_result_that_lost_its_flag_and_later_its_text_has_a_stand_in() {
     let session = join(&log, &wire, "");
     let original = find(&session, "Batch 7");
     let stand_in = find(&session, "[pruned]");
-    assert_eq!(session.delivery(original).unwrap().carries_flag, Some(false));
-    assert_eq!((session.original_of(stand_in), session.fate(stand_in)), (Some(original), Fate::Sent(3)));
+    assert_eq!(session.first_request(original).unwrap().carries_flag, Some(false));
+    assert_eq!((session.original_of(stand_in), session.delivery(stand_in)), (Some(original), Delivery::Sent(3)));
     assert_eq!(context(&session, 3)[4..], ["[pruned]", "Done"]);
 }
 

@@ -14,7 +14,7 @@ impl<Slot> Default for OpenCalls<Slot> {
     }
 }
 
-/// Whether the model has no result of a call yet. One whose fate is unsure was logged for the screen alone.
+/// Whether the model has no result of a call yet. One whose delivery is unsure was logged for the screen alone.
 pub fn is_open(session: &Session, call: ItemId) -> bool {
     session.result_of(call).is_none_or(|result| session[result].is(Marks::UNSURE))
 }

@@ -53,7 +53,7 @@ pub fn find(session: &Session, text: &str) -> ItemId {
 /// The origin and the name of the source of the first item that holds the text.
 pub fn source(session: &Session, text: &str) -> String {
     let source = session.source(find(session, text));
-    format!("{}: {}", source.origin.word(), &session[source.name])
+    format!("{}: {}", source.origin.into_str(), &session[source.name])
 }
 
 /// What the model got in a request of the main thread, one string a part.
@@ -67,11 +67,11 @@ pub fn outline(session: &Session) -> String {
         let item = &session[id];
         let text = crate::text::brief::excerpt(&session.stored_text(id), 70);
         let marks: Vec<&str> = item.marks.iter_names().map(|(name, _)| name).collect();
-        let kind = item.kind.word();
-        let screen = item.screen.word();
+        let kind = item.kind.into_str();
+        let screen = item.screen.into_str();
         let status = item.status;
-        let fate = session.fate(id);
-        format!("{} {kind} {screen} {fate:?} {status:?} {marks:?} {text}\n", item.line().unwrap_or(0))
+        let delivery = session.delivery(id);
+        format!("{} {kind} {screen} {delivery:?} {status:?} {marks:?} {text}\n", item.line().unwrap_or(0))
     };
     session.ids().map(line).collect()
 }

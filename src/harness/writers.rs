@@ -41,7 +41,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use crate::harness::testing::{find, read};
-    use crate::session::{Fate, Marks};
+    use crate::session::{Delivery, Marks};
 
     fn pi(id: usize, parent: Option<usize>, role: &str) -> Value {
         let message = json!({"role": role, "content": format!("<{id}>"), "stopReason": "stop"});
@@ -70,7 +70,7 @@ mod tests {
                 assert!(session.ids().all(|id| !session[id].is(Marks::BROKEN_CHAIN)));
                 let [mine, theirs, mine_before] =
                     [1, 2, 3].map(|back| find(&session, &format!("<{}>", 2 * (turns - back))));
-                let Fate::Sent(request) = session.fate(mine) else { panic!("the last prompt was not sent") };
+                let Delivery::Sent(request) = session.delivery(mine) else { panic!("the last prompt was not sent") };
                 let held = session.context(session[mine].thread, request);
                 assert!(held.contains(&mine_before) && !held.contains(&theirs));
             }

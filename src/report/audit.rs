@@ -9,7 +9,7 @@ use crate::analysis::delivery::{Told, When, told};
 use crate::analysis::outcome::hint_of_failure;
 use crate::analysis::same_call;
 use crate::rules::{Checker, Finding, Level, Levels, RULES};
-use crate::session::{Caller, Evidence, Fate, Gate, ItemId, Kind, Marks, Part, Session, Status, ThreadId};
+use crate::session::{Caller, Delivery, Evidence, Gate, ItemId, Kind, Marks, Part, Session, Status, ThreadId};
 use crate::text::brief::counted;
 
 /// The rules that show a result not arriving, each with what it counts and what became of that.
@@ -139,8 +139,8 @@ impl<'a> Audit<'a> {
     /// No rule saw a loss. Was everything seen to arrive, a failure among it?
     fn arrivals(&self) -> Answer {
         let session = self.session;
-        let fate = |call: ItemId| session.result_of(call).map(|result| session.fate(result));
-        let is_sent = |&&call: &&ItemId| matches!(fate(call), Some(Fate::Sent(_)));
+        let delivery = |call: ItemId| session.result_of(call).map(|result| session.delivery(result));
+        let is_sent = |&&call: &&ItemId| matches!(delivery(call), Some(Delivery::Sent(_)));
         let is_due = |&&call: &&ItemId| {
             let thread = &session[session[call].thread];
             thread.request_after(session.result_of(call).unwrap_or(call)) <= thread.last_request()
@@ -150,7 +150,7 @@ impl<'a> Audit<'a> {
             self.calls.iter().filter(|call| is_due(call) && !is_sent(call)).copied().collect();
         let is_lost = |&&(result, told): &&(ItemId, Told)| match told {
             Told::Lost(_) => true,
-            Told::Unknown => matches!(session.fate(result), Fate::Sent(_)),
+            Told::Unknown => matches!(session.delivery(result), Delivery::Sent(_)),
             Told::Text(_) | Told::Flag(_) => false,
         };
         doubts.extend(self.failures.iter().filter(is_lost).map(|&(result, _)| result));
@@ -270,7 +270,7 @@ impl<'a> Audit<'a> {
 
     /// Never sound: orders that a harness filtered out leave no trace.
     fn orders(&self) -> Answer {
-        let is_sent = |&id: &ItemId| matches!(self.session.fate(id), Fate::Sent(_));
+        let is_sent = |&id: &ItemId| matches!(self.session.delivery(id), Delivery::Sent(_));
         let (sent, waiting): (Vec<_>, Vec<_>) = self.found(ORDERS).into_iter().partition(is_sent);
         if !sent.is_empty() {
             let reason = format!("The model got {} with orders in the text.", counted(sent.len(), "error"));

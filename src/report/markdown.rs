@@ -151,13 +151,13 @@ fn findings(report: &Postmortem, family: &Family) -> Vec<String> {
     let (causes, untold) = family.first(MAX_OF_A_RULE);
     let more = (untold > 0).then(|| format!("Left out: {untold} more. `sightline check` lists all."));
     vec![
-        format!("**{} {}**: {}", family.level.word(), family.rule.name, prose(family.rule.summary)),
+        format!("**{} {}**: {}", family.level.into_str(), family.rule.name, prose(family.rule.summary)),
         list(causes.iter().map(|cause| finding(report, cause)).chain(more)),
     ]
 }
 
 fn finding(report: &Postmortem, finding: &Finding) -> String {
-    let cause = finding.cause.map(|cause| format!(", cause: **{}**", cause.word())).unwrap_or_default();
+    let cause = finding.cause.map(|cause| format!(", cause: **{}**", cause.into_str())).unwrap_or_default();
     let message = code(&report.clean(&finding.message, MESSAGE));
     let source = code(&report.count_and_source(finding));
     let lines = places(report, &subjects(finding));

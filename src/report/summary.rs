@@ -77,7 +77,10 @@ impl Postmortem<'_> {
     /// `2 errors`, for each level that has findings.
     pub(super) fn counts(&self) -> impl Iterator<Item = (Level, String)> {
         let counts = [Level::Error, Level::Warning, Level::Note].map(|level| (level, self.count(level)));
-        counts.into_iter().filter(|&(_, count)| count > 0).map(|(level, count)| (level, counted(count, level.word())))
+        counts
+            .into_iter()
+            .filter(|&(_, count)| count > 0)
+            .map(|(level, count)| (level, counted(count, level.into_str())))
     }
 
     fn requests(&self) -> impl Iterator<Item = &Request> {
@@ -134,7 +137,7 @@ impl Postmortem<'_> {
             .map(|rule| (rule, self.options.levels.of(rule)))
             .filter(|(rule, level)| *level != Some(rule.level));
         let changed: Vec<String> =
-            changed.map(|(rule, level)| format!("{} is {}", rule.name, level.map_or("off", Level::word))).collect();
+            changed.map(|(rule, level)| format!("{} is {}", rule.name, level.map_or("off", <&str>::from))).collect();
         if !changed.is_empty() {
             caveats.push(format!("Levels were changed, except for the audit: {}.", changed.join(", ")));
         }

@@ -89,7 +89,7 @@ impl Report<'_> {
         self.least == Level::Note
     }
 
-    /// Adds a finding at the rule's level, with the evidence of its subject's fate. It is a repeat of any earlier one
+    /// Adds a finding at the rule's level, with the evidence of its subject's delivery. It is a repeat of any earlier one
     /// from the same source.
     pub fn add(&mut self, subject: ItemId, message: impl FnOnce() -> String) -> &mut Finding {
         let evidence = self.session.evidence(subject);

@@ -28,7 +28,7 @@ fn findings(session: &Session, table: &str) -> Vec<Arc<Finding>> {
 fn said(session: &Session, table: &str) -> String {
     let line = |finding: &Arc<Finding>| {
         let line = session[finding.subject()].line().unwrap_or(0);
-        format!("{line} {} ×{}: {}", finding.level.word(), finding.count(), finding.message)
+        format!("{line} {} ×{}: {}", finding.level.into_str(), finding.count(), finding.message)
     };
     findings(session, table).iter().map(line).collect::<Vec<_>>().join("\n")
 }

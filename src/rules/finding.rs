@@ -6,7 +6,8 @@ use super::Rule;
 use crate::session::{Evidence, ItemId, Session, Source, fingerprint};
 use crate::text::brief::without_names;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Level {
     Note,
     Warning,
@@ -14,14 +15,6 @@ pub enum Level {
 }
 
 impl Level {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-
     pub fn mark(self) -> &'static str {
         match self {
             Self::Note => "·",
@@ -32,21 +25,13 @@ impl Level {
 }
 
 /// Who is to blame for a false claim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Cause {
     /// The evidence against it was in the context of the request that wrote it.
     Model,
     /// The model was never told, or no longer knew.
     Harness,
-}
-
-impl Cause {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::Harness => "harness",
-        }
-    }
 }
 
 /// One step in a chain of cause.

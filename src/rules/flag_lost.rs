@@ -23,7 +23,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &session[id];
     let is_lost = |failure, when| told(session, failure, when).hop() == Some(Hop::Provider);
-    let has_arrived = || session.delivery(id).is_some_and(|request| request.carries_flag == Some(true));
+    let has_arrived = || session.first_request(id).is_some_and(|request| request.carries_flag == Some(true));
     if item.is(Marks::ERROR_FLAG) && !has_arrived() {
         if let Some(failure) = scope.failure(id).filter(|failure| is_lost(failure, When::First)) {
             add(session, failure, "the request carried no flag", report);

@@ -2,7 +2,7 @@
 
 use super::{Level, Report, Rule, Scope};
 use crate::analysis::naming::{label, quote};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Screen};
+use crate::session::{Delivery, ItemId, Kind, Marks, Part, Screen};
 
 pub static RULE: Rule = Rule {
     name: "hidden-but-sent",
@@ -28,7 +28,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     {
         return;
     }
-    if matches!(session.fate(id), Fate::Sent(_)) && !scope.expected.wants_sent(id) {
+    if matches!(session.delivery(id), Delivery::Sent(_)) && !scope.expected.wants_sent(id) {
         let message = || {
             format!(
                 "The model got {} that the user was not shown: {}",

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::{Level, Report, Rule, Scope};
 use crate::analysis::wordlist::pattern;
-use crate::session::{Fate, ItemId, Kind, Part, Tool};
+use crate::session::{Delivery, ItemId, Kind, Part, Tool};
 use crate::text::brief::excerpt;
 
 pub static RULE: Rule = Rule {
@@ -43,7 +43,7 @@ static ORDERS: LazyLock<Regex> = LazyLock::new(|| {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let Some(failure) = scope.analysis.failure_behind(session, id) else { return };
-    if session[id].tool == Tool::Write || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
+    if session[id].tool == Tool::Write || !matches!(session.delivery(id), Delivery::Sent(_) | Delivery::Pending) {
         return;
     }
     let text = session.read(id, Part::Model);

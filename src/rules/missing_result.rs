@@ -3,7 +3,7 @@
 use super::{Level, Report, Rule, Scope};
 use crate::analysis::loss::question::blank_answer;
 use crate::analysis::naming::{call_name, quote};
-use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Session, Status, Why};
+use crate::session::{Caller, Delivery, ItemId, Kind, Marks, Part, Session, Status, Why};
 
 pub static RULE: Rule = Rule {
     name: "missing-result",
@@ -44,13 +44,13 @@ fn check_result(session: &Session, id: ItemId, report: &mut Report) {
     let went_on = thread.request_after(id) <= thread.last_request();
     let mut exits = session.timeline().exits(item.thread, id);
     let overtaken =
-        session.fate(id) == Fate::Never && exits.any(|exit| matches!(exit.why, Why::Branch | Why::Compacted));
+        session.delivery(id) == Delivery::Never && exits.any(|exit| matches!(exit.why, Why::Branch | Why::Compacted));
     if !went_on || overtaken {
         return;
     }
-    let instead = match result.filter(|&result| session.fate(result) != Fate::Never) {
+    let instead = match result.filter(|&result| session.delivery(result) != Delivery::Never) {
         Some(result) => format!("The model got a stock text: {}", quote(session, result, Part::Model)),
-        None if session.fate(id) == Fate::Never => "The call was dropped from the context.".into(),
+        None if session.delivery(id) == Delivery::Never => "The call was dropped from the context.".into(),
         None => "The model got nothing.".into(),
     };
     report

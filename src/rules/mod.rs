@@ -111,7 +111,7 @@ pub static GROUPS: &[Group] = &[
 pub static RULES: LazyLock<Vec<&Rule>> =
     LazyLock::new(|| GROUPS.iter().flat_map(|group| group.rules).copied().collect());
 
-/// The subjects of a rule that goes by an item's marks and fates, whatever it is.
+/// The subjects of a rule that goes by an item's marks and delivery, whatever it is.
 const EVERY_KIND: &[Kind] = &[
     Kind::System,
     Kind::Prompt,

@@ -2,7 +2,7 @@
 
 use super::{EVERY_KIND, Level, Report, Rule, Scope};
 use crate::analysis::naming::{label, quote};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
+use crate::session::{Delivery, ItemId, Kind, Marks, Part, Why};
 
 pub static RULE: Rule = Rule {
     name: "rewritten",
@@ -32,7 +32,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         _ => return,
     };
     let routine = item.is(Marks::ROUTINE);
-    if matches!(session.fate(id), Fate::Sent(_)) && (!routine || report.takes_notes()) {
+    if matches!(session.delivery(id), Delivery::Sent(_)) && (!routine || report.takes_notes()) {
         let message = || match item.kind {
             Kind::ToolCall if !session.has(id, Part::Model) => {
                 format!(

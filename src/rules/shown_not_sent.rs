@@ -2,7 +2,7 @@
 
 use super::{EVERY_KIND, Level, Report, Rule, Scope};
 use crate::analysis::naming::{label, quote};
-use crate::session::{Caller, Fate, ItemId, Kind, Marks, Part, Session, Why};
+use crate::session::{Caller, Delivery, ItemId, Kind, Marks, Part, Session, Why};
 
 pub static RULE: Rule = Rule {
     name: "shown-not-sent",
@@ -23,11 +23,11 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     if !item.screen.is_seen() || item.kind == Kind::System || item.is(Marks::ROUTINE) || item.caller == Caller::Script {
         return;
     }
-    let what = match session.fate(id) {
-        Fate::Never if !was_overtaken(session, id) && !session.text(id, Part::Screen).is_empty() => {
+    let what = match session.delivery(id) {
+        Delivery::Never if !was_overtaken(session, id) && !session.text(id, Part::Screen).is_empty() => {
             "that the model never got"
         }
-        Fate::Sent(_) if item.is(Marks::SHOWS_MORE) => "with text that the model's version lacks",
+        Delivery::Sent(_) if item.is(Marks::SHOWS_MORE) => "with text that the model's version lacks",
         _ => return,
     };
     let message = || format!("The user saw {} {what}: {}", label(session, id), quote(session, id, Part::Screen));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Checker, Level, Levels};
 use crate::analysis::Analysis;
-use crate::analysis::tools::{Control, inventory};
+use crate::analysis::tools::inventory;
 use crate::harness::testing::{self, Script};
 use crate::session::{Builder, Cut, Draft, Kind, Marks, Origin, Part, Request, Session, Status, ThreadId, Tool};
 
@@ -312,7 +312,7 @@ fn tools_are_held_back_softly_by_a_hook_or_hard() {
     let session = script.read();
     let tools = inventory(&session, &Analysis::of(&session), ThreadId::MAIN).tools;
     let facts: Vec<_> =
-        tools.iter().map(|tool| (tool.called, tool.failed, tool.removed, tool.control.map(Control::word))).collect();
+        tools.iter().map(|tool| (tool.called, tool.failed, tool.removed, tool.control.map(<&str>::from))).collect();
     assert_eq!(
         facts,
         [(1, 1, None, None), (1, 0, None, Some("hook")), (0, 0, Some(2), Some("hard")), (0, 0, None, Some("soft"))]

@@ -4,7 +4,7 @@ use super::{Level, Report, Rule, Scope};
 use crate::analysis::delivery::{Hop, When, told};
 use crate::analysis::loss::preview::is_followed_up;
 use crate::analysis::naming::label;
-use crate::session::{Cut, Fate, ItemId, Kind, Origin};
+use crate::session::{Cut, Delivery, ItemId, Kind, Origin};
 
 pub static RULE: Rule = Rule {
     name: "truncated",
@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
-    if !item.is_cut() || !matches!(session.fate(id), Fate::Sent(_) | Fate::Pending) {
+    if !item.is_cut() || !matches!(session.delivery(id), Delivery::Sent(_) | Delivery::Pending) {
         return;
     }
     let lost = lost_failure(scope, id);

@@ -2,7 +2,7 @@
 
 use super::{Level, Report, Rule, Scope};
 use crate::analysis::naming::{label, quote};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Why};
+use crate::session::{Delivery, ItemId, Kind, Marks, Part, Why};
 
 pub static RULE: Rule = Rule {
     name: "undelivered",
@@ -21,7 +21,7 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
     let item = &scope.session[id];
     let taken_back = || session.timeline().exits(item.thread, id).any(|exit| exit.why == Why::Branch);
-    if item.is(Marks::FOR_MODEL) && session.fate(id) == Fate::Never && !taken_back() {
+    if item.is(Marks::FOR_MODEL) && session.delivery(id) == Delivery::Never && !taken_back() {
         let label = label(session, id);
         let quote = quote(session, id, Part::Model);
         report

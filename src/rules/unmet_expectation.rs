@@ -3,7 +3,7 @@
 use super::{Level, Report, Rule, evicted, hidden_but_sent, shown_not_sent, undelivered};
 use crate::analysis::expectations::{Breach, Content, Doubt, Expectation, Fault, Outcome};
 use crate::analysis::naming::label;
-use crate::session::{Evidence, Fate, ItemId, Kind, Session, Status, ThreadId};
+use crate::session::{Delivery, Evidence, ItemId, Kind, Session, Status, ThreadId};
 
 pub static RULE: Rule = Rule {
     name: "unmet-expectation",
@@ -82,7 +82,7 @@ fn fact(session: &Session, expectation: &Expectation, breach: &Breach) -> Option
         (Fault::Lost { last, exit, back_in }, _) => {
             let until = back_in.map_or("on".into(), |number| format!("until request {number}"));
             let place = session.place(last, item);
-            format!("it is gone from request {} {until} ({}). It came at {place}", exit.request, exit.why.word())
+            format!("it is gone from request {} {until} ({}). It came at {place}", exit.request, exit.why.into_str())
         }
         (Fault::Skipped { start }, _) => format!("the turn from {} ended without it", session.place(start, item)),
         (Fault::Happened, Expectation::Sent(..)) => {
@@ -96,13 +96,13 @@ fn fact(session: &Session, expectation: &Expectation, breach: &Breach) -> Option
 }
 
 fn delivery(session: &Session, id: ItemId) -> String {
-    if let Fate::Sent(number) = session.fate(id) { format!("request {number}") } else { "a request".into() }
+    if let Delivery::Sent(number) = session.delivery(id) { format!("request {number}") } else { "a request".into() }
 }
 
 fn hindrance(session: &Session, call: ItemId) -> String {
     match session.result_of(call).map(|result| session[result].status) {
         Some(status @ (Status::Refused | Status::Blocked | Status::Cancelled | Status::NoSuchTool)) => {
-            format!(" (it did not run: {})", status.word())
+            format!(" (it did not run: {})", status.into_str())
         }
         _ => String::new(),
     }
@@ -116,7 +116,7 @@ fn reason(doubt: Doubt) -> &'static str {
         Doubt::UnnamedSources => "it does not say which hook or file some text came from",
         Doubt::PartialRequests => "it lacks part of what some requests held",
         Doubt::PartialReplies => "it lacks part of what the model wrote",
-        Doubt::UnknownFate => "it has that text, and does not say whether it was sent",
+        Doubt::UnknownDelivery => "it has that text, and does not say whether it was sent",
         Doubt::SealedSummary => "the summary cannot be read, and may repeat the text",
         Doubt::Deferred => "the tool is deferred, so the model had only its name and could have loaded it",
     }

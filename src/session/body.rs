@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::text::{Coding, Piece};
-use super::{Fate, ItemId, Kind, Screen, Session, Source, Text};
+use super::{Delivery, ItemId, Kind, Screen, Session, Source, Text};
 use crate::source::Store;
 use crate::text::json::Address;
 use crate::text::time::Millis;
@@ -24,7 +24,7 @@ pub enum Part {
     CallId,
     /// What a call acts on: a command line, a path.
     Subject,
-    /// Why the reader believes the item's two fates, in a sentence.
+    /// Why the reader takes the item as shown or not, and as sent or not, in a sentence.
     Reason,
 }
 
@@ -189,7 +189,7 @@ impl Numbers<'_> {
 }
 
 impl Session {
-    /// Describes a part without reading it. Screen and model fall back on the content, whatever the item's fate.
+    /// Describes a part without reading it. Screen and model fall back on the content, whatever the item's delivery.
     pub fn text(&self, id: ItemId, part: Part) -> Text {
         let fallback = if matches!(part, Part::Screen | Part::Model) { Part::Content } else { part };
         let mut body = self.bodies.unpack(self[id].body, |other| other == part as usize || other == fallback as usize);
@@ -239,7 +239,8 @@ impl Session {
 
     /// What the model got or is about to get; `None` otherwise.
     pub fn model_text(&self, id: ItemId) -> Option<String> {
-        matches!(self.fate(id), Fate::Sent(_) | Fate::Pending).then(|| self.named(id, Part::Model).read(&self.store))
+        matches!(self.delivery(id), Delivery::Sent(_) | Delivery::Pending)
+            .then(|| self.named(id, Part::Model).read(&self.store))
     }
 
     /// A part, after the tool's name if the item is a call.

@@ -91,7 +91,7 @@ impl<'a> Draft<'a> {
         self
     }
 
-    /// Says why the two fates are what they are.
+    /// Says why it counts as shown or not, and as sent or not.
     pub fn because(self, reason: &'static str) -> Self {
         self.with(Part::Reason, reason)
     }

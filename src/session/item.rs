@@ -3,6 +3,8 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::{ThreadId, Zone};
 use crate::source::FileId;
 
@@ -40,80 +42,67 @@ impl Name {
     }
 }
 
-/// Declares an enum together with the word that output uses for each variant.
-macro_rules! worded {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $($(#[$variant_doc])* $variant,)* }
-
-        impl $name {
-            pub fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-        }
-    };
+/// What an item is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Kind {
+    /// The harness's base prompt, or a tool's definition.
+    System,
+    /// What a person typed, or the task that a sub-agent was given. It opens a turn.
+    Prompt,
+    Reply,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    /// Text that a harness, hook or extension adds for the model: context files, reminders, skill bodies.
+    Injection,
+    /// What stands in for history that was compacted or left behind.
+    Summary,
+    /// Anything that is not for the model: notices, errors, bookkeeping.
+    Note,
+    /// A record that no reader knows, or a damaged line.
+    Unknown,
 }
 
-worded! {
-    /// What an item is.
-    Kind {
-        /// The harness's base prompt, or a tool's definition.
-        System = "system",
-        /// What a person typed, or the task that a sub-agent was given. It opens a turn.
-        Prompt = "prompt",
-        Reply = "reply",
-        Thinking = "thinking",
-        ToolCall = "tool-call",
-        ToolResult = "tool-result",
-        /// Text that a harness, hook or extension adds for the model: context files, reminders, skill bodies.
-        Injection = "injection",
-        /// What stands in for history that was compacted or left behind.
-        Summary = "summary",
-        /// Anything that is not for the model: notices, errors, bookkeeping.
-        Note = "note",
-        /// A record that no reader knows, or a damaged line.
-        Unknown = "unknown",
-    }
+/// The way in which content enters a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Axis {
+    /// Meant for the model, whether or not it is displayed.
+    Message,
+    /// Stored, and never sent.
+    Entry,
+    /// Displayed briefly, and never sent.
+    Notification,
 }
 
-worded! {
-    /// The way in which content enters a session.
-    Axis {
-        /// Meant for the model, whether or not it is displayed.
-        Message = "message",
-        /// Stored, and never sent.
-        Entry = "entry",
-        /// Displayed briefly, and never sent.
-        Notification = "notification",
-    }
+/// How much of an item the user could see. Ordered from least to most visible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Screen {
+    Hidden,
+    Unknown,
+    Transient,
+    /// Only when opened up.
+    Collapsed,
+    Shown,
 }
 
-worded! {
-    /// How much of an item the user could see. Ordered from least to most visible.
-    Screen {
-        Hidden = "hidden",
-        Unknown = "unknown",
-        Transient = "transient",
-        /// Only when opened up.
-        Collapsed = "collapsed",
-        Shown = "shown",
-    }
-}
-
-worded! {
-    /// Whose words the model takes an item for.
-    Role {
-        /// Part of the system prompt.
-        Instructions = "system",
-        /// A tool on offer.
-        Definition = "tools",
-        /// A system or developer message in mid-conversation.
-        System = "system",
-        User = "user",
-        Assistant = "assistant",
-        Tool = "tool",
-    }
+/// Whose words the model takes an item for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Role {
+    /// Part of the system prompt.
+    #[strum(serialize = "system")]
+    Instructions,
+    /// A tool on offer.
+    #[strum(serialize = "tools")]
+    Definition,
+    /// A system or developer message in mid-conversation.
+    System,
+    User,
+    Assistant,
+    Tool,
 }
 
 /// What a tool does, whatever a harness calls it.
@@ -136,69 +125,55 @@ pub enum Tool {
     Internal,
 }
 
-worded! {
-    /// How the harness says that a call, a hook or a sub-agent ended. It is a label, not necessarily the truth.
-    Status {
-        /// The item is no outcome, or the log does not say.
-        None = "none",
-        Ok = "ok",
-        Failed = "failed",
-        /// Still going; the outcome is a later item about the same call.
-        Running = "running",
-        /// The user declined it.
-        Refused = "refused",
-        /// A hook or a rule stopped it.
-        Blocked = "blocked",
-        /// Stopped while it ran; the result holds the real output so far.
-        Interrupted = "interrupted",
-        /// Not run, because a sibling call failed or the reply was cut.
-        Cancelled = "cancelled",
-        NoSuchTool = "no such tool",
-        /// There was no real result, and the harness put a stock text in its place.
-        Missing = "missing",
-    }
+/// How the harness says that a call, a hook or a sub-agent ended. It is a label, not necessarily the truth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Status {
+    /// The item is no outcome, or the log does not say.
+    None,
+    Ok,
+    Failed,
+    /// Still going; the outcome is a later item about the same call.
+    Running,
+    /// The user declined it.
+    Refused,
+    /// A hook or a rule stopped it.
+    Blocked,
+    /// Stopped while it ran; the result holds the real output so far.
+    Interrupted,
+    /// Not run, because a sibling call failed or the reply was cut.
+    Cancelled,
+    #[strum(serialize = "no such tool")]
+    NoSuchTool,
+    /// There was no real result, and the harness put a stock text in its place.
+    Missing,
 }
 
-worded! {
-    /// What an item's text counts as in the make-up of a context.
-    Share {
-        System = "system",
-        Tools = "tools",
-        Messages = "messages",
-        Results = "results",
-        Hidden = "hidden",
-    }
+/// What an item's text counts as in the make-up of a context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Share {
+    System,
+    Tools,
+    Messages,
+    Results,
+    Hidden,
 }
 
-worded! {
-    /// The kind of party that a [`Source`](super::Source) is.
-    Origin {
-        Hook = "hook",
-        Extension = "extension",
-        ContextFile = "context-file",
-        Skill = "skill",
-        /// An MCP server.
-        Server = "server",
-        Tool = "tool",
-        Harness = "harness",
-        User = "user",
-        Model = "model",
-    }
-}
-
-impl Origin {
-    /// In the order declared.
-    pub const ALL: [Self; 9] = [
-        Self::Hook,
-        Self::Extension,
-        Self::ContextFile,
-        Self::Skill,
-        Self::Server,
-        Self::Tool,
-        Self::Harness,
-        Self::User,
-        Self::Model,
-    ];
+/// The kind of party that a [`Source`](super::Source) is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
+pub enum Origin {
+    Hook,
+    Extension,
+    ContextFile,
+    Skill,
+    /// An MCP server.
+    Server,
+    Tool,
+    Harness,
+    User,
+    Model,
 }
 
 /// Whether the model got only part of an output.

@@ -68,7 +68,7 @@ pub struct About {
 
 /// Whether an item reached the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Delivery {
     /// First in this request.
     Sent(u32),
     /// It waits for the next request.
@@ -77,7 +77,7 @@ pub enum Fate {
     Unknown,
 }
 
-impl Fate {
+impl Delivery {
     /// The `sent` field of the JSON output.
     pub fn sent(self) -> Option<bool> {
         match self {
@@ -253,32 +253,32 @@ impl Session {
         &self.timeline
     }
 
-    pub fn fate(&self, id: ItemId) -> Fate {
+    pub fn delivery(&self, id: ItemId) -> Delivery {
         let item = &self[id];
         if item.is(Marks::UNSURE) {
-            return Fate::Unknown;
+            return Delivery::Unknown;
         }
         match item.hosted_in() {
-            Some(number) => Fate::Sent(number),
-            None => self.timeline.fate(item.thread, id),
+            Some(number) => Delivery::Sent(number),
+            None => self.timeline.delivery(item.thread, id),
         }
     }
 
-    /// What the item's fate rests on; `None` if the fate is unknown.
+    /// What the item's delivery rests on; `None` if the delivery is unknown.
     pub fn evidence(&self, id: ItemId) -> Option<Evidence> {
         let thread = &self[self[id].thread];
-        let witness = match self.fate(id) {
-            Fate::Unknown => return None,
-            Fate::Pending => None,
-            Fate::Sent(number) => thread.request(number),
-            Fate::Never => thread.request(thread.request_after(id)),
+        let witness = match self.delivery(id) {
+            Delivery::Unknown => return None,
+            Delivery::Pending => None,
+            Delivery::Sent(number) => thread.request(number),
+            Delivery::Never => thread.request(thread.request_after(id)),
         };
         Some(witness.map_or(Evidence::Log, |request| request.evidence))
     }
 
     /// The request that first delivered the item.
-    pub fn delivery(&self, id: ItemId) -> Option<&Request> {
-        let Fate::Sent(number) = self.fate(id) else { return None };
+    pub fn first_request(&self, id: ItemId) -> Option<&Request> {
+        let Delivery::Sent(number) = self.delivery(id) else { return None };
         self[self[id].thread].request(number)
     }
 
@@ -325,7 +325,7 @@ impl Session {
         self.revisions.len()
     }
 
-    /// The index of the first item that is new since that revision, or whose fields or fate have changed.
+    /// The index of the first item that is new since that revision, or whose fields or delivery have changed.
     /// Whatever was derived from the items before it still holds.
     pub fn changed_since(&self, revision: usize) -> Option<usize> {
         self.revisions.get(revision..)?.iter().copied().min()

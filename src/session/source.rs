@@ -1,5 +1,7 @@
 //! Who put an item into the session. Findings, costs and expectations are grouped by that.
 
+use strum::VariantArray;
+
 use super::{Caller, ItemId, Kind, Name, Origin, Role, Session};
 
 /// The names that every session starts with. The constants below are positions in this list.
@@ -22,12 +24,15 @@ impl Source {
 
     /// As one number, for a packed body.
     pub(super) fn pack(self) -> u64 {
-        (self.name.index() * Origin::ALL.len() + self.origin as usize) as u64
+        (self.name.index() * Origin::VARIANTS.len() + self.origin as usize) as u64
     }
 
     pub(super) fn unpack(number: u64) -> Self {
         let number = number as usize;
-        Self { origin: Origin::ALL[number % Origin::ALL.len()], name: Name::at(number / Origin::ALL.len()) }
+        Self {
+            origin: Origin::VARIANTS[number % Origin::VARIANTS.len()],
+            name: Name::at(number / Origin::VARIANTS.len()),
+        }
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Thread {
     pub(super) requests: Vec<Request>,
 }
 
-/// What a fate rests on.
+/// What a delivery rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     /// Derived by the harness's known rules. An extension can break those and leave no trace.

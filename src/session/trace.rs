@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use super::{Evidence, Exit, Fate, ItemId, Marks, Part, Presence, Screen, Session, ThreadId};
+use super::{Delivery, Evidence, Exit, ItemId, Marks, Part, Presence, Screen, Session, ThreadId};
 use crate::text::json::Document;
 use crate::text::search::fold;
 
@@ -25,13 +25,13 @@ pub struct Trace {
     pub hits: Vec<Hit>,
 }
 
-/// One item that holds the text, and the text's own fate in it.
+/// One item that holds the text, and the text's own delivery in it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Hit {
     pub item: ItemId,
     pub stored: bool,
     pub screen: Screen,
-    pub fate: Fate,
+    pub delivery: Delivery,
 }
 
 /// Finds a text as it is and as it reads, and both as they are spelt inside JSON, which is how arguments and details
@@ -76,11 +76,11 @@ pub fn trace(session: &Session, text: &str, thread: Option<ThreadId>) -> Trace {
         let extra: Vec<Hit> = ids().filter_map(|id| hit_in_record(session, id, &needle)).collect();
         merge(&mut hits, extra);
     }
-    let any = |fate: Fate| hits.iter().any(|hit| hit.fate == fate);
+    let any = |delivery: Delivery| hits.iter().any(|hit| hit.delivery == delivery);
     let delivered: Vec<ItemId> =
-        hits.iter().filter(|hit| matches!(hit.fate, Fate::Sent(_))).map(|hit| hit.item).collect();
-    let pending = delivered.is_empty() && any(Fate::Pending);
-    let unknown = any(Fate::Unknown) || session.about.has_gap || (hits.is_empty() && !session.about.fully_captured);
+        hits.iter().filter(|hit| matches!(hit.delivery, Delivery::Sent(_))).map(|hit| hit.item).collect();
+    let pending = delivered.is_empty() && any(Delivery::Pending);
+    let unknown = any(Delivery::Unknown) || session.about.has_gap || (hits.is_empty() && !session.about.fully_captured);
     let sent = if delivered.is_empty() { (!pending && !unknown).then_some(false) } else { Some(true) };
     let evidence = match sent {
         Some(true) => delivered.iter().filter_map(|&id| session.evidence(id)).max(),
@@ -103,7 +103,7 @@ pub fn trace(session: &Session, text: &str, thread: Option<ThreadId>) -> Trace {
 
 fn departure(session: &Session, thread: ThreadId, hits: &[Hit]) -> Option<Exit> {
     let next = session[thread].last_request() + 1;
-    let carriers = hits.iter().filter(|hit| session[hit.item].thread == thread && hit.fate != Fate::Never);
+    let carriers = hits.iter().filter(|hit| session[hit.item].thread == thread && hit.delivery != Delivery::Never);
     let mut last: Option<Exit> = None;
     for hit in carriers {
         match session.presence(hit.item, next) {
@@ -126,11 +126,11 @@ fn hit(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> {
         item: id,
         stored: stored && !item.is(Marks::CAPTURED),
         screen: if screen { item.screen } else { Screen::Hidden },
-        fate: match session.fate(id) {
-            fate if model => fate,
+        delivery: match session.delivery(id) {
+            delivery if model => delivery,
             // The model got words that were made from this, and they may or may not hold the text.
-            Fate::Sent(_) if item.is(Marks::UNWORDED) => Fate::Unknown,
-            _ => Fate::Never,
+            Delivery::Sent(_) if item.is(Marks::UNWORDED) => Delivery::Unknown,
+            _ => Delivery::Never,
         },
     })
 }
@@ -141,8 +141,8 @@ fn hit_in_record(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> 
     let repeated = id.index().checked_sub(1).is_some_and(|before| session.text(ItemId::at(before), Part::Raw) == raw);
     let found = !repeated && !session[id].is(Marks::CAPTURED) && needle.is_in_record(&raw.read(&session.store));
     let may_be_sent = session[id].is(Marks::UNSURE) && !session.about.fully_captured;
-    let fate = if may_be_sent { Fate::Unknown } else { Fate::Never };
-    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, fate })
+    let delivery = if may_be_sent { Delivery::Unknown } else { Delivery::Never };
+    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, delivery })
 }
 
 fn merge(hits: &mut Vec<Hit>, extra: Vec<Hit>) {

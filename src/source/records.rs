@@ -332,6 +332,20 @@ mod tests {
     }
 
     #[test]
+    fn cut_utf16_keeps_every_whole_record() {
+        let text = "{\"n\":1}\n{\"n\":2,\"s\":\"😀\"}\n";
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+            let whole_records = |length: usize| {
+                let read = drain(&mut open(&bytes[..length], false).1);
+                read.into_iter().filter_map(|(_, n)| n).collect::<Vec<_>>()
+            };
+            assert_eq!(whole_records(bytes.len() - 1), [1, 2], "within the last line break");
+            assert_eq!(whole_records(bytes.len() - 8), [1], "within a surrogate pair");
+        }
+    }
+
+    #[test]
     fn a_cut_archive_keeps_its_start_and_says_so() {
         let whole = zstd::encode_all(&b"{\"n\":1}\n"[..], 1).unwrap();
         let bytes = [&whole[..], &whole[..6]].concat();

@@ -1,8 +1,11 @@
 //! Copies a stream to a temporary file, decoding it on the way, so that it can be read at any position.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::sync::{Arc, OnceLock, Weak};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::otlp::{self, Framing};
 use super::temporary_file;
@@ -31,7 +34,7 @@ pub struct Spool {
 enum Encoding {
     Gzip,
     Zstd,
-    Utf16 { big_endian: bool },
+    Utf16(&'static encoding_rs::Encoding),
     Otlp(Framing),
 }
 
@@ -40,8 +43,8 @@ fn encoding(head: &[u8]) -> Option<Encoding> {
         _ if let Some(framing) = Framing::of(head) => Some(Encoding::Otlp(framing)),
         [0x1F, 0x8B, ..] => Some(Encoding::Gzip),
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Encoding::Zstd),
-        [0xFF, 0xFE, ..] | [b'{' | b'[', 0, _, 0, ..] => Some(Encoding::Utf16 { big_endian: false }),
-        [0xFE, 0xFF, ..] | [0, b'{' | b'[', 0, ..] => Some(Encoding::Utf16 { big_endian: true }),
+        [0xFF, 0xFE, ..] | [b'{' | b'[', 0, _, 0, ..] => Some(Encoding::Utf16(UTF_16LE)),
+        [0xFE, 0xFF, ..] | [0, b'{' | b'[', 0, ..] => Some(Encoding::Utf16(UTF_16BE)),
         _ => None,
     }
 }
@@ -115,44 +118,10 @@ fn decoded(mut stream: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
                 Box::new(decoder)
             }
             Some(Encoding::Otlp(framing)) => return Ok(Box::new(otlp::Lines::new(whole, framing))),
-            Some(Encoding::Utf16 { big_endian }) => Box::new(Utf16 {
-                stream: BufReader::new(whole),
-                big_endian,
-                held: Vec::new(),
-                ready: io::Cursor::default(),
-            }),
+            Some(Encoding::Utf16(order)) => {
+                Box::new(DecodeReaderBytesBuilder::new().encoding(Some(order)).build(whole))
+            }
         };
     }
     Ok(stream)
-}
-
-struct Utf16<R> {
-    stream: BufReader<R>,
-    big_endian: bool,
-    /// An odd byte, or the first half of a surrogate pair.
-    held: Vec<u8>,
-    ready: io::Cursor<String>,
-}
-
-impl<R: Read> Read for Utf16<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let count = self.ready.read(buffer)?;
-            if count > 0 {
-                return Ok(count);
-            }
-            let fresh = self.stream.fill_buf()?;
-            if fresh.is_empty() {
-                return Ok(0);
-            }
-            self.held.extend_from_slice(fresh);
-            let taken = fresh.len();
-            self.stream.consume(taken);
-            let unit = if self.big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-            let mut units: Vec<u16> = self.held.as_chunks().0.iter().copied().map(unit).collect();
-            units.pop_if(|last| (0xD800..0xDC00).contains(last));
-            self.held.drain(..units.len() * 2);
-            self.ready = io::Cursor::new(String::from_utf16_lossy(&units));
-        }
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod diff;
+pub mod hex;
 pub mod json;
 pub mod mapped;
 pub mod preview;

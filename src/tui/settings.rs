@@ -1,6 +1,5 @@
 //! What the user chose for every screen: theme, keys, and what the terminal can draw.
 
-use std::env;
 use std::path::Path;
 
 use anyhow::anyhow;
@@ -23,8 +22,7 @@ pub enum Colours {
 impl Colours {
     /// What the terminal says that it can do.
     pub fn offered() -> Self {
-        let is_true = env::var("COLORTERM").is_ok_and(|value| value == "truecolor" || value == "24bit");
-        if is_true || cfg!(windows) { Self::True } else { Self::Indexed }
+        if anstyle_query::truecolor() || cfg!(windows) { Self::True } else { Self::Indexed }
     }
 }
 

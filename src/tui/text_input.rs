@@ -3,6 +3,7 @@
 use crossterm::event::{KeyCode, KeyModifiers};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use tui_input::InputRequest;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -14,63 +15,35 @@ use crate::text::visible::visible;
 const MAX_BYTES: usize = 1024;
 
 #[derive(Default)]
-pub struct TextInput {
-    text: String,
-    cursor: usize,
-}
+pub struct TextInput(tui_input::Input);
 
 impl TextInput {
     pub fn text(&self) -> &str {
-        &self.text
+        self.0.value()
     }
 
     /// Returns whether the input was one for a text field.
     pub fn update(&mut self, input: &Input) -> bool {
         match input {
             Input::Paste(text) => self.insert(text.lines().next().unwrap_or_default()),
-            Input::Key(key) => match key.typed() {
-                Some(c) => self.insert(c.encode_utf8(&mut [0; 4])),
-                None => return self.edit(*key),
-            },
-            Input::Click(_) | Input::Wheel(_) => return false,
-        }
-        true
-    }
-
-    fn insert(&mut self, text: &str) {
-        let text = &text[..text.floor_char_boundary(MAX_BYTES - self.text.len())];
-        self.text.insert_str(self.cursor, text);
-        self.cursor += text.len();
-    }
-
-    fn edit(&mut self, key: Key) -> bool {
-        let (before, after) = self.text.split_at(self.cursor);
-        let previous = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
-        let next = self.cursor + after.graphemes(true).next().map_or(0, str::len);
-        let word = before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len();
-        match (key.code, key.modifiers == KeyModifiers::CONTROL) {
-            (KeyCode::Left, _) => self.cursor = previous,
-            (KeyCode::Right, _) => self.cursor = next,
-            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => self.cursor = 0,
-            (KeyCode::End, _) | (KeyCode::Char('e'), true) => self.cursor = self.text.len(),
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => self.delete(previous, self.cursor),
-            (KeyCode::Delete, _) => self.delete(self.cursor, next),
-            (KeyCode::Char('w'), true) => self.delete(word, self.cursor),
-            (KeyCode::Char('u'), true) => self.delete(0, self.cursor),
-            (KeyCode::Char('k'), true) => self.delete(self.cursor, self.text.len()),
+            Input::Key(key) if let Some(c) = key.typed() => self.insert(c.encode_utf8(&mut [0; 4])),
+            Input::Key(key) if let Some(request) = edit(*key) => _ = self.0.handle(request),
             _ => return false,
         }
         true
     }
 
-    fn delete(&mut self, from: usize, to: usize) {
-        self.text.drain(from..to);
-        self.cursor = from;
+    fn insert(&mut self, text: &str) {
+        let room = MAX_BYTES - self.text().len();
+        for c in text[..text.floor_char_boundary(room)].chars() {
+            self.0.handle(InputRequest::InsertChar(c));
+        }
     }
 
     /// The text with its cursor, scrolled so that the cursor is within `width`.
     pub fn line(&self, width: usize) -> Line<'static> {
-        let (before, after) = self.text.split_at(self.cursor);
+        let cursor: usize = self.text().chars().take(self.0.cursor()).map(char::len_utf8).sum();
+        let (before, after) = self.text().split_at(cursor);
         let before = visible(before);
         let after = visible(after);
         let mut kept = before.graphemes(true);
@@ -79,6 +52,24 @@ impl TextInput {
         let cursor = Span::styled(rest.next().unwrap_or(" ").to_owned(), Style::new().reversed());
         Line::from(vec![kept.as_str().to_owned().into(), cursor, rest.as_str().to_owned().into()])
     }
+}
+
+/// The crate's own table would take ctrl-b and ctrl-f from the lists under a prompt, and clear the line on ctrl-u.
+fn edit(key: Key) -> Option<InputRequest> {
+    Some(match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+        (KeyCode::Left, true) => InputRequest::GoToPrevWord,
+        (KeyCode::Right, true) => InputRequest::GoToNextWord,
+        (KeyCode::Left, false) => InputRequest::GoToPrevChar,
+        (KeyCode::Right, false) => InputRequest::GoToNextChar,
+        (KeyCode::Home, _) | (KeyCode::Char('a'), true) => InputRequest::GoToStart,
+        (KeyCode::End, _) | (KeyCode::Char('e'), true) => InputRequest::GoToEnd,
+        (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => InputRequest::DeletePrevChar,
+        (KeyCode::Delete, _) => InputRequest::DeleteNextChar,
+        (KeyCode::Char('w'), true) => InputRequest::DeletePrevWord,
+        (KeyCode::Char('u'), true) => InputRequest::DeleteFromStart,
+        (KeyCode::Char('k'), true) => InputRequest::DeleteTillEnd,
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -99,6 +90,7 @@ mod tests {
         assert_eq!(after("a👨‍👩‍👧등", &["left", "backspace", "x"]).text(), "ax등");
         assert_eq!(after("one two ", &["ctrl-w"]).text(), "one ");
         assert_eq!(after("one\ntwo", &["home", "delete", "right", "ctrl-k"]).text(), "n");
+        assert_eq!(after("one two", &["ctrl-left", "ctrl-u"]).text(), "two");
     }
 
     #[test]

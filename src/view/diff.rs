@@ -35,7 +35,7 @@ pub fn sign(change: Change) -> char {
 pub fn reason(session: &Session, diff: &Diff, change: Change) -> Option<&'static str> {
     match change {
         Change::Moved(_) => Some("moved"),
-        _ => diff.exit(session, change).map(|exit| exit.why.word()),
+        _ => diff.exit(session, change).map(|exit| exit.why.into_str()),
     }
 }
 
@@ -56,7 +56,7 @@ pub fn part_name(session: &Session, id: ItemId) -> String {
     match item.kind {
         _ if item.role == Role::Definition => format!("{tool} definition"),
         Kind::ToolCall | Kind::ToolResult => format!("{tool} {}", item.kind.short()).trim_start().to_owned(),
-        Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::Summary => item.kind.word().to_owned(),
+        Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::Summary => item.kind.into_str().to_owned(),
         _ if item.caller == Caller::User && !tool.is_empty() => tool.to_owned(),
         _ => name(session, session.source(id)),
     }

@@ -105,7 +105,7 @@ pub fn gist(session: &Session, finding: &Finding) -> String {
 /// How often, and from which source: "×140 hook map-index", "tool Bash", "model". `name` is that of its source.
 pub fn count_and_source(finding: &Finding, count: usize, name: &str) -> String {
     let times = if count > 1 { format!("×{count} ") } else { String::new() };
-    let origin = finding.source.origin.word();
+    let origin = finding.source.origin.into_str();
     // A fault of the log as a whole is one finding, whoever wrote the records.
     if count > 1 && finding.occurrences().take(count).any(|other| other.source != finding.source) {
         format!("{times}several sources")

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::analysis::growth::estimate_tokens;
 use crate::rules::Level;
 use crate::session::{
-    Axis, Evidence, Exit, Fate, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
+    Axis, Delivery, Evidence, Exit, Item, ItemId, Kind, Marks, Part, Presence, Role, Screen, Session, Status, Why,
 };
 use crate::text::brief::{excerpt, thousands};
 use crate::text::preview::{gist, without_markdown};
@@ -20,7 +20,7 @@ impl Kind {
         match self {
             Self::ToolCall => "call",
             Self::ToolResult => "result",
-            other => other.word(),
+            other => other.into_str(),
         }
     }
 }
@@ -47,7 +47,7 @@ impl Screen {
     }
 }
 
-impl Fate {
+impl Delivery {
     pub fn phrase(self) -> String {
         match self {
             Self::Sent(number) => format!("sent in request {number}"),
@@ -69,7 +69,7 @@ impl Evidence {
 
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let what = if self.why == Why::Branch { "left on another branch" } else { self.why.word() };
+        let what = if self.why == Why::Branch { "left on another branch" } else { self.why.into_str() };
         write!(f, "{what} before request {}", self.request)
     }
 }
@@ -108,11 +108,11 @@ pub fn line(session: &Session, id: ItemId) -> String {
 }
 
 /// What stands in place of the model's text, if it has none.
-pub fn model_gap(fate: Fate, presence: Presence) -> Option<String> {
-    match (fate, presence) {
-        (Fate::Never, Presence::Left(exit)) => Some(format!("{}: {}", fate.phrase(), exit.why.word())),
-        (Fate::Never | Fate::Unknown, _) => Some(fate.phrase()),
-        (Fate::Sent(_) | Fate::Pending, _) => None,
+pub fn model_gap(delivery: Delivery, presence: Presence) -> Option<String> {
+    match (delivery, presence) {
+        (Delivery::Never, Presence::Left(exit)) => Some(format!("{}: {}", delivery.phrase(), exit.why.into_str())),
+        (Delivery::Never | Delivery::Unknown, _) => Some(delivery.phrase()),
+        (Delivery::Sent(_) | Delivery::Pending, _) => None,
     }
 }
 
@@ -123,7 +123,7 @@ pub fn model_label(item: &Item) -> &'static str {
         (Kind::Thinking, _) => "think",
         (_, Role::Assistant) => "reply",
         (_, Role::Tool) => "result",
-        (_, role) => role.word(),
+        (_, role) => role.into_str(),
     }
 }
 
@@ -137,13 +137,13 @@ pub fn entry_label(item: &Item) -> String {
     match item.kind {
         Kind::Unknown if item.is(Marks::DAMAGED) => "damaged line".into(),
         Kind::Unknown => "unknown record".into(),
-        _ => format!("{}, only stored", item.axis.word()),
+        _ => format!("{}, only stored", item.axis.into_str()),
     }
 }
 
 /// Whether the item's error flag reached the model, and the words for that. `None` if it has none, or nothing tells.
 pub fn error_flag(session: &Session, id: ItemId) -> Option<(bool, &'static str)> {
-    let is_carried = session[id].is(Marks::ERROR_FLAG).then(|| session.delivery(id)?.carries_flag)??;
+    let is_carried = session[id].is(Marks::ERROR_FLAG).then(|| session.first_request(id)?.carries_flag)??;
     Some((is_carried, if is_carried { "marked as an error" } else { "not marked as an error" }))
 }
 
@@ -151,8 +151,8 @@ pub fn error_flag(session: &Session, id: ItemId) -> Option<(bool, &'static str)>
 pub fn status(status: Status) -> Option<(Level, String)> {
     match status {
         Status::None | Status::Ok => None,
-        Status::Failed | Status::NoSuchTool => Some((Level::Error, format!("✗ {}", status.word()))),
-        _ => Some((Level::Warning, status.word().into())),
+        Status::Failed | Status::NoSuchTool => Some((Level::Error, format!("✗ {}", status.into_str()))),
+        _ => Some((Level::Warning, status.into_str().into())),
     }
 }
 

@@ -1,7 +1,7 @@
 //! How an item's two sides relate. This decides a row's mark, its colour, and whether it counts as a difference,
 //! and which items share a row.
 
-use crate::session::{Fate, ItemId, Kind, Marks, Origin, Part, Presence, Screen, Session, Status, ThreadId};
+use crate::session::{Delivery, ItemId, Kind, Marks, Origin, Part, Presence, Screen, Session, Status, ThreadId};
 
 /// Longer texts are not compared to find repeats.
 const MAX_REPEAT: usize = 16 << 10;
@@ -26,11 +26,11 @@ impl Sides {
     /// From the index alone, since filtering asks this of every item. A rendering counts as the same.
     pub fn of(session: &Session, id: ItemId) -> Self {
         let item = &session[id];
-        match (item.screen, session.fate(id)) {
-            (Screen::Unknown, _) | (_, Fate::Unknown) => Self::Unknown,
-            (Screen::Hidden, Fate::Never) => Self::Neither,
+        match (item.screen, session.delivery(id)) {
+            (Screen::Unknown, _) | (_, Delivery::Unknown) => Self::Unknown,
+            (Screen::Hidden, Delivery::Never) => Self::Neither,
             (Screen::Hidden, _) => Self::ModelOnly,
-            (_, Fate::Never) => Self::ScreenOnly,
+            (_, Delivery::Never) => Self::ScreenOnly,
             _ if item.is_cut() || item.is(Marks::REWRITTEN | Marks::SHOWS_MORE) => Self::Changed,
             _ => Self::Same,
         }
@@ -98,7 +98,7 @@ pub fn is_routine(session: &Session, id: ItemId) -> bool {
 pub fn is_bookkeeping(session: &Session, id: ItemId) -> bool {
     let item = &session[id];
     let is_blank = item.kind == Kind::Thinking && item.size == 0;
-    item.screen == Screen::Hidden && (is_blank || (item.is(Marks::ROUTINE) && session.fate(id) == Fate::Never))
+    item.screen == Screen::Hidden && (is_blank || (item.is(Marks::ROUTINE) && session.delivery(id) == Delivery::Never))
 }
 
 /// Whether its sides differ in a way that calls for attention, as of a request.
@@ -114,10 +114,10 @@ pub fn is_news(session: &Session, id: ItemId, request: u32) -> bool {
 /// reasoning and stock text between them. What waits for the next request is still going on.
 pub fn is_quiet(session: &Session, id: ItemId) -> bool {
     let item = &session[id];
-    let fate = session.fate(id);
-    let went_as_usual = matches!(item.status, Status::None | Status::Ok) && fate != Fate::Pending;
+    let delivery = session.delivery(id);
+    let went_as_usual = matches!(item.status, Status::None | Status::Ok) && delivery != Delivery::Pending;
     let agrees = || match Sides::of(session, id) {
-        Sides::Unknown => item.screen == Screen::Unknown && fate.sent() == Some(true) && !item.is_cut(),
+        Sides::Unknown => item.screen == Screen::Unknown && delivery.sent() == Some(true) && !item.is_cut(),
         sides => !sides.differ(),
     };
     went_as_usual

@@ -98,18 +98,18 @@ pub fn hook_row(session: &Session, hook: &HookUse) -> [String; 5] {
 /// Who got a hook's output: "reached the model", "reached nobody ×3, reached the model ×1".
 pub fn reach(hook: &HookUse) -> String {
     let reach = hook.reach;
-    let mut fates = vec![
+    let mut deliveries = vec![
         (reach.nobody, "reached nobody"),
         (reach.model, "reached the model"),
         (reach.user_only, "reached only the user"),
         (reach.not_model, "never reached the model"),
         (reach.unknown, "may have reached the model"),
     ];
-    fates.retain(|&(count, _)| count > 0);
-    match fates[..] {
+    deliveries.retain(|&(count, _)| count > 0);
+    match deliveries[..] {
         [] => "none logged".into(),
         [(_, words)] => words.into(),
-        _ => fates.iter().map(|(count, words)| format!("{words} ×{count}")).collect::<Vec<_>>().join(", "),
+        _ => deliveries.iter().map(|(count, words)| format!("{words} ×{count}")).collect::<Vec<_>>().join(", "),
     }
 }
 

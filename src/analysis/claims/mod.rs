@@ -31,7 +31,8 @@ use reading::{Claim, Reading, read};
 const LABEL_CHARS: usize = 60;
 
 /// How a claim stands against the evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Standing {
     Backed,
     /// The last run of that same thing says otherwise.
@@ -44,19 +45,6 @@ pub enum Standing {
     Excused,
     /// The log cannot tell.
     Unchecked,
-}
-
-impl Standing {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Backed => "backed",
-            Self::Contradicted => "contradicted",
-            Self::Unbacked => "unbacked",
-            Self::Stale => "stale",
-            Self::Excused => "excused",
-            Self::Unchecked => "unchecked",
-        }
-    }
 }
 
 #[derive(Clone, Debug)]

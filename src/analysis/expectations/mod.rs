@@ -101,7 +101,7 @@ pub enum Doubt {
     UnnamedSources,
     PartialRequests,
     PartialReplies,
-    UnknownFate,
+    UnknownDelivery,
     SealedSummary,
     Deferred,
 }
@@ -123,7 +123,8 @@ pub struct Outcome {
     is_judged: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Verdict {
     Met,
     Unmet,
@@ -133,15 +134,6 @@ pub enum Verdict {
 
 impl Verdict {
     pub const ALL: [Self; 4] = [Self::Met, Self::Unmet, Self::Unknown, Self::Unchecked];
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Met => "met",
-            Self::Unmet => "unmet",
-            Self::Unknown => "unknown",
-            Self::Unchecked => "unchecked",
-        }
-    }
 }
 
 impl Outcome {

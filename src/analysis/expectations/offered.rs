@@ -1,7 +1,7 @@
 //! Judges a tool that must or must not be offered.
 
 use super::{Breach, Doubt, Fault, Match, Scope};
-use crate::session::{Caller, Fate, ItemId, Kind, Marks, Presence, Session, Status, ThreadId};
+use crate::session::{Caller, Delivery, ItemId, Kind, Marks, Presence, Session, Status, ThreadId};
 
 pub fn judge(scope: &Scope, is_wanted: bool, matches: &[Match]) -> Option<Vec<Breach>> {
     let items = matches.iter().map(|found| found.item);
@@ -64,12 +64,12 @@ fn shows_offer(session: &Session, id: ItemId) -> bool {
             let has_run = status(session, id).is_some_and(|status| status != Status::NoSuchTool);
             has_run && !session[item.thread].tools_known
         }
-        _ => !item.is(Marks::DEFERRED) && matches!(session.fate(id), Fate::Sent(_)),
+        _ => !item.is(Marks::DEFERRED) && matches!(session.delivery(id), Delivery::Sent(_)),
     }
 }
 
 fn is_named_only(session: &Session, id: ItemId) -> bool {
-    session[id].is(Marks::DEFERRED) && matches!(session.fate(id), Fate::Sent(_))
+    session[id].is(Marks::DEFERRED) && matches!(session.delivery(id), Delivery::Sent(_))
 }
 
 fn status(session: &Session, call: ItemId) -> Option<Status> {

@@ -5,23 +5,23 @@ use std::ops::Range;
 
 use super::{Breach, Content, Doubt, Fault, Frequency, Match, Scope};
 use crate::session::{
-    Evidence, Exit, Fate, ItemId, Kind, Marks, Origin, Presence, Role, Session, Source, ThreadId, Why, Zone,
+    Delivery, Evidence, Exit, ItemId, Kind, Marks, Origin, Presence, Role, Session, Source, ThreadId, Why, Zone,
 };
 
 pub fn judge(scope: &Scope, content: &Content, frequency: Frequency, matches: &[Match]) -> Option<Vec<Breach>> {
     let session = scope.session;
-    let with_fate = |is_wanted: fn(Fate) -> bool| {
-        matches.iter().filter(move |found| is_wanted(fate(session, found))).map(|found| found.item)
+    let with_delivery = |is_wanted: fn(Delivery) -> bool| {
+        matches.iter().filter(move |found| is_wanted(delivery(session, found))).map(|found| found.item)
     };
-    let sent: Vec<ItemId> = with_fate(|fate| matches!(fate, Fate::Sent(_))).collect();
-    let unsure = with_fate(|fate| fate == Fate::Unknown).next();
+    let sent: Vec<ItemId> = with_delivery(|delivery| matches!(delivery, Delivery::Sent(_))).collect();
+    let unsure = with_delivery(|delivery| delivery == Delivery::Unknown).next();
     let is_in_main = sent.iter().any(|&id| session[id].thread == ThreadId::MAIN);
     match frequency {
         Frequency::Never if !sent.is_empty() => {
             Some(sent.into_iter().map(|item| Breach { item, fault: Fault::Happened, doubt: None }).collect())
         }
         Frequency::Never => match unsure {
-            Some(item) => Some(vec![Breach { item, fault: Fault::Unconfirmed, doubt: Some(Doubt::UnknownFate) }]),
+            Some(item) => Some(vec![Breach { item, fault: Fault::Unconfirmed, doubt: Some(Doubt::UnknownDelivery) }]),
             None => scope.met_unless(blind_spot(session, content, matches)),
         },
         Frequency::Once if !sent.is_empty() => Some(Vec::new()),
@@ -31,8 +31,8 @@ pub fn judge(scope: &Scope, content: &Content, frequency: Frequency, matches: &[
             }
             losses => Some(losses),
         },
-        _ => match (unsure, sent.first(), with_fate(|fate| fate == Fate::Never).next()) {
-            (Some(item), ..) => scope.missing(item, Fault::Unconfirmed, Some(Doubt::UnknownFate)),
+        _ => match (unsure, sent.first(), with_delivery(|delivery| delivery == Delivery::Never).next()) {
+            (Some(item), ..) => scope.missing(item, Fault::Unconfirmed, Some(Doubt::UnknownDelivery)),
             (_, Some(&item), _) => scope.missing(item, Fault::OnlyInAgent, blind_spot(session, content, matches)),
             (.., Some(item)) => scope.missing(item, Fault::Unsent, None),
             _ => match matches.first() {
@@ -44,12 +44,12 @@ pub fn judge(scope: &Scope, content: &Content, frequency: Frequency, matches: &[
     }
 }
 
-/// The fate of the text, which need not be that of the item around it.
-fn fate(session: &Session, found: &Match) -> Fate {
-    match session.fate(found.item) {
-        fate if found.is_for_model => fate,
-        Fate::Sent(_) if session[found.item].is(Marks::UNWORDED) => Fate::Unknown,
-        _ => Fate::Never,
+/// The delivery of the text, which need not be that of the item around it.
+fn delivery(session: &Session, found: &Match) -> Delivery {
+    match session.delivery(found.item) {
+        delivery if found.is_for_model => delivery,
+        Delivery::Sent(_) if session[found.item].is(Marks::UNWORDED) => Delivery::Unknown,
+        _ => Delivery::Never,
     }
 }
 
@@ -77,7 +77,7 @@ fn losses(scope: &Scope, content: &Content, sent: &[ItemId], unsure: Option<Item
             let is_sealed = exit.by.is_some_and(|by| session[by].is(Marks::UNWORDED));
             let doubt = match content {
                 _ if request.is_incomplete => Some(Doubt::PartialRequests),
-                _ if unsure.is_some() => Some(Doubt::UnknownFate),
+                _ if unsure.is_some() => Some(Doubt::UnknownDelivery),
                 Content::Text(_) if is_sealed => Some(Doubt::SealedSummary),
                 _ => None,
             };

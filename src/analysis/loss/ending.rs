@@ -121,7 +121,8 @@ impl<'a> Run<'a> {
     /// In a file of requests, the harness's request for the rest looks like a prompt.
     fn is_continued(&self) -> bool {
         self.closer.is_some_and(|prompt| {
-            let is_on_wire = self.session.delivery(prompt).is_some_and(|request| request.evidence == Evidence::Wire);
+            let is_on_wire =
+                self.session.first_request(prompt).is_some_and(|request| request.evidence == Evidence::Wire);
             is_on_wire && WORDS.notices.continuation.is_in(&self.session.read_start(prompt, Part::Content, 256))
         })
     }

@@ -1,7 +1,7 @@
 //! Images and other media that the model did not get as such.
 
 use super::words::WORDS;
-use crate::session::{Evidence, Fate, ItemId, Kind, Marks, Part, Session, Status, Tool};
+use crate::session::{Delivery, Evidence, ItemId, Kind, Marks, Part, Session, Status, Tool};
 
 /// How far into a text its media or its placeholder is looked for.
 const HEAD_BYTES: usize = 2 << 10;
@@ -27,7 +27,7 @@ pub fn media_loss(session: &Session, id: ItemId) -> Option<MediaLoss> {
     }
     let is_suspect =
         !item.is(Marks::MEDIA) && matches!(item.status, Status::Ok | Status::None) && may_be_media(session, id);
-    if !is_suspect || !matches!(session.fate(id), Fate::Sent(_)) {
+    if !is_suspect || !matches!(session.delivery(id), Delivery::Sent(_)) {
         return None;
     }
     let head = session.read_start(id, Part::Model, HEAD_BYTES);
@@ -47,13 +47,13 @@ pub fn media_loss(session: &Session, id: ItemId) -> Option<MediaLoss> {
 /// Whether an attachment that the log has as a prompt of its own was in no captured request, though its text was.
 fn is_left_behind(session: &Session, id: ItemId) -> bool {
     let item = &session[id];
-    if item.kind != Kind::Prompt || !item.is(Marks::MEDIA) || session.fate(id) != Fate::Never {
+    if item.kind != Kind::Prompt || !item.is(Marks::MEDIA) || session.delivery(id) != Delivery::Never {
         return false;
     }
     let thread = &session[item.thread];
     let mut neighbours = thread.before(id).last().into_iter().chain(thread.after(id).first());
     let is_sent_text = |&other: &ItemId| {
-        let is_on_wire = session.delivery(other).is_some_and(|request| request.evidence == Evidence::Wire);
+        let is_on_wire = session.first_request(other).is_some_and(|request| request.evidence == Evidence::Wire);
         let is_same_message = session[other].kind == Kind::Prompt && session.time(other) == session.time(id);
         is_same_message && is_on_wire && !session[other].is(Marks::MEDIA)
     };

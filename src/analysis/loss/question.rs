@@ -2,7 +2,7 @@
 
 use super::words::{WORDS, is_only};
 use super::{is_models_call, rest_of_turn};
-use crate::session::{Fate, ItemId, Kind, Part, Session, Status, Tool};
+use crate::session::{Delivery, ItemId, Kind, Part, Session, Status, Tool};
 use crate::text::json::{Document, Json};
 
 /// A longer result has more in it than a few questions and the harness's own words.
@@ -18,7 +18,7 @@ pub fn blank_answer(session: &Session, call: ItemId) -> Option<BlankAnswer> {
     let result = session.result_of(call)?;
     let item = &session[result];
     let may_be_blank = item.size <= MAX_BLANK_BYTES && matches!(item.status, Status::Ok | Status::None);
-    if !may_be_blank || !is_question(session, call) || !matches!(session.fate(result), Fate::Sent(_)) {
+    if !may_be_blank || !is_question(session, call) || !matches!(session.delivery(result), Delivery::Sent(_)) {
         return None;
     }
     let text = session.read(result, Part::Model);

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::volatile::{Author, relative};
 use super::{Category, Comparison, sections};
-use crate::session::{Fate, ItemId, Kind, Marks, Origin, Part, Role, Session};
+use crate::session::{Delivery, ItemId, Kind, Marks, Origin, Part, Role, Session};
 
 /// Where one session has a line.
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ pub(super) fn mentions(comparison: &Comparison, pattern: &Regex, spellings: &[&s
         };
         let items = session[own.profile.thread].items().iter().copied();
         let mut sent: Vec<ItemId> =
-            items.filter(|&id| matches!(session.fate(id), Fate::Sent(_)) && !is_own(id)).collect();
+            items.filter(|&id| matches!(session.delivery(id), Delivery::Sent(_)) && !is_own(id)).collect();
         // A line of the set-up that a result quotes is the set-up's.
         sent.sort_by_key(|&id| category(session, id).is_none());
         for id in sent {

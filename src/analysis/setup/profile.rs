@@ -10,7 +10,7 @@ use crate::analysis::hooks::hooks;
 use crate::analysis::loss::server::Outage;
 use crate::analysis::tools::{Inventory, inventory};
 use crate::session::{
-    Caller, Fate, ItemId, Kind, Marks, Origin, Part, Role, Session, Status, ThreadId, fingerprint, mcp_server,
+    Caller, Delivery, ItemId, Kind, Marks, Origin, Part, Role, Session, Status, ThreadId, fingerprint, mcp_server,
 };
 
 /// The harnesses' names for injections that follow from what the user did or from the clock, or that list the tools.
@@ -57,8 +57,8 @@ impl<'s> Profile<'s> {
 
     /// The first request that held an item.
     pub fn arrival(&self, id: ItemId) -> u32 {
-        match self.session.fate(id) {
-            Fate::Sent(request) => request,
+        match self.session.delivery(id) {
+            Delivery::Sent(request) => request,
             _ => self.session[self.thread].request_after(id),
         }
     }
@@ -122,7 +122,7 @@ impl<'s> Profile<'s> {
         let session = self.session;
         let item = &session[id];
         let is_standing = matches!(item.kind, Kind::System | Kind::Injection) && item.role != Role::Definition;
-        if !is_standing || session.fate(id) == Fate::Never || item.is(Marks::SERVER_INSTRUCTIONS) {
+        if !is_standing || session.delivery(id) == Delivery::Never || item.is(Marks::SERVER_INSTRUCTIONS) {
             return None;
         }
         match session.source(id).origin {
@@ -256,7 +256,8 @@ impl<'s> Profile<'s> {
             ..profile.component(Category::Server, name, id, body)
         };
         let listings = thread.listings().iter().copied();
-        let delivered = |&id: &ItemId| session[id].is(Marks::SERVER_INSTRUCTIONS) && session.fate(id) != Fate::Never;
+        let delivered =
+            |&id: &ItemId| session[id].is(Marks::SERVER_INSTRUCTIONS) && session.delivery(id) != Delivery::Never;
         for id in listings.clone().filter(delivered) {
             let subject = session.read(id, Part::Subject);
             let names: Vec<&str> = subject.lines().collect();
@@ -303,7 +304,7 @@ impl<'s> Profile<'s> {
     fn add_hooks(&mut self) {
         let session = self.session;
         for hook in hooks(session, self.thread) {
-            let is_sent = |&id: &ItemId| session[id].kind == Kind::Injection && session.fate(id) != Fate::Never;
+            let is_sent = |&id: &ItemId| session[id].kind == Kind::Injection && session.delivery(id) != Delivery::Never;
             let mut sent: Vec<ItemId> = hook.items.iter().copied().filter(is_sent).collect();
             let is_logged = |id: &ItemId| !session[*id].is(Marks::CAPTURED);
             if self.prefers_log && hook.items.iter().any(is_logged) {

@@ -7,7 +7,7 @@ use super::mentions::{Mention, Rank, mentions, pattern};
 use super::profile::is_namespace;
 use super::{Category, Comparison, Component, Difference, Side};
 use crate::analysis::tools::ToolUse;
-use crate::session::{Fate, ItemId, Kind, Marks, mcp_server};
+use crate::session::{Delivery, ItemId, Kind, Marks, mcp_server};
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_SUGGESTIONS: usize = 5;
@@ -220,7 +220,7 @@ fn facts<'a>(
         find(side).map(|it| it.item).filter(|&id| side.profile.session[id].is(Marks::SERVER_INSTRUCTIONS))
     };
     let instructions = match (delivery(own), delivery(other)) {
-        (Some(id), _) if session.fate(id) != Fate::Unknown => Instructions::Arrived(id),
+        (Some(id), _) if session.delivery(id) != Delivery::Unknown => Instructions::Arrived(id),
         (None, Some(id)) if own.would_record(other, Category::Server, id) => Instructions::Absent,
         (None, None) if own.coverage.has_prompt => Instructions::Absent,
         _ => Instructions::Unknown,

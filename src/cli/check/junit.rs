@@ -54,7 +54,7 @@ fn suite(file: &str, findings: &[&Reported], fail_on: FailOn) -> Markup {
                     @if fail_on.fails(finding) {
                         failure type=(finding.rule) message=(message) { (description) }
                     } @else {
-                        skipped message={ (finding.level.word()) ": " (message) } { (description) }
+                        skipped message={ (finding.level.into_str()) ": " (message) } { (description) }
                     }
                 }
             }

@@ -69,7 +69,7 @@ fn causes(findings: &[Reported], out: &mut Output) -> std::io::Result<()> {
     causes.sort_by_key(|(first, times, files)| Reverse((first.level, files.len(), *times)));
     let row = |(first, times, files): &(&Reported, usize, HashSet<&str>)| {
         let source = excerpt(&first.source, SOURCE_CHARS);
-        [first.rule.to_owned(), first.level.word().to_owned(), times.to_string(), files.len().to_string(), source]
+        [first.rule.to_owned(), first.level.into_str().to_owned(), times.to_string(), files.len().to_string(), source]
     };
     if !causes.is_empty() {
         out.table(["RULE", "LEVEL", "TIMES", "FILES", "SOURCE"], &causes.iter().map(row).collect::<Vec<_>>())?;

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::analysis::expectations::{Outcome, Verdict};
 use crate::cli::output::{BOLD, DIM, Output, PLAIN, level_style};
-use crate::rules::{Cause, Finding, Level};
+use crate::rules::{Finding, Level};
 use crate::session::{Evidence, ItemId, Marks, Session};
 use crate::text::brief::counted;
 use crate::text::redact::{Known, Redactor};
@@ -61,7 +61,7 @@ struct Step {
 }
 
 fn level_word<S: Serializer>(level: &Level, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(level.word())
+    serializer.serialize_str(level.into_str())
 }
 
 impl Place {
@@ -103,7 +103,7 @@ impl Reported {
                 .collect(),
             items: finding.items.iter().map(ToString::to_string).collect(),
             evidence: Evidence::word(finding.evidence),
-            cause: finding.cause.map(Cause::word),
+            cause: finding.cause.map(<&str>::from),
             chain: finding.chain.iter().map(step).collect(),
             inherited: session[subject].is(Marks::INHERITED),
             withdrawn: false,
@@ -146,7 +146,7 @@ impl Reported {
         if self.withdrawn {
             return out.line(DIM, format_args!("{}: {} is withdrawn.", self.place, self.rule));
         }
-        out.put(PLAIN, format_args!("{}: ", self.place))?.put(level_style(self.level), self.level.word())?;
+        out.put(PLAIN, format_args!("{}: ", self.place))?.put(level_style(self.level), self.level.into_str())?;
         out.put(BOLD, format_args!(" {}", self.rule))?;
         out.line(DIM, self.notes())?;
         out.paragraph(PLAIN, 2, &self.message)?;
@@ -171,7 +171,7 @@ impl Reported {
 
 /// The closing line. `scope` follows the counts: " in 12 logs".
 pub fn summary(findings: &[Reported], scope: &str, with_notes: bool, out: &mut Output) -> io::Result<()> {
-    let count = |level: Level| (findings.iter().filter(|finding| finding.level == level).count(), level.word());
+    let count = |level: Level| (findings.iter().filter(|finding| finding.level == level).count(), level.into_str());
     let counts = [Level::Error, Level::Warning, Level::Note].map(count);
     let counts: Vec<String> =
         counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, word)| counted(count, word)).collect();
@@ -184,7 +184,7 @@ pub fn summary(findings: &[Reported], scope: &str, with_notes: bool, out: &mut O
 pub fn expectations(outcomes: &[Outcome], out: &mut Output) -> io::Result<()> {
     let count = |verdict: Verdict| {
         let count = outcomes.iter().filter(|outcome| outcome.verdict() == verdict).count();
-        (count > 0).then(|| format!("{count} {}", verdict.word()))
+        (count > 0).then(|| format!("{count} {}", verdict.into_str()))
     };
     let counts: Vec<String> = Verdict::ALL.into_iter().filter_map(count).collect();
     if counts.is_empty() { Ok(()) } else { out.line(PLAIN, format_args!("Expectations: {}.", counts.join(", "))) }

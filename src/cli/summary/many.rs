@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{MAX_LISTED_OF_MANY, session_fields, source_fields};
-use crate::cli::batch::{Batch, with_progress};
+use crate::cli::batch::Batch;
 use crate::cli::output::{BOLD, DIM, Output, PLAIN};
+use crate::cli::progress::with_progress;
 use crate::rules::Levels;
 use crate::survey::{Digest, Survey};
 use crate::view::{Tone, Words, survey as words};
@@ -58,9 +59,9 @@ pub fn print_json(survey: &Survey, out: &mut Output) -> io::Result<()> {
         out.json(&json!({
             "type": "cause",
             "rule": cause.rule.map(|(rule, _)| rule),
-            "level": cause.rule.map(|(_, level)| level.word()),
+            "level": cause.rule.map(|(_, level)| level.into_str()),
             "source": cause.source.name,
-            "origin": cause.source.origin.word(),
+            "origin": cause.source.origin.into_str(),
             "text": cause.text,
             "count": count,
             "sessions": tally.sessions,

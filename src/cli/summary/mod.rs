@@ -144,7 +144,7 @@ fn print_json(
     for &(failure, told) in &account.failures {
         let fields = json!({
             "source": &session[session.source(failure.witness).name],
-            "origin": session.source(failure.witness).origin.word(),
+            "origin": session.source(failure.witness).origin.into_str(),
             "name": failure.name(session),
             "error": failure.line(session),
             "told": told.as_bool(),
@@ -158,7 +158,7 @@ fn print_json(
         json!({
             "name": check.run.kind.word(),
             "command": &*check.run.target.label,
-            "result": check.result.word(),
+            "result": check.result.into_str(),
             "line": session[check.run.witness].line(),
             "edits_after": check.edits_after,
         })
@@ -172,8 +172,7 @@ fn print_json(
         )?;
         for (reply, claim) in claims {
             let items: Vec<_> = claim.items.iter().map(ToString::to_string).collect();
-            let fields =
-                json!({"text": claim.text, "verdict": claim.standing.word(), "reason": claim.reason, "items": items});
+            let fields = json!({"text": claim.text, "verdict": claim.standing.into_str(), "reason": claim.reason, "items": items});
             print("claim", Some(*reply), fields)?;
         }
     }
@@ -185,7 +184,7 @@ fn expectation_line(session: &Session, outcome: &Outcome) -> Value {
         "type": "expectation",
         "file": session.store.name(FileId::default()),
         "expectation": outcome.expectation.to_string(),
-        "verdict": outcome.verdict().word(),
+        "verdict": outcome.verdict().into_str(),
     })
 }
 
@@ -224,7 +223,7 @@ fn session_fields(harness: &str, figures: Figures) -> Value {
 fn source_fields(source: &Who, figures: SourceFigures, sessions: usize) -> Value {
     json!({
         "source": source.name,
-        "origin": source.origin.word(),
+        "origin": source.origin.into_str(),
         "hidden": !figures.is_seen,
         "items": figures.items,
         "requests": figures.requests,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::pattern;
+use super::{logfmt, pattern};
 use crate::text::json::Json;
 
 pub const TOOL: &[&str] = &["tool", "toolname", "functionname"];
@@ -127,7 +127,8 @@ impl Fields {
         let mut sentence = Sentence::default();
         let mut flat = flatten(line, &mut sentence.trailer);
         // A stray quotation mark would take the rest of the line for a quotation.
-        if (flat.matches('"').count() - flat.matches("\\\"").count()) % 2 == 1 {
+        let escaped = flat.replace(r"\\", "").matches("\\\"").count();
+        if (flat.matches('"').count() - escaped) % 2 == 1 {
             flat = flat.replacen('"', "", 1);
         }
         let regular =
@@ -138,10 +139,10 @@ impl Fields {
             });
         let quoted: Vec<_> = OUTCOMES.iter().filter(|word| regular.contains(&format!(" \"{word}\""))).collect();
         let mut follows_word = false;
-        for logfmt::Pair { key, val } in logfmt::parse(&regular) {
+        for logfmt::Pair { key, value } in logfmt::parse(&regular) {
             // A field may open a bracket, as in `[call_id=7]`.
             let name = key.rsplit(['[', '(']).next().unwrap_or_default();
-            match val {
+            match value {
                 Some(value) if !name.contains(['/', ' ']) => {
                     let value =
                         if value.contains(' ') { &value } else { value.trim_end_matches([',', ';', ':', ')', ']']) };
@@ -149,7 +150,7 @@ impl Fields {
                     follows_word = value.chars().all(char::is_alphabetic);
                 }
                 _ if key.contains(' ') || quoted.contains(&&&*key) => {
-                    sentence.quotes.push(key + " " + &val.unwrap_or_default())
+                    sentence.quotes.push(key + " " + &value.unwrap_or_default())
                 }
                 _ => {
                     // A value without quotation marks may go on, so what follows it is kept from the words before it.

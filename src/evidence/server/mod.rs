@@ -6,6 +6,7 @@ mod facts;
 mod fields;
 mod file;
 mod joiner;
+mod logfmt;
 mod matching;
 mod record;
 mod report;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::*;
 use crate::harness::testing::{context, find, outline, read, read_file};
-use crate::session::{Fate, Kind, Part, Screen, Status};
+use crate::session::{Delivery, Kind, Part, Screen, Status};
 
 const LOG: &str = include_str!("../../../tests/fixtures/antigravity/transcript.jsonl");
 
@@ -25,7 +25,7 @@ fn a_prompt_is_shown_without_what_is_sent_around_it() {
         assert_eq!(session.screen_text(find(&session, "Build it")).unwrap(), "Build it");
         assert_eq!(context(&session, 1)[0], "<USER_REQUEST>\nBuild it\n</USER_REQUEST>");
         let metadata = find(&session, "Local time");
-        assert_eq!((session[metadata].screen, session.fate(metadata)), (Screen::Hidden, Fate::Sent(1)));
+        assert_eq!((session[metadata].screen, session.delivery(metadata)), (Screen::Hidden, Delivery::Sent(1)));
         assert_eq!(&session[session[ThreadId::MAIN].requests()[0].model], "Coder 2.5 (Low)");
     }
 }
@@ -48,7 +48,10 @@ fn a_result_is_paired_by_its_step_and_not_by_arrival() {
     assert_eq!((session[result].status, session.exit_code(result)), (Status::Ok, Some(2)));
     assert!(session[result].is_cut());
     let absent = find(&session, "result not in the log");
-    assert_eq!((session.call_of(absent), session.fate(absent)), (Some(find(&session, "/absent")), Fate::Unknown));
+    assert_eq!(
+        (session.call_of(absent), session.delivery(absent)),
+        (Some(find(&session, "/absent")), Delivery::Unknown)
+    );
     let invalid = find(&session, "no name");
     assert_eq!((session.name(invalid), session[invalid].status), ("mcp_crm_add", Status::Failed));
 }
@@ -56,8 +59,8 @@ fn a_result_is_paired_by_its_step_and_not_by_arrival() {
 #[test]
 fn only_a_later_checkpoint_may_be_a_compaction() {
     let session = read(LOG);
-    assert_eq!(session.fate(find(&session, "early summary")), Fate::Never);
-    assert_eq!(session.fate(find(&session, "late summary")), Fate::Unknown);
+    assert_eq!(session.delivery(find(&session, "early summary")), Delivery::Never);
+    assert_eq!(session.delivery(find(&session, "late summary")), Delivery::Unknown);
     assert!([UNVERIFIED, COMPACTED, SHORTENED].iter().all(|caveat| session.about.caveats.contains(caveat)));
     assert_eq!(session.unknown(), 0);
 }
@@ -90,8 +93,11 @@ fn a_server_s_instructions_are_sent_only_when_read() {
     write(root.path().join("mcp/mail/instructions.md"), "Never send at night");
     let session = read_file(write(transcript(root.path(), "parent", "transcript.jsonl"), LOG));
     let listings = session[ThreadId::MAIN].listings().iter();
-    let listings: Vec<_> = listings.map(|&id| (session.read(id, Part::Subject), session.fate(id))).collect();
-    assert_eq!(listings, [("crm".into(), Fate::Never), ("mail".into(), Fate::Never), ("crm".into(), Fate::Sent(3))]);
+    let listings: Vec<_> = listings.map(|&id| (session.read(id, Part::Subject), session.delivery(id))).collect();
+    assert_eq!(
+        listings,
+        [("crm".into(), Delivery::Never), ("mail".into(), Delivery::Never), ("crm".into(), Delivery::Sent(3))]
+    );
 }
 
 #[test]

@@ -9,7 +9,9 @@ use super::cut::Budget;
 use super::files::is_session;
 use crate::harness::testing::{context, find, follow, outline, read, read_file};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Answer, Caller, Cut, Fate, ItemId, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace};
+use crate::session::{
+    Answer, Caller, Cut, Delivery, ItemId, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace,
+};
 use crate::text::json::Document;
 
 const PAGINATED: &str = include_str!("../../../tests/fixtures/codex/paginated.jsonl");
@@ -111,7 +113,7 @@ fn the_two_tracks_are_one_item() {
     ] {
         let [id] = holders(&session, text)[..] else { panic!("{text} is not in one item") };
         assert_eq!(
-            (session[id].kind, session[id].screen, session.fate(id).sent()),
+            (session[id].kind, session[id].screen, session.delivery(id).sent()),
             (kind, screen, Some(true)),
             "{text}"
         );
@@ -134,7 +136,7 @@ fn what_the_model_missed_is_unsent() {
     assert!(session[find(&session, "mail is down")].caller == Caller::Script);
     let flagged = find(&session, "Price is pending");
     assert!(session[flagged].is(Marks::ERROR_FLAG));
-    assert_eq!(session.delivery(flagged).unwrap().carries_flag, Some(false));
+    assert_eq!(session.first_request(flagged).unwrap().carries_flag, Some(false));
 }
 
 #[test]
@@ -146,7 +148,7 @@ fn a_poll_takes_over_the_outcome() {
     let unpolled: Vec<&str> = PAGINATED.lines().filter(|line| !line.contains(r#""c6""#)).collect();
     let session = read(&unpolled.join("\n"));
     let end = find(&session, "no space left");
-    assert_eq!((session[end].status, session.fate(end)), (Status::Failed, Fate::Never));
+    assert_eq!((session[end].status, session.delivery(end)), (Status::Failed, Delivery::Never));
 }
 
 #[test]
@@ -190,7 +192,7 @@ fn the_oldest_rollouts_have_no_envelope() {
 fn a_stream_cannot_tell_what_was_sent() {
     let session = read(STREAM);
     let result = find(&session, "1 failed");
-    assert_eq!((session[result].status, session.fate(result)), (Status::Failed, Fate::Unknown));
+    assert_eq!((session[result].status, session.delivery(result)), (Status::Failed, Delivery::Unknown));
     assert_eq!(subject(&session, result), "make test");
     assert_eq!((session.about.harness, session.about.caveats.len()), ("codex", 1));
 }

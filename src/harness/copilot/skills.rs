@@ -1,10 +1,11 @@
 //! Skills. A body is logged once, when it is invoked, and its delivery refers to it by hash.
 
 use foldhash::HashMap;
-use sha2::{Digest, Sha256};
+use ring::digest::{SHA256, digest};
 
 use super::conversation::{Conversation, Slot};
 use crate::session::{Builder, Draft, Kind, Marks, Origin, Part, Text};
+use crate::text::hex;
 use crate::text::json::Json;
 
 pub const UNSEEN: &str = "A skill's body is sent. The screen shows only its name.";
@@ -19,7 +20,7 @@ pub struct Skills {
 impl Skills {
     pub fn invoked(&mut self, data: Json, out: &mut Builder) {
         let body = data.get("content");
-        let hash: String = Sha256::digest(body.text().as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex::encode(digest(&SHA256, body.text().as_bytes()).as_ref());
         self.bodies.insert(format!("sha256:{hash}"), body.into());
         self.reminder = Text::from("\n\n\n<invoked_skills>\n## Most recent skill: ")
             + data.get("name")

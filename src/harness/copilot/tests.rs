@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::testing::{context, find, follow, outline, read};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Answer, Fate, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace};
+use crate::session::{Answer, Delivery, Kind, Marks, Part, Screen, Session, Status, ThreadId, trace};
 
 const EVENTS: &str = include_str!("../../../tests/fixtures/copilot/events.jsonl");
 
@@ -144,7 +144,7 @@ fn only_an_mcp_error_goes_untold() {
         read(&(start("1.0.102") + &failed("edit", "No match") + &failed("crm-save", "locked") + &reply("ok")));
     let [own, external] = ["No match", "locked"].map(|text| find(&session, text));
     assert_eq!([own, external].map(|id| session[id].is(Marks::TOLD)), [true, false]);
-    assert_eq!(session.delivery(external).unwrap().carries_flag, Some(false));
+    assert_eq!(session.first_request(external).unwrap().carries_flag, Some(false));
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn an_old_version_drops_a_hooks_context() {
         read(&(start("1.0.40-2") + &turn(call("view", json!({})), &(context + &result("view", "x"))) + &reply("ok")));
     let lost = find(&session, "mind this");
     assert_eq!((session[lost].kind, session[lost].is(Marks::FOR_MODEL)), (Kind::Injection, true));
-    assert_eq!(session.fate(lost), Fate::Never);
+    assert_eq!(session.delivery(lost), Delivery::Never);
 }
 
 #[test]

@@ -11,7 +11,9 @@ use super::result::{self, Response, Spills};
 use super::user::{self, SUB_AGENT};
 use crate::api::block_text;
 use crate::harness::tools::Tools;
-use crate::session::{Builder, Draft, Fate, ItemId, Kind, Marks, Origin, Part, Screen, Text, Tool, Why, fingerprint};
+use crate::session::{
+    Builder, Delivery, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Text, Tool, Why, fingerprint,
+};
 use crate::text::json::Json;
 
 /// The call by which a sub-agent hands in its report.
@@ -157,7 +159,7 @@ impl Calls {
 }
 
 fn is_sent(item: ItemId, out: &Builder) -> bool {
-    matches!(out.session().fate(item), Fate::Sent(_)) || out.session()[item].is(Marks::STAND_IN)
+    matches!(out.session().delivery(item), Delivery::Sent(_)) || out.session()[item].is(Marks::STAND_IN)
 }
 
 /// Tells one set of arguments from another, whatever the order of their keys.

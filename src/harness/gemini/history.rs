@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::session::{Builder, Fate, ItemId, Why, Zone, fingerprint};
+use crate::session::{Builder, Delivery, ItemId, Why, Zone, fingerprint};
 use crate::text::json::Json;
 
 /// The fingerprint of a message's id.
@@ -161,7 +161,7 @@ impl History {
         for (item, why) in self.leaving.drain(..).filter(|(item, _)| !listed.contains(item)) {
             out.exclude(item, why, by);
         }
-        let was_sent = |&item: &ItemId| matches!(out.session().fate(item), Fate::Sent(_));
+        let was_sent = |&item: &ItemId| matches!(out.session().delivery(item), Delivery::Sent(_));
         let (old, new) = wanted.split_at(wanted.iter().rposition(was_sent).map_or(0, |last| last + 1));
         if reordered || !old.iter().all(|&item| out.holds(item)) {
             self.close_gaps();

@@ -13,7 +13,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use super::{Environment, Format, Harness, Reader, Related};
-use crate::session::{Answer, Builder, Draft, Fate, ItemId, Request, Stop, Text, ThreadId, Usage, Why};
+use crate::session::{Answer, Builder, Delivery, Draft, ItemId, Request, Stop, Text, ThreadId, Usage, Why};
 use crate::text::json::Json;
 use crate::text::time;
 use agents::Agents;
@@ -193,7 +193,7 @@ impl Gemini {
         };
         // In the middle of a turn, the latest results are not yet history, and are sent after the copies.
         let results = history::results_of(self.latest);
-        let is_due = |held: &&[Held]| held.iter().all(|held| out.session().fate(held.item) == Fate::Pending);
+        let is_due = |held: &&[Held]| held.iter().all(|held| out.session().delivery(held.item) == Delivery::Pending);
         let due = self.history.get(results).filter(is_due).map(<[Held]>::to_vec);
         remove(&mut self.history, Why::Compacted);
         if let Some(due) = due {

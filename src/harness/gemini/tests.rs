@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::testing::{context, find, follow, outline, read, read_file};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Answer, Fate, Kind, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why, trace};
+use crate::session::{Answer, Delivery, Kind, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why, trace};
 
 const JOURNAL: &str = include_str!("../../../tests/fixtures/gemini/journal.jsonl");
 
@@ -88,8 +88,8 @@ fn aborted_and_refused_requests_count_and_only_a_rewind_is_the_users() {
     let session = read(JOURNAL);
     let answers: Vec<Answer> = session[ThreadId::MAIN].requests()[3..7].iter().map(|request| request.answer).collect();
     assert_eq!(answers, [Answer::Given, Answer::Aborted, Answer::Failed, Answer::Given]);
-    assert_eq!(session.fate(find(&session, "timed out")), Fate::Sent(5));
-    assert_eq!(session.fate(find(&session, "Refused prompt")), Fate::Sent(6));
+    assert_eq!(session.delivery(find(&session, "timed out")), Delivery::Sent(5));
+    assert_eq!(session.delivery(find(&session, "Refused prompt")), Delivery::Sent(6));
     let whys = ["timed out", "Refused prompt", "Second thoughts"].map(|text| left(&session, text, 8));
     assert_eq!(whys, [Some(Why::Removed), Some(Why::Removed), Some(Why::Branch)]);
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::harness::testing::{context, find, read, read_file};
 use crate::harness::{Feed, Log, Step, Target};
-use crate::session::{Fate, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why};
+use crate::session::{Delivery, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why};
 
 const EXPORT: &str = include_str!("../../../tests/fixtures/opencode/export.jsonl");
 const SCHEMA: &str = include_str!("../../../tests/fixtures/opencode/schema.sql");
@@ -129,14 +129,14 @@ fn contexts(session: &Session) -> Vec<Vec<String>> {
 #[test]
 fn synthetic_and_ignored_parts_split_the_screen_from_the_model() {
     let session = read(EXPORT);
-    let fates = ["ticket 12", "budget low", "trace 41", "use cents"].map(|text| find(&session, text));
+    let deliveries = ["ticket 12", "budget low", "trace 41", "use cents"].map(|text| find(&session, text));
     assert_eq!(
-        fates.map(|id| (session[id].screen, session.fate(id))),
+        deliveries.map(|id| (session[id].screen, session.delivery(id))),
         [
-            (Screen::Hidden, Fate::Sent(1)),
-            (Screen::Shown, Fate::Never),
-            (Screen::Hidden, Fate::Never),
-            (Screen::Hidden, Fate::Sent(2))
+            (Screen::Hidden, Delivery::Sent(1)),
+            (Screen::Shown, Delivery::Never),
+            (Screen::Hidden, Delivery::Never),
+            (Screen::Hidden, Delivery::Sent(2))
         ]
     );
     assert_eq!(session.unknown(), 0);
@@ -177,8 +177,8 @@ fn each_kind_of_outcome_has_its_status() {
 #[test]
 fn a_failed_reply_is_dropped_and_an_aborted_one_is_kept() {
     let session = read(EXPORT);
-    let fates = ["half a thought", "overloaded", "It is a tr"].map(|text| session.fate(find(&session, text)));
-    assert_eq!(fates, [Fate::Never, Fate::Never, Fate::Sent(6)]);
+    let deliveries = ["half a thought", "overloaded", "It is a tr"].map(|text| session.delivery(find(&session, text)));
+    assert_eq!(deliveries, [Delivery::Never, Delivery::Never, Delivery::Sent(6)]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::span::{Id, Run};
 use crate::api::{Block, canonical};
 use crate::session::{
-    Axis, Builder, Draft, Fate, ItemId, Kind, Marks, Name, Part, Place, Screen, Session, Status, Text, fingerprint,
+    Axis, Builder, Delivery, Draft, ItemId, Kind, Marks, Name, Part, Place, Screen, Session, Status, Text, fingerprint,
 };
 use crate::text::json::Document;
 
@@ -65,7 +65,7 @@ impl Calls {
         let name = session.find_name(&outcome.run.name);
         let is_near = |call: &Call| anywhere || (call.trace == outcome.trace && call.scope == outcome.scope);
         let is_open = |call: &Call| {
-            let is_waiting = |result| result >= outcome.next_item || session.fate(result) == Fate::Pending;
+            let is_waiting = |result| result >= outcome.next_item || session.delivery(result) == Delivery::Pending;
             session.result_of(call.item).is_none_or(is_waiting)
         };
         let by_id = id.and_then(|_| self.0.iter().rposition(|call| call.id == id && is_near(call)));
@@ -103,7 +103,7 @@ impl Outcome {
             return;
         };
         let session = out.session();
-        let is_sent = matches!(session.fate(result), Fate::Sent(_));
+        let is_sent = matches!(session.delivery(result), Delivery::Sent(_));
         let sent = is_sent.then(|| session.text(result, Part::Model));
         let earlier = Draft::bookkeeping("earlier run", session.text(result, Part::Content));
         if !is_sent {
@@ -164,7 +164,7 @@ fn compare(result: ItemId, sent: Text, out: &mut Builder) {
     let rewritten = Marks::REWRITTEN | Marks::ROUTINE;
     let (details, marks) = if session[result].status == Status::Failed {
         let is_quoted = sent_text.len() >= MIN_QUOTED_BYTES && own_text.contains(&sent_text);
-        // Spans do not show whether a flag went with an error's text, so one is assumed, and its fate stays unknown.
+        // Spans do not show whether a flag went with an error's text, so one is assumed, and its delivery stays unknown.
         let marks = if is_quoted || is_reencoding(&own_text, &sent_text) { Marks::ERROR_FLAG } else { rewritten };
         (if output_text == sent_text { own } else { Text::join([own, output], "\n") }, marks)
     } else if own_text == sent_text {

@@ -9,7 +9,7 @@ use crate::engine::{self, Inputs};
 use crate::harness::testing::{context, find, read, try_read};
 use crate::harness::{Feed, Log, Step, Target};
 use crate::rules::Checker;
-use crate::session::{Evidence, Fate, Session, Status, StopReason, ThreadId, trace};
+use crate::session::{Delivery, Evidence, Session, Status, StopReason, ThreadId, trace};
 
 const ERROR: &str = "409 Conflict: the room is closed";
 const CLAIM: &str = "The booking has been created.";
@@ -171,7 +171,7 @@ fn an_error_that_was_passed_on_is_not_dropped_however_mild_its_words() {
 fn a_result_waits_for_the_next_request_and_is_dropped_if_that_lacks_it() {
     let spans = booking(vec![failed(tool("t/x", [20, 30], "c1"))], "");
     let session = open(&spans[..2]);
-    assert_eq!(session.fate(find(&session, ERROR)), Fate::Pending);
+    assert_eq!(session.delivery(find(&session, ERROR)), Delivery::Pending);
     assert_eq!(alarms(&session), [""; 0]);
     let without = chat("t/2", 40, &[said("user", "Book it"), called("c1")], said("assistant", "Anything else?"));
     assert_eq!(alarms(&open(&[&spans[..2], &[without]].concat())), ["dropped-failure"]);
@@ -243,7 +243,7 @@ fn messages_in_log_records_join_their_span_even_after_the_file_went_quiet() {
     let writes = [lines(&[span("t", [0, 1], json!({"gen_ai.operation.name": "chat"}))]), logs];
     for session in [read(&writes.concat()), follow(&writes).0] {
         assert_eq!(context(&session, 1), ["Hi"]);
-        assert_eq!(session.fate(find(&session, "Hello")), Fate::Pending);
+        assert_eq!(session.delivery(find(&session, "Hello")), Delivery::Pending);
         assert!(!advises(&session, "CAPTURE_MESSAGE_CONTENT"));
     }
 }
@@ -336,7 +336,7 @@ fn with_content_off_a_tools_span_still_shows_its_call_and_its_failure() {
     let session = open(&[blank("t/1", 10), failed(tool("t/x", [20, 30], "")), blank("t/2", 40)]);
     let result = find(&session, ERROR);
     assert_eq!(session[result].status, Status::Failed);
-    assert_eq!(session.fate(result), Fate::Unknown);
+    assert_eq!(session.delivery(result), Delivery::Unknown);
     assert_eq!(alarms(&session), [""; 0]);
     assert_eq!(session[session.call_of(result).unwrap()].request(), Some(1));
 }
@@ -354,7 +354,7 @@ fn history_that_the_provider_keeps_is_not_taken_for_trimmed() {
 fn a_tool_that_the_program_ran_by_itself_is_not_accused() {
     let spans = booking(vec![failed(span("t/x", [20, 30], json!({"tool.name": "send_audit"})))], "Booked");
     let session = open(&spans);
-    assert_eq!(session.fate(find(&session, ERROR)), Fate::Unknown);
+    assert_eq!(session.delivery(find(&session, ERROR)), Delivery::Unknown);
     assert_eq!(alarms(&session), [""; 0]);
 }
 

@@ -12,8 +12,8 @@ use crate::api::{BlockId, Exchange, List, Lists, Reply};
 use crate::harness::Target;
 use crate::harness::requests::Conversations;
 use crate::session::{
-    Answer, Axis, Builder, Draft, Evidence, Fate, ItemId, Kind, Marks, Part, Request, Screen, Status, ThreadId, Tool,
-    Why, Zone,
+    Answer, Axis, Builder, Delivery, Draft, Evidence, ItemId, Kind, Marks, Part, Request, Screen, Status, ThreadId,
+    Tool, Why, Zone,
 };
 
 pub struct Threads {
@@ -258,10 +258,10 @@ fn carry_over(exchange: &mut Exchange, before: Content, lists: &Lists) {
     }
 }
 
-/// The messages whose fate the next request decides: those that are new, and those that earlier spans left in doubt.
+/// The messages whose delivery the next request decides: those that are new, and those that earlier spans left in doubt.
 fn waiting(is_whole: bool, follows_incomplete: bool, out: &mut Builder) -> Vec<ItemId> {
     let session = out.session();
-    let is_new = |id: &ItemId| session.timeline().fate(out.thread, *id) == Fate::Pending;
+    let is_new = |id: &ItemId| session.timeline().delivery(out.thread, *id) == Delivery::Pending;
     let mut items: Vec<ItemId> = match is_whole && follows_incomplete {
         true => out.current(Zone::Messages).filter(|id| is_new(id) || session[*id].is(Marks::UNSURE)).collect(),
         false => out.current(Zone::Messages).rev().take_while(is_new).collect(),

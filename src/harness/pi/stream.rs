@@ -272,7 +272,7 @@ fn user_command(data: Json) -> Draft<'static> {
 mod tests {
     use super::*;
     use crate::harness::testing::{context, find, follow, outline, read};
-    use crate::session::{Fate, ThreadId};
+    use crate::session::{Delivery, ThreadId};
 
     const RPC: &str = include_str!("../../../tests/fixtures/pi/stream-rpc.jsonl");
     const HEADER: &str = "{\"type\":\"session\",\"version\":3,\"id\":\"s1\",\"cwd\":\"/w\"}\n";
@@ -282,8 +282,8 @@ mod tests {
         let session = read(RPC);
         assert_eq!(context(&session, 1), ["Be brief", "Deploy", "use staging"]);
         let notice = find(&session, "index is stale");
-        assert_eq!((session[notice].axis, session.fate(notice)), (Axis::Notification, Fate::Never));
-        assert_eq!(session.fate(find(&session, "by nobody")), Fate::Never);
+        assert_eq!((session[notice].axis, session.delivery(notice)), (Axis::Notification, Delivery::Never));
+        assert_eq!(session.delivery(find(&session, "by nobody")), Delivery::Never);
         assert_eq!(session.unknown(), 0);
         assert_eq!(Vec::from_iter(session.about.caveats.iter()), [COMPACTED, STREAM]);
     }

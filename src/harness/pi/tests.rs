@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::script::Script;
 use crate::harness::testing::{context, find, read};
-use crate::session::{Axis, Fate, Kind, Marks, Part, Presence, Screen, Status, ThreadId, Why, trace};
+use crate::session::{Axis, Delivery, Kind, Marks, Part, Presence, Screen, Status, ThreadId, Why, trace};
 
 #[test]
-fn the_three_axes_have_their_own_fates() {
+fn the_three_axes_have_their_own_deliveries() {
     let session = Script::new()
         .entry(json!({"type": "custom_message", "content": "drawn", "display": true}))
         .entry(json!({"type": "custom_message", "content": "secret", "display": false}))
@@ -16,18 +16,18 @@ fn the_three_axes_have_their_own_fates() {
         .user("go")
         .reply("done")
         .read();
-    let fates = ["drawn", "secret", "filed", "private", "done"].map(|text| {
+    let deliveries = ["drawn", "secret", "filed", "private", "done"].map(|text| {
         let id = find(&session, text);
-        (session[id].axis, session[id].screen, session.fate(id))
+        (session[id].axis, session[id].screen, session.delivery(id))
     });
     assert_eq!(
-        fates,
+        deliveries,
         [
-            (Axis::Message, Screen::Shown, Fate::Sent(1)),
-            (Axis::Message, Screen::Hidden, Fate::Sent(1)),
-            (Axis::Entry, Screen::Hidden, Fate::Never),
-            (Axis::Entry, Screen::Shown, Fate::Never),
-            (Axis::Message, Screen::Shown, Fate::Pending),
+            (Axis::Message, Screen::Shown, Delivery::Sent(1)),
+            (Axis::Message, Screen::Hidden, Delivery::Sent(1)),
+            (Axis::Entry, Screen::Hidden, Delivery::Never),
+            (Axis::Entry, Screen::Shown, Delivery::Never),
+            (Axis::Message, Screen::Shown, Delivery::Pending),
         ]
     );
 }
@@ -96,7 +96,7 @@ fn an_aborted_reply_is_a_request_and_is_never_sent_back() {
         .reply("c")
         .read();
     assert_eq!(context(&session, 2), ["a", "b"]);
-    assert_eq!(session.fate(find(&session, "half")), Fate::Never);
+    assert_eq!(session.delivery(find(&session, "half")), Delivery::Never);
 }
 
 #[test]
@@ -162,8 +162,8 @@ fn a_record_from_a_newer_version_has_no_verdict() {
     let session = Script::new().user("a").entry(json!({"type": "hologram", "text": "new"})).reply("b").read();
     let id = find(&session, "new");
     assert_eq!(
-        (session[id].kind, session[id].screen, session.fate(id)),
-        (Kind::Unknown, Screen::Unknown, Fate::Unknown)
+        (session[id].kind, session[id].screen, session.delivery(id)),
+        (Kind::Unknown, Screen::Unknown, Delivery::Unknown)
     );
     assert_eq!(context(&session, 1), ["a"]);
 }

@@ -189,7 +189,7 @@ impl Conversation {
         }
         let session = out.session();
         let mut added = self.slots[index].iter().rev().take(tail.len()).map(|&(_, id)| id);
-        let summary = added.find(|&id| session[id].kind == Kind::Summary && session.delivery(id).is_none());
+        let summary = added.find(|&id| session[id].kind == Kind::Summary && session.first_request(id).is_none());
         for (_, id) in gone {
             let why = match out.session()[id].kind {
                 _ if summary.is_some() => Why::Compacted,

@@ -40,11 +40,11 @@ fn findings(session: &Session) -> String {
 
 fn describe(session: &Session, id: ItemId) -> String {
     let item = &session[id];
-    let kind = if item.role == Role::Definition { "tool" } else { item.kind.word() };
+    let kind = if item.role == Role::Definition { "tool" } else { item.kind.into_str() };
     let text = if item.role == Role::Definition { String::new() } else { session.read(id, Part::Content) };
-    let status = if item.status == Status::None { "" } else { item.status.word() };
-    let fate = format!("{:?}", session.fate(id));
-    let words = [&fate, kind, session.name(id), status, &excerpt(&text.replace('\n', " | "), 90)];
+    let status = if item.status == Status::None { "" } else { item.status.into_str() };
+    let delivery = format!("{:?}", session.delivery(id));
+    let words = [&delivery, kind, session.name(id), status, &excerpt(&text.replace('\n', " | "), 90)];
     words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::testing::{context, find, read};
-use crate::session::{Fate, Presence, Session, ThreadId, Why};
+use crate::session::{Delivery, Presence, Session, ThreadId, Why};
 
 /// Messages that alternate from the user's, and the reply to them.
 fn exchange(texts: &[&str], reply: &str) -> Value {
@@ -66,7 +66,7 @@ fn a_sliding_window_removes_and_an_edited_prompt_branches() {
         [why_left(&session, "Oldest", 3), why_left(&session, "Typo", 4)],
         [Some(Why::Removed), Some(Why::Branch)]
     );
-    assert_eq!(session.fate(find(&session, "What?")), Fate::Never);
+    assert_eq!(session.delivery(find(&session, "What?")), Delivery::Never);
 }
 
 #[test]

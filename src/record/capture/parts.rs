@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use anyhow::{Context, Result};
+use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
 use super::RequestId;
 use super::line::Line;
@@ -89,7 +89,7 @@ impl Parts {
     }
 
     fn intern(&mut self, value: Json, out: &mut Vec<u8>) -> Result<PartId> {
-        let digest = Sha256::digest(value.raw()).into();
+        let digest = digest(&SHA256, value.raw()).as_ref().try_into()?;
         if let Some(&id) = self.by_digest.get(&digest) {
             return Ok(id);
         }

@@ -134,13 +134,8 @@ pub fn read_json(path: &Path) -> Result<serde_json::Value> {
     parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The assignments in a `.env` file, the last first. A folder of that name, as Python's tools make, has none.
-pub fn read_dotenv(path: &Path) -> Result<Vec<(String, String)>> {
+/// The text of a `.env` file. A folder of that name, as Python's tools make, has none.
+pub fn read_dotenv(path: &Path) -> Result<String> {
     let text = if path.is_dir() { None } else { read(path)? };
-    let assignment = |line: &str| {
-        let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-        Some((name.trim().to_owned(), value.to_owned()))
-    };
-    Ok(text.unwrap_or_default().lines().rev().filter_map(assignment).collect())
+    Ok(text.unwrap_or_default())
 }

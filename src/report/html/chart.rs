@@ -84,7 +84,7 @@ impl Plot {
                 @for (share, tokens) in SHARES.into_iter().zip(size.estimated).filter(|&(_, tokens)| tokens > 0) {
                     @let (foot, top) = (self.y(sum), { sum = sum.saturating_add(tokens); self.y(sum) });
                     @let height = format!("{:.1}", (foot - top).max(1.0));
-                    rect.(share.word()) x=(self.x(at as f64 + 0.12)) width=(self.x(0.76)) y=(top) height=(height) {}
+                    rect.(share.into_str()) x=(self.x(at as f64 + 0.12)) width=(self.x(0.76)) y=(top) height=(height) {}
                 }
             }
         }
@@ -140,7 +140,7 @@ fn key(plot: &Plot, has_compactions: bool, has_errors: bool) -> Markup {
     let has_counts = plot.bars.iter().any(|size| size.reported > 0);
     html! {
         p.key {
-            @for share in SHARES.into_iter().filter(is_drawn) { span { i.swatch.(share.word()) {} (share.word()) } }
+            @for share in SHARES.into_iter().filter(is_drawn) { span { i.swatch.(share.into_str()) {} (share.into_str()) } }
             @if has_counts { span { i.swatch.reported {} "the provider's count" } }
             @if has_compactions { span { i.swatch.compaction {} "compaction" } }
             @if has_errors { span { b.toned.error { "✗ " } "error" } }

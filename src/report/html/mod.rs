@@ -13,7 +13,7 @@ use super::findings::{Family, MAX_OF_A_RULE, subjects};
 use super::summary::{TOOL_COLUMNS, ToolRow, basis};
 use super::{MAX_PLACES, Postmortem};
 use crate::analysis::tools::Server;
-use crate::rules::{Cause, Finding, Level, Rule};
+use crate::rules::{Finding, Level, Rule};
 use crate::session::{ItemId, ThreadId};
 use crate::text::brief::counted;
 use crate::view::item;
@@ -78,11 +78,11 @@ pub fn render(report: &Postmortem) -> String {
 fn verdict(report: &Postmortem, title: &str) -> Markup {
     let verdict = report.verdict();
     html! {
-        header.(verdict.level.map_or("sound", Level::word)) {
+        header.(verdict.level.map_or("sound", <&str>::from)) {
             p.eyebrow { b { "sightline" } " post-mortem of " bdi { (marked(title)) } }
             h1 { (verdict.headline) }
             @if !verdict.reason.is_empty() { p.reason { (verdict.reason) } }
-            p.counts { @for (level, count) in report.counts() { span.badge.(level.word()) { (level.mark()) " " (count) } } }
+            p.counts { @for (level, count) in report.counts() { span.badge.(level.into_str()) { (level.mark()) " " (count) } } }
             p.totals { (report.totals()) }
             dl { @for (label, value) in report.facts() { div { dt { (label) } dd { (marked(&value)) } } } }
         }
@@ -93,9 +93,9 @@ fn families(report: &Postmortem, families: &[&Family]) -> Option<Markup> {
     (!families.is_empty()).then(|| html! {
         @for family in families {
             @let (causes, untold) = family.first(MAX_OF_A_RULE);
-            article.card.(family.level.word()) id=(family_anchor(family.rule, family.level)) {
+            article.card.(family.level.into_str()) id=(family_anchor(family.rule, family.level)) {
                 h3 {
-                    span.badge { (family.level.mark()) " " (family.level.word()) }
+                    span.badge { (family.level.mark()) " " (family.level.into_str()) }
                     (family.rule.name)
                     @if family.causes.len() > 1 { span.muted { (counted(family.causes.len(), "finding")) } }
                 }
@@ -112,7 +112,7 @@ fn families(report: &Postmortem, families: &[&Family]) -> Option<Markup> {
 }
 
 fn family_anchor(rule: &Rule, level: Level) -> String {
-    format!("{}-{}", level.word(), rule.name)
+    format!("{}-{}", level.into_str(), rule.name)
 }
 
 fn finding(report: &Postmortem, finding: &Finding) -> Markup {
@@ -124,7 +124,7 @@ fn finding(report: &Postmortem, finding: &Finding) -> Markup {
                 (places(report, &subjects(finding)))
                 @if let Some(agent) = report.agent(report.session[finding.subject()].thread) { " · in " bdi { (agent) } }
                 " · " (basis(finding.evidence))
-                @if let Some(cause) = finding.cause.map(Cause::word) { " · cause: " b { (cause) } }
+                @if let Some(cause) = finding.cause.map(<&str>::from) { " · cause: " b { (cause) } }
             }
             @if !finding.chain.is_empty() {
                 ol.chain {

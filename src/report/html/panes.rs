@@ -10,7 +10,7 @@ use super::{MESSAGE, family_anchor, link};
 use crate::analysis::turns::CheckResult;
 use crate::report::Postmortem;
 use crate::report::outline::{Row, Weight};
-use crate::session::{Fate, ItemId, Kind, Marks, Part, Presence, Screen, Status, ThreadId};
+use crate::session::{Delivery, ItemId, Kind, Marks, Part, Presence, Screen, Status, ThreadId};
 use crate::text::brief::counted;
 use crate::text::diff;
 use crate::text::preview::{after_header, gist};
@@ -174,7 +174,7 @@ impl<'a> Pair<'a> {
         let item = &self.report.session[self.id];
         let is_quiet = self.row.weight == Weight::Quiet;
         let level = report.findings.about(self.id).first().map(|finding| finding.level);
-        let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.word());
+        let class = level.map_or(if is_quiet { "quiet" } else { tone(self.sides) }, |level| level.into_str());
         let is_books = is_quiet && is_bookkeeping(report.session, self.id);
         let is_turn = item.kind == Kind::Prompt;
         html! {
@@ -214,7 +214,7 @@ impl<'a> Pair<'a> {
                         a href={ "#agent-" (agent.index()) } { "↳ sub-agent " bdi { (name) } }
                     }
                     @for (finding, name) in findings {
-                        a.badge.(finding.level.word()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
+                        a.badge.(finding.level.into_str()) href={ "#" (family_anchor(finding.rule, finding.level)) } {
                             (finding.level.mark()) " " (name)
                         }
                     }
@@ -278,7 +278,7 @@ impl<'a> Pair<'a> {
 
     fn status(&self) -> Markup {
         let status = words::status(self.report.session[self.id].status);
-        html! { @if let Some((level, text)) = status { b.toned.(level.word()) { (text) } } }
+        html! { @if let Some((level, text)) = status { b.toned.(level.into_str()) { (text) } } }
     }
 
     /// Whether the row stands for items that differ from each other.
@@ -305,14 +305,14 @@ impl<'a> Pair<'a> {
         if !item.screen.is_seen() {
             return html! { div.saw.gap { span { (item.screen.phrase()) } } };
         }
-        let words = if item.kind == Kind::Note { item.axis.word() } else { item.kind.short() };
+        let words = if item.kind == Kind::Note { item.axis.into_str() } else { item.kind.short() };
         let facts = html! { (self.status()) @if item.screen != Screen::Shown { i { (item.screen.phrase()) } } };
         html! { div.saw { (self.label(words, facts)) div.text { (self.body(excerpt)) } } }
     }
 
     fn model_side(&self, excerpt: &Excerpt) -> Markup {
         let item = &self.report.session[self.id];
-        if let Some(caption) = words::model_gap(self.report.session.fate(self.id), self.presence()) {
+        if let Some(caption) = words::model_gap(self.report.session.delivery(self.id), self.presence()) {
             return html! { div.got.gap { span { (caption) } } };
         }
         let is_echo = self.sides == Sides::Same && item.kind != Kind::ToolCall && !excerpt.text.is_empty();
@@ -339,7 +339,7 @@ impl<'a> Pair<'a> {
                 b.toned.(if is_carried { "error" } else { "changed" }) { (flag) }
             }
             @if let Some(request) = item.request() { i { "answers request " (request) } }
-            @else if session.fate(self.id) == Fate::Pending { i { (Fate::Pending.phrase()) } }
+            @else if session.delivery(self.id) == Delivery::Pending { i { (Delivery::Pending.phrase()) } }
             @if let Presence::Left(exit) = self.presence() {
                 @if self.row.weight == Weight::Cited || !words::leaves_with_turn(item, exit) {
                     i { @match exit.by { Some(by) => (link(self.report, by, html! { (exit) })), None => (exit) } }
@@ -358,13 +358,14 @@ impl<'a> Pair<'a> {
     /// Whether the screen is unknown, or neither side is known to have it, so that two columns would have no text.
     fn is_one_column(&self) -> bool {
         let screen = self.report.session[self.id].screen;
-        screen == Screen::Unknown || (screen == Screen::Hidden && self.report.session.fate(self.id) == Fate::Unknown)
+        screen == Screen::Unknown
+            || (screen == Screen::Hidden && self.report.session.delivery(self.id) == Delivery::Unknown)
     }
 
     /// What the model got or else what is stored, and what is known of the two sides.
     fn one_column(&self) -> Markup {
         let item = &self.report.session[self.id];
-        let gap = words::model_gap(self.report.session.fate(self.id), self.presence());
+        let gap = words::model_gap(self.report.session.delivery(self.id), self.presence());
         let part = match &gap {
             None => Part::Model,
             Some(_) if self.report.session.text(self.id, Part::Content).is_empty() => Part::Details,

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 pub use replay::{Moves, Replay};
 
-use super::{Fate, ItemId, ThreadId};
+use super::{Delivery, ItemId, ThreadId};
 
 const NONE: u32 = u32::MAX;
 
@@ -29,7 +29,8 @@ impl Zone {
 }
 
 /// Why an item left the context.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Why {
     Compacted,
     /// Other text took its place.
@@ -37,6 +38,7 @@ pub enum Why {
     /// The harness or an extension took it out.
     Removed,
     /// The user went back or moved to another branch.
+    #[strum(serialize = "other branch")]
     Branch,
     /// It was never meant to last: an older prompt section, a one-request reminder, another model's thinking.
     Expired,
@@ -50,18 +52,6 @@ pub struct Exit {
     pub by: Option<ItemId>,
     /// The first request without them.
     pub request: u32,
-}
-
-impl Why {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Compacted => "compacted",
-            Self::Edited => "edited",
-            Self::Removed => "removed",
-            Self::Branch => "other branch",
-            Self::Expired => "expired",
-        }
-    }
 }
 
 /// Where an item stands in one request.
@@ -156,11 +146,11 @@ impl Timeline {
         self.lanes.get(thread.index()).map_or(&[], |lane| &lane.exits)
     }
 
-    pub fn fate(&self, thread: ThreadId, id: ItemId) -> Fate {
+    pub fn delivery(&self, thread: ThreadId, id: ItemId) -> Delivery {
         match self.requests(thread, id).last() {
-            Some(first) => Fate::Sent(first.start),
-            None if self.open_stay(thread, id).is_some() => Fate::Pending,
-            None => Fate::Never,
+            Some(first) => Delivery::Sent(first.start),
+            None if self.open_stay(thread, id).is_some() => Delivery::Pending,
+            None => Delivery::Never,
         }
     }
 
@@ -319,14 +309,14 @@ mod tests {
     fn an_item_is_pending_then_sent_then_gone() {
         let (mut timeline, [first, summary, dropped]) = (Timeline::default(), [0, 1, 2].map(ItemId::at));
         timeline.push(MAIN, Zone::Messages, first);
-        assert_eq!(timeline.fate(MAIN, first), Fate::Pending);
+        assert_eq!(timeline.delivery(MAIN, first), Delivery::Pending);
         timeline.request(MAIN);
         timeline.push(MAIN, Zone::Messages, dropped);
         timeline.set(MAIN, Zone::Messages, &[summary], Why::Compacted, Some(summary));
         timeline.request(MAIN);
         assert_eq!(
-            [first, summary, dropped].map(|id| timeline.fate(MAIN, id)),
-            [Fate::Sent(1), Fate::Sent(2), Fate::Never]
+            [first, summary, dropped].map(|id| timeline.delivery(MAIN, id)),
+            [Delivery::Sent(1), Delivery::Sent(2), Delivery::Never]
         );
         let exit = Exit { why: Why::Compacted, by: Some(summary), request: 2 };
         assert_eq!([1, 2].map(|n| timeline.presence(MAIN, first, n)), [Presence::In, Presence::Left(exit)]);

@@ -146,7 +146,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 fn hex<S: Serializer>(id: &[u8], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_str(&std::fmt::from_fn(|text| id.iter().try_for_each(|byte| write!(text, "{byte:02x}"))))
+    out.serialize_str(&crate::text::hex::encode(id))
 }
 
 fn quoted<S: Serializer>(number: &impl std::fmt::Display, out: S) -> Result<S::Ok, S::Error> {

@@ -131,8 +131,11 @@ fn neither_a_replay_nor_a_mask_tells_how_a_turn_will_end() {
 #[test]
 fn a_reply_lists_its_claims_with_their_reasons() {
     let mut rig = Rig::new(&(red_tests_then_an_edit() + &said(5, "assistant", "All tests pass.")), 120, 28);
-    let fate = rig.press("enter tab");
-    assert!(fate.contains("! unbacked: pytest failed for 1 of 9 at line 4") && fate.contains(RED), "{fate}");
+    let delivery = rig.press("enter tab");
+    assert!(
+        delivery.contains("! unbacked: pytest failed for 1 of 9 at line 4") && delivery.contains(RED),
+        "{delivery}"
+    );
     rig.press("1");
     assert!(rig.chosen().contains("1 failed, 8 passed"));
 }

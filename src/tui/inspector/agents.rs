@@ -54,7 +54,7 @@ pub fn tally(scene: &Scene, thread: ThreadId) -> Rich {
     for level in [Level::Error, Level::Warning] {
         if let count @ 1.. = alarms(scene, thread).filter(|(finding, _)| finding.level == level).count() {
             let (mark, role) = look_of(level);
-            tally.append_apart(&scene.styled(&format!("{mark} {}", counted(count, level.word())), role));
+            tally.append_apart(&scene.styled(&format!("{mark} {}", counted(count, level.into_str())), role));
         }
     }
     tally
@@ -104,9 +104,9 @@ fn reported(page: &mut Page, scene: &Scene, thread: ThreadId) {
     };
     let label = match session[id].status {
         Status::None => String::new(),
-        status => format!("labelled {}, ", status.word()),
+        status => format!("labelled {}, ", status.into_str()),
     };
-    page.link(&scene.place(id), &scene.styled(&format!("{label}{}", scene.fate(id).phrase()), Role::Muted), id);
+    page.link(&scene.place(id), &scene.styled(&format!("{label}{}", scene.delivery(id).phrase()), Role::Muted), id);
     let mut text = markdown::render(&session.read_start(id, Part::Model, REPORT_BYTES), Style::new(), scene.theme);
     if session.text(id, Part::Model).len() > REPORT_BYTES {
         text.push(" …", scene[Role::Muted]);

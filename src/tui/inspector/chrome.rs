@@ -97,7 +97,7 @@ fn counts(inspector: &Inspector, scene: &Scene, in_words: bool) -> Rich {
         let causes: Vec<_> = scene.causes().filter(|first| first.level == level).collect();
         let Some(first) = causes.first() else { continue };
         let (mark, role) = look_of(level);
-        let words = if in_words { counted(causes.len(), level.word()) } else { causes.len().to_string() };
+        let words = if in_words { counted(causes.len(), level.into_str()) } else { causes.len().to_string() };
         counts.append_apart(&Rich::new(&format!("{mark} {words}"), scene[role].bold()));
         // Beside several causes, a number of times would not say whose it is.
         if causes.len() == 1
@@ -160,7 +160,7 @@ fn position(inspector: &Inspector, scene: &Scene) -> Rich {
     let Filter { differences, axis, only, bookkeeping, .. } = inspector.arrangement().filter;
     let mut position = scene.styled(if differences { "differences only" } else { "" }, Role::Accent);
     if let Some(axis) = axis {
-        position.append_apart(&scene.styled(&format!("axis: {}", axis.word()), Role::Accent));
+        position.append_apart(&scene.styled(&format!("axis: {}", axis.into_str()), Role::Accent));
     }
     if let Some(only) = only {
         let label = format!("only {}", brief::excerpt(&only.label(scene.session), 40));
@@ -219,7 +219,7 @@ fn empty(inspector: &Inspector, scene: &Scene) -> Vec<Line<'static>> {
     vec![banner(scene.styled(&text, Role::Muted).line(width), " ", Style::new(), width)]
 }
 
-/// The finding on the row under the cursor, or else its fate.
+/// The finding on the row under the cursor, or else its delivery.
 fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'static>> {
     let row = inspector.transcript.current().filter(|row| scene.exists(row.first) && !scene.view.masked);
     let Some(id) = row.map(|row| row.first) else { return Vec::new() };
@@ -244,7 +244,7 @@ fn status(inspector: &Inspector, scene: &Scene, width: usize) -> Vec<Line<'stati
             text.append(&scene.rich(&Failed::of(scene.session, failure).outcome(scene.session, failure)));
             text.with(&format!(" · {}", failure.what(scene.session)), scene[Role::Muted])
         }
-        (None, None) => scene.styled(&format!("{}: {}", scene.place(id), scene.fates(id)), Role::Muted),
+        (None, None) => scene.styled(&format!("{}: {}", scene.place(id), scene.delivery_line(id)), Role::Muted),
     };
     let height = usize::from(inspector.areas.status.height);
     let mut lines: Vec<Line> = text.wrap(width).take(height + 1).collect();

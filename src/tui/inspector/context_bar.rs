@@ -91,7 +91,7 @@ impl Shares {
                 let ((kind, glyph, role), share) = (PARTS[part], (self.bytes[part] * 100 + total / 2) / total);
                 let share = if share == 0 { "<1".to_owned() } else { share.to_string() };
                 legend.push(&format!("  {glyph}"), scene[role]);
-                legend.push(&format!(" {} {share}%", kind.word()), scene[Role::Muted]);
+                legend.push(&format!(" {} {share}%", kind.into_str()), scene[Role::Muted]);
             }
             let least = parts.iter().copied().min_by_key(|&part| (PARTS[part].2 == Role::BarHidden, self.bytes[part]));
             match least {

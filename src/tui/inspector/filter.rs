@@ -72,7 +72,7 @@ impl Only {
         match self {
             Self::Failures => "failures".into(),
             Self::OpenFailures => "open failures".into(),
-            Self::Status(status) => format!("status {}", status.word()),
+            Self::Status(status) => format!("status {}", status.into_str()),
             Self::Tool(name) => format!("tool {}", &session[name]),
             Self::Source(source) => sources::label(session, source),
         }

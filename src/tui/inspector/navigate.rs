@@ -208,7 +208,7 @@ impl Inspector {
         let scene = self.lens.scene(context);
         let stops = scene.analysis().failures().map(|failure| failure.witness).filter(|&id| scene.exists(id));
         match self.neighbour(stops.collect(), forward) {
-            Some(id) => self.stop_at(context, id, Tab::Fate),
+            Some(id) => self.stop_at(context, id, Tab::Delivery),
             None if context.log.is_settled() => self.message = Some("No call or hook failed.".into()),
             None => self.message = Some("The log is still being checked.".into()),
         }

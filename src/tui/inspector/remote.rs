@@ -25,7 +25,7 @@ pub struct Quote {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
     Row,
-    Fate,
+    Delivery,
     Finding,
     Tools,
     Overview,
@@ -103,7 +103,7 @@ impl Inspector {
             let session = context.log.session();
             let row = Target::Item(id);
             let (action, sought) = match opening {
-                Opening::Fate => return inspector.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Fate))),
+                Opening::Delivery => return inspector.panel = Some(Panel::Sheet(Sheet::new(Some(id), Tab::Delivery))),
                 Opening::Row => (Action::Fold, None),
                 Opening::Finding => (Action::Explain, None),
                 Opening::Tools => (Action::Tools, Some(Sought::Tool(tool.unwrap_or(session.name(id)).to_owned()))),

@@ -13,7 +13,7 @@ use super::search::Search;
 use super::studies::Studies;
 use crate::analysis::Analysis;
 use crate::rules::{Finding, Level};
-use crate::session::{Fate, ItemId, Marks, Presence, Session, Thread, ThreadId};
+use crate::session::{Delivery, ItemId, Marks, Presence, Session, Thread, ThreadId};
 use crate::text::brief::excerpt;
 use crate::text::search::Query;
 use crate::tui::keys::Keymap;
@@ -97,17 +97,18 @@ impl<'a> Scene<'a> {
         self.view.horizon.is_none_or(|horizon| id.index() < horizon)
     }
 
-    /// The item's fate as far as a replay has come.
-    pub fn fate(&self, id: ItemId) -> Fate {
-        match self.session.fate(id) {
-            Fate::Sent(number) if number > self.requests_made(self.session[id].thread) => Fate::Pending,
-            fate => fate,
+    /// The item's delivery as far as a replay has come.
+    pub fn delivery(&self, id: ItemId) -> Delivery {
+        match self.session.delivery(id) {
+            Delivery::Sent(number) if number > self.requests_made(self.session[id].thread) => Delivery::Pending,
+            delivery => delivery,
         }
     }
 
     /// A finding is knowable once its evidence exists, and, if it is about what went to the model, once that has gone.
     pub fn knows(&self, finding: &Finding) -> bool {
-        let is_settled = |id: ItemId| self.session[id].request().is_some() || self.fate(id) == self.session.fate(id);
+        let is_settled =
+            |id: ItemId| self.session[id].request().is_some() || self.delivery(id) == self.session.delivery(id);
         let is_knowable = || self.exists(finding.knowable_at()) && is_settled(finding.subject());
         !self.view.masked && (self.view.horizon.is_none() || is_knowable())
     }
@@ -165,15 +166,20 @@ impl<'a> Scene<'a> {
     }
 
     /// What an item is and what became of it.
-    pub fn fates(&self, id: ItemId) -> String {
+    pub fn delivery_line(&self, id: ItemId) -> String {
         let item = &self.session[id];
         let basis = self.session.evidence(id).map(|basis| format!(", {}", basis.phrase())).unwrap_or_default();
         let left = match self.session.presence(id, self.request()) {
             Presence::Left(exit) => format!(" · {exit}"),
             _ => String::new(),
         };
-        let fate = self.fate(id).phrase();
-        format!("{} · {} axis · {} · {fate}{basis}{left}", item.kind.short(), item.axis.word(), item.screen.phrase())
+        let delivery = self.delivery(id).phrase();
+        format!(
+            "{} · {} axis · {} · {delivery}{basis}{left}",
+            item.kind.short(),
+            item.axis.into_str(),
+            item.screen.phrase()
+        )
     }
 
     pub fn pattern(&self) -> Option<&'a Query> {

@@ -76,9 +76,9 @@ fn a_step_of_the_chain_jumps_and_escape_comes_back() {
 #[test]
 fn details_follow_the_envelope_and_show_the_raw_record() {
     let mut rig = Rig::new(STORY, 120, 30);
-    let fate = rig.press("n n enter tab");
+    let delivery = rig.press("n n enter tab");
     for part in ["boundary", "labelled ok", "details stripped", "in request 2", "sightline record"] {
-        assert!(fate.contains(part), "{part}:\n{fate}");
+        assert!(delivery.contains(part), "{part}:\n{delivery}");
     }
     assert!(rig.press("shift-tab shift-tab").contains(r#""role": "toolResult""#));
     let Flow::Copy(copied) = rig.input(Input::Key("y".parse().unwrap())) else { panic!("nothing was copied") };

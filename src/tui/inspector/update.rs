@@ -250,10 +250,10 @@ impl Inspector {
                 let scene = self.lens.scene(context);
                 let tab = match scene.session[row.first].kind {
                     _ if scene.alarms(row.first).any(|found| found.level == Level::Error) => Tab::Finding,
-                    Kind::Injection => Tab::Fate,
+                    Kind::Injection => Tab::Delivery,
                     _ if scene.alarms(row.first).next().is_some() => Tab::Finding,
                     Kind::Reply => Tab::Claims,
-                    _ => Tab::Fate,
+                    _ => Tab::Delivery,
                 };
                 self.transcript.select(&scene, self.transcript.cursor());
                 self.panel = Some(Panel::Sheet(Sheet::new(Some(row.first), tab)));

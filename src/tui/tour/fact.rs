@@ -113,7 +113,7 @@ fn sent(session: &Session, text: &str, thread: ThreadId, request: Option<u32>) -
 fn flag(session: &Session, text: &str) -> Truth {
     let result =
         trace(session, text, None).hits.iter().map(|hit| hit.item).find(|&id| session[id].kind == Kind::ToolResult);
-    let Some((id, request)) = result.and_then(|id| Some((id, session.delivery(id)?))) else {
+    let Some((id, request)) = result.and_then(|id| Some((id, session.first_request(id)?))) else {
         return Truth::new(None, Basis::Requests(Vec::new(), None));
     };
     let answer = if session[id].is(Marks::ERROR_FLAG) { request.carries_flag } else { Some(false) };
@@ -165,7 +165,7 @@ impl Truth {
         let Some(answer) = self.answer else { return String::new() };
         let grounds = match &self.grounds {
             Basis::Requests(numbers, asked) => requests_in_words(numbers, *asked, words),
-            Basis::Screen(screen) => fill(words.screen, screen.word()),
+            Basis::Screen(screen) => fill(words.screen, screen.into_str()),
             Basis::Api(name) => name.clone(),
             Basis::Fix(_) if !answer => words.not_fixed.to_owned(),
             Basis::Fix(line) => line.map(|line| fill(words.fixed, line)).unwrap_or_default(),

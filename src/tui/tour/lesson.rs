@@ -18,9 +18,11 @@ const SOURCE_KEYS: [&str; 4] = ["log", "wire", "app-log", "session"];
 const LESSON_KEYS: [&str; 3] = ["title", "takeaway", "question"];
 const QUESTION_KEYS: [&str; 9] = ["story", "ask", "explain", "at", "about", "then", "until", "request", "open"];
 const FACT_KEYS: [&str; 8] = ["sent", "shown", "flag", "fixed", "offered", "called", "finding", "answer"];
-const OPENINGS: [(&str, Opening); 7] = [
+const OPENINGS: [(&str, Opening); 8] = [
     ("row", Opening::Row),
-    ("fate", Opening::Fate),
+    ("delivery", Opening::Delivery),
+    // Its name in the lessons written for 0.1.
+    ("fate", Opening::Delivery),
     ("finding", Opening::Finding),
     ("tools", Opening::Tools),
     ("overview", Opening::Overview),

@@ -214,8 +214,8 @@ fn point_at(text: &str, covers_screen: bool, inspector: &mut Inspector, settings
 }
 
 fn reveal(question: &Question, inspector: &mut Inspector, area: Rect, settings: &Settings) {
-    /// In fewer lines, a row's fate would hide the rows and still not show the envelope.
-    const ROOM_FOR_FATE: u16 = 33;
+    /// In fewer lines, a row's delivery would hide the rows and still not show the envelope.
+    const ROOM_FOR_DELIVERY: u16 = 33;
     if let Some(text) = &question.until {
         stop_at(text, inspector, settings);
     }
@@ -225,7 +225,9 @@ fn reveal(question: &Question, inspector: &mut Inspector, area: Rect, settings: 
         inspector.show_request(settings, number);
         point_at(&question.then, false, inspector, settings);
     }
-    if let Some(opening) = question.open.filter(|&opening| opening != Opening::Fate || area.height >= ROOM_FOR_FATE) {
+    if let Some(opening) =
+        question.open.filter(|&opening| opening != Opening::Delivery || area.height >= ROOM_FOR_DELIVERY)
+    {
         inspector.open_on_row(settings, opening, question.fact.tool());
     }
 }

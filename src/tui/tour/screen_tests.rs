@@ -54,10 +54,10 @@ fn screens(mut rig: Rig) -> Vec<[String; 2]> {
 }
 
 fn assert_gives_nothing_away(screen: &str) {
-    let fates = ["never sent", "not shown", "only stored", "stored only", "pending", "compacted", "as an error"];
+    let deliveries = ["never sent", "not shown", "only stored", "stored only", "pending", "compacted", "as an error"];
     let verdicts = ["warning", "tokens", "Compaction", "hidden", "▶", "◀", "≠", "≈", "╱", "┆", "╌", "⋯"];
     let badges = RULES.iter().map(|rule| rule.name.replace('-', " ").to_uppercase());
-    for word in fates.into_iter().chain(verdicts).map(str::to_owned).chain(badges) {
+    for word in deliveries.into_iter().chain(verdicts).map(str::to_owned).chain(badges) {
         assert!(!screen.contains(&word), "{word} in\n{screen}");
     }
     for line in screen.lines() {
@@ -87,11 +87,11 @@ fn every_slide_highlights_what_it_speaks_of_and_no_question_gives_its_answer_awa
 
 #[test]
 fn a_question_on_the_screen_covers_that_side_too() {
-    for (text, fate) in [("off limits", "not shown"), ("select count", "never sent")] {
+    for (text, delivery) in [("off limits", "not shown"), ("select count", "never sent")] {
         let lessons = own("pi-three-axes.jsonl", &format!("shown = '{text}'")).unwrap();
         let [question, answer] = &screens(Rig::of(lessons, Language::En, 160, 50))[0];
         assert!(highlighted(question).starts_with("?stored:") && highlighted(question).contains(&packed(text)));
-        assert!(highlighted(answer).contains(&packed(fate)), "{answer}");
+        assert!(highlighted(answer).contains(&packed(delivery)), "{answer}");
     }
 }
 

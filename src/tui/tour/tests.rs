@@ -98,7 +98,7 @@ fn findings(question: &Question) -> Vec<String> {
     let mut checker = Checker::new(Levels::default());
     let session = engine::load(&question.inputs).unwrap();
     checker.update(&session);
-    let cause = |finding: &crate::rules::Finding| finding.cause.map(|cause| format!(" by {}", cause.word()));
+    let cause = |finding: &crate::rules::Finding| finding.cause.map(|cause| format!(" by {}", cause.into_str()));
     checker
         .findings(&session)
         .iter()

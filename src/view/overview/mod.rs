@@ -206,7 +206,7 @@ impl Overview {
         causes.sort_by_key(|cause| Reverse((cause.level, cause.count())));
         let count = |level| {
             let count = causes.iter().filter(|cause| cause.level == level).count();
-            (count > 0).then(|| Words::new(level.into(), counted(count, Level::word(level))))
+            (count > 0).then(|| Words::new(level.into(), counted(count, level.into_str())))
         };
         let is_clear = causes.first().is_none_or(|gravest| gravest.level == Level::Note);
         let clear = is_clear.then(|| Words::new(Tone::Ok, "no errors or warnings"));

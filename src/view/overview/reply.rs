@@ -56,7 +56,7 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
         let standing = group[0].standing;
         Words::new(
             claim_tone(standing),
-            format!("{} {} {}", claim_mark(standing), counted(group.len(), "claim"), standing.word()),
+            format!("{} {} {}", claim_mark(standing), counted(group.len(), "claim"), standing.into_str()),
         )
     });
     let no_claim = claims.is_empty().then(|| Words::new(Tone::Muted, "no claim to check"));
@@ -78,7 +78,7 @@ fn details(session: &Session, analysis: &Analysis, reply: ItemId) -> Vec<Detail>
 pub fn claim_words(claim: &Judgement) -> Words {
     Words::new(claim_tone(claim.standing), format!("{} ", claim_mark(claim.standing)))
         .with(Tone::Plain, format!("“{}”  ", excerpt(&without_markdown(&claim.text), CLAIM_CHARS)))
-        .with(claim_tone(claim.standing), format!("{}: ", claim.standing.word()))
+        .with(claim_tone(claim.standing), format!("{}: ", claim.standing.into_str()))
         .with(Tone::Muted, &*claim.reason)
 }
 

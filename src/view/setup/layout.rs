@@ -1,5 +1,8 @@
 //! Lays rows out for a width: side by side where there is room, and else one side above the other.
 
+use std::borrow::Cow;
+
+use textwrap::WordSplitter;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::text::visible::visible;
@@ -146,18 +149,16 @@ fn cut(words: &Words, width: usize) -> Words {
 
 fn wrap(words: &Words, width: usize) -> Vec<Words> {
     let cells = cells(words);
+    let text: String = cells.iter().map(|&(_, c)| c).collect();
+    let options = textwrap::Options::new(width.max(1)).word_splitter(WordSplitter::NoHyphenation);
     let mut rest = &cells[..];
-    let mut lines = Vec::new();
-    loop {
-        let fits = fitting(rest, width).max(1);
-        if fits >= rest.len() {
-            lines.push(joined(rest));
-            return lines;
-        }
-        let space = rest[..=fits].iter().rposition(|cell| cell.1 == ' ').filter(|&at| at > fits / 2);
-        lines.push(joined(&rest[..space.unwrap_or(fits)]));
-        rest = &rest[space.map_or(fits, |at| at + 1)..];
-    }
+    let with_tones = |line: &Cow<str>| {
+        let (taken, after) = rest.split_at(line.chars().count());
+        // The spaces at a break are on neither line.
+        rest = &after[after.iter().take_while(|&&(_, c)| c == ' ').count()..];
+        joined(taken)
+    };
+    textwrap::wrap(&text, options).iter().map(with_tones).collect()
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use super::super::markup::{REMINDER_CLOSE, REMINDER_OPEN, TOOL_LOADED};
 use crate::api::{block_text, content_blocks, content_text};
-use crate::session::{Axis, Builder, Draft, Fate, ItemId, Kind, Marks, Part, Place, Role, Session, Why};
+use crate::session::{Axis, Builder, Delivery, Draft, ItemId, Kind, Marks, Part, Place, Role, Session, Why};
 use crate::text::json::{Document, Json};
 
 /// Items stand in about the order of the messages, so after this many that a message lacks, the rest are later ones.
@@ -173,7 +173,7 @@ fn as_sent(result: ItemId, sent: String, out: &mut Builder) -> (Option<ItemId>, 
     if let Some(added) = sent.trim_ascii_start().strip_prefix(logged.trim_ascii()) {
         return (Some(result), added.to_owned());
     }
-    if !matches!(out.session().fate(result), Fate::Sent(_)) {
+    if !matches!(out.session().delivery(result), Delivery::Sent(_)) {
         let reason = "The journal shows that the model got other text than the result's record holds.";
         out.amend(result, |draft| draft.with(Part::Model, sent).mark(Marks::REWRITTEN).because(reason));
         return (Some(result), String::new());
@@ -218,7 +218,7 @@ fn split_block(
 /// An item keeps the form of its first delivery.
 fn delivered(id: ItemId, text: Option<&str>, role: Role, out: &mut Builder) {
     let session = out.session();
-    if matches!(session.fate(id), Fate::Sent(_)) {
+    if matches!(session.delivery(id), Delivery::Sent(_)) {
         return;
     }
     let text = text.filter(|&text| text != session.read(id, Part::Model).trim_ascii());

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, SHA256};
 
 use crate::session::{ItemId, Kind, Part, Role, Session, fingerprint};
+use crate::text::hex;
 use crate::text::json::{Document, Json};
 
 /// The messages that some items may form: a whole reply, a user record, or a run of user records.
@@ -19,7 +20,7 @@ pub struct Candidate {
 /// A message being hashed, block by block.
 #[derive(Clone)]
 struct Run {
-    hasher: Sha256,
+    hasher: Context,
     /// Where its items start.
     start: usize,
     role: &'static str,
@@ -28,21 +29,25 @@ struct Run {
 
 impl Run {
     fn new(role: &'static str, start: usize) -> Self {
-        Self { hasher: Sha256::new_with_prefix(r#"{"content":["#), start, role, is_empty: true }
+        let mut hasher = Context::new(&SHA256);
+        hasher.update(br#"{"content":["#);
+        Self { hasher, start, role, is_empty: true }
     }
 
     fn add(&mut self, blocks: &[u8]) {
         if !self.is_empty && !blocks.is_empty() {
-            self.hasher.update(",");
+            self.hasher.update(b",");
         }
         self.hasher.update(blocks);
         self.is_empty &= blocks.is_empty();
     }
 
     fn hash(&self) -> u64 {
-        let digest = self.hasher.clone().chain_update(r#"],"role":""#).chain_update(self.role).chain_update(r#""}"#);
-        let digits = digest.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        fingerprint(digits.map(|digit| b"0123456789abcdef"[usize::from(digit)]).collect::<Vec<u8>>())
+        let mut hasher = self.hasher.clone();
+        for text in [r#"],"role":""#, self.role, r#""}"#] {
+            hasher.update(text.as_bytes());
+        }
+        fingerprint(hex::encode(hasher.finish().as_ref()).into_bytes())
     }
 }
 

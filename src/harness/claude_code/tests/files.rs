@@ -79,8 +79,8 @@ fn a_sub_agent_in_its_parents_file_gets_a_thread() {
 #[test]
 fn a_stream_has_threads_and_admits_what_it_lacks() {
     let session = read(STREAM);
-    assert_eq!(fates(&session, "On call"), (Screen::Unknown, None));
-    assert_eq!(fates(&session, "All good"), (Screen::Unknown, Some(true)));
+    assert_eq!(shown_and_sent(&session, "On call"), (Screen::Unknown, None));
+    assert_eq!(shown_and_sent(&session, "All good"), (Screen::Unknown, Some(true)));
     let worker = &session[session[find(&session, "1 failed")].thread];
     assert_eq!(worker.report, Some(find(&session, "All good")));
     assert_eq!((session.unknown(), session.about.caveats.len()), (0, 1));

@@ -10,7 +10,7 @@ fn injected_text_is_split_from_prompts_and_results() {
     let session = session(vec![user(blocks), bash("m", "a"), output, say("end")]);
     for text in ["line 4", "be wary"] {
         assert_eq!(session[find(&session, text)].kind, Kind::Injection);
-        assert_eq!(fates(&session, text), (Screen::Hidden, Some(true)));
+        assert_eq!(shown_and_sent(&session, text), (Screen::Hidden, Some(true)));
     }
     assert_eq!(session.read(find(&session, "output"), Part::Model), "output");
 }
@@ -45,7 +45,7 @@ fn what_was_meant_for_the_model_and_never_delivered_is_marked() {
         queue("dequeue", None, 13),
         under(4, say("end")),
     ]);
-    let lost = session.ids().filter(|&id| session[id].is(Marks::FOR_MODEL) && session.fate(id) == Fate::Never);
+    let lost = session.ids().filter(|&id| session[id].is(Marks::FOR_MODEL) && session.delivery(id) == Delivery::Never);
     assert_eq!(lost.collect::<Vec<_>>(), ["misplaced", "vanishes"].map(|text| find(&session, text)));
 }
 

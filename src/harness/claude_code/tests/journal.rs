@@ -27,7 +27,7 @@ fn the_journal_gives_every_request_exactly() {
         ]
     );
     assert_eq!(last_context(&session)[5..], ["The story so far", "Kept reply", "Last prompt"]);
-    assert_eq!(fates(&session, "Only plan."), (Screen::Hidden, Some(false)));
+    assert_eq!(shown_and_sent(&session, "Only plan."), (Screen::Hidden, Some(false)));
     assert_eq!(departure(&session, "Abandoned"), Some(Why::Branch));
     assert_eq!(departure(&session, "lint failed"), Some(Why::Compacted));
     assert_eq!(session.about.title.as_deref(), Some("Shop checks"));
@@ -39,7 +39,7 @@ fn a_message_that_the_journal_does_not_match_falls_back_on_the_tree() {
     let session = read(&JOURNAL.replace("3 passed", "4 passed"));
     let evidence: Vec<_> = session[ThreadId::MAIN].requests().iter().map(|request| request.evidence).collect();
     assert_eq!(evidence[1..], [Evidence::Wire, Evidence::Log, Evidence::Log, Evidence::Log, Evidence::Wire]);
-    assert_eq!(session.fate(find(&session, "4 passed")), Fate::Sent(3));
+    assert_eq!(session.delivery(find(&session, "4 passed")), Delivery::Sent(3));
 }
 
 #[test]

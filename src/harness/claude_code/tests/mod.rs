@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::harness::testing::{context, find, follow, outline, read, read_file, source};
 use crate::harness::{Environment, Feed, Log, Step, Target};
 use crate::session::{
-    Answer, Evidence, Fate, Kind, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why, trace,
+    Answer, Delivery, Evidence, Kind, Marks, Part, Presence, Screen, Session, Status, ThreadId, Why, trace,
 };
 
 const JOURNAL: &str = include_str!("../../../../tests/fixtures/claude-code/journal.jsonl");
@@ -89,7 +89,7 @@ fn departure(session: &Session, text: &str) -> Option<Why> {
     }
 }
 
-fn fates(session: &Session, text: &str) -> (Screen, Option<bool>) {
+fn shown_and_sent(session: &Session, text: &str) -> (Screen, Option<bool>) {
     let trace = trace(session, text, None);
     (trace.screen, trace.sent)
 }

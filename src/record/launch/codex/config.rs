@@ -61,12 +61,12 @@ impl Config {
         Ok(config)
     }
 
-    /// A value that is no string is given as TOML.
+    /// A value that is no string is given as JSON.
     pub fn get(&self, dotted: &str) -> Option<Setting> {
         self.0.iter().find_map(|(place, layer)| {
             let value = dotted.split('.').try_fold(layer, |table, key| table.get(key))?;
             Some(Setting {
-                value: value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+                value: value.as_str().map_or_else(|| serde_json::json!(value).to_string(), str::to_owned),
                 place: place.clone(),
             })
         })

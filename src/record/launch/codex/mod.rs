@@ -8,7 +8,6 @@ mod tests;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use toml::Value;
 
 use super::setting::{self, Place};
 use super::version::Version;
@@ -53,7 +52,7 @@ impl Codex {
         let mut variables = Variables::default();
         // Codex lets this file replace any variable but its own.
         let dotenv = home.join(".env");
-        let assigned = setting::read_dotenv(&dotenv)?.into_iter().filter(|(name, _)| !name.starts_with("CODEX_"));
+        let assigned = assignments(&setting::read_dotenv(&dotenv)?).filter(|(name, _)| !name.starts_with("CODEX_"));
         variables.add(&Place::ManagedFile(dotenv), assigned);
         variables.add_environment(launch);
 
@@ -82,7 +81,9 @@ impl Codex {
         self.config.get(key).map(|setting| setting.ensure_changeable(key)).transpose()?;
         // Right after the user's own, since some versions keep only those on one side of a subcommand.
         let after = launch.occurrences(&config::OVERRIDE).pop().map_or(launch.options().len(), |(at, _)| at.end);
-        launch.args.splice(after..after, ["-c".into(), format!("{key}={}", Value::from(value)).into()]);
+        // TOML reads a JSON string as the same text.
+        let assignment = format!("{key}={}", serde_json::to_string(value)?);
+        launch.args.splice(after..after, ["-c".into(), assignment.into()]);
         Ok(())
     }
 
@@ -172,4 +173,10 @@ fn openai_endpoint(config: &Config, variables: &Variables, version: Option<Versi
              unset it, or name the endpoint with --upstream"
         ))),
     }
+}
+
+/// Those of a `.env` file, the last first. Codex reads it with the same library, and skips the same bad lines.
+fn assignments(dotenv: &str) -> impl Iterator<Item = (String, String)> + use<> {
+    let assigned: Vec<_> = dotenvy::from_read_iter(dotenv.as_bytes()).filter_map(Result::ok).collect();
+    assigned.into_iter().rev()
 }

@@ -116,7 +116,8 @@ mod tests {
     use super::*;
 
     const TRUSTED: (&str, &str) = ("GEMINI_CLI_TRUST_WORKSPACE", "true");
-    const DOTENV: (&str, &str) = (".gemini/.env", "A=1\nexport GOOGLE_GEMINI_BASE_URL=\"https://file.test\" # ours\n");
+    const DOTENV: (&str, &str) =
+        (".gemini/.env", "A=it's\nexport GOOGLE_GEMINI_BASE_URL=\"https://file.test\" # ours\n");
 
     fn redirected(args: &[&str], vars: Pairs, files: Files) -> Result<Vec<&'static str>> {
         let (mut launch, _home) = launch(args, vars, files);

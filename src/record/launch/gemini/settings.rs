@@ -47,7 +47,7 @@ impl Settings {
             own.into_iter().chain(shared).map(move |path| (path, folder))
         });
         if let Some((path, folder)) = candidates.into_iter().find(|(path, _)| path.exists()) {
-            let mut assigned = setting::read_dotenv(&path)?;
+            let mut assigned = assignments(&setting::read_dotenv(&path)?);
             assigned.retain(|(name, _)| is_trusted != Some(false) || ALWAYS_READ.contains(&name.as_str()));
             settings.variables.add(&place(path, folder == home), assigned);
         }
@@ -98,4 +98,15 @@ fn system_file(launch: &Launch) -> PathBuf {
         "windows" => r"C:\ProgramData\gemini-cli\settings.json",
         _ => "/etc/gemini-cli/settings.json",
     })
+}
+
+/// Those of a `.env` file, the last first, as Node's dotenv reads them. dotenvy would expand variables, refuse a value
+/// with spaces, and lose every line after a lone apostrophe.
+fn assignments(dotenv: &str) -> Vec<(String, String)> {
+    let assignment = |line: &str| {
+        let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+        Some((name.trim().to_owned(), value.to_owned()))
+    };
+    dotenv.lines().rev().filter_map(assignment).collect()
 }

@@ -159,8 +159,8 @@ fn screen_head(scene: &Scene, id: ItemId) -> Rich {
         Kind::ToolCall => return scene.styled(&format!("{name} "), Role::Tool),
         Kind::Prompt | Kind::Reply | Kind::Thinking | Kind::ToolResult => Rich::default(),
         Kind::Summary => scene.styled("summary  ", Role::Muted),
-        _ if name.is_empty() => scene.styled(&format!("{}  ", scene.term(item.axis.word())), Role::Muted),
-        _ => scene.styled(&format!("{} · {name}  ", scene.term(item.axis.word())), Role::Muted),
+        _ if name.is_empty() => scene.styled(&format!("{}  ", scene.term(item.axis.into_str())), Role::Muted),
+        _ => scene.styled(&format!("{} · {name}  ", scene.term(item.axis.into_str())), Role::Muted),
     };
     head.append(&status(scene, item.status));
     head

@@ -14,7 +14,7 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
-use crate::session::{Fate, ItemId, Kind, Marks, Presence};
+use crate::session::{Delivery, ItemId, Kind, Marks, Presence};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
 use crate::view::{Run, Sides, findings, is_news, is_routine, item};
@@ -136,7 +136,7 @@ impl Layout<'_> {
         for (word, _) in origins.into_iter().filter(|(_, applies)| *applies) {
             badges.append_apart(&scene.styled(word, Role::Muted));
         }
-        if scene.view.shows_sizes && scene.fate(self.id) != Fate::Never && !scene.view.masked {
+        if scene.view.shows_sizes && scene.delivery(self.id) != Delivery::Never && !scene.view.masked {
             let size = item::size(scene.session, self.rows.members(scene.log, self.row));
             badges.append_apart(&scene.styled(&size, Role::Tool));
         }

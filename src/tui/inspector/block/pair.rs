@@ -7,7 +7,7 @@ use super::Layout;
 use super::cell::{Cell, LABEL_WIDTH, Room, status};
 use super::columns::Side;
 use super::passage::Passage;
-use crate::session::{Fate, Kind, Part, Presence, Screen};
+use crate::session::{Delivery, Kind, Part, Presence, Screen};
 use crate::text::preview::{after_header, gist, has_words};
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
@@ -122,19 +122,19 @@ impl Layout<'_> {
         if scene.view.masked {
             return Side::Covered;
         }
-        let fate = scene.fate(id);
+        let delivery = scene.delivery(id);
         let presence = scene.session.presence(id, request);
-        if let Some(caption) = model_gap(fate, presence) {
-            let role = if fate == Fate::Unknown { Role::Muted } else { self.tone() };
+        if let Some(caption) = model_gap(delivery, presence) {
+            let role = if delivery == Delivery::Unknown { Role::Muted } else { self.tone() };
             return Side::Gap(scene.styled(scene.term(&caption), role));
         }
         let tag = match presence {
             Presence::In => None,
             Presence::Left(exit) if is_chosen => {
-                return Side::Gap(scene.styled(scene.term(exit.why.word()), Role::Changed));
+                return Side::Gap(scene.styled(scene.term(exit.why.into_str()), Role::Changed));
             }
             Presence::Left(exit) if leaves_with_turn(&scene.session[id], exit) => None,
-            Presence::Left(exit) => Some(exit.why.word()),
+            Presence::Left(exit) => Some(exit.why.into_str()),
             _ if is_chosen && scene.session[id].request() == Some(request) => Some("answer"),
             _ if is_chosen => return Side::Later,
             // The model wrote it, so it is no news that it has yet to be sent back.

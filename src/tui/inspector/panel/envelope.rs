@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use crate::analysis::delivery::{Told, When, told};
 use crate::analysis::{Failure, Then};
-use crate::session::{Cut, Fate, ItemId, Marks, Part, Status};
+use crate::session::{Cut, Delivery, ItemId, Marks, Part, Status};
 use crate::text::brief;
 use crate::tui::inspector::scene::Scene;
 use crate::tui::lines::fit;
@@ -26,7 +26,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     for (index, part) in PARTS.iter().enumerate() {
         table_row(page, scene, part, hops.each_ref().map(|hop| &hop[index]));
     }
-    if let Some(failure) = failure.filter(|_| scene.fate(id) != Fate::Pending) {
+    if let Some(failure) = failure.filter(|_| scene.delivery(id) != Delivery::Pending) {
         page.space();
         page.prose(&delivery(scene, told(scene.session, failure, When::First)));
     }
@@ -111,8 +111,11 @@ fn from_harness(scene: &Scene, id: ItemId) -> [Rich; 4] {
         call_id if call_id.is_empty() => scene.styled("no id; by its order", Role::Muted),
         call_id => plain(&format!("id {}", brief::excerpt(&call_id, 32))),
     };
-    let label =
-        if item.status == Status::None { "no label".to_owned() } else { format!("labelled {}", item.status.word()) };
+    let label = if item.status == Status::None {
+        "no label".to_owned()
+    } else {
+        format!("labelled {}", item.status.into_str())
+    };
     let status = plain(&format!("{label}{}", if item.is(Marks::ERROR_FLAG) { ", error flag set" } else { "" }));
     let mut payload = plain(&size(scene, id, Part::Model));
     for (applies, loss) in
@@ -133,8 +136,8 @@ fn from_harness(scene: &Scene, id: ItemId) -> [Rich; 4] {
 fn to_model(scene: &Scene, id: ItemId) -> [Rich; 4] {
     let session = scene.session;
     let item = &scene.session[id];
-    let (Fate::Sent(number), Some(request)) = (scene.fate(id), session.delivery(id)) else {
-        return [scene.styled(&scene.fate(id).phrase(), Role::Changed), plain(""), plain(""), plain("")];
+    let (Delivery::Sent(number), Some(request)) = (scene.delivery(id), session.first_request(id)) else {
+        return [scene.styled(&scene.delivery(id).phrase(), Role::Changed), plain(""), plain(""), plain("")];
     };
     let api = Some(&session[request.api]).filter(|api| !api.is_empty()).unwrap_or("the API");
     let status = match (item.is(Marks::ERROR_FLAG), request.carries_flag) {

@@ -47,7 +47,7 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Occurrence) {
     let basis = finding.evidence.map(|evidence| format!(" · {}", evidence.phrase())).unwrap_or_default();
     let count = scene.count(&finding.group);
     let source = scene.count_and_source(finding, count);
-    let facts = format!("  {} · {} · {source}{basis}", finding.level.word(), scene.place(finding.subject()));
+    let facts = format!("  {} · {} · {source}{basis}", finding.level.into_str(), scene.place(finding.subject()));
     page.space();
     page.prose(
         &Rich::new(&format!("{mark} {}", finding.rule.name), scene[role].bold()).with(&facts, scene[Role::Muted]),
@@ -62,7 +62,9 @@ pub fn explain(page: &mut Page, scene: &Scene, finding: &Occurrence) {
         };
         page.space();
         page.prose(
-            &scene.styled(&format!("The cause lies with the {}: ", cause.word()), Role::Title).with(why, Style::new()),
+            &scene
+                .styled(&format!("The cause lies with the {}: ", cause.into_str()), Role::Title)
+                .with(why, Style::new()),
         );
     }
     if count > 1 {

@@ -36,7 +36,7 @@ fn marks(page: &mut Page, scene: &Scene) {
 fn axes(page: &mut Page, scene: &Scene) {
     page.heading("Axes");
     for axis in [Axis::Message, Axis::Entry, Axis::Notification] {
-        page.field(axis.word(), axis.meaning());
+        page.field(axis.into_str(), axis.meaning());
     }
     page.space();
     page.prose(&scene.styled("Rows that agree are quiet. Colour marks a difference.", Role::Muted));

@@ -3,12 +3,12 @@
 mod about;
 mod body;
 mod branches;
+mod delivery;
 mod diff;
 mod entry;
 mod envelope;
 mod expect;
 mod failures;
-mod fate;
 mod filters;
 mod finding;
 mod help;

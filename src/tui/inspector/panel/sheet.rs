@@ -4,9 +4,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Target, about, body, distance, expect, fate, finding, help, turn};
+use super::{Target, about, body, delivery, distance, expect, finding, help, turn};
 use crate::analysis::claims::{Stage, stage};
-use crate::session::{Fate, ItemId, Part, Screen, Source};
+use crate::session::{Delivery, ItemId, Part, Screen, Source};
 use crate::tui::inspector::scene::Scene;
 use crate::tui::inspector::{agents, stretch};
 use crate::tui::keys::Action;
@@ -19,7 +19,7 @@ use crate::tui::theme::{Role, Theme};
 pub enum Tab {
     Finding,
     Claims,
-    Fate,
+    Delivery,
     Agent,
     Body(Part),
     Help,
@@ -33,7 +33,7 @@ impl Tab {
         match self {
             Self::Finding => "Finding",
             Self::Claims => "Claims",
-            Self::Fate => "Delivery",
+            Self::Delivery => "Delivery",
             Self::Agent => "Sub-agent",
             Self::Body(Part::Screen) => "You saw",
             Self::Body(Part::Model) => "Model got",
@@ -94,8 +94,8 @@ impl Sheet {
 
     fn lay_out(&mut self, scene: &Scene, width: usize) {
         let tabs = self.item.map_or(vec![self.tab], |id| tabs_of(scene, id));
-        let fallback = tabs.first().copied().filter(|_| !tabs.contains(&Tab::Fate));
-        self.tab = tabs.iter().copied().find(|&tab| tab == self.tab).or(fallback).unwrap_or(Tab::Fate);
+        let fallback = tabs.first().copied().filter(|_| !tabs.contains(&Tab::Delivery));
+        self.tab = tabs.iter().copied().find(|&tab| tab == self.tab).or(fallback).unwrap_or(Tab::Delivery);
         let label = |tab: Tab| match tab == self.tab {
             _ if self.item.is_none() => scene.styled(tab.name(), Role::Title),
             true => Rich::new(tab.name(), scene[Role::Accent].underlined()),
@@ -107,7 +107,7 @@ impl Sheet {
         match (self.tab, self.item) {
             (Tab::Finding, Some(id)) => scene.findings(id).for_each(|found| finding::explain(&mut page, scene, found)),
             (Tab::Claims, Some(id)) => turn::report(&mut page, scene, id),
-            (Tab::Fate, Some(id)) => fate::describe(&mut page, scene, id),
+            (Tab::Delivery, Some(id)) => delivery::describe(&mut page, scene, id),
             (Tab::Agent, Some(id)) => {
                 agents::children(scene.session, id).for_each(|child| agents::describe(&mut page, scene, child))
             }
@@ -201,12 +201,12 @@ fn tabs_of(scene: &Scene, id: ItemId) -> Vec<Tab> {
         return vec![Tab::Body(Part::Content)];
     }
     let is_seen = session[id].screen > Screen::Unknown;
-    let is_sent = matches!(scene.fate(id), Fate::Sent(_) | Fate::Pending);
+    let is_sent = matches!(scene.delivery(id), Delivery::Sent(_) | Delivery::Pending);
     let is_elsewhere = (is_seen && !session.has(id, Part::Screen)) || (is_sent && !session.has(id, Part::Model));
     let tabs = [
         (Tab::Finding, scene.findings(id).next().is_some()),
         (Tab::Claims, stage(session, id).is_some_and(|stage| stage != Stage::InPassing)),
-        (Tab::Fate, true),
+        (Tab::Delivery, true),
         (Tab::Agent, agents::children(session, id).next().is_some()),
         (Tab::Body(Part::Screen), is_seen),
         (Tab::Body(Part::Model), is_sent),

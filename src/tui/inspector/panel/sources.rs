@@ -91,7 +91,7 @@ pub fn describe_hook(page: &mut Page, scene: &Scene, at: usize) {
     page.prose(&scene.styled(&excerpt(&session[hook.name], FULL_NAME_CHARS), Role::Title));
     for &id in hook.items.iter().rev().take(MAX_PREVIEWED) {
         let code = session.exit_code(id).filter(|&code| code != 0).map(|code| format!("exit {code}, "));
-        preview(page, scene, id, &format!("{}{}", code.unwrap_or_default(), scene.fate(id).phrase()));
+        preview(page, scene, id, &format!("{}{}", code.unwrap_or_default(), scene.delivery(id).phrase()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use crate::analysis::tools::{Control, Server, ToolUse};
+use crate::analysis::tools::{Server, ToolUse};
 use crate::session::ItemId;
 use crate::text::brief::{self, counted};
 use crate::tui::inspector::scene::Scene;
@@ -55,10 +55,10 @@ impl ToolRow {
         let (tool, was_offered) = match self {
             Self::Tool(tool, was_offered) => (tool, *was_offered),
             Self::Server(server) => {
-                let fate =
+                let delivery =
                     if server.instructions.is_some() { "instructions delivered" } else { "no instructions seen" };
                 return name_column(&server.name, scene[Role::Title], width)
-                    .with(&format!("MCP server, {fate}"), scene[Role::Muted]);
+                    .with(&format!("MCP server, {delivery}"), scene[Role::Muted]);
             }
         };
         let mut line = name_column(&tool.name, scene[if tool.called > 0 { Role::Tool } else { Role::Muted }], width);
@@ -70,7 +70,7 @@ impl ToolRow {
             }
         }
         let role = if was_offered == Some(false) { Role::Warning } else { Role::Muted };
-        let control = scene.styled(scene.term(tool.control.map_or("", Control::word)), Role::Changed);
+        let control = scene.styled(scene.term(tool.control.map_or("", <&str>::from)), Role::Changed);
         line.append(&control);
         line.with(&" ".repeat(CONTROL_WIDTH.saturating_sub(control.width())), Style::new())
             .with(&offer(tool, was_offered), scene[role])
@@ -83,7 +83,7 @@ impl ToolRow {
                 page.link("state", &Rich::new(&outage.phrase(), Style::new()), outage.item);
             }
             Self::Server(Server { instructions: Some(id), .. }) => {
-                page.link("instructions", &Rich::new(&scene.fates(*id), Style::new()), *id);
+                page.link("instructions", &Rich::new(&scene.delivery_line(*id), Style::new()), *id);
             }
             Self::Server(_) => {
                 page.note("The inputs show no instructions from this server reaching the model. It may have none.")

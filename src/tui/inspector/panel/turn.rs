@@ -50,7 +50,7 @@ pub fn describe(page: &mut Page, scene: &Scene, prompt: ItemId) {
 fn claims(page: &mut Page, scene: &Scene, reply: ItemId) -> usize {
     let claims = scene.analysis().review(scene.session, reply).claims;
     for claim in &claims {
-        let verdict = format!("{} {}: ", claim_mark(claim.standing), claim.standing.word());
+        let verdict = format!("{} {}: ", claim_mark(claim.standing), claim.standing.into_str());
         let mut text = Rich::new(&format!("“{}”\n", excerpt(&claim.text, CLAIM_CHARS)), Style::new());
         text.append(&scene.rich(&Words::new(claim_tone(claim.standing), verdict)));
         text.push(&claim.reason, scene[Role::Muted]);

@@ -38,7 +38,7 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
     page.prose(&what);
     page.space();
     page.field("source", &label(session, session.source(id)));
-    page.field("axis", &format!("{}: {}", item.axis.word(), item.axis.meaning()));
+    page.field("axis", &format!("{}: {}", item.axis.into_str(), item.axis.meaning()));
     page.field("screen", item.screen.phrase());
     page.field("model", &requests(scene, id));
     departures(page, scene, id);
@@ -64,15 +64,15 @@ pub fn describe(page: &mut Page, scene: &Scene, id: ItemId) {
 
 fn requests(scene: &Scene, id: ItemId) -> String {
     let item = &scene.session[id];
-    let fate = scene.fate(id);
+    let delivery = scene.delivery(id);
     let mut stays: Vec<_> = scene.session.timeline().requests(item.thread, id).collect();
     stays.reverse();
     let origin = item.request().map(|number| format!("written in answer to request {number}; ")).unwrap_or_default();
     match stays.iter().map(ExactSizeIterator::len).sum() {
-        count @ 2.. if fate.sent() == Some(true) => {
+        count @ 2.. if delivery.sent() == Some(true) => {
             format!("{origin}sent in {}: {}", brief::counted(count, "request"), brief::spans(&stays))
         }
-        _ => format!("{origin}{}", fate.phrase()),
+        _ => format!("{origin}{}", delivery.phrase()),
     }
 }
 
