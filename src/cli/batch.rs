@@ -71,7 +71,8 @@ impl Batch {
     }
 
     fn add_folder(&mut self, folder: &Path) {
-        let contents = Contents::of(folder);
+        let mut contents = Contents::of(folder);
+        contents.files.sort();
         contents.unreadable.iter().for_each(|error| self.fail(error));
         self.skipped_folders.extend(contents.skipped_folders);
         let (logs, others): (Vec<_>, Vec<_>) = contents.files.into_iter().partition(|file| may_be_log(file));

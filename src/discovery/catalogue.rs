@@ -6,32 +6,34 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Candidate, Found, Search};
+use super::index::Index;
+use super::{Candidate, Found, Search, Verdict};
 use crate::engine::{self, Inputs};
 use crate::harness::Target;
-use crate::rules::{Checker, Finding, Level, Levels};
-use crate::session::{Kind, Part, Session, ThreadId};
-use crate::source::Unreadable;
-use crate::text::brief::excerpt;
+use crate::rules::{Level, Levels};
 
-/// Work is done again after this long, or after as many times its own duration, whichever is later.
-const MIN_INTERVAL: Duration = Duration::from_secs(1);
-const INTERVAL_FACTOR: u32 = 20;
+const SCANS: Pace = Pace { factor: 200, max_rest: Duration::from_secs(60) };
+const CHECKS: Pace = Pace { factor: 100, max_rest: Duration::from_secs(600) };
+const MIN_REST: Duration = Duration::from_secs(1);
 /// How often the list grows while many sessions are being looked at.
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(40);
-const MAX_PREVIEWED: usize = 12;
-const SOURCE_CHARS: usize = 32;
 
-/// What checking a whole session gave.
-#[derive(Debug, Default)]
-pub struct Verdict {
-    pub errors: usize,
-    pub warnings: usize,
-    pub requests: u32,
-    /// The gravest findings, each with the name of its source.
-    pub findings: Vec<(Arc<Finding>, String)>,
-    pub last_prompt: String,
-    pub last_reply: String,
+/// Keeps repeated work to a small share of a core, however much there is of it.
+struct Pace {
+    /// The rest is this many times as long as the work.
+    factor: u32,
+    max_rest: Duration,
+}
+
+impl Pace {
+    fn rest_after(&self, work: Duration) -> Duration {
+        (work * self.factor).clamp(MIN_REST, self.max_rest)
+    }
+
+    /// When to repeat work that began at `start` and has just ended.
+    fn next_after(&self, start: Instant) -> Instant {
+        Instant::now() + self.rest_after(start.elapsed())
+    }
 }
 
 /// The list at one moment.
@@ -67,11 +69,8 @@ struct State {
 struct Checked {
     file: Candidate,
     verdict: Result<Arc<Verdict>, String>,
-    again_after: Instant,
-}
-
-fn rest_after(start: Instant) -> Instant {
-    Instant::now() + MIN_INTERVAL.max(start.elapsed() * INTERVAL_FACTOR)
+    ended: Instant,
+    took: Duration,
 }
 
 impl Catalogue {
@@ -81,7 +80,7 @@ impl Catalogue {
         let lister = shared.clone();
         let checker = shared.clone();
         let catalogue = Self(shared);
-        std::thread::Builder::new().name("lister".into()).spawn(move || lister.list(&search))?;
+        std::thread::Builder::new().name("lister".into()).spawn(move || lister.list(Index::new(search)))?;
         std::thread::Builder::new()
             .name("checker".into())
             .spawn(move || checker.check(&Levels { least: Level::Warning, ..levels }))?;
@@ -115,60 +114,58 @@ impl Drop for Catalogue {
 }
 
 impl Shared {
-    fn list(&self, search: &Search) {
-        let mut known: HashMap<Target, (Candidate, Option<Arc<Found>>)> = HashMap::new();
-        for round in 0.. {
+    /// New sessions are looked for often, since that is cheap. Changes to known ones take a whole scan.
+    fn list(&self, mut index: Index) {
+        self.list_first(&mut index);
+        let mut newcomer = None;
+        // The first scan read every log, so it says nothing of how long the others take.
+        let mut next_scan = Instant::now() + MIN_REST;
+        let mut next_look = next_scan;
+        while self.rest_until(next_scan.min(next_look)) {
             let start = Instant::now();
-            let candidates = search.candidates();
-            let again = rest_after(start);
-            let mut published = Instant::now();
-            let mut listing = Listing { remaining: Some(0), ..self.state.lock().listing.clone() };
-            let mut sessions = Vec::new();
-            let mut earlier = std::mem::take(&mut known);
-            let mut has_changed = round == 0 || candidates.len() != earlier.len();
-            for (index, candidate) in candidates.iter().enumerate() {
-                let found = match earlier.remove(&candidate.target) {
-                    Some((file, found)) if file == *candidate => found,
-                    before => {
-                        let found = search.identify(candidate.clone()).map(Arc::new);
-                        let is_new = round > 0 && before.is_none_or(|(_, found)| found.is_none());
-                        listing.newcomer =
-                            found.clone().filter(|found| is_new && found.is_in(&search.here)).or(listing.newcomer);
-                        has_changed = true;
-                        found
-                    }
-                };
-                sessions.extend(found.clone());
-                known.insert(candidate.target.clone(), (candidate.clone(), found));
-                if round == 0 && published.elapsed() > PUBLISH_INTERVAL {
-                    if !self.publish(
-                        search,
-                        &sessions,
-                        Listing { remaining: Some(candidates.len() - index), ..Listing::default() },
-                    ) {
-                        return;
-                    }
-                    published = Instant::now();
-                }
+            let is_whole = start >= next_scan;
+            let files = if is_whole { index.scan() } else { index.scan_for_new() };
+            let started: Vec<_> = files.into_iter().filter_map(|file| index.update(file)).collect();
+            newcomer = started.into_iter().find(|session| session.is_in(&index.search().here)).or(newcomer);
+            if index.take_changed() {
+                self.publish(&index, 0, newcomer.clone());
             }
-            if has_changed {
-                self.publish(search, &sessions, listing);
+            if is_whole {
+                next_scan = SCANS.next_after(start);
+                next_look = next_look.max(Instant::now() + MIN_REST);
+            } else {
+                next_look = SCANS.next_after(start);
             }
-            if self.woken.wait_while_until(&mut self.state.lock(), |state| !state.is_dropped, again).timed_out() {
-                continue;
-            }
-            return;
         }
     }
 
-    /// Returns whether anyone is still there to see it.
-    fn publish(&self, search: &Search, sessions: &[Arc<Found>], listing: Listing) -> bool {
-        let mut sessions = sessions.to_vec();
-        search.arrange(&mut sessions);
+    /// Shows the sessions as they are read, newest first.
+    fn list_first(&self, index: &mut Index) {
+        let mut files = index.scan().into_iter();
+        let mut published = Instant::now();
+        while let Some(file) = files.next().filter(|_| !self.state.lock().is_dropped) {
+            index.update(file);
+            if published.elapsed() > PUBLISH_INTERVAL {
+                self.publish(index, files.len(), None);
+                published = Instant::now();
+            }
+        }
+        index.take_changed();
+        self.publish(index, 0, None);
+    }
+
+    /// Returns whether the catalogue is still wanted.
+    fn rest_until(&self, end: Instant) -> bool {
         let mut state = self.state.lock();
-        state.listing = Listing { sessions: sessions.into(), failures: search.failures(), ..listing };
-        (self.changed)();
+        self.woken.wait_while_until(&mut state, |state| !state.is_dropped, end);
         !state.is_dropped
+    }
+
+    fn publish(&self, index: &Index, remaining: usize, newcomer: Option<Arc<Found>>) {
+        let failures = index.search().failures();
+        let listing = Listing { sessions: index.sessions().into(), remaining: Some(remaining), newcomer, failures };
+        self.state.lock().listing = listing;
+        (self.changed)();
     }
 
     fn check(&self, levels: &Levels) {
@@ -177,10 +174,8 @@ impl Shared {
             let session = engine::load(&Inputs::log(file.target.clone()));
             let verdict = session.and_then(|session| Verdict::of(&session, levels));
             let verdict = verdict.map(Arc::new).map_err(|error| error.cause);
-            self.state
-                .lock()
-                .checked
-                .insert(file.target.clone(), Checked { file, verdict, again_after: rest_after(start) });
+            let checked = Checked { file, verdict, ended: Instant::now(), took: start.elapsed() };
+            self.state.lock().checked.insert(checked.file.target.clone(), checked);
             (self.changed)();
         }
     }
@@ -188,11 +183,7 @@ impl Shared {
     fn next_to_check(&self) -> Option<Candidate> {
         let mut state = self.state.lock();
         while !state.is_dropped {
-            let due = |file: &Candidate| match state.checked.get(&file.target) {
-                Some(checked) => (checked.file != *file).then_some(Some(checked.again_after)),
-                None => Some(None),
-            };
-            match state.wanted.iter().filter_map(|file| Some((due(file)?, file))).min_by_key(|&(due, _)| due) {
+            match state.next_due() {
                 Some((Some(due), _)) if due > Instant::now() => _ = self.woken.wait_until(&mut state, due),
                 Some((_, file)) => return Some(file.clone()),
                 None => self.woken.wait(&mut state),
@@ -202,28 +193,61 @@ impl Shared {
     }
 }
 
-impl Verdict {
-    fn of(session: &Session, levels: &Levels) -> Result<Self, Unreadable> {
-        let mut checker = Checker::new(levels.clone());
-        checker.update(session);
-        session.store.verify()?;
-        let mut findings = checker.findings(session);
-        let errors = findings.iter().filter(|finding| finding.level == Level::Error).count();
-        let warnings = findings.len() - errors;
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-        findings.truncate(MAX_PREVIEWED);
-        let thread = &session[ThreadId::MAIN];
-        let last = |kind: Kind| {
-            let id = thread.items().iter().rev().find(|&&id| session[id].kind == kind);
-            id.map(|&id| excerpt(&session.read_start(id, Part::Screen, 2_000), 400)).unwrap_or_default()
+impl State {
+    /// The wanted session that is due first, with the time, which is `None` for one that was never checked.
+    ///
+    /// A check reads the whole log. So that many growing logs cost no more than one, they share one pace; the first,
+    /// which is previewed, has its own.
+    fn next_due(&self) -> Option<(Option<Instant>, &Candidate)> {
+        let live = self.wanted.iter().filter(|file| file.is_live()).count().max(1) as u32;
+        let due = |(index, file): (usize, &Candidate)| match self.checked.get(&file.target) {
+            None => Some(None),
+            Some(checked) if checked.file == *file => None,
+            Some(checked) => {
+                let shares = if index == 0 { 1 } else { live };
+                Some(Some(checked.ended + CHECKS.rest_after(checked.took * shares)))
+            }
         };
-        Ok(Self {
-            errors,
-            warnings,
-            requests: thread.last_request(),
-            findings: findings.iter().map(|it| (it.clone(), excerpt(&session[it.source.name], SOURCE_CHARS))).collect(),
-            last_prompt: last(Kind::Prompt),
-            last_reply: last(Kind::Reply),
-        })
+        self.wanted.iter().enumerate().filter_map(|it| Some((due(it)?, it.1))).min_by_key(|&(due, _)| due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    /// So many live logs in view, each of which took 50 ms to check. Returns the state and the time of those checks.
+    fn checked(count: usize) -> (State, Instant) {
+        let mut state = State::default();
+        let ended = Instant::now();
+        for number in 0..count {
+            let file = Candidate {
+                target: Target::file(number.to_string()),
+                modified: SystemTime::now(),
+                size: 1,
+                listed: None,
+            };
+            let took = Duration::from_millis(50);
+            state
+                .checked
+                .insert(file.target.clone(), Checked { file: file.clone(), verdict: Ok(Arc::default()), ended, took });
+            state.wanted.push(file);
+        }
+        (state, ended)
+    }
+
+    #[test]
+    fn growing_logs_share_one_pace_and_the_previewed_one_has_its_own() {
+        let (mut state, ended) = checked(10);
+        let due = |state: &State| state.next_due().map(|(due, _)| due.map(|due| (due - ended).as_secs()));
+        assert_eq!(due(&state), None);
+        state.wanted[3].size += 1;
+        assert_eq!(due(&state), Some(Some(50)));
+        state.wanted[0].size += 1;
+        assert_eq!(due(&state), Some(Some(5)));
+        state.checked.remove(&Target::file("7"));
+        assert_eq!(due(&state), Some(None));
     }
 }

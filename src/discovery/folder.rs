@@ -18,8 +18,10 @@ const HEAD_BYTES: u64 = 256;
 /// What lies at or below a path, at any depth.
 #[derive(Default)]
 pub struct Contents {
-    /// Regular files and links to them, in order of name.
+    /// Regular files and links to them, in no order.
     pub files: Vec<PathBuf>,
+    /// Those that were walked.
+    pub folders: Vec<PathBuf>,
     /// Tools' own folders, and links to folders, which could lead anywhere.
     pub skipped_folders: Vec<PathBuf>,
     pub unreadable: Vec<Unreadable>,
@@ -43,7 +45,6 @@ impl Contents {
                 }
             }
         }
-        contents.files.sort();
         contents.skipped_folders.sort();
         contents
     }
@@ -54,6 +55,7 @@ impl Contents {
         match kind {
             Ok(kind) if kind.is_file() => self.files.push(entry.into_path()),
             Ok(kind) if kind.is_dir() && is_link && entry.depth() > 0 => self.skipped_folders.push(entry.into_path()),
+            Ok(kind) if kind.is_dir() => self.folders.push(entry.into_path()),
             Ok(_) => {}
             // A log that a link promises is missed, though no file is there.
             Err(error) if is_named_as_json_lines(entry.path()) => {

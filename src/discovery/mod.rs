@@ -6,10 +6,13 @@
 mod catalogue;
 mod choose;
 mod folder;
+mod index;
 pub mod samples;
 mod since;
+mod verdict;
 
 use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,10 +21,11 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-pub use catalogue::{Catalogue, Listing, Verdict};
+pub use catalogue::{Catalogue, Listing};
 pub use choose::{by_id, latest};
 pub use folder::{Contents, is_named_as_json_lines, may_be_log};
 pub use since::Since;
+pub use verdict::Verdict;
 
 use crate::engine::LIVE_THRESHOLD;
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
@@ -115,19 +119,23 @@ impl Search {
 
     /// Newest first. No log is read.
     pub fn candidates(&self) -> Vec<Candidate> {
-        let files = self.places.iter().flat_map(|(place, harness)| {
-            let contents = Contents::of(place);
-            contents.unreadable.iter().for_each(|error| self.fail(error));
-            contents.files.into_iter().filter(move |path| match harness {
-                Some(harness) => path == place || (harness.is_session)(path),
-                None => folder::is_named_as_log(path),
-            })
-        });
-        let mut seen = HashSet::new();
-        let mut candidates: Vec<_> =
-            files.filter(|path| seen.insert(path.clone())).flat_map(Candidate::all_in).collect();
-        candidates.sort_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.target.path.cmp(&b.target.path)));
+        let files: HashSet<_> =
+            self.places().enumerate().flat_map(|(place, path)| self.walk(place, path).files).collect();
+        let mut candidates: Vec<_> = files.into_iter().flat_map(Candidate::all_in).collect();
+        candidates.sort_by(newest_first);
         candidates
+    }
+
+    /// What lies in a folder at or below the place of that number. Of the files, those that may hold sessions.
+    fn walk(&self, place: usize, root: &Path) -> Contents {
+        let (place, harness) = &self.places[place];
+        let mut contents = Contents::of(root);
+        contents.unreadable.iter().for_each(|error| self.fail(error));
+        contents.files.retain(|path| match harness {
+            Some(harness) => path == place || (harness.is_session)(path),
+            None => folder::is_named_as_log(path),
+        });
+        contents
     }
 
     /// This project's sessions first, and newest first.
@@ -151,23 +159,26 @@ impl Search {
 impl Candidate {
     /// The file itself, or the sessions of a database.
     pub fn all_in(path: PathBuf) -> Vec<Self> {
-        let Ok(file) = path.metadata() else {
-            // Whoever goes on to read it meets the cause, and tells it.
-            return vec![Self { target: Target::file(path), modified: SystemTime::UNIX_EPOCH, size: 0, listed: None }];
-        };
+        Self::file(path).or_its_sessions()
+    }
+
+    /// One that cannot be looked at counts as old and empty. Whoever goes on to read it meets the cause, and tells it.
+    fn file(path: PathBuf) -> Self {
+        let file = path.metadata().ok();
+        let modified = file.as_ref().and_then(|file| file.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+        Self { target: Target::file(path), modified, size: file.map_or(0, |file| file.len()), listed: None }
+    }
+
+    /// Opens the file to see whether it is a database.
+    fn or_its_sessions(self) -> Vec<Self> {
+        let Ok(Some(sessions)) = harness::list(&self.target.path) else { return vec![self] };
         let in_database = |(about, modified): (Glance, SystemTime)| Self {
-            target: Target { path: path.clone(), session: about.id.clone() },
+            target: Target { path: self.target.path.clone(), session: about.id.clone() },
             modified,
             size: 0,
             listed: Some(about),
         };
-        match harness::list(&path) {
-            Ok(Some(sessions)) => sessions.into_iter().map(in_database).collect(),
-            Ok(None) | Err(_) => {
-                let modified = file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-                vec![Self { target: Target::file(path), modified, size: file.len(), listed: None }]
-            }
-        }
+        sessions.into_iter().map(in_database).collect()
     }
 
     pub fn age(&self) -> Duration {
@@ -177,6 +188,11 @@ impl Candidate {
     pub fn is_live(&self) -> bool {
         self.age() < LIVE_THRESHOLD
     }
+}
+
+fn newest_first(a: &Candidate, b: &Candidate) -> Ordering {
+    let by_name = || (&a.target.path, &a.target.session).cmp(&(&b.target.path, &b.target.session));
+    b.modified.cmp(&a.modified).then_with(by_name)
 }
 
 impl Found {
