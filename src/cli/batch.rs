@@ -5,10 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::Args;
 use foldhash::HashSet;
 
-use super::inputs::{self, Extras};
+use super::inputs::{self, Extras, Window};
 use super::output::{BOLD, DIM, Output};
 use super::print_error;
 use super::progress::with_progress;
@@ -19,13 +18,6 @@ use crate::source::Unreadable;
 use crate::text::brief::counted;
 
 const MAX_NAMED: usize = 5;
-
-#[derive(Args, Clone, Copy, Default)]
-pub struct Window {
-    /// Only sessions that were active since then: 12h, 30d, 2w, or a date
-    #[arg(long, value_name = "WHEN")]
-    pub since: Option<Since>,
-}
 
 #[derive(Default)]
 pub struct Batch {

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 
-use super::batch::Window;
-use crate::discovery::{self, Search};
+use crate::discovery::{self, Search, Since};
 use crate::engine::{self, Inputs};
 use crate::evidence::folder;
 use crate::harness::{Environment, Target};
@@ -96,6 +95,13 @@ impl OneLog {
         let thread = self.agent.as_deref().map(|agent| thread(&session, agent)).transpose()?;
         Ok((session, thread))
     }
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Window {
+    /// Only sessions that were active since then: 12h, 30d, 2w, or a date
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<Since>,
 }
 
 /// For a command that takes one log or many.

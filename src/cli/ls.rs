@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 
-use super::batch::Window;
+use super::inputs::Window;
 use super::output::Output;
 use super::{EXIT_ERROR, print_error};
 use crate::discovery::Found;

@@ -11,8 +11,8 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::EXIT_ERROR;
-use super::batch::{Batch, Window};
-use super::inputs::{Extras, OneLog};
+use super::batch::Batch;
+use super::inputs::{Extras, OneLog, Window};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use crate::analysis::Analysis;
 use crate::analysis::loss::server::Outage;

@@ -9,8 +9,8 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
 
-use super::batch::{Batch, Window};
-use super::inputs::{Extras, Logs};
+use super::batch::Batch;
+use super::inputs::{Extras, Logs, Window};
 use super::output::{BOLD, DIM, Output, PLAIN};
 use super::{EXIT_ERROR, EXIT_FOUND};
 use crate::analysis::sources::group_of;

@@ -1,6 +1,6 @@
 //! Accepts connections on loopback, on a thread of its own.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, TcpListener};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -11,13 +11,17 @@ use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 
 use super::Warnings;
-use super::proxy::is_loopback;
 
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// Port 0 takes any free one.
 pub fn bind(port: u16) -> Result<TcpListener> {
     TcpListener::bind((Ipv4Addr::LOCALHOST, port)).with_context(|| format!("cannot listen on port {port}"))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// A web page can point a name of its own at loopback, and would then pass for a local program.

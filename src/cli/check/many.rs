@@ -8,7 +8,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::Check;
 use super::reported::{self, Reported};
-use crate::cli::batch::{Batch, Window};
+use crate::cli::batch::Batch;
+use crate::cli::inputs::Window;
 use crate::cli::output::{Output, PLAIN};
 use crate::rules::Levels;
 use crate::text::brief::{counted, excerpt};

@@ -11,8 +11,8 @@ use clap::Args;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
-use super::batch::{Batch, Window};
-use super::inputs::Logs;
+use super::batch::Batch;
+use super::inputs::{Logs, Window};
 use super::levels::ExpectFlag;
 use super::output::{Output, PLAIN};
 use super::{EXIT_ERROR, print_error};

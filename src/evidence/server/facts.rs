@@ -6,8 +6,7 @@ use regex::Regex;
 
 use super::fields::{CALL, Fields, Sentence, TOOL};
 use super::pattern;
-use super::record::{Record, TRACE};
-use super::report::{Level, Report, Signs};
+use super::report::{Level, Report, Signs, TRACE};
 use super::stamp::Stamp;
 use crate::session::fingerprint;
 use crate::text::json::Document;
@@ -118,8 +117,9 @@ struct Parts {
 }
 
 impl Facts {
-    pub fn of(record: &Record) -> Self {
-        let Parts { fields, sentence, rest, stamp, level, message } = Parts::of(&record.text, MAX_LAYERS);
+    /// `collected` is the time that a collector gave the record.
+    pub fn of(text: &str, collected: Option<Stamp>) -> Self {
+        let Parts { fields, sentence, rest, stamp, level, message } = Parts::of(text, MAX_LAYERS);
         let requests = requests_in(&sentence.quotes);
         // Beside the request, an access log has the address of the page that it came from.
         let own = sentence.prose.split(' ').filter(|word| requests.is_empty() || !word.contains("://"));
@@ -148,7 +148,7 @@ impl Facts {
         let report = signs.report();
         let is_trouble = level >= Some(Level::Warning) || matches!(report, Report::Failed | Report::Retrying);
         Self {
-            stamp: Stamp::better(stamp, record.stamp),
+            stamp: Stamp::better(stamp, collected),
             tool: fields.get(TOOL).map(str::to_owned),
             call_id: fields.get(CALL).or(fields.get(&["call"]).filter(is_id)).map(str::to_owned),
             conversations,

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use super::calls::{Basis, Calls, Mention};
-use super::facts::Facts;
 use super::file::{ServerLog, Span};
 use super::matching::{Clue, Match, Matcher, Sources};
 use super::record::{Record, Records};
@@ -124,7 +123,7 @@ impl Joiner {
 
 impl Entry {
     fn of(record: &Record, calls: &Calls) -> Self {
-        let facts = Facts::of(record);
+        let facts = record.facts();
         let (mention, name) = calls.mention(&facts);
         // An id that cannot be held against the session's still tells two users' records apart.
         let conversation = facts.conversations.first().filter(|_| !calls.has_conversations());

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::facts::Facts;
 use super::file::Span;
 use super::pattern;
-use super::report::Level;
+use super::report::{Level, TRACE};
 use super::stamp::Stamp;
 
 /// Lines past this bound stay with their record, and are not searched.
@@ -30,14 +30,6 @@ static COLLECTORS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         r"^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}Z(?:\ |$)",
     ]
     .map(pattern)
-});
-
-/// A line that opens a stack trace.
-pub static TRACE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^\W*(?:Exception\ Group\ )?Traceback\ \(most\ recent | ^Exception\ in\ thread | ^thread\ '.*\ panicked
-        | ^(?:Uncaught\ )?[\w.$]*(?:Error|Exception)(?::|$|\ [\[(])",
-    )
 });
 
 /// A line at the margin that goes on with a stack trace or a value.
@@ -110,12 +102,16 @@ impl Records {
 }
 
 impl Record {
+    pub fn facts(&self) -> Facts {
+        Facts::of(&self.text, self.stamp)
+    }
+
     fn goes_on_with(&self, line: &str) -> bool {
         if line.starts_with([' ', '\t']) {
             return !PADDED.is_match(line);
         }
         // A trace after a record that tells of no trouble was printed by something else.
-        let is_its_trace = || TRACE.is_match(line) && !self.has_trace && Facts::of(self).tells_of_trouble;
+        let is_its_trace = || TRACE.is_match(line) && !self.has_trace && self.facts().tells_of_trouble;
         let is_chained = self.text.ends_with("exception occurred:") || self.text.ends_with("following exception:");
         let is_exception = self.awaits_exception && Stamp::find(line).is_none() && !line.starts_with('{');
         let is_go_frame = self.has_goroutine && line.ends_with(')') && Stamp::find(line).is_none();

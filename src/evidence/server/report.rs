@@ -18,6 +18,14 @@ const NO_ERROR: &[&str] = &["false", "0", "0.0", "no", "n/a", "ok", "success", "
 /// Groups that describe an HTTP exchange.
 const HTTP: &[&str] = &["res", "response", "http", "httprequest"];
 
+/// A line that opens a stack trace.
+pub static TRACE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\W*(?:Exception\ Group\ )?Traceback\ \(most\ recent | ^Exception\ in\ thread | ^thread\ '.*\ panicked
+        | ^(?:Uncaught\ )?[\w.$]*(?:Error|Exception)(?::|$|\ [\[(])",
+    )
+});
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Report {
     Approved,

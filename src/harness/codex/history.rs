@@ -5,20 +5,11 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::injection::{Block, Source, blocks};
-use super::{Rollout, message, status_line};
+use super::message::{sealed_summary, summary, written_text};
+use super::{Rollout, status_line};
 use crate::harness::open_calls::OpenCalls;
 use crate::session::{Builder, Caller, Draft, ItemId, Kind, Marks, Part, Role, Screen, Text, Why, Zone, fingerprint};
 use crate::text::json::Json;
-
-pub fn summary(text: impl Into<Text>) -> Draft<'static> {
-    let draft = Draft::new(Kind::Summary, text).name("compaction").screen(Screen::Hidden).mark(Marks::ROUTINE);
-    draft.because("Codex says that it compacted, and never shows the summary that it sends.")
-}
-
-/// A summary that only the provider can read.
-pub fn sealed_summary() -> Draft<'static> {
-    summary("").with(Part::Model, "[encrypted summary]").mark(Marks::UNWORDED)
-}
 
 /// The messages of the old context by their text, so that one which a compaction keeps stays the same item.
 struct Survivors(HashMap<u64, VecDeque<ItemId>>);
@@ -99,7 +90,7 @@ impl Rollout {
                 }
             }
             "message" | "reasoning" | "agent_message" => {
-                let text = message::written_text(entry);
+                let text = written_text(entry);
                 items.push(survivors.find_or_add(&text, copy(&text).role(Role::Assistant), out));
             }
             kind => {

@@ -3,13 +3,23 @@
 use super::header::BRIEFED;
 use super::injection::{Block, Source, blocks, servers};
 use super::run::Run;
-use super::{Layout, Rollout, cut, history, shown};
+use super::{Layout, Rollout, cut, shown};
 use crate::api::content_text;
 use crate::harness::escaped::{between, number_after};
 use crate::session::{
     Answer, Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Place, Screen, Status, Text, ThreadId, fingerprint,
 };
 use crate::text::json::Json;
+
+pub fn summary(text: impl Into<Text>) -> Draft<'static> {
+    let draft = Draft::new(Kind::Summary, text).name("compaction").screen(Screen::Hidden).mark(Marks::ROUTINE);
+    draft.because("Codex says that it compacted, and never shows the summary that it sends.")
+}
+
+/// A summary that only the provider can read.
+pub fn sealed_summary() -> Draft<'static> {
+    summary("").with(Part::Model, "[encrypted summary]").mark(Marks::UNWORDED)
+}
 
 /// The screen's version of a message.
 pub struct Drawn {
@@ -215,7 +225,7 @@ impl Rollout {
     pub(super) fn inject(&mut self, block: Block, out: &mut Builder) {
         match block.source {
             Source::SystemPrompt => self.definitions.instruct(block.text, out),
-            Source::Summary => _ = out.push(history::summary(block.content())),
+            Source::Summary => _ = out.push(summary(block.content())),
             Source::UserCommand => self.send_user_command(block, out),
             Source::HookPrompt => {
                 let reason = between(block.text, ">", "</hook_prompt>").map(|range| Text::part(block.text, range));

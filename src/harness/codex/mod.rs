@@ -151,7 +151,7 @@ impl Rollout {
             "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
                 self.output(item, metadata, out);
             }
-            "compaction" | "compaction_summary" => _ = out.push(history::sealed_summary()),
+            "compaction" | "compaction_summary" => _ = out.push(message::sealed_summary()),
             "ghost_snapshot" => keep("ghost_snapshot", item, out),
             kind => _ = out.unknown(kind, item),
         }

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::hooks::Hooks;
-use super::result::Shells;
+use super::hook_runs::HookRuns;
+use super::shells::Shells;
 use super::skills::Skills;
 use super::system::System;
 use crate::harness::open_calls::{OpenCalls, stock_result};
@@ -46,7 +46,7 @@ enum Turn {
 #[derive(Default)]
 pub struct Conversation {
     pub system: System,
-    pub hooks: Hooks,
+    pub hooks: HookRuns,
     pub skills: Skills,
     pub shells: Shells,
     /// What the user has said, which every summary quotes.

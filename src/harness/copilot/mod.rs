@@ -3,10 +3,12 @@
 mod agents;
 mod calls;
 mod conversation;
+mod hook_runs;
 mod hooks;
 mod notices;
 mod prompt;
 mod result;
+mod shells;
 mod skills;
 mod system;
 #[cfg(test)]
@@ -24,7 +26,7 @@ use crate::harness::servers;
 use crate::session::{Answer, Builder, Draft, ThreadId};
 use crate::text::json::Json;
 use agents::Agents;
-use conversation::{Conversation, token_counts};
+use conversation::{Conversation, Slot, token_counts};
 
 pub static HARNESS: Harness = Harness {
     name: "copilot",
@@ -139,7 +141,9 @@ impl Copilot {
             "hook.start" => talk.hooks.start(data, out.place.time),
             "hook.end" => hooks::end(data, talk, self.version, out),
             "skill.invoked" => talk.skills.invoked(data, out),
-            "skill.context_delivered" | "skill.context_delivered_ref" => skills::delivered(data, talk, out),
+            "skill.context_delivered" | "skill.context_delivered_ref" => {
+                _ = talk.say(Slot::Skill, talk.skills.delivery(data), out)
+            }
             "system.notification" => notices::notification(data, talk, out),
             "session.mode_notice_delivered" => notices::mode(data, talk, out),
             "session.usage_record" => talk.note_usage(data.get("usage")),

@@ -1,43 +1,22 @@
-//! Tool results, and commands that outlive their call.
+//! Tool results.
 
-use foldhash::HashMap;
 use memchr::memmem;
 
 use super::Version;
 use super::agents::Agents;
 use super::conversation::{Conversation, Slot};
 use super::hooks;
-use crate::session::{
-    Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Media, Part, Screen, Status, Text, Tool, fingerprint,
-};
+use super::shells::Shells;
+use crate::session::{Axis, Builder, Caller, Draft, ItemId, Kind, Marks, Media, Part, Screen, Status, Text, Tool};
 use crate::text::json::Json;
 
 /// The longest of the lines in which a command's result says how it stands.
 const STATE_BYTES: usize = 400;
 
-#[derive(Default)]
-pub struct Shells {
-    /// The calls whose commands were left running, by the fingerprint of the shell's id.
-    running: HashMap<u64, ItemId>,
-    /// Commands that the user ran with `!`, by that of the call's id.
-    requested: HashMap<u64, Text>,
-}
-
-impl Shells {
-    pub fn started_by(&self, shell: Json) -> Option<ItemId> {
-        self.running.get(&fingerprint(if shell.is_string() { shell.escaped() } else { shell.raw() })).copied()
-    }
-
-    pub fn user_requested(&mut self, data: Json) {
-        self.requested
-            .insert(fingerprint(data.get("toolCallId").escaped()), data.get("arguments").get("command").into());
-    }
-}
-
 pub fn read(data: Json, talk: &mut Conversation, agents: &Agents, version: Version, out: &mut Builder) {
     let id = data.get("toolCallId");
     let result = data.get("result");
-    let requested = talk.shells.requested.remove(&fingerprint(id.escaped()));
+    let requested = talk.shells.take_requested(id);
     if requested.is_some() || data.get("isUserRequested").is_true() {
         talk.say(Slot::Last, user_command(requested.unwrap_or_default(), data), out);
         return;
@@ -100,7 +79,7 @@ fn success<'a>(
     if let Some((call, shell)) = call.zip(shell_id(state)).filter(|_| running) {
         // Reading a shell's output must not hide the call that started it.
         if !out.session().name(call).contains('_') {
-            shells.running.insert(fingerprint(shell), call);
+            shells.left_running(shell, call);
         }
     }
     let running = running || (tool == Tool::Agent && text.starts_with(b"Agent started in background"));

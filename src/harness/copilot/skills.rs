@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use ring::digest::{SHA256, digest};
 
-use super::conversation::{Conversation, Slot};
 use crate::session::{Builder, Draft, Kind, Marks, Origin, Part, Text};
 use crate::text::hex;
 use crate::text::json::Json;
@@ -32,17 +31,17 @@ impl Skills {
         out.add(Draft::bookkeeping("skill.invoked", data.get("name")).with(Part::Details, body));
     }
 
+    pub fn delivery<'a>(&self, data: Json) -> Draft<'a> {
+        let referred = self.bodies.get(data.get("contentId").word()).cloned();
+        let body = referred.unwrap_or_else(|| data.get("content").into());
+        let text = Text::from(data.get("prefix")) + body + data.get("suffix");
+        let draft = Draft::new(Kind::Injection, text).name("skill").source(Origin::Skill, name_in(data.get("source")));
+        draft.mark(Marks::ROUTINE).because(UNSEEN)
+    }
+
     pub fn reminder(&self) -> Text {
         self.reminder.clone()
     }
-}
-
-pub fn delivered(data: Json, talk: &mut Conversation, out: &mut Builder) {
-    let referred = talk.skills.bodies.get(data.get("contentId").word()).cloned();
-    let body = referred.unwrap_or_else(|| data.get("content").into());
-    let text = Text::from(data.get("prefix")) + body + data.get("suffix");
-    let draft = Draft::new(Kind::Injection, text).name("skill").source(Origin::Skill, name_in(data.get("source")));
-    talk.say(Slot::Skill, draft.mark(Marks::ROUTINE).because(UNSEEN), out);
 }
 
 /// The skill that a message's `source` names.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::Speaker;
 use super::history::{Held, Key};
-use super::messages::{parts, print};
+use super::parts::{digest, parts};
 use super::result::{self, Response, Spills};
 use super::user::{self, SUB_AGENT};
 use crate::api::block_text;
@@ -69,8 +69,8 @@ fn id_of(call: Json) -> u64 {
     fingerprint(call.get("id").or(call.get("name")).escaped())
 }
 
-fn short(print: u64) -> u32 {
-    (print as u32).max(1)
+fn short(digest: u64) -> u32 {
+    (digest as u32).max(1)
 }
 
 impl Calls {
@@ -142,7 +142,7 @@ impl Calls {
         call.answered = true;
         match known {
             None => call.set_result(result, &response, out),
-            Some(_) if call.output == short(response.print()) => call.add_injections(&response, out),
+            Some(_) if call.output == short(response.digest()) => call.add_injections(&response, out),
             Some(_) if is_sent(result, out) => call.stand_in(result, &response, out),
             Some(_) => {
                 let cut = response.text().len() < out.session()[result].size as usize;
@@ -152,7 +152,7 @@ impl Calls {
                 call.set_result(result, &response, out);
             }
         }
-        let held = call.result.iter().copied().filter(|held| held.print == 0).collect();
+        let held = call.result.iter().copied().filter(|held| held.digest == 0).collect();
         self.by_id.extend(orphan.map(|call| (id_of(part), call)));
         held
     }
@@ -163,9 +163,9 @@ fn is_sent(item: ItemId, out: &Builder) -> bool {
 }
 
 /// Tells one set of arguments from another, whatever the order of their keys.
-fn arguments_print(arguments: Json) -> u32 {
+fn arguments_digest(arguments: Json) -> u32 {
     let value =
-        |value: Json| if value.is_array() || value.is_object() { print(value) } else { fingerprint(value.raw()) };
+        |value: Json| if value.is_array() || value.is_object() { digest(value) } else { fingerprint(value.raw()) };
     let members =
         arguments.members().map(|(name, member)| fingerprint(name.as_bytes()).wrapping_mul(value(member) | 1));
     short(members.fold(0, u64::wrapping_add))
@@ -173,7 +173,7 @@ fn arguments_print(arguments: Json) -> u32 {
 
 impl Call {
     fn new(reply: Key, item: ItemId, entry: Json) -> Self {
-        let arguments = arguments_print(entry.get("args"));
+        let arguments = arguments_digest(entry.get("args"));
         Self { reply, item, arguments, version: 0, output: 0, result: Box::default(), answered: false }
     }
 
@@ -183,7 +183,7 @@ impl Call {
         let part = returned.clone().map(|part| part.get("functionResponse")).find(|part| part.exists());
         let response = part.map_or_else(|| Response::bare(entry.get("result")), Response::of);
         let before = self.result.first().map(|held| held.item);
-        let output = response.print();
+        let output = response.digest();
         if let Some(result) = before.filter(|&result| is_sent(result, out) || !entry.get("status").exists()) {
             if self.output != short(output) {
                 self.stand_in(result, &response, out);
@@ -219,7 +219,7 @@ impl Call {
         self.set_result(result, &response, out);
         let beside = returned.filter(|other| part.is_some() && !other.get("functionResponse").exists());
         let beside =
-            beside.map(|other| Held { print: print(other), item: out.add(user::attachment(block_text(other))) });
+            beside.map(|other| Held { digest: digest(other), item: out.add(user::attachment(block_text(other))) });
         self.result = self.result.iter().copied().chain(beside).collect();
         true
     }
@@ -227,7 +227,7 @@ impl Call {
     /// Settles how the call was drawn, and whether it ran with the model's own arguments.
     fn conclude(&mut self, entry: Json, speaker: Speaker, out: &mut Builder) {
         let arguments = entry.get("args");
-        if arguments_print(arguments) == self.arguments {
+        if arguments_digest(arguments) == self.arguments {
             return out.amend(self.item, |draft| display(draft, entry, speaker));
         }
         let (tool, subject) =
@@ -244,7 +244,7 @@ impl Call {
 
     fn set_result(&mut self, result: ItemId, response: &Response, out: &mut Builder) {
         self.result = [Held::by_id(result)].into();
-        self.output = short(response.print());
+        self.output = short(response.digest());
         self.add_injections(response, out);
     }
 

@@ -24,13 +24,13 @@ pub fn results_of(reply: Key) -> Key {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Held {
     /// The fingerprint of the part's text; 0 for calls and results, which are known by their ids.
-    pub print: u64,
+    pub digest: u64,
     pub item: ItemId,
 }
 
 impl Held {
     pub fn by_id(item: ItemId) -> Self {
-        Self { print: 0, item }
+        Self { digest: 0, item }
     }
 }
 
@@ -41,16 +41,16 @@ pub struct Pool(HashMap<u64, Vec<Vec<Held>>>);
 impl Pool {
     fn of<'a>(messages: impl IntoIterator<Item = &'a [Held]>) -> Self {
         let mut pool = Self::default();
-        let parts = messages.into_iter().flat_map(|held| held.chunk_by(|a, b| a.print == b.print));
-        for part in parts.filter(|part| part[0].print != 0) {
-            pool.0.entry(part[0].print).or_default().push(part.to_vec());
+        let parts = messages.into_iter().flat_map(|held| held.chunk_by(|a, b| a.digest == b.digest));
+        for part in parts.filter(|part| part[0].digest != 0) {
+            pool.0.entry(part[0].digest).or_default().push(part.to_vec());
         }
         pool
     }
 
     /// Of equal texts, the latest goes first, since a compression keeps the end of the history.
-    pub fn take(&mut self, print: u64) -> Option<Vec<Held>> {
-        self.0.get_mut(&print)?.pop()
+    pub fn take(&mut self, digest: u64) -> Option<Vec<Held>> {
+        self.0.get_mut(&digest)?.pop()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Messages, in their first version and in every later one.
 
 use super::history::{self, Held, Key, Pool};
+use super::parts::{digest, parts, text_of};
 use super::{Gemini, Speaker, user};
 use crate::api::content_text;
 use crate::harness::escaped::between;
@@ -11,25 +12,6 @@ use crate::text::json::Json;
 
 /// The model turn that Gemini CLI writes after a compression's summary.
 const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
-
-/// A content's parts. It may be a list of them, one, or a string.
-pub fn parts(content: Json) -> impl Iterator<Item = Json> + Clone {
-    content.elements().chain((!content.is_array() && !content.is_empty()).then_some(content))
-}
-
-/// The string of a text part; absent for any other part.
-pub fn text_of(part: Json) -> Json {
-    if part.is_string() { part } else { part.get("text") }
-}
-
-/// Tells a part from others, however often it is written again.
-pub fn print(part: Json) -> u64 {
-    let text = text_of(part);
-    if text.is_string() {
-        return fingerprint(text.escaped());
-    }
-    part.strings().fold(0u64, |sum, string| sum.wrapping_add(fingerprint(string.escaped()))).max(1)
-}
 
 impl Gemini {
     /// `pool` has the texts that the message may have taken over from others.
@@ -87,8 +69,8 @@ impl Gemini {
         self.history.put(key, Vec::new(), |_| Why::Expired);
     }
 
-    fn known(&mut self, print: u64, pool: &mut Pool) -> Option<Vec<Held>> {
-        pool.take(print).or_else(|| self.compression.as_mut()?.1.take(print))
+    fn known(&mut self, digest: u64, pool: &mut Pool) -> Option<Vec<Held>> {
+        pool.take(digest).or_else(|| self.compression.as_mut()?.1.take(digest))
     }
 
     fn put(&mut self, key: Key, held: Vec<Held>, out: &Builder) {
@@ -122,7 +104,7 @@ impl Gemini {
         } else if before.is_none() && text_of(content.at(0)).escaped() == ACKNOWLEDGEMENT.as_bytes() {
             self.begin_compression(out);
         }
-        let (texts, old_calls): (Vec<Held>, Vec<Held>) = before.iter().flatten().partition(|held| held.print != 0);
+        let (texts, old_calls): (Vec<Held>, Vec<Held>) = before.iter().flatten().partition(|held| held.digest != 0);
         let mut held = match content.exists() {
             true => self.reply(content, texts.first().copied(), request, pool, out).into_iter().collect(),
             false => texts,
@@ -184,15 +166,15 @@ impl Gemini {
     ) -> Option<Held> {
         let spoken = parts(content).filter(|part| !part.get("thought").is_true()).map(text_of);
         let spoken: Vec<Json> = spoken.filter(|text| !text.is_empty()).collect();
-        let print = match spoken[..] {
+        let digest = match spoken[..] {
             [] => return None,
             [only] => fingerprint(only.escaped()),
             _ => fingerprint(spoken.iter().map(|text| text.escaped()).collect::<Vec<_>>().concat()),
         };
         let text = Text::join(spoken, "");
-        let original = (before.is_none() && request == 0).then(|| self.known(print, pool)?.first().copied()).flatten();
+        let original = (before.is_none() && request == 0).then(|| self.known(digest, pool)?.first().copied()).flatten();
         let item = match (before, original) {
-            (Some(before), _) if before.print == print => before.item,
+            (Some(before), _) if before.digest == digest => before.item,
             (Some(before), _) => revise(before.item, text, out),
             (None, Some(original)) => original.item,
             (None, _) if request == 0 => {
@@ -208,7 +190,7 @@ impl Gemini {
                 })
             }
         };
-        Some(Held { print, item })
+        Some(Held { digest, item })
     }
 
     /// Only the acknowledgement shows that the message before it was a summary, whose wording is the model's.
@@ -245,7 +227,7 @@ impl Gemini {
         for part in parts(content) {
             if part.get("functionResponse").exists() {
                 turn.keep(&self.calls.respond(part.get("functionResponse"), out), out);
-            } else if let Some(held) = own.take(print(part)).or_else(|| self.known(print(part), pool)) {
+            } else if let Some(held) = own.take(digest(part)).or_else(|| self.known(digest(part), pool)) {
                 turn.keep(&held, out);
             } else {
                 turn.add(part, out);

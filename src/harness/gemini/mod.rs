@@ -4,6 +4,7 @@ mod agents;
 mod calls;
 mod history;
 mod messages;
+mod parts;
 mod result;
 #[cfg(test)]
 mod tests;

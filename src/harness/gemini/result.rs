@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use super::Speaker;
-use super::messages::print;
+use super::parts::digest;
 use super::user::{self, HOOK, SUB_AGENT};
 use crate::api::content_text;
 use crate::harness::feed;
@@ -71,8 +71,8 @@ impl<'a> Response<'a> {
         if self.media.is_array() { Text::join([text, content_text(self.media)], "\n") } else { text }
     }
 
-    pub fn print(&self) -> u64 {
-        if self.value.is_string() { fingerprint(self.bytes()) } else { print(self.value) }
+    pub fn digest(&self) -> u64 {
+        if self.value.is_string() { fingerprint(self.bytes()) } else { digest(self.value) }
     }
 
     pub fn injections<'d>(&self) -> impl Iterator<Item = Draft<'d>> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Speaker;
 use super::history::Held;
-use super::messages::{parts, print, text_of};
+use super::parts::{digest, parts, text_of};
 use crate::api::{block_text, content_text};
 use crate::session::{self, Builder, Caller, Draft, ItemId, Kind, Marks, Part, Screen, Status, Text};
 use crate::text::json::Json;
@@ -64,7 +64,7 @@ impl<'a> Turn<'a> {
 
     pub fn add(&mut self, part: Json, out: &mut Builder) {
         let text = text_of(part);
-        let print = print(part);
+        let digest = digest(part);
         if text.starts_with("\\n--- Content from referenced files ---") {
             self.end_run(out);
             self.run = Run::ReferencedFiles;
@@ -72,13 +72,13 @@ impl<'a> Turn<'a> {
         let (drafts, rest) = if self.run == Run::Plain { injected(text, out) } else { (Vec::new(), 0) };
         if drafts.is_empty() {
             if !text.is_string() || !text.is_empty() {
-                self.pieces.push((print, block_text(part)));
+                self.pieces.push((digest, block_text(part)));
             }
         } else {
             self.end_run(out);
-            self.held.extend(drafts.into_iter().map(|draft| Held { print, item: out.add(draft) }));
+            self.held.extend(drafts.into_iter().map(|draft| Held { digest, item: out.add(draft) }));
             self.pieces
-                .extend((rest < text.escaped().len()).then(|| (print, Text::part(text, rest..text.escaped().len()))));
+                .extend((rest < text.escaped().len()).then(|| (digest, Text::part(text, rest..text.escaped().len()))));
         }
         if text.starts_with("\\n--- End of content ---") {
             self.end_run(out);
@@ -90,7 +90,7 @@ impl<'a> Turn<'a> {
         if self.pieces.is_empty() {
             return;
         }
-        let (prints, texts): (Vec<u64>, Vec<Text>) = self.pieces.drain(..).unzip();
+        let (digests, texts): (Vec<u64>, Vec<Text>) = self.pieces.drain(..).unzip();
         let drafts = match (run, self.origin) {
             (Run::ReferencedFiles, _) => {
                 let draft = Draft::new(Kind::Injection, Text::join(texts, "")).name("referenced files");
@@ -103,7 +103,7 @@ impl<'a> Turn<'a> {
             (_, Origin::Edit(prompt)) => vec![stand_in(Text::join(texts, "\n"), prompt, out)],
         };
         let items: Vec<ItemId> = drafts.into_iter().map(|draft| out.add(draft)).collect();
-        self.held.extend(prints.into_iter().flat_map(|print| items.iter().map(move |&item| Held { print, item })));
+        self.held.extend(digests.into_iter().flat_map(|digest| items.iter().map(move |&item| Held { digest, item })));
     }
 }
 

@@ -1,13 +1,16 @@
 //! The lines of a capture, as they are written.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::RequestId;
-use super::parts::{PartId, Stored};
 use crate::api::Note;
 use crate::text::time::Millis;
+
+pub type PartId = u32;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -48,6 +51,34 @@ pub enum Line<'a> {
         response: &'a Response,
     },
     Gap(Gap),
+}
+
+/// A body with its long values taken out.
+#[derive(Serialize)]
+pub struct Stored {
+    pub body: Box<RawValue>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, PartId>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lists: BTreeMap<String, List>,
+}
+
+#[derive(Serialize)]
+pub struct List {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<RequestId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub add: Vec<ListElement>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum ListElement {
+    Part(PartId),
+    /// A start and a count in the base's list.
+    Run(usize, usize),
 }
 
 impl Line<'_> {

@@ -4,14 +4,11 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use anyhow::{Context, Result};
 use ring::digest::{SHA256, digest};
-use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::RequestId;
-use super::line::Line;
+use super::line::{Line, List, ListElement, PartId, Stored};
 use crate::text::json::{Document, Json};
-
-pub type PartId = u32;
 
 const LIST_KEYS: [&str; 5] = ["messages", "input", "contents", "system", "tools"];
 /// A shorter value costs less in place than as a line of its own.
@@ -24,34 +21,6 @@ pub struct Parts {
     by_digest: HashMap<[u8; 32], PartId>,
     /// For each pointer, the lists that a later one can build on, oldest first.
     recent: HashMap<String, VecDeque<(RequestId, Vec<PartId>)>>,
-}
-
-/// A body with its long values taken out.
-#[derive(Serialize)]
-pub struct Stored {
-    body: Box<RawValue>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    parts: BTreeMap<String, PartId>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    lists: BTreeMap<String, List>,
-}
-
-#[derive(Serialize)]
-struct List {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    base: Option<RequestId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    keep: Option<usize>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    add: Vec<ListElement>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum ListElement {
-    Part(PartId),
-    /// A start and a count in the base's list.
-    Run(usize, usize),
 }
 
 impl Parts {

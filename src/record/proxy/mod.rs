@@ -25,7 +25,7 @@ pub use connect::Network;
 use forward::Forwarder;
 use tap::{Downstream, HangUp};
 pub use tls::Trust;
-pub use upstream::{Upstream, is_loopback};
+pub use upstream::Upstream;
 
 /// A port on which nothing is answered yet.
 pub struct Port {

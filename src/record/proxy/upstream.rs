@@ -1,6 +1,5 @@
 //! The one server that the proxy forwards to.
 
-use std::net::IpAddr;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Uri;
 use hyper::header::HeaderValue;
 use percent_encoding::percent_decode_str;
+
+use crate::record::server::is_loopback;
 
 #[derive(Clone)]
 pub struct Upstream {
@@ -89,11 +90,6 @@ impl Upstream {
         parts.path_and_query = Some(format!("{prefix}{}{mark}{}", asked.path(), query.join("&")).parse()?);
         Ok(Uri::from_parts(parts)?)
     }
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 #[cfg(test)]

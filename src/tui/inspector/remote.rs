@@ -3,23 +3,13 @@
 use super::filter::{Filter, Only};
 use super::overview::OverviewPage;
 use super::panel::{Panel, Sheet, Sought, Tab, Target};
+use super::scene::{Glossary, Quote};
 use super::transcript::Transcript;
 use super::{Inspector, Page, Viewpoint};
 use crate::analysis::sources::group_of;
 use crate::session::{ItemId, Session, ThreadId};
 use crate::tui::keys::Action;
 use crate::tui::settings::Settings;
-
-/// Titles and badges in English, each with what to say in its place.
-pub type Glossary = &'static [(&'static str, &'static str)];
-
-/// The text that the holder speaks of. Its row opens where that text stands.
-pub struct Quote {
-    pub item: ItemId,
-    pub text: String,
-    /// Whether a mask covers the screen's side of this row too.
-    pub covers_screen: bool,
-}
 
 /// What can be opened on the row under the cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,11 +7,13 @@ use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::filter::Only;
 use super::log::Log;
-use super::remote::{Glossary, Quote};
 use super::search::Search;
-use super::studies::Studies;
+use super::studies::{DiffStudy, Studies};
 use crate::analysis::Analysis;
+use crate::analysis::sources::Sources;
+use crate::analysis::tools::Inventory;
 use crate::rules::{Finding, Level};
 use crate::session::{Delivery, ItemId, Marks, Presence, Session, Thread, ThreadId};
 use crate::text::brief::excerpt;
@@ -21,11 +23,22 @@ use crate::tui::lines::{join, spread};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, Theme};
 use crate::view::findings::{Occurrence, count_and_source};
-use crate::view::overview::Detail;
+use crate::view::overview::{Detail, Overview};
 use crate::view::summary::CheckLine;
 use crate::view::{Sides, Words, is_bookkeeping, is_screen_known, item, sources};
 
 const SOURCE_CHARS: usize = 32;
+
+/// Titles and badges in English, each with what to say in its place.
+pub type Glossary = &'static [(&'static str, &'static str)];
+
+/// The text that the holder speaks of. Its row opens where that text stands.
+pub struct Quote {
+    pub item: ItemId,
+    pub text: String,
+    /// Whether a mask covers the screen's side of this row too.
+    pub covers_screen: bool,
+}
 
 /// From where the session is looked at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -240,5 +253,29 @@ impl Sides {
             Self::ModelOnly => Role::ModelOnly,
             Self::ScreenOnly => Role::ScreenOnly,
         }
+    }
+}
+
+/// Each is `None` until its first result is there. For a request, that of another stands in meanwhile.
+impl<'a> Scene<'a> {
+    pub fn overview(&self) -> Option<&'a Overview> {
+        self.studies.overview.get(&self.view.thread)
+    }
+
+    pub fn sources(&self) -> Option<&'a Sources> {
+        self.studies.sources.latest().filter(|sources| sources.thread == self.view.thread)
+    }
+
+    pub fn diff(&self) -> Option<&'a DiffStudy> {
+        self.studies.diff.latest().filter(|study| study.diff.thread == self.view.thread)
+    }
+
+    pub fn inventory(&self) -> Option<&'a Inventory> {
+        self.studies.tools.get(&self.view.thread)
+    }
+
+    /// What the rows can be filtered by, each with its count.
+    pub fn choices(&self) -> Option<&'a [(Only, usize)]> {
+        self.studies.choices.get(&self.view.thread).map(Vec::as_slice)
     }
 }

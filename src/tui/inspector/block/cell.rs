@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::passage::Passage;
+use super::passage::{Passage, Room};
 use crate::session::{ItemId, Kind, Marks, Part, Screen, Status};
 use crate::text::json::Document;
 use crate::text::{brief, diff};
@@ -16,16 +16,6 @@ use crate::view::item as words;
 /// What stands before the text: a mark on the screen's side, a role on the model's.
 pub const MARK_WIDTH: usize = 2;
 pub const LABEL_WIDTH: usize = 7;
-
-/// How much room a text gets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Room {
-    /// So many lines, with blank ones left out.
-    Folded(usize),
-    /// The same, for a side that only repeats the other, and so need not say how much it leaves out.
-    Echo(usize),
-    Unfolded,
-}
 
 pub struct Cell {
     /// Stands before the first line; the others are indented by as much.

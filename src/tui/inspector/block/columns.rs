@@ -3,7 +3,8 @@
 use ratatui::text::{Line, Span};
 
 use super::Layout;
-use super::cell::{Cell, LABEL_WIDTH, MARK_WIDTH, Room};
+use super::cell::{Cell, LABEL_WIDTH, MARK_WIDTH};
+use super::passage::Room;
 use crate::session::{Presence, Status};
 use crate::text::diff;
 use crate::tui::lines::{banner, fit, join};

@@ -18,8 +18,8 @@ use crate::session::{Delivery, ItemId, Kind, Marks, Presence};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
 use crate::view::{Run, Sides, findings, is_news, is_routine, item};
-use cell::Room;
 pub use columns::Columns;
+use passage::Room;
 
 pub struct Block {
     pub lines: Vec<Line<'static>>,

@@ -4,9 +4,9 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::Layout;
-use super::cell::{Cell, LABEL_WIDTH, Room, status};
+use super::cell::{Cell, LABEL_WIDTH, status};
 use super::columns::Side;
-use super::passage::Passage;
+use super::passage::{Passage, Room};
 use crate::session::{Delivery, Kind, Part, Presence, Screen};
 use crate::text::preview::{after_header, gist, has_words};
 use crate::tui::rich::Rich;

@@ -1,10 +1,9 @@
 //! Chooses and reads the bounded part of a text that a row shows.
 
 use super::Layout;
-use super::cell::Room;
 use crate::session::Part;
 use crate::text::diff;
-use crate::tui::inspector::remote::Quote;
+use crate::tui::inspector::scene::Quote;
 use crate::tui::inspector::stretch;
 use crate::tui::rich::excerpt::{count_lines, excerpt};
 use crate::view::Sides;
@@ -18,6 +17,16 @@ const COMPARED_BYTES: usize = 1 << 20;
 const FIRST_LINE: usize = 24;
 /// And about how much its folded lines hold together.
 const FOLDED_IN_VIEW: usize = 96;
+
+/// How much room a text gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Room {
+    /// So many lines, with blank ones left out.
+    Folded(usize),
+    /// The same, for a side that only repeats the other, and so need not say how much it leaves out.
+    Echo(usize),
+    Unfolded,
+}
 
 /// Part of a text, and what was left out around it.
 pub struct Passage {

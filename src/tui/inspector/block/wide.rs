@@ -4,8 +4,8 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::Layout;
-use super::cell::{self, Cell, Room};
-use super::passage::Passage;
+use super::cell::{self, Cell};
+use super::passage::{Passage, Room};
 use crate::session::{Axis, Kind, Marks, Part, ThreadId};
 use crate::text::brief;
 use crate::tui::inspector::agents;
