@@ -25,7 +25,7 @@ use crate::view::diff as words;
 use crate::view::setup::Detail;
 
 /// After this long, what is left of a word diff is marked more coarsely.
-const PATIENCE: Duration = Duration::from_secs(1);
+const WORD_DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 const ADDED: Style = AnsiColor::Green.on_default();
 const REMOVED: Style = AnsiColor::Red.on_default();
 /// How much is printed without `--full`: of a part's text, of a word diff, and of a list.
@@ -109,7 +109,7 @@ impl Diff {
         };
         let analysis = Analysis::of(&session);
         let diff = Difference::of(&session, &analysis, thread, from, to);
-        let mut out = Output::new();
+        let mut out = Output::ignoring_broken_pipe();
         if self.json {
             print_json(&session, &diff, &mut out)?;
         } else {
@@ -170,7 +170,7 @@ impl Diff {
 
     /// In the marks of `git diff --word-diff`, so that it reads without colour too.
     fn print_words(&self, before: &str, after: &str, out: &mut Output) -> io::Result<()> {
-        let lines = marked_lines(before, after, PATIENCE);
+        let lines = marked_lines(before, after, WORD_DIFF_TIMEOUT);
         for line in lines.iter().take(self.limit(DIFF_LINES)) {
             out.put(PLAIN, "  ")?;
             for span in line {

@@ -29,6 +29,16 @@ fn the_status_is_that_of_diff() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_difference() {
+    let scratch = Scratch::new();
+    scratch.write("s.jsonl", sample_text("pi-clean"));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let run = scratch.command().args(["diff", "s.jsonl", "--request", "2"]).stdout(writer).output().unwrap();
+    assert_eq!((run.status.code(), run.stderr), (Some(1), Vec::new()));
+}
+
+#[test]
 fn the_first_request_is_all_new() {
     let changes = diff(&sample_text("pi-clean"), &["--request", "1", "--json"]).column("change");
     assert!(!changes.is_empty() && changes.iter().all(|change| change == "added"), "{changes:?}");
