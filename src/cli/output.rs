@@ -7,7 +7,8 @@ use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 use textwrap::WordSplitter;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 use crate::rules::Level;
 use crate::session::Session;
@@ -113,7 +114,7 @@ impl Output {
 
     /// Writes a line whole.
     pub fn words(&mut self, words: &Words) -> io::Result<()> {
-        self.put_words(words, usize::MAX)?;
+        words.parts().try_for_each(|(tone, text)| self.put(tone_style(tone), text).map(drop))?;
         self.line(PLAIN, "")
     }
 
@@ -136,9 +137,9 @@ impl Output {
         room -= usize::from(is_cut);
         for (tone, text) in words.parts() {
             let text = visible(text);
-            let fits = |c: &char| room.checked_sub(c.width().unwrap_or(1)).map(|left| room = left).is_some();
-            let kept: String = text.chars().take_while(fits).collect();
-            self.put(tone_style(tone), &kept)?;
+            let (kept, width) = text.unicode_truncate(room);
+            room -= width;
+            self.put(tone_style(tone), kept)?;
             if kept.len() < text.len() {
                 self.put(tone_style(tone), '…')?;
                 break;
@@ -184,8 +185,7 @@ impl Output {
                 row.iter().zip(widths).map(|(cell, width)| format!("{cell}{:1$}", "", width - cell.width() + 2));
             let mut line = padded.collect::<String>().trim_end().to_owned();
             if self.is_terminal && line.width() > self.width {
-                while line.width() >= self.width && line.pop().is_some() {}
-                line.push('…');
+                line = format!("{}…", line.unicode_truncate(self.width - 1).0);
             }
             self.line(if index == 0 { DIM } else { PLAIN }, line)?;
         }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use textwrap::WordSplitter;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 use crate::text::visible::visible;
 use crate::view::{Tone, Words};
@@ -134,17 +135,14 @@ fn joined(cells: &[(Tone, char)]) -> Words {
     runs.fold(Words::default(), |words, run| words.with(run[0].0, run.iter().map(|cell| cell.1).collect::<String>()))
 }
 
-/// How many of the cells fit.
-fn fitting(cells: &[(Tone, char)], mut room: usize) -> usize {
-    cells.iter().take_while(|(_, c)| room.checked_sub(c.width().unwrap_or(1)).map(|left| room = left).is_some()).count()
-}
-
 fn cut(words: &Words, width: usize) -> Words {
     let cells = cells(words);
-    match fitting(&cells, width) == cells.len() {
-        true => joined(&cells),
-        false => joined(&cells[..fitting(&cells, width.saturating_sub(1))]).with(Tone::Muted, "…"),
+    let text: String = cells.iter().map(|&(_, c)| c).collect();
+    if text.width() <= width {
+        return joined(&cells);
     }
+    let (kept, _) = text.unicode_truncate(width.saturating_sub(1));
+    joined(&cells[..kept.chars().count()]).with(Tone::Muted, "…")
 }
 
 fn wrap(words: &Words, width: usize) -> Vec<Words> {
@@ -179,6 +177,12 @@ mod tests {
         assert_eq!(drawn(&rows, Some(105)), [format!("  {:50} │ + Use spaces.", "- Use tabs.")]);
         assert_eq!(drawn(&rows, Some(80)), ["  - Use tabs.", "  + Use spaces."]);
         assert_eq!(drawn(&rows, None), drawn(&rows, Some(80)));
+    }
+
+    #[test]
+    fn a_line_is_cut_between_whole_graphemes() {
+        let cut = |width| cut(&Words::new(Tone::Plain, "a❤\u{FE0F}b등"), width).to_string();
+        assert_eq!([6, 5, 4, 3].map(cut), ["a❤\u{FE0F}b등", "a❤\u{FE0F}b…", "a❤\u{FE0F}…", "a…"]);
     }
 
     #[test]
