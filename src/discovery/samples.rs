@@ -48,7 +48,7 @@ const FILES: &[(&str, &[u8])] = built_in![
 ];
 
 /// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.
-const WRITTEN: Duration = Duration::from_secs(1_773_316_800);
+const MODIFIED_SINCE_EPOCH: Duration = Duration::from_secs(1_773_316_800);
 
 /// The best one to see first. It is made the newest, so that it heads a list.
 const FIRST: &str = "pi-dropped-failure.jsonl";
@@ -61,7 +61,9 @@ pub fn unpack() -> io::Result<TempDir> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut file = File::create(path)?;
         file.write_all(bytes)?;
-        file.set_modified(SystemTime::UNIX_EPOCH + WRITTEN + Duration::from_mins(u64::from(*name == FIRST)))?;
+        file.set_modified(
+            SystemTime::UNIX_EPOCH + MODIFIED_SINCE_EPOCH + Duration::from_mins(u64::from(*name == FIRST)),
+        )?;
     }
     Ok(folder)
 }

@@ -12,7 +12,7 @@ use crate::source::unless_absent;
 use crate::text::json::Document;
 
 /// Enough for a capture's first line and the start of its second, or for any real index.
-const HEAD: u64 = 64 << 10;
+const HEAD_BYTES: u64 = 64 << 10;
 
 /// The folder that `record` writes to by default, or `None` for a user with no home folder.
 pub fn captures() -> Option<PathBuf> {
@@ -93,7 +93,7 @@ fn head(path: &Path) -> io::Result<String> {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut bytes = Vec::new();
-    File::open(path)?.take(HEAD).read_to_end(&mut bytes)?;
+    File::open(path)?.take(HEAD_BYTES).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

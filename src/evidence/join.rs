@@ -21,7 +21,7 @@ const PAIRING_TIMEOUT: Duration = Duration::from_millis(1500);
 /// A request that has had no response for this long will get none.
 const MAX_REQUEST_DURATION: Millis = 15 * 60_000;
 /// How much later than a request the log may date the prompt in it.
-const SKEW: Millis = 250;
+const MAX_CLOCK_SKEW: Millis = 250;
 
 const NO_MATCH: &str = "The captured requests match none of this log's, so they may be from another session.";
 const PARTLY: &str = "Some requests were not captured. What those held is derived from the log.";
@@ -165,8 +165,9 @@ impl Join {
                 .iter()
                 .take(BATCH_SIZE)
                 .find_map(|turn| turn.exchange.filter(|_| turn.thread == item.thread));
-            let is_earlier =
-                |at: usize| sources.wire.traffic.exchanges[at].place.time.is_some_and(|sent| sent + SKEW < time);
+            let is_earlier = |at: usize| {
+                sources.wire.traffic.exchanges[at].place.time.is_some_and(|sent| sent + MAX_CLOCK_SKEW < time)
+            };
             self.add_unlogged(
                 Owner::Thread(item.thread),
                 |at| is_earlier(at) && next.is_none_or(|next| at < next),

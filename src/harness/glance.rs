@@ -15,12 +15,12 @@ use crate::text::json::Json;
 use crate::text::time::Millis;
 
 /// The first prompt is nearly always within the first of these. It can follow long instructions or hold a picture.
-const HEADS: [u64; 2] = [64 << 10, 2 << 20];
+const HEAD_BYTES: [u64; 2] = [64 << 10, 2 << 20];
 /// Titles are written again as a session goes on, so the latest is near the end.
-const TAIL: u64 = 24 << 10;
+const TAIL_BYTES: u64 = 24 << 10;
 const MAX_DOCUMENT: u64 = 64 << 20;
-const OPENING: usize = 128;
-const TITLE: usize = 120;
+const OPENING_BYTES: usize = 128;
+const TITLE_CHARS: usize = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Glance {
@@ -35,7 +35,7 @@ pub struct Glance {
 
 /// `None` for a file that is no log of records, or in which nobody has said anything yet.
 pub fn glance(path: &Path) -> Option<Glance> {
-    for head in HEADS.into_iter().chain([MAX_DOCUMENT]) {
+    for head in HEAD_BYTES.into_iter().chain([MAX_DOCUMENT]) {
         let mut session = Session::default();
         let mut reader = None;
         let input = Input::open_file(path).ok()?;
@@ -48,25 +48,25 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let file = records.file();
         read(records, &mut reader, &mut session);
         let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
-        let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE));
+        let prompt = opening.map(|id| session.read_start(id, Part::Screen, 4 * TITLE_CHARS));
         let is_whole = is_plain && length <= head;
         let has_long_records = || {
             let mut opening = Vec::new();
-            session.store.read(file.address(0), OPENING, &mut opening);
+            session.store.read(file.address(0), OPENING_BYTES, &mut opening);
             session[ThreadId::MAIN].last_request() == 0 && otel::opens_with_batch(&opening)
         };
-        if prompt.is_none() && !is_whole && (head == HEADS[0] || head == HEADS[1] && has_long_records()) {
+        if prompt.is_none() && !is_whole && (head == HEAD_BYTES[0] || head == HEAD_BYTES[1] && has_long_records()) {
             continue;
         }
         let first = session.about.clone();
         if is_plain && !is_whole && reader.is_some() {
             let tail = Records::new(Input::open_file(path).ok()?, &mut session.store, false);
-            read(tail.within(head.max(length.saturating_sub(TAIL)), length), &mut reader, &mut session);
+            read(tail.within(head.max(length.saturating_sub(TAIL_BYTES)), length), &mut reader, &mut session);
         }
         let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;
         // Of a long archive only the start is read.
         let last_time = session.last_time().filter(|_| is_plain);
-        let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE));
+        let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE_CHARS));
         return reader.filter(|_| has_talk).map(|_| Glance {
             harness: first.harness,
             id: first.id,
@@ -92,7 +92,7 @@ pub fn list(path: &Path) -> Result<Option<Vec<(Glance, SystemTime)>>, Unreadable
         let about = Glance {
             harness,
             id: Some(id),
-            title: Some(excerpt(&title, TITLE)),
+            title: Some(excerpt(&title, TITLE_CHARS)),
             cwd: Some(folder),
             last_time: Some(updated),
         };

@@ -19,7 +19,7 @@ const MAX_OF_A_RULE: usize = 3;
 const MAX_LINES: usize = 10;
 const CHART_WIDTH: usize = 60;
 const MAX_TOOLS: usize = 12;
-const MESSAGE: usize = 400;
+const MAX_MESSAGE: usize = 400;
 
 pub fn render(report: &Postmortem) -> String {
     let thread = report.threads().next().unwrap_or_default();
@@ -77,7 +77,7 @@ fn overview(report: &Postmortem) -> Vec<String> {
 }
 
 fn quoted(report: &Postmortem, words: &Words) -> String {
-    code(&report.clean(&words.to_string(), MESSAGE))
+    code(&report.clean(&words.to_string(), MAX_MESSAGE))
 }
 
 /// The list of a topic. The first detail of the last reply is its verdict, which the overview has.
@@ -106,7 +106,11 @@ fn detail(report: &Postmortem, topic: Topic, detail: &Detail) -> String {
         text.push_str(&format!(", from {}", places(report, &[prompt])));
         let last = session[session[prompt].thread].turn(prompt).last();
         for check in last.and_then(|last| report.endings.get(last)).into_iter().flatten() {
-            text.push_str(&format!("\n  - {} {}", check_mark(check.result), code(&report.clean(&check.text, MESSAGE))));
+            text.push_str(&format!(
+                "\n  - {} {}",
+                check_mark(check.result),
+                code(&report.clean(&check.text, MAX_MESSAGE))
+            ));
         }
     }
     text
@@ -158,13 +162,13 @@ fn findings(report: &Postmortem, family: &Family) -> Vec<String> {
 
 fn finding(report: &Postmortem, finding: &Finding) -> String {
     let cause = finding.cause.map(|cause| format!(", cause: **{}**", cause.into_str())).unwrap_or_default();
-    let message = code(&report.clean(&finding.message, MESSAGE));
+    let message = code(&report.clean(&finding.message, MAX_MESSAGE));
     let source = code(&report.count_and_source(finding));
     let lines = places(report, &subjects(finding));
     let mut text = format!("{source}, {lines} ({}{cause}): {message}", basis(finding.evidence));
     for (number, step) in (1..).zip(&finding.chain) {
         let place = places(report, &[step.item]);
-        let said = code(&report.clean(&step.text, MESSAGE));
+        let said = code(&report.clean(&step.text, MAX_MESSAGE));
         text.push_str(&format!("\n  {number}. **{}**, {place}: {said}", step.label));
     }
     text

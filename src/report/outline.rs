@@ -9,7 +9,7 @@ use crate::view::{Run, is_news};
 
 const MAX_ROWS: usize = 1_000;
 /// How many rows on each side of a cited one come with it.
-const AROUND: usize = 2;
+const CONTEXT_ROWS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
@@ -65,7 +65,7 @@ impl Outline {
         let first_thread = self.rows.partition_point(|(thread, _)| *thread == self.rows[0].0);
         let by_worth = (cited.iter().copied())
             .chain((0..first_thread).rev().take(MAX_ROWS / 20))
-            .chain(cited.iter().flat_map(|&at| at.saturating_sub(AROUND)..count.min(at + AROUND + 1)))
+            .chain(cited.iter().flat_map(|&at| at.saturating_sub(CONTEXT_ROWS)..count.min(at + CONTEXT_ROWS + 1)))
             .chain(listed.iter().copied())
             .chain((0..count).take(MAX_ROWS / 50))
             .chain(latest(|_, row| row.weight == Weight::Differs))

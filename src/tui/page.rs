@@ -109,8 +109,8 @@ impl<'t> Page<'t> {
 
     /// Two parts side by side if each gets `least` cells, else one above the other.
     pub fn columns(&mut self, least: usize, left: impl FnOnce(&mut Page), right: impl FnOnce(&mut Page)) {
-        const BETWEEN: usize = 4;
-        let width = self.width.saturating_sub(BETWEEN) / 2;
+        const COLUMN_GAP: usize = 4;
+        let width = self.width.saturating_sub(COLUMN_GAP) / 2;
         self.space();
         if width < least {
             left(self);
@@ -127,7 +127,7 @@ impl<'t> Page<'t> {
         for _ in 0..left.len().max(right.len()) {
             let left = left.next().unwrap_or_default();
             let right = right.next().unwrap_or_default();
-            self.content.lines.push((join([fit(left.0, width + BETWEEN), right.0]), left.1.or(right.1)));
+            self.content.lines.push((join([fit(left.0, width + COLUMN_GAP), right.0]), left.1.or(right.1)));
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::harness::Step;
 use crate::source::{Chunk, FileId, Frame, Frames, Layout, Store, Tail, Unreadable};
 use crate::text::json::Tape;
 
-const BATCH: usize = 4 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 
 /// How a log service's export opens: an array of records, bare or as the first member of an object.
 static EXPORT: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,7 +73,7 @@ impl ServerLog {
     pub fn advance(&mut self, follow: bool) -> Result<Step, Unreadable> {
         let is_streaming = self.is_streaming();
         let from = self.length;
-        let Chunk::Bytes(bytes) = self.tail.read(BATCH)? else {
+        let Chunk::Bytes(bytes) = self.tail.read(BATCH_BYTES)? else {
             self.end_file();
             self.line_number = 1;
             self.file_start = from;
@@ -151,6 +151,6 @@ impl ServerLog {
 /// Text may hold a stray NUL, and starts with a run of them if it was emptied under a writer that does not append.
 fn is_binary(bytes: &[u8]) -> bool {
     const HEAD_BYTES: usize = 512;
-    const MAX_STRAY: usize = 2;
-    bytes.iter().take(HEAD_BYTES).skip_while(|&&byte| byte == 0).filter(|&&byte| byte == 0).count() > MAX_STRAY
+    const MAX_NUL_BYTES: usize = 2;
+    bytes.iter().take(HEAD_BYTES).skip_while(|&&byte| byte == 0).filter(|&&byte| byte == 0).count() > MAX_NUL_BYTES
 }

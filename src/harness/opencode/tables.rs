@@ -11,7 +11,7 @@ use crate::text::json::Document;
 use crate::text::time::Millis;
 
 /// About how many bytes are fetched at once.
-const BATCH: usize = 4 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 
 /// A row, with its JSON as stored.
 pub enum Change {
@@ -47,7 +47,7 @@ pub struct Batch {
 impl Batch {
     /// Whether there may be more to fetch.
     pub fn is_full(&self) -> bool {
-        self.size >= BATCH
+        self.size >= BATCH_BYTES
     }
 
     fn data(&mut self, row: &Row, column: usize) -> Result<Vec<u8>> {

@@ -16,8 +16,8 @@ const MAX_BARS: usize = 120;
 const MIN_SLOTS: usize = 8;
 const MAX_LABELS: usize = 8;
 /// The top and the foot of the plot, in pixels.
-const TOP: f64 = 26.0;
-const FOOT: f64 = 166.0;
+const PLOT_TOP: f64 = 26.0;
+const PLOT_BOTTOM: f64 = 166.0;
 
 struct Plot {
     /// How many requests share a bar, which is that of the largest.
@@ -48,7 +48,8 @@ impl Plot {
     }
 
     fn y(&self, tokens: u32) -> f64 {
-        let exact = FOOT - (FOOT - TOP) * f64::from(tokens) / (f64::from(self.step) * f64::from(self.steps));
+        let exact =
+            PLOT_BOTTOM - (PLOT_BOTTOM - PLOT_TOP) * f64::from(tokens) / (f64::from(self.step) * f64::from(self.steps));
         (exact * 10.0).round() / 10.0
     }
 
@@ -68,7 +69,7 @@ impl Plot {
                 text x="-8" y=(self.y(tokens)) dy="4" text-anchor="end" { (thousands(tokens).replace(".0k", "k")) }
             }
             @for bar in (0..self.bars.len()).step_by(self.bars.len().div_ceil(MAX_LABELS)) {
-                text x=(self.middle(bar)) y=(FOOT + 18.0) text-anchor="middle" { (bar * self.stride + 1) }
+                text x=(self.middle(bar)) y=(PLOT_BOTTOM + 18.0) text-anchor="middle" { (bar * self.stride + 1) }
             }
         }
     }
@@ -111,11 +112,11 @@ pub fn render(report: &Postmortem, thread: ThreadId) -> Option<Markup> {
     let errors = errors(report, thread, &plot);
     Some(html! {
         figure.card {
-            svg height=(FOOT + 26.0) role="img" aria-label="Tokens in the context of each request" {
+            svg height=(PLOT_BOTTOM + 26.0) role="img" aria-label="Tokens in the context of each request" {
                 (plot.axes())
                 @for (at, size) in plot.bars.iter().enumerate() { (plot.bar(at, size)) }
                 @for x in compactions.iter().map(|&bar| plot.x(bar as f64)) {
-                    line.compaction x1=(x) x2=(x) y1=(TOP) y2=(FOOT) {}
+                    line.compaction x1=(x) x2=(x) y1=(PLOT_TOP) y2=(PLOT_BOTTOM) {}
                 }
                 (plot.reported())
                 @for (&bar, rule) in &errors {

@@ -24,7 +24,7 @@ const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const MAX_AGENTS: usize = 30;
 const MAX_TOOLS: usize = 60;
-const MESSAGE: usize = 600;
+const MAX_MESSAGE: usize = 600;
 
 pub fn render(report: &Postmortem) -> String {
     let title = report.name(report.session.title());
@@ -118,7 +118,7 @@ fn family_anchor(rule: &Rule, level: Level) -> String {
 fn finding(report: &Postmortem, finding: &Finding) -> Markup {
     html! {
         div.finding {
-            p { (marked(&report.clean(&finding.message, MESSAGE))) }
+            p { (marked(&report.clean(&finding.message, MAX_MESSAGE))) }
             p.where {
                 b { bdi { (marked(&report.count_and_source(finding))) } } " · "
                 (places(report, &subjects(finding)))
@@ -131,7 +131,7 @@ fn finding(report: &Postmortem, finding: &Finding) -> Markup {
                     @for step in &finding.chain {
                         li {
                             b { (step.label) }
-                            span { (marked(&report.clean(&step.text, MESSAGE))) }
+                            span { (marked(&report.clean(&step.text, MAX_MESSAGE))) }
                             span.where { (place(report, step.item)) }
                         }
                     }

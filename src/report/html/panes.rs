@@ -6,7 +6,7 @@ use std::time::Duration;
 use maud::{Markup, html};
 
 use super::text::{Excerpt, marked};
-use super::{MESSAGE, family_anchor, link};
+use super::{MAX_MESSAGE, family_anchor, link};
 use crate::analysis::turns::CheckResult;
 use crate::report::Postmortem;
 use crate::report::outline::{Row, Weight};
@@ -20,10 +20,10 @@ use crate::view::summary::{CheckLine, check_mark};
 use crate::view::{Run, Sides, is_bookkeeping};
 
 /// The bytes of text that all rows share, and the most that one side of one row takes of them.
-const ALL_TEXT: usize = 1 << 20;
-const ONE_TEXT: usize = 6_000;
+const MAX_TOTAL_BYTES: usize = 1 << 20;
+const MAX_SIDE_BYTES: usize = 6_000;
 /// How far into two texts their first difference is looked for.
-const COMPARED: usize = 64 << 10;
+const COMPARED_BYTES: usize = 64 << 10;
 /// How much of a content is enough to find it behind a header.
 const PROBE_BYTES: usize = 256;
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
@@ -96,7 +96,7 @@ fn ending(report: &Postmortem, checks: &[CheckLine]) -> Markup {
                     CheckResult::Failed => "error",
                     CheckResult::Unknown => "changed",
                 };
-                @let text = html! { (marked(&report.clean(&check.text, MESSAGE))) };
+                @let text = html! { (marked(&report.clean(&check.text, MAX_MESSAGE))) };
                 p.(tone) { b.toned { (check_mark(check.result)) } " " (link(report, check.witness, text)) }
             }
         }
@@ -164,8 +164,8 @@ impl<'a> Pair<'a> {
             (Weight::Quiet, Kind::Note | Kind::Unknown) => 1,
             (Weight::Quiet, _) => 2,
         };
-        let share = ALL_TEXT / report.outline.rows().len().max(1);
-        let budget = (if row.weight == Weight::Cited { 2 * share } else { share }).min(ONE_TEXT);
+        let share = MAX_TOTAL_BYTES / report.outline.rows().len().max(1);
+        let budget = (if row.weight == Weight::Cited { 2 * share } else { share }).min(MAX_SIDE_BYTES);
         Self { report, row, id, sides: Sides::on_reading(report.session, id), budget, lines }
     }
 
@@ -249,7 +249,7 @@ impl<'a> Pair<'a> {
                 && !session.has(self.id, Part::Screen);
             return [if is_brief { Part::Subject } else { Part::Screen }, Part::Model].map(|part| self.excerpt(part));
         }
-        let [shown, sent] = [Part::Screen, Part::Model].map(|part| self.report.passage(self.id, part, COMPARED));
+        let [shown, sent] = [Part::Screen, Part::Model].map(|part| self.report.passage(self.id, part, COMPARED_BYTES));
         let [shown, sent] = [&shown, &sent].map(|side| (self.split_header(&side.text), side.unread));
         let texts = [&shown, &sent].map(|((_, text), _)| *text);
         let parting = if texts[0] == texts[1] { 0 } else { diff::first_difference(texts[0], texts[1]) };

@@ -11,9 +11,9 @@ use crate::text::redact::Private;
 use crate::text::visible::visible;
 
 /// How much stands before the place where two long texts part.
-const LEAD: usize = 80;
+const LEAD_BYTES: usize = 80;
 /// About how many bytes fill a line of a pane.
-const LINE: usize = 72;
+const LINE_BYTES: usize = 72;
 
 static STAND_INS: LazyLock<Regex> = LazyLock::new(|| {
     let redactions = Private::ALL.map(|private| regex::escape(private.stand_in())).join("|");
@@ -54,9 +54,12 @@ impl Excerpt {
     /// At most `budget` bytes that hold `focus` near their start. `unread` more bytes follow the text.
     pub fn new(text: &str, unread: usize, focus: usize, budget: usize) -> Self {
         let focus = text.floor_char_boundary(focus);
-        let near = text.floor_char_boundary(focus.saturating_sub(LEAD));
-        let start =
-            if focus < 2 * LEAD { 0 } else { text[near..focus].find(['\n', ' ']).map_or(near, |at| near + at + 1) };
+        let near = text.floor_char_boundary(focus.saturating_sub(LEAD_BYTES));
+        let start = if focus < 2 * LEAD_BYTES {
+            0
+        } else {
+            text[near..focus].find(['\n', ' ']).map_or(near, |at| near + at + 1)
+        };
         let end = text.floor_char_boundary(start + budget);
         Self {
             text: text[start..end].trim_start_matches(['\r', '\n']).trim_end().to_owned(),
@@ -101,11 +104,11 @@ impl Excerpt {
     /// Where so many lines of a pane end. A rest of one short line is not worth a click.
     fn fold(&self, lines: usize) -> usize {
         let text = &self.text;
-        let most = self.text.floor_char_boundary(lines * LINE);
+        let most = self.text.floor_char_boundary(lines * LINE_BYTES);
         let by_lines = text[..most].match_indices('\n').nth(lines - 1).map(|(at, _)| at);
-        let by_words = || text[..most].rfind(['\n', ' ']).filter(|&at| at + LINE / 2 > most).unwrap_or(most);
+        let by_words = || text[..most].rfind(['\n', ' ']).filter(|&at| at + LINE_BYTES / 2 > most).unwrap_or(most);
         let fold = by_lines.unwrap_or_else(|| if most == text.len() { most } else { by_words() });
-        if text.len() - fold < LINE && !text[fold..].trim().contains('\n') {
+        if text.len() - fold < LINE_BYTES && !text[fold..].trim().contains('\n') {
             text.len()
         } else {
             text[..fold].trim_end().len()

@@ -28,7 +28,7 @@ use survey::SurveyPage;
 use view::View;
 
 /// Ages and live marks change by themselves.
-const REFRESH: Duration = Duration::from_secs(20);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -293,6 +293,8 @@ impl Screen for Picker {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.open.as_ref().map_or_else(|| Some(Instant::now() + REFRESH), |(_, inspector)| inspector.deadline())
+        self.open
+            .as_ref()
+            .map_or_else(|| Some(Instant::now() + REFRESH_INTERVAL), |(_, inspector)| inspector.deadline())
     }
 }

@@ -114,7 +114,7 @@ impl Slides<'_> {
     }
 
     pub fn recap(&self) -> Lines {
-        const NUMBER: usize = 4;
+        const NUMBER_WIDTH: usize = 4;
         let (words, (right, made)) = (self.language.words(), self.progress.score());
         let score = if made == 0 { String::new() } else { fill(words.score, format!("{right}/{made}")) };
         let line = |text: &str, role| self.styled(text, role).line(self.width);
@@ -124,8 +124,8 @@ impl Slides<'_> {
             let mut number = line(&format!("{:>2}", index + 1), Role::Muted);
             let text =
                 self.rich(if lesson.takeaway.is_empty() { &lesson.title } else { &lesson.takeaway }, Style::new());
-            let lines = text.wrap(self.width.saturating_sub(NUMBER));
-            list.extend(lines.map(|line| join([fit(std::mem::take(&mut number), NUMBER), line])));
+            let lines = text.wrap(self.width.saturating_sub(NUMBER_WIDTH));
+            list.extend(lines.map(|line| join([fit(std::mem::take(&mut number), NUMBER_WIDTH), line])));
         }
         let farewell = self.paragraph(&markdown::render(words.farewell, self.theme[Role::Title], self.theme));
         Self::stack([vec![head], list, farewell], true)

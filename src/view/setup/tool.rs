@@ -15,7 +15,7 @@ use crate::view::{Tone, Words, tools};
 const SCREEN_COLUMNS: usize = 80;
 const SCREEN_ROWS: usize = 23;
 /// So many lines that a user wrote and only one side has are shown, even if they overflow that screen.
-const MIN_TELLING: usize = 12;
+const MIN_USER_LINES: usize = 12;
 const MAX_CALLS: usize = 3;
 /// Of a line that is not what sets the two apart.
 const SHORT_LINE_BYTES: usize = 120;
@@ -151,7 +151,7 @@ fn mentions(comparison: &Comparison, inquiry: &Inquiry, mut room: usize, detail:
         let entry = entry(comparison, mention, detail);
         let left = inquiry.mentions.len() - at;
         let kept_free = 1 + usize::from(left > 1);
-        let is_telling = mention.rank == Rank::OneSide && !mention.is_stock() && at < MIN_TELLING;
+        let is_telling = mention.rank == Rank::OneSide && !mention.is_stock() && at < MIN_USER_LINES;
         if height(&entry) + kept_free > room && at > 0 && !is_telling {
             rows.push(Row::indented(Words::new(Tone::Muted, format!("… {left} more, which {expander} shows"))));
             break;

@@ -11,7 +11,7 @@ use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
 /// The cells that the figures take, with room for a remark after the bar.
-const FIGURES: usize = 64;
+const FIGURES_WIDTH: usize = 64;
 const MAX_BAR: usize = 48;
 
 pub fn heading(page: &mut Page, scene: &Scene) {
@@ -48,7 +48,7 @@ pub fn line(scene: &Scene, number: u32, width: usize) -> Rich {
         Answer::Given if is_compacted => scene.styled(" compacted", Role::Changed),
         Answer::Given => Rich::default(),
     };
-    let room = width.saturating_sub(FIGURES).min(MAX_BAR) as u64;
+    let room = width.saturating_sub(FIGURES_WIDTH).min(MAX_BAR) as u64;
     let length = (room * u64::from(tokens)).div_ceil(overview.chart.peak.max(1).into()) as usize;
     let mut line = scene
         .styled(&format!("{number:>7}  {time:>5} "), Role::Muted)

@@ -18,8 +18,8 @@ use crate::view::item::{self, opening};
 use crate::view::sources::{self as words, HEADINGS};
 
 /// The cells that the columns after the name take, and those of the two that a wide screen adds.
-const FIGURES: usize = 50;
-const MORE_FIGURES: usize = 30;
+const FIGURES_WIDTH: usize = 50;
+const MORE_FIGURES_WIDTH: usize = 30;
 const NAME_WIDTHS: (usize, usize) = (12, 44);
 const MAX_PREVIEWED: usize = 9;
 const FULL_NAME_CHARS: usize = 300;
@@ -55,8 +55,8 @@ pub fn line(scene: &Scene, at: usize, width: usize) -> Line<'static> {
 fn columns(scene: &Scene, cells: [String; 8], styles: [Style; 3], width: usize) -> Line<'static> {
     let [name, kind, tokens, share, total, items, screen, requests] = cells;
     let [name_style, figures_style, screen_style] = styles;
-    let is_wide = width >= FIGURES + MORE_FIGURES + NAME_WIDTHS.1;
-    let name_width = width.saturating_sub(FIGURES).clamp(NAME_WIDTHS.0, NAME_WIDTHS.1);
+    let is_wide = width >= FIGURES_WIDTH + MORE_FIGURES_WIDTH + NAME_WIDTHS.1;
+    let name_width = width.saturating_sub(FIGURES_WIDTH).clamp(NAME_WIDTHS.0, NAME_WIDTHS.1);
     let kind = if is_wide { format!(" {kind:12}") } else { String::new() };
     let rest = scene
         .styled(&kind, Role::Muted)

@@ -12,7 +12,7 @@ use crate::tui::theme::Role;
 use crate::view::tools::{control, counts, offer};
 
 /// The cells that the columns after the name take.
-const FIGURES: usize = 54;
+const FIGURES_WIDTH: usize = 54;
 const CONTROL_WIDTH: usize = 11;
 
 pub enum ToolRow {
@@ -32,7 +32,7 @@ pub fn entries(scene: &Scene) -> Vec<ToolRow> {
 
 /// A name, padded or cut to its column.
 fn name_column(name: &str, style: Style, width: usize) -> Rich {
-    let column = width.saturating_sub(FIGURES).clamp(10, 44);
+    let column = width.saturating_sub(FIGURES_WIDTH).clamp(10, 44);
     let name = Rich::new(&brief::excerpt(name, column - 2), style);
     let padding = " ".repeat(column.saturating_sub(name.width()));
     name.with(&padding, Style::new())
