@@ -71,7 +71,7 @@ impl Ls {
             (_, Some(id)) => format!("{} --session {id}", file.target.path.display()),
             _ => file.target.path.display().to_string(),
         };
-        let age = if file.is_live() { "live".into() } else { brief::age(file.age()) };
+        let age = if session.is_live() { "live".into() } else { brief::age(session.age()) };
         [
             handle,
             about.harness.into(),
@@ -100,6 +100,6 @@ fn to_json(session: &Found) -> serde_json::Value {
         "cwd": about.cwd,
         "title": about.title,
         "modified": jiff::Timestamp::try_from(file.modified).ok().map(|time| format!("{time:.0}")),
-        "live": file.is_live(),
+        "live": session.is_live(),
     })
 }

@@ -199,7 +199,7 @@ impl State {
     /// A check reads the whole log. So that many growing logs cost no more than one, they share one pace; the first,
     /// which is previewed, has its own.
     fn next_due(&self) -> Option<(Option<Instant>, &Candidate)> {
-        let live = self.wanted.iter().filter(|file| file.is_live()).count().max(1) as u32;
+        let live = self.wanted.iter().filter(|file| file.is_growing()).count().max(1) as u32;
         let due = |(index, file): (usize, &Candidate)| match self.checked.get(&file.target) {
             None => Some(None),
             Some(checked) if checked.file == *file => None,

@@ -12,7 +12,7 @@ mod since;
 mod verdict;
 
 use std::borrow::Borrow;
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -152,7 +152,10 @@ impl Search {
         let mut ids = HashSet::new();
         let mut is_first = |about: &Glance| about.id.clone().is_none_or(|id| ids.insert((about.harness, id)));
         sessions.retain(|session| self.only_here || is_first(&session.borrow().about));
-        sessions.sort_by_cached_key(|session| !session.borrow().is_in(&self.here));
+        sessions.sort_by_cached_key(|session| {
+            let session = session.borrow();
+            (!session.is_in(&self.here), Reverse(session.last_active()))
+        });
     }
 }
 
@@ -181,12 +184,8 @@ impl Candidate {
         sessions.into_iter().map(in_database).collect()
     }
 
-    pub fn age(&self) -> Duration {
-        self.modified.elapsed().unwrap_or_default()
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.age() < LIVE_THRESHOLD
+    fn is_growing(&self) -> bool {
+        self.modified.elapsed().unwrap_or_default() < LIVE_THRESHOLD
     }
 }
 
@@ -196,6 +195,21 @@ fn newest_first(a: &Candidate, b: &Candidate) -> Ordering {
 }
 
 impl Found {
+    /// By its last record, since a copy of an old log is a new file. A log without times goes by its file.
+    fn last_active(&self) -> SystemTime {
+        let since_epoch = self.about.last_time.and_then(|time| u64::try_from(time).ok()).map(Duration::from_millis);
+        let last_record = since_epoch.and_then(|time| SystemTime::UNIX_EPOCH.checked_add(time));
+        last_record.map_or(self.file.modified, |time| time.min(self.file.modified))
+    }
+
+    pub fn age(&self) -> Duration {
+        self.last_active().elapsed().unwrap_or_default()
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.age() < LIVE_THRESHOLD
+    }
+
     /// Whether the session ran in this folder.
     pub fn is_in(&self, folder: &Path) -> bool {
         self.about.cwd.as_deref().is_some_and(|cwd| Path::new(cwd) == folder)

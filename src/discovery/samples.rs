@@ -47,8 +47,8 @@ const FILES: &[(&str, &[u8])] = built_in![
     "tour/12-claude-code.toml",
 ];
 
-/// A day in March 2026, when the samples are set. A file that was written just now would be taken for a live session.
-const MODIFIED_SINCE_EPOCH: Duration = Duration::from_secs(1_773_316_800);
+/// 1 March 2026, before any sample is set, so that the files' times decide their order.
+const MODIFIED_SINCE_EPOCH: Duration = Duration::from_secs(1_772_366_400);
 
 /// The best one to see first. It is made the newest, so that it heads a list.
 const FIRST: &str = "pi-dropped-failure.jsonl";

@@ -59,13 +59,14 @@ pub fn glance(path: &Path) -> Option<Glance> {
             continue;
         }
         let first = session.about.clone();
+        let time_in_head = session.last_time();
         if is_plain && !is_whole && reader.is_some() {
             let tail = Records::new(Input::open_file(path).ok()?, &mut session.store, false);
             read(tail.within(head.max(length.saturating_sub(TAIL_BYTES)), length), &mut reader, &mut session);
         }
         let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;
-        // Of a long archive only the start is read.
-        let last_time = session.last_time().filter(|_| is_plain);
+        // Of an archive only the start is read, and the tail of a log may lie inside one long record.
+        let last_time = session.last_time().filter(|&time| is_whole || Some(time) > time_in_head);
         let title = session.about.title.or(prompt).map(|title| excerpt(&title, TITLE_CHARS));
         return reader.filter(|_| has_talk).map(|_| Glance {
             harness: first.harness,

@@ -33,6 +33,27 @@ fn this_folder_comes_first_and_then_the_newest() {
 }
 
 #[test]
+fn age_order_and_since_all_go_by_the_last_record() {
+    let scratch = Scratch::new();
+    let prompt = |days: i64, text: &str| {
+        let time = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days);
+        json!({"type": "message", "timestamp": time.to_string(), "message": {"role": "user", "content": text}})
+    };
+    let header = |id: &str| json!({"type": "session", "version": 3, "id": id, "cwd": "/code"});
+    session(&scratch, "logs/untimed.jsonl", "untimed", "/code", 5);
+    scratch.write("logs/copy.jsonl", format!("{}\n{}\n", header("copy"), prompt(3, "Old")));
+    let long_end = prompt(0, &"word ".repeat(50_000));
+    scratch.write("logs/resumed.jsonl", format!("{}\n{}\n{long_end}\n", header("resumed"), prompt(9, "Older")));
+
+    let all = scratch.run(["ls", "logs", "--json"]);
+    assert_eq!(all.column("id"), ["resumed", "untimed", "copy"]);
+    assert_eq!(all.column("live"), [true, false, false]);
+    assert_eq!(scratch.run(["ls", "logs", "--since", "2d", "--json"]).column("id"), ["resumed", "untimed"]);
+    let table = scratch.run(["ls", "logs"]).stdout;
+    assert!(table.lines().any(|row| row.contains("copy.jsonl") && row.contains(" 3d ")), "{table}");
+}
+
+#[test]
 fn an_id_or_its_start_opens_a_session() {
     let scratch = three_sessions();
     assert!(scratch.run(["show", "bbbb"]).stdout.contains("About bbbb-3333"));

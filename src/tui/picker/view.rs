@@ -230,10 +230,10 @@ impl Columns {
             Some(Err(_)) => Rich::new("unreadable", theme[Role::Warning]),
             Some(Ok(verdict)) => tally(&verdict, theme),
         };
-        let age = match session.file.is_live() {
+        let age = match session.is_live() {
             _ if picker.samples.is_some() => Rich::default(),
             true => Rich::new("  ● live", theme[Role::Ok]),
-            false => Rich::new(&format!("{:>8}", brief::age(session.file.age())), theme[Role::Muted]),
+            false => Rich::new(&format!("{:>8}", brief::age(session.age())), theme[Role::Muted]),
         };
         spread(join(left), join([counts.line(self.width), age.line(self.width)]), self.width)
     }
