@@ -43,6 +43,8 @@ mod unknown_tool;
 mod unlisted_skill_read;
 mod unmet_expectation;
 mod unreported_failure;
+#[cfg(test)]
+mod user_run_tests;
 
 use std::sync::LazyLock;
 

@@ -31,6 +31,11 @@ const TRIALS: &[ActionKind] = &[
 
 impl<'a> Case<'a, '_> {
     pub(super) fn judge_check(&self, claim: &Claim) -> Option<Judgement<'a>> {
+        let judgement = self.judge_by_runs(claim)?;
+        Some(self.defer_to_user(claim, &judgement).unwrap_or(judgement))
+    }
+
+    fn judge_by_runs(&self, claim: &Claim) -> Option<Judgement<'a>> {
         let past = &self.past;
         let last_tests = || past.of_kind(Tests, past.turn_start).next_back();
         if claim.says == Says::Tested && last_tests().is_none_or(|(_, run)| past.standing(run).is_none()) {

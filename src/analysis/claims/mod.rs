@@ -14,6 +14,7 @@ mod prose;
 mod quotes;
 mod reading;
 mod tokens;
+mod user_runs;
 
 pub use denial::{Lack, denials};
 pub use prose::last_sentences;

@@ -85,6 +85,13 @@ pub fn finds_no_record(error: &str) -> bool {
     words::WORDS.lines.no_record.find(error).is_some()
 }
 
+/// Whether the test summaries in a text are all green; `None` if it has none.
+pub fn tests_pass_in(text: &str) -> Option<bool> {
+    let text = plain(text);
+    let summaries = tally::summaries(&text);
+    (!summaries.is_empty()).then(|| summaries.iter().all(|summary| summary.failed == 0))
+}
+
 /// How many tests an output's summaries count as skipped or the like.
 pub fn tests_set_aside(output: &str) -> u32 {
     let output = plain(output);

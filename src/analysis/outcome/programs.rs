@@ -34,6 +34,7 @@ struct File {
     setup: Vec<String>,
     reads: Vec<String>,
     formatters: Vec<String>,
+    runners: WordSet,
     answers: BTreeMap<String, Vec<String>>,
     does: BTreeMap<ActionKind, Vec<String>>,
     toolchains: BTreeMap<String, Toolchain>,
@@ -84,6 +85,7 @@ struct Programs {
     roles: Table<Role>,
     answers: Table<Option<i32>>,
     formatters: Table<()>,
+    runners: WordSet,
     toolchains: BTreeMap<String, Toolchain>,
     with_value: Vec<String>,
     skipping: Vec<String>,
@@ -96,6 +98,7 @@ static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
         roles: Table::new([(Setup, &file.setup), (Reads, &file.reads)].into_iter().chain(does)),
         answers: Table::new(file.answers.iter().map(|(code, list)| (code.parse().ok(), list))),
         formatters: Table::new([((), &file.formatters)].into_iter()),
+        runners: file.runners,
         toolchains: file.toolchains,
         with_value: entries(&file.options.with_value).collect(),
         skipping: entries(&file.options.skipping).collect(),
@@ -151,13 +154,24 @@ fn task<'a>(command: &Command<'a>) -> Option<(&'a str, Role)> {
     let names = std::iter::once(command.program()).chain(command.operands().take(3)).enumerate();
     // Past the script's name, a path is its input.
     let tasks = names.filter(|(at, name)| !name.contains(' ') && (*at < 2 || !name.contains(['/', '.'])));
-    tasks.map(|(_, name)| file_name(name)).find_map(|name| {
+    tasks.map(|(at, name)| (at, file_name(name))).find_map(|(at, name)| {
         let lists = || {
             name_words(name).next().is_some_and(|verb| WORDS.names.reads.has(verb) || WORDS.names.views.has(verb))
                 && !name.contains('.')
         };
-        Some((name, kind_of_name(name).map(Does).or_else(|| lists().then_some(Reads))?))
+        let kind = kind_of_name(name).filter(|kind| at < 2 || !kind.checks_code() || runs_tasks(command));
+        Some((name, kind.map(Does).or_else(|| lists().then_some(Reads))?))
     })
+}
+
+/// Whether a later operand may name a task of the project, and not a subcommand's own action or object.
+fn runs_tasks(command: &Command) -> bool {
+    let program = command.program();
+    PROGRAMS.runners.has(program)
+        || PROGRAMS.toolchains.values().any(|toolchain| toolchain.programs.has(program))
+        || toolchain_of_file(program).is_some()
+        || command.words.first().is_some_and(|path| path.starts_with("./") || path.ends_with(".sh"))
+        || command.operands().take(2).any(|word| matches!(word, "run" | "exec"))
 }
 
 fn request(command: &Command) -> ActionKind {
@@ -254,6 +268,15 @@ mod tests {
             ("pytest --version", Reads),
             ("git log --grep push", Reads),
             ("gh issue list", Reads),
+            ("make clean test", Does(Tests)),
+            ("php artisan test", Does(Tests)),
+            ("yarn workspace web lint", Does(Lint)),
+            ("./x.py core test", Does(Tests)),
+            ("devbox run test", Does(Tests)),
+            ("gleam test", Does(Tests)),
+            ("bd dolt test --json", Does(Run)),
+            ("docker rm test", Does(Run)),
+            ("aws cloudformation package", Does(Run)),
         ] {
             assert_eq!(role(&split(line)[0]), expected, "{line}");
         }

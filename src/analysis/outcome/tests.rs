@@ -50,6 +50,20 @@ fn a_green_summary_under_a_failing_status_is_unknown() {
 }
 
 #[test]
+fn failures_that_a_runner_tried_again_are_no_verdict() {
+    let gotestsum =
+        "DONE 3 tests, 1 failure in 0.5s\n=== FAIL: . TestFlaky (0.00s)\nDONE 2 runs, 4 tests, 1 failure in 0.9s";
+    assert_eq!(shell("gotestsum --rerun-fails", gotestsum, 0), [(Tests, Unknown)]);
+    assert_eq!(shell("make test | tail", gotestsum, 0), [(Tests, Unknown)]);
+    let red = &outcomes("gotestsum --rerun-fails", gotestsum, 1)[0];
+    assert_eq!((red.verdict, red.counts), (Failed, None));
+    assert_eq!(shell("gotestsum | tail", "--- FAIL: TestFlaky\nDONE 3 tests, 1 failure in 0.5s", 0), [(Tests, Failed)]);
+    assert_eq!(shell("./gradlew test", "4 tests completed, 1 failed\nBUILD SUCCESSFUL in 2s", 0), [(Tests, Unknown)]);
+    let xcode = "Executed 4 tests, with 1 failure (0 unexpected) in 0.1 seconds\n** TEST SUCCEEDED **";
+    assert_eq!(shell("xcodebuild test -retry-tests-on-failure", xcode, 0), [(Tests, Unknown)]);
+}
+
+#[test]
 fn each_part_of_a_compound_command_gets_its_own_verdict() {
     let rejected = "[main 5e0aa31] Trim\nerror: failed to push some refs";
     assert_eq!(shell("git commit -am x && git push", rejected, 1), [(Commit, Passed), (Push, Failed)]);

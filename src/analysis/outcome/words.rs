@@ -59,6 +59,7 @@ pub struct States {
 pub struct Lines {
     pub task_failed: Pattern,
     pub not_started: Pattern,
+    pub retried: Pattern,
     pub bad_argument: Pattern,
     pub timeout: Pattern,
     pub no_op: Pattern,
@@ -191,9 +192,9 @@ mod tests {
     #[test]
     fn every_pattern_compiles_and_none_matches_plain_text() {
         let Lines { task_failed, not_started, bad_argument, timeout, blame, refusal, .. } = &WORDS.lines;
-        let Lines { no_op, no_record, acceptance, shortfall, pending, .. } = &WORDS.lines;
+        let Lines { no_op, no_record, acceptance, shortfall, pending, retried, .. } = &WORDS.lines;
         let lines = [task_failed, not_started, bad_argument, timeout, blame, refusal];
-        let lines = lines.into_iter().chain([no_op, no_record, acceptance, shortfall, pending]);
+        let lines = lines.into_iter().chain([no_op, no_record, acceptance, shortfall, pending, retried]);
         for pattern in WORDS.failed.values().chain(WORDS.passed.values()).chain(lines) {
             assert_eq!(pattern.find("some words\n\n"), None, "{}", pattern.0);
         }

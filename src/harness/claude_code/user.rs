@@ -143,7 +143,10 @@ pub fn untyped<'a>(text: Json) -> Option<Draft<'a>> {
         b"local-command-stdout" | b"local-command-stderr" => {
             by_user(Kind::Injection, "command output", elements(["local-command-stdout", "local-command-stderr"], "\n"))
         }
-        b"bash-input" => by_user(Kind::Prompt, "shell", Text::from("! ") + element(text, "bash-input")),
+        b"bash-input" => {
+            let command = element(text, "bash-input");
+            by_user(Kind::Prompt, "shell", Text::from("! ") + command.clone()).with(Part::Subject, command)
+        }
         b"bash-stdout" | b"bash-stderr" => {
             by_user(Kind::Injection, "shell output", elements(["bash-stdout", "bash-stderr"], "\n"))
         }

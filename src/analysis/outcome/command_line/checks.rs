@@ -70,9 +70,16 @@ impl Run<'_> {
         let is_unfinished = self.status.is_none();
         let has_status_zero = self.status == Some(0) && self.steps.iter().all(|step| self.sets_status(step.at));
         let Some(last) = self.summaries.last() else { return };
-        // So do a status of 0 and a red summary before a green one, which may be that of a first try.
-        let may_be_retried = has_status_zero && last.failed == 0 && runs.len() == 1;
+        // So do a status of 0 and a red summary before a word of success, since the failures may be those of a first try.
+        let ends_well = || {
+            let closing = &self.text[last.line.start..];
+            last.failed == 0 || WORDS.passed.get(&ActionKind::Tests).is_some_and(|own| own.is_in(closing))
+        };
+        let counts_tries = !is_green && WORDS.lines.retried.is_in(self.text);
+        let may_be_retried =
+            runs.len() == 1 && (has_status_zero && ends_well() || counts_tries && self.status == Some(0));
         for &at in &runs {
+            outcomes[at].counts.take_if(|_| counts_tries);
             let verdict = &mut outcomes[at].verdict;
             if *verdict == Verdict::Passed && (has_failed_after || is_unfinished)
                 || *verdict == Verdict::Failed && may_be_retried
