@@ -28,6 +28,8 @@ pub struct Content {
     pub output: List,
     /// Why the input may lack some of the messages, if it may.
     pub omission: Option<Omission>,
+    /// Whether the input came from an attribute that repeats every message, as that of the next request then will.
+    pub has_raw_input: bool,
     /// Whether the output is all that the model wrote.
     pub has_reply: bool,
 }
@@ -81,7 +83,9 @@ impl Reading<'_> {
             (Field::Input, dialects::keys(|dialect| dialect.input)),
             (Field::Output, dialects::keys(|dialect| dialect.output)),
         ];
-        for (field, mut keys) in fields {
+        let has_raw_input = were_dropped && self.raw_input(attributes);
+        self.content.has_raw_input |= has_raw_input;
+        for (field, mut keys) in fields.into_iter().filter(|(field, _)| !has_raw_input || *field != Field::Input) {
             keys.find(|key| match key.ends_with('.') {
                 true => self.numbered(field, attributes.numbered(key), were_dropped),
                 false => self.list(field, attributes.get(key)),
@@ -95,6 +99,28 @@ impl Reading<'_> {
             self.content.tools = List::default();
             self.content.has_reply = false;
         }
+    }
+
+    /// Takes the messages from the one attribute that repeats them all, which can outlast the limit on their count.
+    /// Returns whether it has them in a known form.
+    fn raw_input(&mut self, attributes: &Attributes) -> bool {
+        let Some(raw) = Document::parse(attributes.fact(|dialect| dialect.raw_input).text().as_bytes()) else {
+            return false;
+        };
+        let items = raw.root().first(&["messages", "input"]).or(raw.root());
+        let messages = || items.elements().filter(|&item| is_message(item));
+        let Some(first) = messages().next() else { return false };
+        // The Responses API has its instructions beside the input, so only the numbered list opens with them.
+        if !is_system(first.get("role")) {
+            for key in dialects::keys(|dialect| dialect.input).filter(|key| key.ends_with('.')) {
+                let opening = attributes.numbered(key).into_iter().take_while(|it| is_system(it.get("role")));
+                self.numbered(Field::Input, opening.collect(), true);
+            }
+        }
+        for item in messages() {
+            self.add(Field::Input, fingerprint(item.raw()), || from_item(item));
+        }
+        true
     }
 
     /// Takes one message of the older conventions, which have an event for each.
@@ -256,6 +282,26 @@ pub fn role_of_event(name: &str) -> Option<&str> {
     match name {
         "gen_ai.choice" => Some("assistant"),
         _ => name.strip_prefix("gen_ai.")?.strip_suffix(".message"),
+    }
+}
+
+fn is_system(role: Json) -> bool {
+    matches!(role.word(), "system" | "developer")
+}
+
+fn is_message(item: Json) -> bool {
+    item.get("role").is_string() || matches!(item.get("type").word(), "function_call" | "function_call_output")
+}
+
+/// A message, or a call or result of the Responses API as the message that the numbered attributes make of it.
+fn from_item(item: Json) -> Message {
+    let [id, name, arguments, output] = ["call_id", "name", "arguments", "output"].map(|key| plain(item.get(key)));
+    match item.get("type").word() {
+        "function_call" => {
+            from_value(&json!({"tool_calls": [{"id": id, "name": name, "arguments": arguments}]}), "assistant")
+        }
+        "function_call_output" => from_value(&json!({"tool_call_id": id, "content": output}), "tool"),
+        _ => Message::of(item, "user"),
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Dialect {
     pub model: Keys,
     pub instructions: Keys,
     pub input: Keys,
+    /// The input once more, as the provider's own JSON in one attribute.
+    pub raw_input: Keys,
     pub output: Keys,
     pub tools: Keys,
     /// Set if the provider keeps the history, so that the input has only what is new.
@@ -37,6 +39,7 @@ const NONE: Dialect = Dialect {
     model: &[],
     instructions: &[],
     input: &[],
+    raw_input: &[],
     output: &[],
     tools: &[],
     previous_response: &[],
@@ -60,6 +63,7 @@ const GEN_AI: Dialect = Dialect {
     model: &["gen_ai.request.model", "gen_ai.response.model"],
     instructions: &["gen_ai.system_instructions"],
     input: &["gen_ai.input.messages"],
+    raw_input: &[],
     output: &["gen_ai.output.messages"],
     tools: &["gen_ai.tool.definitions"],
     previous_response: &["gen_ai.request.previous_response.id"],
@@ -81,6 +85,7 @@ const OPEN_INFERENCE: Dialect = Dialect {
     conversation: &["session.id"],
     model: &["llm.model_name"],
     input: &["llm.input_messages."],
+    raw_input: &["input.value"],
     output: &["llm.output_messages."],
     tools: &["llm.tools."],
     stop: &["llm.finish_reason"],

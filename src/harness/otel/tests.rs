@@ -329,6 +329,28 @@ fn what_a_span_lacks_is_unknown_and_the_setting_is_named() {
 }
 
 #[test]
+fn messages_whose_attributes_were_dropped_are_read_from_the_raw_input() {
+    let function = json!({"name": "create_booking", "arguments": r#"{"room":"c1"}"#});
+    let prompt = json!({"role": "user", "content": "Book it"});
+    let chat = json!([prompt, {"role": "assistant", "tool_calls": [{"id": "c1", "function": function}]},
+        {"role": "tool", "tool_call_id": "c1", "content": "ok"}]);
+    let responses = json!([prompt, with(with(function, "type", "function_call".into()), "call_id", "c1".into()),
+        {"type": "reasoning"}, {"type": "function_call_output", "call_id": "c1", "output": "ok"}]);
+    for raw in [json!({"messages": chat}), chat, responses] {
+        let request = |path, start, raw: &Value| {
+            let attributes = json!({"openinference.span.kind": "LLM", "input.value": raw,
+                "llm.input_messages.0.message.role": "system", "llm.input_messages.0.message.content": "Be brief",
+                "llm.input_messages.1.message.role": "user"});
+            with(span(path, [start, start + 5], attributes), "droppedAttributesCount", 7.into())
+        };
+        let run = failed(tool("t/x", [20, 30], "c1"));
+        let session = open(&[request("t/1", 10, &json!([prompt])), run, request("t/2", 40, &raw)]);
+        assert_eq!(alarms(&session), ["dropped-failure"], "{raw}");
+        assert_eq!(context(&session, 2), ["Be brief", "Book it", r#"create_booking {"room":"c1"}"#, "ok"], "{raw}");
+    }
+}
+
+#[test]
 fn with_content_off_a_tools_span_still_shows_its_call_and_its_failure() {
     let blank = |path, start| {
         span(path, [start, start + 5], json!({"openinference.span.kind": "LLM", "llm.finish_reason": "stop"}))

@@ -119,12 +119,13 @@ impl Threads {
         let above = own.or(self.conversation_at(outcome.trace, None));
         let last = own.map(|at| self.latest[at].content);
         let lacks_reply = last.is_some_and(|content| !content.has_reply);
+        let next_shows_call = lacks_reply && last.is_some_and(|it| it.omission.is_none() || it.has_raw_input);
         let call = match self.calls.find(&outcome, above.is_none(), out.session()) {
             Some(call) => {
                 outcome.answer(call, out);
                 Some(call)
             }
-            None if may_wait && (above.is_none() || lacks_reply && last.is_some_and(|it| it.omission.is_none())) => {
+            None if may_wait && (above.is_none() || next_shows_call) => {
                 return self.deferred.entry(outcome.trace).or_default().push(outcome);
             }
             None => {
