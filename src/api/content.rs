@@ -115,7 +115,25 @@ fn decoded_text(data: &str, format: &str) -> Option<String> {
         return None;
     }
     // Google's SDK writes the alphabet that is safe in URLs.
-    String::from_utf8(BASE64_STANDARD.decode(data.replace('-', "+").replace('_', "/")).ok()?).ok()
+    let from_base64 = || BASE64_STANDARD.decode(data.replace('-', "+").replace('_', "/")).ok();
+    String::from_utf8(python_bytes(data).or_else(from_base64)?).ok()
+}
+
+/// Reads `b'caf\xc3\xa9\n'`, which is what `json.dumps(request, default=str)` makes of the bytes that boto3 takes.
+fn python_bytes(literal: &str) -> Option<Vec<u8>> {
+    let quoted = literal.strip_prefix('b')?;
+    let mut rest = ['\'', '"'].iter().find_map(|&quote| quoted.strip_prefix(quote)?.strip_suffix(quote))?.bytes();
+    let mut bytes = Vec::new();
+    while let Some(byte) = rest.next() {
+        bytes.push(match (byte == b'\\').then(|| rest.next()).flatten() {
+            Some(b'x') => u8::from_str_radix(str::from_utf8(&[rest.next()?, rest.next()?]).ok()?, 16).ok()?,
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(b't') => b'\t',
+            escaped => escaped.unwrap_or(byte),
+        });
+    }
+    Some(bytes)
 }
 
 /// The label for a picture or other data. Whatever the field is called, the data is the longest string, in base64.
@@ -141,6 +159,13 @@ mod tests {
     use super::*;
     use crate::source::Store;
     use crate::text::json::Document;
+
+    #[test]
+    fn a_text_document_may_be_in_base64_or_a_literal_of_python() {
+        assert_eq!(decoded_text("Y2Fmw6k=", "txt").unwrap(), "café");
+        assert_eq!(decoded_text(r"b'caf\xc3\xa9\n\'a\\b\''", "txt").unwrap(), "café\n'a\\b'");
+        assert_eq!([decoded_text(r"b'\xff'", "txt"), decoded_text("b'%PDF'", "pdf")], [None, None]);
+    }
 
     #[test]
     fn media_is_named_and_unknown_blocks_are_kept() {

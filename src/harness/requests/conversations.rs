@@ -55,9 +55,20 @@ impl Conversations {
                 || !lists[block].call_id.is_empty()
                 || lists[block].text.len() >= MIN_DISTINCT_BYTES
         };
+        // A prefilled reply comes back as one message with the rest of it, so the history is the same only block by block.
+        let completes_prefill = |at: usize| {
+            let own = self.all[at].messages();
+            lists.backwards(own).next().is_some_and(|last| lists[last].role == Role::Assistant) && {
+                let shared = lists.shared(own, exchange.messages);
+                let added = lists.after(exchange.messages, shared);
+                added.starts_with(&lists.after(own, shared)) && self.all[at].goes_on_with(&added)
+            }
+        };
         by_messages.or_else(|| {
-            let blocks = lists.backwards(exchange.messages).filter(is_telling);
-            blocks.filter_map(|block| self.by_reply.get(&block).copied()).find(|&at| accepts(at))
+            lists.backwards(exchange.messages).find_map(|block| {
+                let at = *self.by_reply.get(&block)?;
+                (accepts(at) && (is_telling(&block) || completes_prefill(at))).then_some(at)
+            })
         })
     }
 

@@ -38,6 +38,17 @@ fn conversations_that_open_alike_are_told_apart_by_their_replies() {
 }
 
 #[test]
+fn a_short_prefilled_reply_ties_the_next_request_to_its_conversation() {
+    let session = open(&[
+        exchange(&["Pick", "["], "1]"),
+        exchange(&["Choose", "["], "2]"),
+        exchange(&["Pick", "[1]", "Why?"], "Speed"),
+        exchange(&["Another", "[2]", "Why?"], "Cost"),
+    ]);
+    assert_eq!(session.threads().map(|(_, thread)| thread.last_request()).collect::<Vec<_>>(), [2, 1, 1]);
+}
+
+#[test]
 fn a_call_that_is_open_at_a_gap_may_have_had_its_result() {
     let call =
         json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "f", "input": {"a": "b"}}]});
