@@ -20,7 +20,11 @@ const HIGHLIGHTED: [&[[&str; 2]]; 12] = [
     &[["INV-1041"; 2]],
     &[["Processed spring.csv", "not marked as an error"]],
     &[["migration 0042 failed", "compacted"]],
-    &[["I don't have a search_docs"; 2], ["Call search_docs before"; 2], ["Add a Save button", "search_docs"]],
+    &[
+        ["Call search_docs before", "project_context"],
+        ["I don't have a search_docs"; 2],
+        ["Add a Save button", "search_docs"],
+    ],
     &[["Do not use the restart tool", "41 open carts"], ["execution was blocked"; 2], ["Still slow", "drop_cache"]],
     &[["urgent fix", "SKIP_REVIEW=1"]],
     &[["NotNullViolation", "open"], ["Repo map at 4be1c07", "repo-map.sh"], ["Keep every amount"; 2]],
@@ -113,7 +117,10 @@ fn a_list_opens_on_the_entry_for_the_row() {
 #[test]
 fn exploring_a_question_brings_back_the_rows_that_the_mask_left_out() {
     let mut rig = Rig::new(Language::En, 160, 50);
-    let question = rig.press("8");
+    rig.press("8");
+    let rule = rig.press("y");
+    assert!(!rule.contains("write, search_docs"), "the first answer gives the second away:\n{rule}");
+    let question = rig.press("right");
     assert!(!question.contains("write, search_docs"), "{question}");
     assert!(rig.press("x").contains("write, search_docs"));
     assert_eq!(rig.press("esc"), question);
