@@ -28,7 +28,7 @@ pub struct Report {
     /// Write to this file, and not to stdout. Only an earlier report is overwritten
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// [default: markdown for a .md or .txt file and for a terminal, else html]
+    /// What to write [default: markdown for a .md or .txt file and for a terminal, else html]
     #[arg(long)]
     format: Option<Format>,
     /// Include notes

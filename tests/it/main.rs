@@ -9,6 +9,7 @@ mod commands;
 mod debug_log;
 mod diff;
 mod discovery;
+mod docs;
 mod evidence;
 mod expectations;
 mod folders;
