@@ -26,6 +26,7 @@ const NAMED: &[(&str, KeyCode)] = &[
     ("page-down", KeyCode::PageDown),
 ];
 const PREFIXES: &[(&str, KeyModifiers)] = &[("ctrl-", KeyModifiers::CONTROL), ("alt-", KeyModifiers::ALT)];
+const CONTROL_ALT: KeyModifiers = KeyModifiers::CONTROL.union(KeyModifiers::ALT);
 
 /// Shift is no modifier here: it is already in the character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,15 +45,27 @@ impl Key {
 
     /// The character that the key types, if it types one.
     pub fn typed(self) -> Option<char> {
-        // Windows reports AltGr as Ctrl and Alt together.
-        let plain = self.modifiers.is_empty() || self.modifiers == KeyModifiers::CONTROL | KeyModifiers::ALT;
-        self.code.as_char().filter(|_| plain)
+        self.code.as_char().filter(|_| self.modifiers.is_empty())
+    }
+
+    /// A terminal cannot tell Ctrl-D from Ctrl-d. Windows can, and with Caps Lock on it reports the first.
+    fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
+        match code {
+            KeyCode::Char(c) if modifiers.contains(KeyModifiers::CONTROL) => {
+                Self { code: KeyCode::Char(c.to_ascii_lowercase()), modifiers }
+            }
+            _ => Self { code, modifiers },
+        }
     }
 }
 
 impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
-        Self { code: event.code, modifiers: event.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT) }
+        let modifiers = event.modifiers & CONTROL_ALT;
+        // Windows reports AltGr as Ctrl and Alt, with the character that it typed. No Unix terminal sends those so.
+        let is_symbol = event.code.as_char().is_some_and(|c| !c.is_ascii_alphanumeric() && c != ' ');
+        let is_alt_gr = modifiers == CONTROL_ALT && is_symbol;
+        Self::new(event.code, if is_alt_gr { KeyModifiers::NONE } else { modifiers })
     }
 }
 
@@ -70,14 +83,13 @@ impl FromStr for Key {
         }
         let function = name.strip_prefix('f').and_then(|number| number.parse().ok()).filter(|n| (1..=24).contains(n));
         let code = if let Ok(c) = name.parse::<char>() {
-            // A terminal cannot tell Ctrl-D from Ctrl-d.
-            KeyCode::Char(if modifiers.contains(KeyModifiers::CONTROL) { c.to_ascii_lowercase() } else { c })
+            KeyCode::Char(c)
         } else if let Some(number) = function {
             KeyCode::F(number)
         } else {
             NAMED.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown_key(text))?.1
         };
-        Ok(Self { code, modifiers })
+        Ok(Self::new(code, modifiers))
     }
 }
 
@@ -118,6 +130,18 @@ mod tests {
     fn another_spelling_gets_ours_as_a_hint() {
         assert_eq!("Ctrl+D".parse::<Key>().unwrap_err(), "unknown key \"Ctrl+D\"; did you mean \"ctrl-d\"?");
         assert_eq!("PageUp".parse::<Key>().unwrap_err(), "unknown key \"PageUp\"; did you mean \"page-up\"?");
+    }
+
+    #[test]
+    fn what_windows_reports_for_alt_gr_and_caps_lock_is_the_usual_key() {
+        for (c, modifiers, name) in [
+            ('[', CONTROL_ALT, "["),
+            ('ł', CONTROL_ALT, "ł"),
+            ('d', CONTROL_ALT, "ctrl-alt-d"),
+            ('C', KeyModifiers::CONTROL, "ctrl-c"),
+        ] {
+            assert_eq!(Key::from(KeyEvent::new(KeyCode::Char(c), modifiers)), name.parse().unwrap());
+        }
     }
 
     #[test]
