@@ -31,7 +31,7 @@ impl Contents {
     /// A path that does not exist has none.
     pub fn of(root: &Path) -> Self {
         let mut contents = Self::default();
-        let mut entries = WalkDir::new(root).into_iter();
+        let mut entries = WalkDir::new(source::native(root)).into_iter();
         while let Some(entry) = entries.next() {
             match entry {
                 Ok(entry) if is_tool_folder(&entry) => {

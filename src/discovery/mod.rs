@@ -29,7 +29,7 @@ pub use verdict::Verdict;
 
 use crate::engine::LIVE_THRESHOLD;
 use crate::harness::{self, Environment, Glance, HARNESSES, Harness, Target};
-use crate::source::Unreadable;
+use crate::source::{self, Unreadable};
 
 /// Where to look.
 #[derive(Clone)]
@@ -78,13 +78,14 @@ impl Search {
 
     fn of(places: Vec<(PathBuf, Option<&'static Harness>)>) -> Self {
         let here = std::env::current_dir().inspect_err(|error| log::debug!("no working folder: {error}"));
+        let places = places.into_iter().map(|(place, harness)| (source::native(&place), harness)).collect();
         Self { places, here: here.unwrap_or_default(), only_here: false, failures: Arc::default() }
     }
 
     /// Narrows the search to the logs in a folder and the sessions that ran in it.
     pub fn of_project(mut self, folder: &Path) -> Self {
         self.places.insert(0, (folder.to_owned(), None));
-        // Resolving links gives the path that a harness logs, except on Windows, where it gives a verbatim one.
+        // Resolving links gives the path that a harness logs, except on Windows, whose working folder keeps them.
         let here = if cfg!(windows) { std::path::absolute(folder) } else { folder.canonicalize() };
         Self { here: here.unwrap_or_else(|_| folder.to_owned()), only_here: true, ..self }
     }
@@ -212,7 +213,7 @@ impl Found {
 
     /// Whether the session ran in this folder.
     pub fn is_in(&self, folder: &Path) -> bool {
-        self.about.cwd.as_deref().is_some_and(|cwd| Path::new(cwd) == folder)
+        self.about.cwd.as_deref().is_some_and(|cwd| source::is_same_folder(Path::new(cwd), folder))
     }
 
     /// The name of the folder that it ran in. A log may come from another system, so both separators count.

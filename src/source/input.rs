@@ -187,33 +187,3 @@ impl Input {
         }
     }
 }
-
-/// The real path of a regular file that lies inside `folder`, links resolved. Every path taken from a log must pass
-/// through here, or the log could make sightline read, and put in a report, any file of the user's.
-pub fn contained(folder: &Path, path: &Path) -> Option<PathBuf> {
-    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let real = path.canonicalize().inspect_err(|error| log::debug!("{}: {error}", path.display())).ok()?;
-    (real.starts_with(folder.canonicalize().ok()?) && real.is_file()).then_some(real)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stored_path_cannot_leave_its_folder() {
-        let scratch = tempfile::tempdir().unwrap();
-        let folder = scratch.path().join("session");
-        std::fs::create_dir(&folder).unwrap();
-        std::fs::write(folder.join("in.txt"), "").unwrap();
-        std::fs::write(scratch.path().join("out.txt"), "").unwrap();
-        assert!(contained(&folder, &folder.join("in.txt")).is_some());
-        assert!(contained(&folder, &folder.join("../out.txt")).is_none());
-        assert!(contained(&folder, &folder).is_none());
-        #[cfg(unix)]
-        {
-            std::os::unix::fs::symlink(scratch.path().join("out.txt"), folder.join("link.txt")).unwrap();
-            assert!(contained(&folder, &folder.join("link.txt")).is_none());
-        }
-    }
-}

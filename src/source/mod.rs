@@ -6,6 +6,7 @@
 mod frame;
 mod input;
 pub mod otlp;
+mod path;
 mod records;
 mod spool;
 mod store;
@@ -17,7 +18,8 @@ use std::io;
 use std::sync::Arc;
 
 pub use frame::{Frame, Frames, Layout};
-pub use input::{Input, STDIN, contained};
+pub use input::{Input, STDIN};
+pub use path::{contained, is_same_folder, native};
 pub use records::{Batch, Entry, Progress, Records};
 pub use store::{FileId, Store};
 pub use tail::{Chunk, Tail};

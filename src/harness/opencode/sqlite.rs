@@ -72,7 +72,7 @@ enum Access {
 impl Sqlite {
     pub fn new(path: &Path) -> Result<Self, Unreadable> {
         let name = path.display().to_string();
-        let path = path.canonicalize().map_err(|error| Unreadable::io(&name, &error))?;
+        let path = dunce::canonicalize(path).map_err(|error| Unreadable::io(&name, &error))?;
         Ok(Self { name, path, stamp: Stamp::default(), unsettled: None, snapshot: RefCell::default() })
     }
 

@@ -123,7 +123,8 @@ impl Source {
             return stray.map_or(Ok(None), |value| Err(value.error("this needs a \"log\" beside it")));
         };
         let file = |word: &Word| {
-            fs::canonicalize(folder.join(word.text())).map_err(|error| word.error(format!("{}: {error}", word.text())))
+            dunce::canonicalize(folder.join(word.text()))
+                .map_err(|error| word.error(format!("{}: {error}", word.text())))
         };
         let extra = |key| table.word(key)?.as_ref().map(file).transpose();
         let session = table.word("session")?.map(|word| word.text().to_owned());
