@@ -95,7 +95,7 @@ impl Record {
             None if self.otlp => otlp::serve(&options, |path, variables| {
                 announce(path);
                 print_error("set these variables for the program, and press Ctrl-C to stop");
-                variables.iter().try_for_each(|(name, value)| writeln!(io::stdout(), "export {name}={value}"))
+                variables.iter().try_for_each(|(name, value)| writeln!(io::stdout(), "{}", assignment(name, value)))
             }),
             Some((program, args)) => record::run(&options, program, args),
             None => record::serve(&options, |url| {
@@ -104,6 +104,11 @@ impl Record {
             }),
         }
     }
+}
+
+/// A line for the system's usual shell, which on Windows is PowerShell.
+fn assignment(name: &str, value: &str) -> String {
+    if cfg!(windows) { format!("$env:{name} = '{value}'") } else { format!("export {name}={value}") }
 }
 
 fn announce(capture: &Path) {
