@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use crate::scratch::{Scratch, sample_text};
+use crate::scratch::{CONFIG, Scratch, sample_text};
 
 fn scratch() -> Scratch {
     let scratch = Scratch::new();
@@ -37,7 +37,7 @@ fn a_false_success_names_its_cause() {
 #[test]
 fn flags_win_over_the_configuration_file() {
     let scratch = scratch();
-    scratch.write(".config/sightline/config.toml", "[rules]\nhidden-but-sent = \"error\"\nfalse-success = \"off\"\n");
+    scratch.write(CONFIG, "[rules]\nhidden-but-sent = \"error\"\nfalse-success = \"off\"\n");
     assert_eq!(scratch.run(["check", FAILURE, "--json"]).column("level"), ["error", "error"]);
     let run = scratch.run(["check", FAILURE, "--json", "--off", "hidden-but-sent", "--level", "false-success=warning"]);
     assert_eq!(run.column("level"), ["error", "warning"]);

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use crate::scratch::{Run, Scratch};
+use crate::scratch::{CONFIG, Run, Scratch, native};
 
 fn session(scratch: &Scratch, path: &str, id: &str, cwd: &str, hours_old: u64) {
     let header = json!({"type": "session", "version": 3, "id": id, "cwd": cwd});
@@ -15,8 +15,7 @@ fn session(scratch: &Scratch, path: &str, id: &str, cwd: &str, hours_old: u64) {
 
 fn three_sessions() -> Scratch {
     let scratch = Scratch::new();
-    let here = scratch.home().canonicalize().unwrap();
-    session(&scratch, ".pi/agent/sessions/a/1.jsonl", "aaaa-1111", here.to_str().unwrap(), 9);
+    session(&scratch, ".pi/agent/sessions/a/1.jsonl", "aaaa-1111", scratch.home().to_str().unwrap(), 9);
     session(&scratch, ".pi/agent/sessions/b/2.jsonl", "aaaa-2222", "/code/shop", 5);
     session(&scratch, ".pi/agent/sessions/b/3.jsonl", "bbbb-3333", "/code/shop", 0);
     session(&scratch, ".pi/agent/sessions/b/superseded.jsonl", "bbbb-3333", "/code/shop", 7);
@@ -68,7 +67,7 @@ fn variables_and_the_configuration_name_other_folders() {
     let scratch = three_sessions();
     session(&scratch, "moved/sessions/4.jsonl", "moved", "/code", 1);
     session(&scratch, "saved/5.jsonl", "saved", "/code", 2);
-    scratch.write(".config/sightline/config.toml", "folders = [\"~/saved\"]\n");
+    scratch.write(CONFIG, "folders = [\"~/saved\"]\n");
     let run: Run =
         scratch.command().env("PI_CODING_AGENT_DIR", "~/moved").args(["ls", "--json"]).output().unwrap().into();
     assert_eq!(run.column("id"), ["moved", "saved"]);
@@ -89,7 +88,7 @@ fn a_title_at_the_end_of_a_long_log_is_found() {
 fn with_no_sessions_it_says_where_it_looked() {
     let run = Scratch::new().run(["ls"]);
     assert!(
-        run.code == Some(0) && run.stdout.is_empty() && run.stderr.contains(".pi/agent/sessions"),
+        run.code == Some(0) && run.stdout.is_empty() && run.stderr.contains(&native(".pi/agent/sessions")),
         "{}",
         run.stderr
     );

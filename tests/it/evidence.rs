@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::scratch::{Scratch, project};
+use crate::scratch::{CAPTURES, Scratch, project};
 
 fn rules(scratch: &Scratch, sample: &str) -> (Option<i32>, Vec<String>) {
     let [requests, server] = ["jsonl", "log"].map(|ending| project(&format!("sample-sessions/{sample}.{ending}")));
@@ -50,13 +50,12 @@ fn a_swallowed_failure_is_found_and_its_fix_is_clean() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_capture_is_found_by_the_sessions_id() {
     let scratch = Scratch::new();
     let capture = session_and_capture(&scratch);
     let trace = |text| scratch.run(["trace", "session.jsonl", text, "--json"]).rows().remove(0);
     assert_eq!(trace("Use staging")["sent"], Value::Null);
-    scratch.write(".local/state/sightline/captures/sessions/s1", format!("/gone.jsonl\n{capture}\n"));
+    scratch.write(&format!("{CAPTURES}/sessions/s1"), format!("/gone.jsonl\n{capture}\n"));
     let added = trace("Use staging");
     let notice = trace("Index is stale");
     assert_eq!([&added["stored"], &added["sent"], &added["evidence"]], [&json!(false), &json!(true), &json!("wire")]);
@@ -104,13 +103,12 @@ fn a_failure_in_the_servers_log_counts_against_its_tool() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_capture_that_was_found_and_cannot_be_read_fails_the_check() {
     let scratch = Scratch::new();
     session_and_capture(&scratch);
     let later = scratch.write("later.jsonl", "{\"type\":\"capture\",\"version\":99}\n");
     for (capture, cause) in [(later.as_path(), "newer format"), (scratch.home(), "not a regular file")] {
-        scratch.write(".local/state/sightline/captures/sessions/s1", format!("{}\n", capture.display()));
+        scratch.write(&format!("{CAPTURES}/sessions/s1"), format!("{}\n", capture.display()));
         let run = scratch.run(["check", "session.jsonl", "--json"]);
         assert!(run.code == Some(2) && run.stderr.contains(cause), "{}", run.stderr);
         assert_eq!(run.column("rule"), ["damaged-log"]);

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::scratch::{Run, Scratch};
+use crate::scratch::{CONFIG, Run, Scratch};
 
 const EACH_TURN: &str = "[[expect]]\ntool = 'speak'\ncalled = 'each-turn'\n";
-const CONFIG: &str = ".config/sightline/config.toml";
 
 /// A Claude Code log. Each record is a role and its content.
 fn log(records: &[(&str, Value)], is_agents: bool) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::scratch::{Run, Scratch, sample_text};
+use crate::scratch::{CONFIG, Run, Scratch, sample_text};
 
 const CLAUDE: &str = "claude-code-silent-hook";
 const CODEX: &str = "codex-script-completed";
@@ -41,7 +41,7 @@ fn a_side_hook_that_fails_does_not_block() {
 #[test]
 fn half_an_emoji_and_a_wrong_theme_do_not_stop_it() {
     let scratch = Scratch::new();
-    scratch.write(".config/sightline/config.toml", "theme = \"no-such-theme\"");
+    scratch.write(CONFIG, "theme = \"no-such-theme\"");
     let log = scratch.write("log.jsonl", sample_text(CODEX).split_inclusive('\n').take(21).collect::<String>());
     let event = format!(r#"{{"transcript_path":{},"cwd":"\ud83c"}}"#, json!(log));
     assert!(reason(&scratch.run_with_stdin(&["hook"], event)).contains("false-success"));

@@ -6,7 +6,7 @@ use crate::scratch::{Scratch, sample_text};
 fn add(scratch: &Scratch, sample: &str, cwd: Option<&str>) {
     let mut text = sample_text(sample);
     if let Some(old) = cwd {
-        text = text.replace(old, scratch.home().canonicalize().unwrap().to_str().unwrap());
+        text = text.replace(old, scratch.home().to_str().unwrap());
     }
     scratch.write(&format!(".pi/agent/sessions/project/{sample}.jsonl"), text);
 }

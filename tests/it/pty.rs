@@ -28,7 +28,7 @@ impl Pty {
     /// In the script, `$SIGHTLINE` is the binary. When it ends, the shell prints `exit=STATUS.` and waits.
     pub fn start(scratch: &Scratch, script: &str, columns: u16, rows: u16) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
-        let settings = format!("{:?}", pair.master.get_termios());
+        let settings = settings(&*pair.master);
         let mut command = CommandBuilder::new("/bin/sh");
         command.args(["-c", &format!("{script}; echo exit=$?.; read _")]);
         command.cwd(scratch.home());
@@ -89,8 +89,15 @@ impl Pty {
         let screen = self.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), MouseProtocolMode::None);
-        assert_eq!(format!("{:?}", self.master.get_termios()), self.settings);
+        assert_eq!(settings(&*self.master), self.settings);
     }
+}
+
+/// Less `PENDIN`, which is no setting: macOS raises it whenever a terminal leaves raw mode.
+fn settings(terminal: &dyn MasterPty) -> String {
+    let termios = terminal.get_termios().unwrap();
+    let local: Vec<_> = termios.local_flags.iter_names().filter(|(name, _)| *name != "PENDIN").collect();
+    format!("{:?}", (termios.input_flags, termios.output_flags, termios.control_flags, local, termios.control_chars))
 }
 
 impl Drop for Pty {

@@ -1,24 +1,21 @@
 //! `sightline record` against servers on loopback.
 
-#![cfg(unix)]
-
 mod bench;
 mod losses;
 mod network;
 mod otlp;
 mod routes;
+#[cfg(unix)]
+mod signals;
 mod stored;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Output;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use serde_json::{Value, json};
 
+use crate::scratch::{CAPTURES, Run};
 use bench::{Bench, Peer, Running, eventually};
 
 const BODY: &str = r#"{"model":"m","messages":[{"role":"user","content":"hi"}]}"#;
@@ -52,7 +49,7 @@ fn a_stream_arrives_event_by_event() {
     assert!(client.until(FIRST_EVENT).contains("Content-Type: text/event-stream"));
     server.send(chunk(LAST_EVENT) + &chunk(""));
     client.until(&format!("{LAST_EVENT}\r\n0\r\n\r\n"));
-    assert!(proxy.stop(Signal::INT).success());
+    assert!(proxy.stop().success());
     let response = &bench.lines("response")[0];
     assert_eq!(
         (&response["id"], &response["status"], &response["end"]),
@@ -72,7 +69,7 @@ fn a_stream_that_breaks_off_does_so_for_the_client_after_the_same_bytes() {
     let (mut client, server) = in_flight(&bench, &proxy);
     drop(server);
     assert_eq!(client.rest(), "");
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     let responses = bench.lines("response");
     assert_eq!((&responses[0]["end"], &responses[0]["id"]), (&json!("cut"), &json!("msg_1")));
     assert_eq!((&responses[1]["end"], &responses[1]["status"]), (&json!("cut"), &Value::Null));
@@ -91,7 +88,7 @@ fn a_client_that_leaves_closes_the_upstream_connection() {
     let (client, mut server) = in_flight(&bench, &proxy);
     drop(client);
     assert_eq!(server.rest(), "");
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     let ends: Vec<_> = bench.lines("response").iter().map(|response| response["end"].clone()).collect();
     assert_eq!(ends, ["abandoned", "abandoned"]);
 }
@@ -104,7 +101,7 @@ fn an_upstream_that_is_down_is_a_bad_gateway() {
     let proxy = bench.serve(&format!("http://{}", closed.local_addr().unwrap()));
     let (head, body) = proxy.post("/v1/messages", BODY).message();
     assert!(head.starts_with("HTTP/1.1 502") && String::from_utf8(body).unwrap().contains("cannot reach"));
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert_eq!(bench.lines("response")[0]["end"], "unreachable");
 }
 
@@ -125,10 +122,11 @@ fn credentials_reach_the_upstream_and_never_the_capture() {
         200,
         r#"{"token":"SECRET"}"#,
     );
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert!(!bench.capture().contains("SECRET"), "{}", bench.capture());
     assert_eq!(bench.lines("response")[0]["status"], 401);
-    assert_eq!(fs::metadata(bench.path("capture")).unwrap().permissions().mode() & 0o777, 0o600);
+    #[cfg(unix)]
+    bench::assert_private(&bench.path("capture"));
 }
 
 #[test]
@@ -143,7 +141,7 @@ fn credentials_in_fields_and_unknown_headers_reach_only_the_upstream() {
     let head = "/v1/messages\nCf-Access-Jwt-Assertion: SECRET-4\nX-Corp: SECRET-5";
     let echo = json!({"detail": [{"input": body, "msg": "bad SECRET-3, SECRET-4 or SECRET-5"}]}).to_string();
     assert_eq!(bench.exchange(&proxy, head, body.to_string(), 422, &echo).1, body.to_string().as_bytes());
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert!(!bench.capture().contains("SECRET"), "{}", bench.capture());
     assert_eq!(bench.bodies()[0]["mcp_servers"], json!([{"name": "docs", "authorization_token": "[redacted]"}]));
 }
@@ -154,7 +152,7 @@ fn a_compressed_body_is_forwarded_as_it_is_and_stored_decoded() {
     let proxy = bench.serve(&bench.url());
     let packed = zstd::encode_all(BODY.as_bytes(), 1).unwrap();
     assert_eq!(bench.exchange(&proxy, "/v1/messages\nContent-Encoding: zstd", &packed, 200, "{}").1, packed);
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert_eq!(bench.bodies()[0].to_string(), BODY);
 }
 
@@ -174,7 +172,7 @@ fn a_capture_grows_linearly_and_gives_every_body_back() {
         bench.exchange(&proxy, "/v1/responses", body.to_string(), 200, "{}");
         sent.push(body);
     }
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert_eq!(json!(bench.bodies()).to_string(), json!(sent).to_string());
     assert_eq!((bench.capture().matches("only-tool").count(), bench.capture().matches("Be brief").count()), (1, 50));
     let length = |turn: usize| bench.lines("request")[turn].to_string().len();
@@ -188,7 +186,7 @@ fn a_kill_loses_only_the_response_in_flight() {
     bench.exchange(&proxy, "/v1/messages", BODY, 200, r#"{"id":"first"}"#);
     let _open = in_flight(&bench, &proxy);
     eventually(|| (bench.lines("request").len() == 2).then_some(()));
-    proxy.stop(Signal::KILL);
+    proxy.kill();
     assert_eq!(bench.bodies().len(), 2);
     assert_eq!(bench.lines("response").iter().map(|response| &response["id"]).collect::<Vec<_>>(), ["first"]);
 }
@@ -221,11 +219,11 @@ fn a_request_cannot_choose_another_server() {
 
 #[test]
 fn each_harness_is_redirected_and_keeps_its_endpoint() {
-    for (harness, variable, script) in [
-        ("claude", "ANTHROPIC_BASE_URL", "echo $ANTHROPIC_BASE_URL"),
-        ("gemini", "GOOGLE_GEMINI_BASE_URL", "echo $GOOGLE_GEMINI_BASE_URL"),
-        ("copilot", "COPILOT_PROVIDER_BASE_URL", "echo $COPILOT_PROVIDER_BASE_URL"),
-        ("codex", "UNUSED", r#"case "$*" in '-c model_providers.own.base_url='*) echo "$2";; esac"#),
+    for (harness, variable, words) in [
+        ("claude", "ANTHROPIC_BASE_URL", "$ANTHROPIC_BASE_URL"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "$GOOGLE_GEMINI_BASE_URL"),
+        ("copilot", "COPILOT_PROVIDER_BASE_URL", "$COPILOT_PROVIDER_BASE_URL"),
+        ("codex", "UNUSED", "$1 $2"),
     ] {
         let bench = Bench::new();
         let endpoint = format!("{}/gateway", bench.url());
@@ -233,8 +231,10 @@ fn each_harness_is_redirected_and_keeps_its_endpoint() {
             ".codex/config.toml",
             &format!("model_provider = 'own'\nmodel_providers.own.base_url = '{endpoint}'"),
         );
-        let mut proxy =
-            Running::start(bench.record_script(harness, &format!("{script}; read x; exit 0")).env(variable, &endpoint));
+        let wrapper = bench.stand_in("wrapper", "", words);
+        let mut command = bench.record(&["-o", "capture", "--harness", harness, "--", &wrapper]);
+        let mut proxy = Running::start(command.env(variable, &endpoint));
+        assert_eq!(proxy.line.starts_with("-c model_providers.own.base_url="), harness == "codex", "{}", proxy.line);
         assert!(!proxy.line.contains(&endpoint), "{harness}");
         assert!(
             bench.exchange(&proxy, "/gateway/v1/messages", BODY, 200, "{}").0.starts_with("POST /gateway/v1/messages ")
@@ -247,49 +247,22 @@ fn each_harness_is_redirected_and_keeps_its_endpoint() {
 #[test]
 fn a_capture_in_the_default_folder_is_found_by_its_session() {
     let bench = Bench::new();
-    let proxy = Running::start(&mut bench.record(&["--upstream", &bench.url()]));
+    let proxy = bench.proxy(&["--upstream", &bench.url()]);
     bench.exchange(&proxy, "/v1/messages\nX-Claude-Code-Session-Id: abc", BODY, 200, "{}");
-    proxy.stop(Signal::TERM);
-    let listed = fs::read_to_string(bench.path(".local/state/sightline/captures/sessions/abc")).unwrap();
+    proxy.stop();
+    let listed = fs::read_to_string(bench.path(CAPTURES).join("sessions/abc")).unwrap();
     assert!(fs::read_to_string(listed.trim_end()).unwrap().contains(r#""session":"abc""#));
 }
 
 #[test]
 fn output_and_exit_status_are_the_programs() {
     let bench = Bench::new();
-    let run = |script| bench.record(&["--upstream", &bench.url(), "--", "sh", "-c", script]).output().unwrap();
-    let output = run("echo out; echo err >&2; exit 7");
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"out\n"[..]));
-    assert_eq!(stderr(&output), "err\nsightline: no request to a model was seen, so there is no capture\n");
-    assert_eq!(run("kill -TERM $$").status.signal(), Some(Signal::TERM.as_raw()));
-    assert_eq!(fs::read_dir(bench.path(".local/state/sightline/captures")).unwrap().count(), 0);
-}
-
-#[test]
-fn signals_reach_the_program() {
-    let bench = Bench::new();
-    let script = "trap 'exit 41' TERM; trap 'exit 42' INT; echo; while :; do sleep 0.05; done";
-    let from_processes = [(Signal::TERM, 41)].into_iter().chain(cfg!(target_os = "linux").then_some((Signal::INT, 42)));
-    for (signal, code) in from_processes {
-        let running = Running::start(&mut bench.record(&["--upstream", &bench.url(), "--", "sh", "-c", script]));
-        assert_eq!(running.stop(signal).code(), Some(code));
-    }
-}
-
-#[test]
-fn a_program_that_suspends_itself_suspends_record_too() {
-    let bench = Bench::new();
-    let running = Running::start(&mut bench.record(&[
-        "--upstream",
-        &bench.url(),
-        "--",
-        "sh",
-        "-c",
-        "echo; kill -STOP $$; exit 5",
-    ]));
-    let pid = Some(Pid::from_child(&running.child));
-    assert!(eventually(|| waitpid(pid, WaitOptions::UNTRACED | WaitOptions::NOHANG).unwrap()).1.stopped());
-    assert_eq!(running.stop(Signal::CONT).code(), Some(5));
+    let program = bench.script("program", "echo out; echo err >&2; exit 7", "echo out\n>&2 echo err\nexit /b 7");
+    let run = Run::from(bench.record(&["--upstream", &bench.url(), "--", &program]).output().unwrap());
+    assert_eq!((run.code, run.stdout.lines().collect()), (Some(7), vec!["out"]));
+    let said: Vec<_> = run.stderr.lines().collect();
+    assert_eq!(said, ["err", "sightline: no request to a model was seen, so there is no capture"]);
+    assert_eq!(fs::read_dir(bench.path(CAPTURES)).unwrap().count(), 0);
 }
 
 #[test]
@@ -317,38 +290,16 @@ fn what_cannot_be_recorded_is_refused_with_the_reason() {
 fn pi_gets_the_companion_first_unless_it_runs_a_subcommand() {
     let bench = Bench::new();
     let frame = r#"{"type":"notification","text":"hello"}"#;
-    let recorder = format!("'{}' record --feed companion", env!("CARGO_BIN_EXE_sightline"));
-    bench.write("pi.sh", &format!("#!/bin/sh\necho \"$@\"; echo '{frame}' | {recorder}"));
-    bench.install("pi", "pi.sh");
-    let printed = |args: &[&str]| String::from_utf8(bench.record(args).output().unwrap().stdout).unwrap();
-    let args = printed(&["-o", "capture", "--", "./pi", "--continue"]);
-    let file = args.strip_prefix("-e ").unwrap().strip_suffix(" --continue\n").unwrap();
-    assert!(fs::read_to_string(file).unwrap().contains(r#"sightline","record","--feed","companion"];"#));
+    let recorder = format!(r#""{}" record --feed companion"#, env!("CARGO_BIN_EXE_sightline"));
+    bench.write("frame", &format!("{frame}\n"));
+    let pi = bench.script("pi", &format!("echo \"$@\"; {recorder} < frame"), &format!("echo %*\n{recorder} < frame"));
+    let printed = |args: &[&str]| Run::from(bench.record(args).output().unwrap()).stdout.replace("\r\n", "\n");
+    let args = printed(&["-o", "capture", "--", &pi, "--continue"]);
+    let file = args.strip_prefix("-e ").unwrap().strip_suffix(" --continue\n").unwrap().trim_matches('"');
+    let command = format!(r#"sightline{}","record","--feed","companion"];"#, std::env::consts::EXE_SUFFIX);
+    assert!(fs::read_to_string(file).unwrap().contains(&command));
     assert_eq!(bench.lines("notification")[0]["text"], "hello");
-    assert_eq!(printed(&["--", "./pi", "list"]), "list\n");
-}
-
-#[test]
-fn ctrl_c_reaches_the_program_once() {
-    let bench = Bench::new();
-    let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
-    let script =
-        "n=0; trap 'n=$((n+1)); echo caught' INT; trap 'exit $n' TERM; echo ready; while :; do sleep 0.05; done";
-    let mut command = portable_pty::CommandBuilder::new(env!("CARGO_BIN_EXE_sightline"));
-    command.args(["record", "--upstream", &bench.url(), "--", "sh", "-c", script]);
-    command.env_clear();
-    command.env("HOME", bench.path(""));
-    command.env("PATH", "/usr/bin:/bin");
-    let mut child = terminal.slave.spawn_command(command).unwrap();
-    drop(terminal.slave);
-    let mut screen = BufReader::new(terminal.master.try_clone_reader().unwrap()).lines().map(Result::unwrap);
-    let mut keys = terminal.master.take_writer().unwrap();
-    assert!(screen.any(|line| line.contains("ready")));
-    keys.write_all(b"\x03").unwrap();
-    assert!(screen.any(|line| line.contains("caught")));
-    kill_process(Pid::from_raw(child.process_id().unwrap().cast_signed()).unwrap(), Signal::TERM).unwrap();
-    assert!(screen.any(|line| line.contains("sightline: no request")));
-    assert_eq!(child.wait().unwrap().exit_code(), 1);
+    assert_eq!(printed(&["--", &pi, "list"]), "list\n");
 }
 
 #[test]

@@ -7,6 +7,14 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
+/// The configuration file and the capture folder, within the home folder.
+pub const CONFIG: &str =
+    if cfg!(windows) { "AppData/Roaming/sightline/config.toml" } else { ".config/sightline/config.toml" };
+pub const CAPTURES: &str =
+    if cfg!(windows) { "AppData/Local/sightline/captures" } else { ".local/state/sightline/captures" };
+/// Without these, a program on Windows can neither open a socket nor start a script.
+const SYSTEM_VARIABLES: [&str; 3] = ["SystemRoot", "ComSpec", "PATHEXT"];
+
 pub struct Scratch(tempfile::TempDir);
 
 pub struct Run {
@@ -20,6 +28,11 @@ pub fn project(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// A path written with `/`, as the program prints it.
+pub fn native(path: &str) -> String {
+    path.replace('/', std::path::MAIN_SEPARATOR_STR)
+}
+
 /// The text of a sample session.
 pub fn sample_text(name: &str) -> String {
     std::fs::read_to_string(project(&format!("sample-sessions/{name}.jsonl"))).unwrap()
@@ -27,7 +40,8 @@ pub fn sample_text(name: &str) -> String {
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        // The temporary folder is behind a link on macOS, and can have a short name on Windows.
+        Self(tempfile::tempdir_in(dunce::canonicalize(std::env::temp_dir()).unwrap()).unwrap())
     }
 
     /// The home folder, which is also the working folder.
@@ -36,7 +50,7 @@ impl Scratch {
     }
 
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.home().join(path);
+        let path = self.home().join(native(path));
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, bytes).unwrap();
         path
@@ -44,7 +58,14 @@ impl Scratch {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sightline"));
-        command.env_clear().env("HOME", self.home()).env("USERPROFILE", self.home()).current_dir(self.home());
+        command.env_clear().env("HOME", self.home()).current_dir(self.home());
+        if cfg!(windows) {
+            // For one that is unset, the system would answer with the real user's folder.
+            let data = self.home().join("AppData");
+            command.env("USERPROFILE", self.home());
+            command.env("APPDATA", data.join("Roaming")).env("LOCALAPPDATA", data.join("Local"));
+            command.envs(SYSTEM_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        }
         command
     }
 

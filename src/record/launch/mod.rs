@@ -187,12 +187,26 @@ mod tests {
     pub type Pairs<'a> = &'a [(&'a str, &'a str)];
     pub type Files<'a> = Pairs<'a>;
 
+    /// Tests name a machine-wide file as Linux has it. Each row is a system, that name, and the system's own.
+    const SYSTEM_FILES: [[&str; 3]; 4] = [
+        ["macos", "etc/claude-code", "Library/Application Support/ClaudeCode"],
+        ["windows", "etc/claude-code", "Program Files/ClaudeCode"],
+        ["windows", "etc/codex/managed_config.toml", ".codex/managed_config.toml"],
+        ["windows", "etc/codex", "ProgramData/OpenAI/Codex"],
+    ];
+
+    fn on_this_system(name: &str) -> String {
+        let row =
+            SYSTEM_FILES.iter().find(|[system, linux, _]| *system == std::env::consts::OS && name.starts_with(linux));
+        row.map_or_else(|| name.to_owned(), |[_, linux, own]| name.replacen(linux, own, 1))
+    }
+
     /// A launch in a scratch home, which is the root of its machine too, with `files` in it and `project` as the
     /// current folder. It is never run.
     pub fn launch(args: &[&str], vars: Pairs, files: Files) -> (Launch, tempfile::TempDir) {
         let home = tempfile::tempdir().unwrap();
         for (name, text) in files {
-            let path = home.path().join(name);
+            let path = home.path().join(on_this_system(name));
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
@@ -37,35 +38,53 @@ impl Bench {
         self.home.write(name, text);
     }
 
-    /// Copies a script as a program. Another process does it, since a file that a parallel test's child has inherited
-    /// open for writing cannot be run.
-    pub fn install(&self, name: &str, script: &str) {
-        assert!(Command::new("install").args([self.path(script), self.path(name)]).status().unwrap().success());
+    /// Installs a program, and returns the command that starts it. On Windows it is a batch file that is found on PATH
+    /// by its bare name, as what npm installs is.
+    pub fn script(&self, name: &str, shell: &str, batch: &str) -> String {
+        if cfg!(windows) {
+            self.write(&format!("bin/{name}.cmd"), &format!("@echo off\n{batch}\n").replace('\n', "\r\n"));
+            return name.to_owned();
+        }
+        // Another process copies it, since a file that a parallel test's child has inherited open for writing cannot
+        // be run.
+        self.write("script", &format!("#!/bin/sh\n{shell}"));
+        assert!(Command::new("install").args([self.path("script"), self.path(name)]).status().unwrap().success());
+        format!("./{name}")
+    }
+
+    /// Installs a program that tells its version, or prints `words` and waits for the end of its input. The words are
+    /// `$VARIABLE`, `$1` or `$*`.
+    pub fn stand_in(&self, name: &str, version: &str, words: &str) -> String {
+        let shell = format!("[ \"$1\" = --version ] && exec echo {version}\necho {words}; read x; exit 0");
+        let words = batch_words(words);
+        let batch = format!("if [%1]==[--version] (echo.{version}& exit /b 0)\necho.{words}\nset /p x=\nexit /b 0");
+        self.script(name, &shell, &batch)
     }
 
     pub fn record(&self, args: &[&str]) -> Command {
         let mut command = self.home.command();
-        command.arg("record").args(args).env("PATH", "/usr/bin:/bin").env("SIGHTLINE_SYSTEM_ROOT", self.home.home());
+        let path = if cfg!(windows) { self.path("bin") } else { "/usr/bin:/bin".into() };
+        command.arg("record").args(args).env("PATH", path).env("SIGHTLINE_SYSTEM_ROOT", self.home.home());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    /// Records a shell script as if it were the harness.
-    pub fn record_script(&self, harness: &str, script: &str) -> Command {
-        self.write("script", script);
-        self.record(&["-o", "capture", "--harness", harness, "--", "sh", "script"])
+    /// Records a [stand-in](Self::stand_in) for a harness.
+    pub fn record_fake(&self, harness: &str, version: &str, words: &str, args: &[&str]) -> Command {
+        self.record(&[&["-o", "capture", "--", &self.stand_in(harness, version, words)], args].concat())
     }
 
-    /// Installs a stand-in for a harness. It tells its version, or prints `words` and waits for the end of its input.
-    pub fn record_fake(&self, harness: &str, version: &str, words: &str, args: &[&str]) -> Command {
-        let script = format!("#!/bin/sh\n[ \"$1\" = --version ] && exec echo {version}\necho {words}; read x; exit 0");
-        self.write("script", &script);
-        self.install(harness, "script");
-        self.record(&[&["-o", "capture", "--", &format!("./{harness}")], args].concat())
+    /// A proxy that serves until it is asked to stop. Windows has no signal for that, so there it serves a stand-in.
+    pub fn proxy(&self, args: &[&str]) -> Running {
+        let mut command = self.record(args);
+        if cfg!(windows) {
+            command.args(["--", &self.stand_in("client", "", "$SIGHTLINE_PROXY_URL")]);
+        }
+        Running::start(&mut command)
     }
 
     pub fn serve(&self, upstream: &str) -> Running {
-        Running::start(&mut self.record(&["-o", "capture", "--upstream", upstream]))
+        self.proxy(&["-o", "capture", "--upstream", upstream])
     }
 
     pub fn accept(&self) -> Peer {
@@ -138,6 +157,24 @@ impl Bench {
     }
 }
 
+/// A shell's words, as a batch file has them.
+pub fn batch_words(words: &str) -> String {
+    let word = |word: &str| match word.strip_prefix('$') {
+        Some("*") => "%*".to_owned(),
+        Some(number) if number.parse::<u8>().is_ok() => format!("%~{number}"),
+        Some(variable) => format!("%{variable}%"),
+        None => word.to_owned(),
+    };
+    words.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// On Windows a file takes the permissions of its folder.
+#[cfg(unix)]
+pub fn assert_private(path: &std::path::Path) {
+    use std::os::unix::fs::PermissionsExt;
+    assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
 /// A `record` process whose first line of output has arrived: for a proxy, its URL.
 pub struct Running {
     pub child: Child,
@@ -148,11 +185,12 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         let mut running = Self { child: command.spawn().unwrap(), line: String::new() };
         BufReader::new(running.child.stdout.as_mut().unwrap()).read_line(&mut running.line).unwrap();
+        running.line = running.line.replace("\r\n", "\n");
         running
     }
 
     pub fn connect(&self) -> Peer {
-        let address = self.line.split_once("http://").unwrap().1.split(['/', '"', '\n']).next().unwrap();
+        let address = self.line.split_once("http://").unwrap().1.split(['/', '"', '\'', '\n']).next().unwrap();
         Peer::new(TcpStream::connect(address).unwrap())
     }
 
@@ -170,8 +208,11 @@ impl Running {
         client
     }
 
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    pub fn ask_to_stop(&mut self) {
+        #[cfg(unix)]
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        #[cfg(windows)]
+        drop(self.child.stdin.take());
     }
 
     /// Waits for a line of stderr.
@@ -180,8 +221,19 @@ impl Running {
         assert!(stderr.lines().any(|line| line.unwrap().contains(phrase)), "it never said {phrase:?}");
     }
 
-    pub fn stop(mut self, signal: Signal) -> ExitStatus {
-        self.signal(signal);
+    pub fn stop(mut self) -> ExitStatus {
+        self.ask_to_stop();
+        eventually(|| self.child.try_wait().unwrap())
+    }
+
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn end_with(mut self, signal: Signal) -> ExitStatus {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
         eventually(|| self.child.try_wait().unwrap())
     }
 }

@@ -1,16 +1,17 @@
 //! What cannot be recorded is said and marked, and the recording goes on.
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::BODY;
-use super::bench::{Bench, Running};
+use super::bench::Bench;
+use crate::scratch::CAPTURES;
 
+/// Only Linux can change the limits of another process.
 #[cfg(target_os = "linux")]
 mod full_disk {
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
-    use super::super::bench::eventually;
+    use super::super::bench::{Running, eventually};
     use super::*;
 
     fn limit_files(proxy: &Running, bytes: Option<u64>) {
@@ -43,7 +44,7 @@ mod full_disk {
         proxy.says("can be written again");
         send(&proxy, 3);
         eventually(|| (bench.lines("response").len() == 1).then_some(()));
-        proxy.signal(Signal::TERM);
+        proxy.ask_to_stop();
         proxy.says("the capture is incomplete: it has 1 marked gap");
 
         assert_eq!(bench.bodies(), [conversation(1), conversation(3)]);
@@ -59,7 +60,7 @@ mod full_disk {
         let mut proxy = bench.serve(&bench.url());
         limit_files(&proxy, Some(1));
         bench.exchange(&proxy, "/v1/messages", BODY, 200, "{}");
-        proxy.signal(Signal::TERM);
+        proxy.ask_to_stop();
         proxy.says("the capture is incomplete: its end could not be written");
     }
 }
@@ -71,14 +72,14 @@ fn a_request_that_cannot_be_stored_is_a_gap_and_spoils_no_later_one() {
     bench.exchange(&proxy, "/v1/messages\nContent-Encoding: unheard-of", BODY, 200, "{}");
     proxy.says("a request was not recorded: it cannot be decoded");
     bench.exchange(&proxy, "/v1/messages", BODY, 200, "{}");
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert_eq!((bench.lines("gap").len(), bench.bodies()[0].to_string()), (1, BODY.to_owned()));
 }
 
 #[test]
 fn a_failed_index_write_is_said_and_tried_again() {
     let bench = Bench::new();
-    let sessions = ".local/state/sightline/captures/sessions";
+    let sessions = &format!("{CAPTURES}/sessions");
     bench.write(sessions, "in the way");
     let mut proxy = bench.serve(&bench.url());
     let head = "/v1/messages\nSession-Id: abc";
@@ -86,7 +87,7 @@ fn a_failed_index_write_is_said_and_tried_again() {
     proxy.says("add --wire");
     std::fs::remove_file(bench.path(sessions)).unwrap();
     bench.exchange(&proxy, head, BODY, 200, "{}");
-    proxy.stop(Signal::TERM);
+    proxy.stop();
     assert_eq!(std::fs::read_to_string(bench.path(sessions).join("abc")).unwrap().lines().count(), 1);
 }
 
@@ -95,7 +96,7 @@ fn a_capture_that_was_deleted_meanwhile_is_not_called_recorded() {
     let bench = Bench::new();
     let mut proxy = bench.serve(&bench.url());
     std::fs::remove_file(bench.path("capture")).unwrap();
-    proxy.signal(Signal::TERM);
+    proxy.ask_to_stop();
     proxy.says("the capture is incomplete: cannot read");
 }
 

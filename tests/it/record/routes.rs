@@ -1,7 +1,5 @@
 //! Stand-ins for the harnesses reach the server that the real ones would have used.
 
-use rustix::process::Signal;
-
 use super::bench::{Bench, Running};
 use super::{BODY, stderr};
 
@@ -9,15 +7,17 @@ use super::{BODY, stderr};
 fn codex_goes_to_the_systems_gateway_with_the_users_model_whatever_the_variable_says() {
     let bench = Bench::new();
     let other = Bench::new();
-    bench.write("etc/codex/config.toml", &format!("openai_base_url = '{}/gateway'", bench.url()));
-    let mut command =
-        bench.record_fake("codex", "0.140.0", r#""$@" "$OPENAI_BASE_URL""#, &["-c", "model=other", "exec"]);
+    let system = if cfg!(windows) { "ProgramData/OpenAI/Codex" } else { "etc/codex" };
+    bench.write(&format!("{system}/config.toml"), &format!("openai_base_url = '{}/gateway'", bench.url()));
+    let mut command = bench.record_fake("codex", "0.140.0", "$* $OPENAI_BASE_URL", &["-c", "model=other", "exec"]);
     let mut codex = Running::start(command.env("OPENAI_BASE_URL", other.url()));
-    assert!(codex.line.starts_with("-c model=other -c openai_base_url="), "{}", codex.line);
-    assert!(codex.line.ends_with(&format!(" exec {}\n", other.url())), "{}", codex.line);
+    // A batch file gets its arguments with their quotes.
+    let words = codex.line.replace('"', "");
+    assert!(words.starts_with("-c model=other -c openai_base_url="), "{words}");
+    assert!(words.ends_with(&format!(" exec {}\n", other.url())), "{words}");
     assert!(bench.exchange(&codex, "/gateway/responses", BODY, 200, "{}").0.starts_with("POST /gateway/responses "));
     codex.says("HTTP in place of WebSockets");
-    codex.stop(Signal::TERM);
+    codex.stop();
     assert!(bench.home.run(["show", "capture"]).stdout.contains("HTTP in place of WebSockets"));
 }
 
@@ -47,7 +47,7 @@ fn claude_code_on_mantle_is_recorded() {
         command.env("CLAUDE_CODE_USE_MANTLE", "1").env("ANTHROPIC_BEDROCK_MANTLE_BASE_URL", bench.url()),
     );
     bench.exchange(&claude, "/v1/messages", BODY, 200, "{}");
-    claude.stop(Signal::TERM);
+    claude.stop();
     assert_eq!(bench.bodies().len(), 1);
 }
 

@@ -3,28 +3,28 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::BODY;
-use super::bench::{Bench, Running, eventually};
+use super::bench::{Bench, eventually};
+use crate::scratch::CAPTURES;
 
-const FOLDER: &str = ".local/state/sightline/captures";
 const HEADER: &str = "{\"type\":\"capture\",\"version\":1,\"harness\":\"codex\",\"cwd\":\"/demo\"}\n";
 
 fn write(bench: &Bench, name: &str, text: &str, days_old: u64) {
-    let path = bench.home.write(&format!("{FOLDER}/{name}"), text);
-    File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days_old * 86_400)).unwrap();
+    let path = bench.home.write(&format!("{CAPTURES}/{name}"), text);
+    let file = File::options().write(true).open(path).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(days_old * 86_400)).unwrap();
 }
 
 #[test]
 fn only_old_captures_are_removed_and_only_when_asked() {
     let bench = Bench::new();
-    let exists = |name: &str| bench.path(FOLDER).join(name).exists();
+    let exists = |name: &str| bench.path(CAPTURES).join(name).exists();
     write(&bench, "1-old.jsonl", HEADER, 40);
     write(&bench, "2-new.jsonl", HEADER, 2);
     write(&bench, "notes.jsonl", "{\"mine\":1}\n", 40);
-    write(&bench, "sessions/old", &format!("{}\n", bench.path(FOLDER).join("1-old.jsonl").display()), 0);
+    write(&bench, "sessions/old", &format!("{}\n", bench.path(CAPTURES).join("1-old.jsonl").display()), 0);
 
     let listed = bench.home.run(["captures", "--json"]);
     assert_eq!(listed.column("bytes"), [HEADER.len(), HEADER.len()]);
@@ -48,12 +48,12 @@ fn only_old_captures_are_removed_and_only_when_asked() {
 #[test]
 fn a_capture_that_is_being_written_stays() {
     let bench = Bench::new();
-    let proxy = Running::start(&mut bench.record(&["--upstream", &bench.url()]));
+    let proxy = bench.proxy(&["--upstream", &bench.url()]);
     bench.exchange(&proxy, "/v1/messages", BODY, 200, "{}");
     let remove = || bench.home.run(["captures", "--older-than", "0s", "--remove", "--json"]).rows().pop();
     let row = eventually(remove);
     assert_eq!((&row["recording"], &row["removed"]), (&json!(true), &json!(false)));
-    proxy.stop(Signal::KILL);
+    proxy.kill();
     assert_eq!(remove().unwrap()["removed"], true);
     assert_eq!(remove(), None);
 }

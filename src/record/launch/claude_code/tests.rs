@@ -62,7 +62,6 @@ fn what_cannot_be_told_or_kept_is_refused() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn an_endpoint_that_an_organisation_has_fixed_is_refused() {
     for file in ["etc/claude-code/managed-settings.json", "etc/claude-code/managed-settings.d/10-gateway.json"] {
         assert!(redirected(|_| None, &[], &[(file, GATEWAY)]).contains("is fixed by"), "{file}");
