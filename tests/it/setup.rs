@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::pty::Pty;
 use crate::scratch::{Scratch, sample_text};
 
@@ -89,6 +90,7 @@ fn the_answer_about_a_tool_fits_one_screen_with_the_telling_line_first() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_wide_terminal_has_the_two_side_by_side() {
     let scratch = projects();
     Pty::start(&scratch, "$SIGHTLINE diff logs/a.jsonl logs/b.jsonl", 120, 40)
@@ -97,6 +99,7 @@ fn a_wide_terminal_has_the_two_side_by_side() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_picker_marks_one_session_and_compares_it_with_another() {
     let scratch = projects();
     let mut pty = Pty::start(&scratch, "$SIGHTLINE logs", 80, 16);
