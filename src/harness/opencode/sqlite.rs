@@ -108,7 +108,11 @@ impl Sqlite {
                     self.snapshot.replace(Some((epoch, connection)));
                     return Ok(value);
                 }
-                Ok(_) => cause = "it keeps changing".into(),
+                Ok((_, connection)) => {
+                    // Windows would not let a log be removed while this has it open.
+                    drop(connection);
+                    cause = "it keeps changing".into();
+                }
                 Err(error) if is_steady && access != Access::Locked => return Err(self.unreadable(error)),
                 Err(error) => cause = error.to_string(),
             }
@@ -249,7 +253,8 @@ mod tests {
             sum
         });
         assert_eq!(read, Ok(7));
-        assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);
+        // Windows does not let the writer remove the log that we have open.
+        assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), if cfg!(windows) { 2 } else { 1 });
     }
 
     #[test]
