@@ -26,6 +26,11 @@ pub const UNSENT: Style = AnsiColor::Cyan.on_default();
 
 /// By `--color`, or else by the terminal and the usual variables.
 pub fn wants_colour() -> bool {
+    // A Windows console prints escape sequences as text until it is told to obey them, which asking does.
+    #[cfg(windows)]
+    if io::stdout().is_terminal() && !crossterm::ansi_support::supports_ansi() {
+        return false;
+    }
     AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
