@@ -59,7 +59,7 @@ mod tests {
     fn a_name_that_replaces_the_folder_is_told_by_its_spelling() {
         for folder in ["", ".", "logs", "/logs"].map(Path::new) {
             assert!(is_spelled_from(folder, &folder.join("outputs/1.txt")), "{folder:?}");
-            assert!(!is_spelled_from(folder, &folder.join("//host/share/1.txt")), "{folder:?}");
+            assert!(!is_spelled_from(folder, Path::new("//host/share/1.txt")), "{folder:?}");
         }
     }
 
