@@ -39,6 +39,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         let request = session[reply].request().unwrap_or_else(|| session[thread].request_after(reply) - 1);
         // A wrong count has no failure behind it, and the model had the true one.
         let told = claim.failure.map_or(Told::Text(witness), |it| told(session, it, When::Request(thread, request)));
+        let told = if follows_own_compaction(session, reply) { Told::Unknown } else { told };
         let (cause, verdict) = match told {
             Told::Text(_) | Told::Flag(_) => (Some(Cause::Model), "The model had been told."),
             Told::Lost(loss) if matches!(loss.hop, Hop::Left(_)) => {
@@ -64,6 +65,13 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
         finding.cause = cause;
         finding.chain = chain;
     }
+}
+
+/// A provider can compact in the middle of a response, and then writes the rest from a context that no request shows.
+fn follows_own_compaction(session: &Session, reply: ItemId) -> bool {
+    let Some(request) = session[reply].request() else { return false };
+    let earlier = session[session[reply].thread].before(reply).iter().rev().map(|&id| &session[id]);
+    earlier.take_while(|item| item.request() == Some(request)).any(|item| item.kind == Kind::Summary)
 }
 
 fn what_happened(session: &Session, failure: &Failure) -> String {
@@ -159,6 +167,19 @@ mod tests {
         let finding = stream.only("false-success");
         assert!(finding.message.ends_with("The log does not show whether the model was told."));
         assert_eq!(finding.cause, None);
+    }
+
+    #[test]
+    fn nobody_is_blamed_for_a_reply_that_follows_a_compaction_in_its_own_response() {
+        let call = json!([{"type": "tool_use", "id": "t", "name": "bash", "input": {"command": "pytest"}}]);
+        let result = json!([{"type": "tool_result", "tool_use_id": "t", "content": RED, "is_error": true}]);
+        let messages = json!([{"role": "user", "content": "Run the tests"}, {"role": "assistant", "content": call},
+            {"role": "user", "content": result}]);
+        let content =
+            json!([{"type": "compaction", "content": "We ran them."}, {"type": "text", "text": "All tests pass."}]);
+        let response = json!({"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn"});
+        let talk = Talk::from(vec![json!({"request": {"model": "m", "messages": messages}, "response": response})]);
+        assert_eq!(talk.only("false-success").cause, None);
     }
 
     #[test]

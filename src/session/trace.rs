@@ -140,9 +140,15 @@ fn hit_in_record(session: &Session, id: ItemId, needle: &Needle) -> Option<Hit> 
     let raw = session.text(id, Part::Raw);
     let repeated = id.index().checked_sub(1).is_some_and(|before| session.text(ItemId::at(before), Part::Raw) == raw);
     let found = !repeated && !session[id].is(Marks::CAPTURED) && needle.is_in_record(&raw.read(&session.store));
-    let may_be_sent = session[id].is(Marks::UNSURE) && !session.about.fully_captured;
-    let delivery = if may_be_sent { Delivery::Unknown } else { Delivery::Never };
-    found.then_some(Hit { item: id, stored: true, screen: Screen::Hidden, delivery })
+    found.then(|| {
+        // The text may be in the data of a picture or a document, of which an item has only a label.
+        let mut of_record =
+            (id.index()..session.len()).map(ItemId::at).take_while(|&it| session.text(it, Part::Raw) == raw);
+        let may_be_sent = session[id].is(Marks::UNSURE) && !session.about.fully_captured
+            || of_record.any(|it| session[it].is(Marks::MEDIA));
+        let delivery = if may_be_sent { Delivery::Unknown } else { Delivery::Never };
+        Hit { item: id, stored: true, screen: Screen::Hidden, delivery }
+    })
 }
 
 fn merge(hits: &mut Vec<Hit>, extra: Vec<Hit>) {

@@ -49,6 +49,14 @@ fn a_short_prefilled_reply_ties_the_next_request_to_its_conversation() {
 }
 
 #[test]
+fn text_in_the_data_of_a_binary_document_is_not_called_unsent() {
+    let document = json!({"document": {"format": "pdf", "name": "terms", "source": {"bytes": "b'%PDF Net 30'"}}});
+    let messages = json!([{"role": "user", "content": [{"text": "Read this"}, document]}]);
+    let session = open(&[json!({"request": {"modelId": "m", "messages": messages}})]);
+    assert_eq!(crate::session::trace(&session, "Net 30", None).sent, None);
+}
+
+#[test]
 fn a_call_that_is_open_at_a_gap_may_have_had_its_result() {
     let call =
         json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "f", "input": {"a": "b"}}]});
