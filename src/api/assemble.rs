@@ -62,7 +62,7 @@ fn document(bytes: &[u8]) -> Option<Assembled> {
 
 /// Going through the lenient reader lets half an emoji cost one character and not the event.
 pub(super) fn parse(bytes: &[u8]) -> Option<Value> {
-    serde_json::from_str(&Document::parse(bytes)?.root().compact()).ok()
+    Some(Document::parse(bytes)?.root().to_value())
 }
 
 pub(super) type Events<'a> = &'a mut dyn Iterator<Item = Value>;

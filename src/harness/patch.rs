@@ -1,6 +1,8 @@
 //! The patch format of `apply_patch`, a tool that several harnesses offer.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
 
 use crate::session::Text;
 use crate::text::json::Json;
@@ -9,13 +11,14 @@ use crate::text::json::Json;
 const OPENING_BYTES: usize = 512;
 
 pub fn is_patch(text: Json) -> bool {
-    text.mentions("*** Begin Patch")
+    memchr::memchr(b'*', text.escaped()).is_some() && text.mentions("*** Begin Patch")
 }
 
 /// Whether a command line does nothing but give `apply_patch` a here-document, at most after changing folder.
 pub fn is_applied_by(command: Json) -> bool {
     let bytes = command.escaped();
-    memmem::find(&bytes[..bytes.len().min(OPENING_BYTES)], b"apply_patch").is_some()
+    static PROGRAM: LazyLock<Finder> = LazyLock::new(|| Finder::new("apply_patch"));
+    PROGRAM.find(&bytes[..bytes.len().min(OPENING_BYTES)]).is_some()
         && after_here_document(&command.text()).is_some_and(|rest| rest.trim().is_empty())
 }
 

@@ -33,7 +33,14 @@ const PARTS: usize = 8;
 /// An item's texts, unpacked.
 #[derive(Clone, Default)]
 pub(super) struct Body {
-    parts: [Option<Text>; PARTS],
+    /// Boxed, since a draft is moved at each step of its description.
+    parts: Box<[Option<Text>; PARTS]>,
+    pub facts: Facts,
+}
+
+/// What is packed with an item's texts, because few items have it or few ask for it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
     pub source: Option<Source>,
     pub time: Option<Millis>,
     pub exit_code: Option<i32>,
@@ -64,31 +71,31 @@ const HAS_TIME: u64 = 1 << PARTS;
 const HAS_EXIT_CODE: u64 = 2 << PARTS;
 const HAS_SOURCE: u64 = 4 << PARTS;
 const HAS_DURATION: u64 = 8 << PARTS;
-const CODINGS: [Coding; 3] = [Coding::Plain, Coding::Escaped, Coding::Value];
-const LITERAL: u64 = 3;
+const CODINGS: [Coding; 4] = [Coding::Plain, Coding::Escaped, Coding::Value, Coding::Lines];
+const LITERAL: u64 = 4;
 /// The address that an item's first is a difference from: the start of the first file.
 const ORIGIN: Address = 1 << 40;
 
 impl Bodies {
     pub fn pack(&mut self, body: &Body, store: &mut Store) -> u32 {
         let start = self.packed.len() as u32;
-        let present = (0..).zip(&body.parts).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
-        let has_source = body.source.map_or(0, |_| HAS_SOURCE);
-        let has_time = body.time.map_or(0, |_| HAS_TIME);
-        let has_exit_code = body.exit_code.map_or(0, |_| HAS_EXIT_CODE);
-        let has_duration = body.duration.map_or(0, |_| HAS_DURATION);
+        let present = (0..).zip(body.parts.iter()).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
+        let has_source = body.facts.source.map_or(0, |_| HAS_SOURCE);
+        let has_time = body.facts.time.map_or(0, |_| HAS_TIME);
+        let has_exit_code = body.facts.exit_code.map_or(0, |_| HAS_EXIT_CODE);
+        let has_duration = body.facts.duration.map_or(0, |_| HAS_DURATION);
         self.put(present | has_source | has_time | has_exit_code | has_duration);
-        if let Some(source) = body.source {
+        if let Some(source) = body.facts.source {
             self.put(source.pack());
         }
-        if let Some(time) = body.time {
+        if let Some(time) = body.facts.time {
             let epoch = *self.epoch.get_or_insert(time);
             self.put_signed(time.wrapping_sub(epoch));
         }
-        if let Some(code) = body.exit_code {
+        if let Some(code) = body.facts.exit_code {
             self.put_signed(code.into());
         }
-        if let Some(millis) = body.duration {
+        if let Some(millis) = body.facts.duration {
             self.put(millis.into());
         }
         let mut previous = ORIGIN;
@@ -110,13 +117,14 @@ impl Bodies {
                     self.literals.push(text);
                     self.literals.len() as u64 - 1
                 });
-                return self.put(id << 2 | LITERAL);
+                return self.put(id << 3 | LITERAL);
             }
         };
-        self.put((length as u64) << 2 | coding as u64);
+        self.put((length as u64) << 3 | coding as u64);
         self.put_signed(address.wrapping_sub(std::mem::replace(previous, address)) as i64);
     }
 
+    #[inline]
     fn put(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.packed.push(number as u8 | 0x80);
@@ -134,35 +142,70 @@ impl Bodies {
         (numbers.next() & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next()))
     }
 
-    /// Unpacks the parts that are wanted; the others stay `None`.
-    pub fn unpack(&self, start: u32, wanted: impl Fn(usize) -> bool) -> Body {
+    /// The fields that are not texts, and a reader of those that are.
+    fn open(&self, start: u32) -> (Facts, Texts<'_>) {
         let mut numbers = Numbers(&self.packed[start as usize..]);
         let present = numbers.next();
-        let mut body = Body {
+        let facts = Facts {
             source: (present & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next())),
             time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(self.epoch.unwrap_or(0))),
             exit_code: (present & HAS_EXIT_CODE != 0).then(|| numbers.signed() as i32),
             duration: (present & HAS_DURATION != 0).then(|| numbers.next() as u32),
-            ..Body::default()
         };
-        let mut address = ORIGIN;
-        for part in (0..PARTS).filter(|part| present >> part & 1 == 1) {
-            let mut text = wanted(part).then(Text::default);
-            while let head @ 1.. = numbers.next() {
-                let piece = match CODINGS.get(head as usize & 3) {
-                    Some(&coding) => {
-                        address = address.wrapping_add_signed(numbers.signed());
-                        Piece::Stored(coding, address, (head >> 2) as usize)
-                    }
-                    None => Piece::Literal(self.literals[(head >> 2) as usize]),
-                };
-                if let Some(text) = &mut text {
-                    text.0.push(piece);
-                }
-            }
-            body.parts[part] = text;
+        (facts, Texts { numbers, present: present as u8, address: ORIGIN, literals: &self.literals })
+    }
+
+    pub fn unpack(&self, start: u32) -> Body {
+        let (facts, mut texts) = self.open(start);
+        let parts = std::array::from_fn(|part| texts.has(part).then(|| texts.take()));
+        Body { parts: Box::new(parts), facts }
+    }
+
+    /// Nothing for a part that is not there.
+    fn text(&self, start: u32, part: Part) -> Text {
+        let (_, mut texts) = self.open(start);
+        if !texts.has(part as usize) {
+            return Text::default();
         }
-        body
+        for _ in 0..(texts.present & ((1 << part as u8) - 1)).count_ones() {
+            while texts.piece().is_some() {}
+        }
+        texts.take()
+    }
+}
+
+/// The packed texts of one body, in the order of their parts.
+struct Texts<'a> {
+    numbers: Numbers<'a>,
+    present: u8,
+    address: Address,
+    literals: &'a [&'static str],
+}
+
+impl Texts<'_> {
+    fn has(&self, part: usize) -> bool {
+        self.present >> part & 1 == 1
+    }
+
+    /// `None` at the end of a text.
+    #[inline]
+    fn piece(&mut self) -> Option<Piece> {
+        let head @ 1.. = self.numbers.next() else { return None };
+        Some(match CODINGS.get(head as usize & 7) {
+            Some(&coding) => {
+                self.address = self.address.wrapping_add_signed(self.numbers.signed());
+                Piece::Stored(coding, self.address, (head >> 3) as usize)
+            }
+            None => Piece::Literal(self.literals[(head >> 3) as usize]),
+        })
+    }
+
+    fn take(&mut self) -> Text {
+        let mut text = Text::default();
+        while let Some(piece) = self.piece() {
+            text.0.push(piece);
+        }
+        text
     }
 }
 
@@ -191,9 +234,8 @@ impl Numbers<'_> {
 impl Session {
     /// Describes a part without reading it. Screen and model fall back on the content, whatever the item's delivery.
     pub fn text(&self, id: ItemId, part: Part) -> Text {
-        let fallback = if matches!(part, Part::Screen | Part::Model) { Part::Content } else { part };
-        let mut body = self.bodies.unpack(self[id].body, |other| other == part as usize || other == fallback as usize);
-        body.slot(part).take().or_else(|| body.slot(fallback).take()).unwrap_or_default()
+        let falls_back = matches!(part, Part::Screen | Part::Model) && !self.has(id, part);
+        self.bodies.text(self[id].body, if falls_back { Part::Content } else { part })
     }
 
     /// Whether the reader gave this part. If it gave neither a screen nor a model text, both sides are the content.
@@ -207,24 +249,22 @@ impl Session {
 
     /// Reads no more than about the first `most` bytes.
     pub fn read_start(&self, id: ItemId, part: Part, most: usize) -> String {
-        let mut out = String::new();
-        self.text(id, part).read_range(&self.store, 0..most, &mut out);
-        out
+        self.text(id, part).read_start(&self.store, most)
     }
 
     /// When the item's record was written.
     pub fn time(&self, id: ItemId) -> Option<Millis> {
-        self.bodies.unpack(self[id].body, |_| false).time
+        self.bodies.open(self[id].body).0.time
     }
 
     /// The exit code that the harness knew for a result, whether or not it told anyone.
     pub fn exit_code(&self, id: ItemId) -> Option<i32> {
-        self.bodies.unpack(self[id].body, |_| false).exit_code
+        self.bodies.open(self[id].body).0.exit_code
     }
 
     /// How many milliseconds a hook ran, on the one item of that run which has the time.
     pub fn duration(&self, id: ItemId) -> Option<u32> {
-        self.bodies.unpack(self[id].body, |_| false).duration
+        self.bodies.open(self[id].body).0.duration
     }
 
     /// All that is stored of the item, details included.

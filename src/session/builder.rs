@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         draft.item.file = self.place.file;
         draft.item.line = self.place.line;
         draft.item.marks |= self.marks;
-        draft.body.time = self.place.time;
+        draft.body.facts.time = self.place.time;
         draft.body.slot(Part::Raw).get_or_insert_with(|| self.place.raw.clone());
         let thread = &mut self.session.threads[self.thread.index()];
         thread.items.push(id);
@@ -152,7 +152,7 @@ impl<'a> Builder<'a> {
     /// Changes an item, when a later record tells more about it. The context stays as it is.
     pub fn amend<'d>(&mut self, id: ItemId, change: impl FnOnce(Draft<'d>) -> Draft<'d>) {
         let item = self.session[id];
-        let body = self.session.bodies.unpack(item.body, |_| true);
+        let body = self.session.bodies.unpack(item.body);
         let draft = change(Draft { item, body, name: Cow::Borrowed(""), source: None, pairing: None });
         let prompts = &mut self.session.threads[item.thread.index()].prompts;
         match (prompts.binary_search(&id), draft.item.kind == Kind::Prompt) {
@@ -202,9 +202,9 @@ impl<'a> Builder<'a> {
         }
         let is_tool = item.kind == Kind::ToolCall || item.role == Role::Definition;
         if let Some((origin, name)) = &draft.source {
-            draft.body.source = Some(Source { origin: *origin, name: session.intern(name) });
+            draft.body.facts.source = Some(Source { origin: *origin, name: session.intern(name) });
         } else if is_tool && let Some(server) = mcp_server(&draft.name) {
-            draft.body.source = Some(Source { origin: Origin::Server, name: session.intern(server) });
+            draft.body.facts.source = Some(Source { origin: Origin::Server, name: session.intern(server) });
         }
         item.size = u32::try_from(draft.body.model_size()).unwrap_or(u32::MAX);
         item.body = session.bodies.pack(&draft.body, &mut session.store);

@@ -172,12 +172,12 @@ impl<'a> Draft<'a> {
 
     pub fn exit_code(mut self, code: Option<i64>) -> Self {
         // Windows reports codes as unsigned 32-bit numbers, and this cast gives them their usual negative form.
-        self.body.exit_code = code.map(|code| code as i32);
+        self.body.facts.exit_code = code.map(|code| code as i32);
         self
     }
 
     pub fn duration(mut self, millis: Option<i64>) -> Self {
-        self.body.duration = millis.and_then(|millis| millis.try_into().ok());
+        self.body.facts.duration = millis.and_then(|millis| millis.try_into().ok());
         self
     }
 

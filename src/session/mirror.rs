@@ -45,7 +45,7 @@ impl Mirror {
         let item = from[original];
         self.enter(from, item.thread, out);
         let draft = self.draft(from, original);
-        out.place = Place { file: item.file, line: item.line, raw: Text::default(), time: draft.body.time };
+        out.place = Place { file: item.file, line: item.line, raw: Text::default(), time: draft.body.facts.time };
         let copy = out.add(draft);
         self.copies.push((copy, item));
         self.link(from, original, out);
@@ -143,8 +143,8 @@ impl Mirror {
     fn draft<'a>(&self, from: &'a Session, original: ItemId) -> Draft<'a> {
         let item = from[original];
         let request = self.number(item.thread, item.request);
-        let mut body = from.bodies.unpack(item.body, |_| true);
-        let source = body.source.take().map(|source| (source.origin, Cow::Borrowed(&from[source.name])));
+        let mut body = from.bodies.unpack(item.body);
+        let source = body.facts.source.take().map(|source| (source.origin, Cow::Borrowed(&from[source.name])));
         let item = Item { link: None, result: None, name: super::Name::default(), request, ..item };
         Draft { item, body, name: Cow::Borrowed(from.name(original)), source, pairing: None }
     }

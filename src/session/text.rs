@@ -3,6 +3,8 @@
 use std::hash::BuildHasher;
 use std::ops::{Add, AddAssign, Range};
 
+use smallvec::SmallVec;
+
 use crate::source::Store;
 use crate::text::brief;
 use crate::text::json::{self, Address, Json};
@@ -17,13 +19,13 @@ pub fn fingerprint(id: impl AsRef<[u8]>) -> u64 {
 /// A JSON string gives its decoded text, any other value its compact JSON, and an absent or null one nothing.
 /// Those cost a few bytes of index whatever their length. A `String` is copied to the session's store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Text(pub(super) Vec<Piece>);
+pub struct Text(pub(super) SmallVec<[Piece; 1]>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Piece {
     Stored(Coding, Address, usize),
     Literal(&'static str),
-    Owned(String),
+    Owned(Box<str>),
 }
 
 /// How stored bytes become text.
@@ -34,6 +36,8 @@ pub(super) enum Coding {
     Escaped,
     /// A JSON value, given in compact form.
     Value,
+    /// A JSON array of strings, each a line.
+    Lines,
 }
 
 /// A part of a message that is not text.
@@ -121,14 +125,31 @@ impl Text {
         }
     }
 
+    /// The strings of an array, one a line.
+    pub fn lines(array: Json) -> Self {
+        match array.address() {
+            Some(address)
+                if array.elements().all(|line| line.is_string() && !line.is_empty()) && array.at(0).exists() =>
+            {
+                Self::piece(Piece::Stored(Coding::Lines, address, array.raw().len()))
+            }
+            _ => Self::join(array.elements(), "\n"),
+        }
+    }
+
     /// The non-empty texts, with a separator between them.
     pub fn join(texts: impl IntoIterator<Item = impl Into<Self>>, separator: &'static str) -> Self {
-        let texts = texts.into_iter().map(Into::into).filter(|text: &Self| !text.is_empty());
-        texts.reduce(|joined, text| joined + separator + text).unwrap_or_default()
+        let mut texts = texts.into_iter().map(Into::into).filter(|text: &Self| !text.is_empty());
+        let mut joined = texts.next().unwrap_or_default();
+        for text in texts {
+            joined += separator;
+            joined += text;
+        }
+        joined
     }
 
     fn piece(piece: Piece) -> Self {
-        Self(if piece.len() == 0 { Vec::new() } else { vec![piece] })
+        if piece.len() == 0 { Self::default() } else { Self(SmallVec::from_buf([piece])) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,8 +162,25 @@ impl Text {
     }
 
     pub fn read(&self, store: &Store) -> String {
+        self.read_start(store, usize::MAX)
+    }
+
+    /// No more than about the first `most` bytes.
+    pub fn read_start(&self, store: &Store, most: usize) -> String {
         let mut out = String::new();
-        self.read_range(store, 0..usize::MAX, &mut out);
+        if let [Piece::Stored(Coding::Escaped, address, length)] = self.0[..] {
+            let mut bytes = Vec::new();
+            store.read(address, length.min(most), &mut bytes);
+            // Most paths, commands and short replies are their own text.
+            match memchr::memchr(b'\\', &bytes) {
+                None => {
+                    out = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
+                }
+                Some(_) => json::unescape_into(&bytes, &mut out),
+            }
+        } else {
+            self.read_range(store, 0..most, &mut out);
+        }
         out
     }
 
@@ -156,13 +194,18 @@ impl Text {
                 _ if start == end => {}
                 Piece::Literal(text) => json::push_lossy(&text.as_bytes()[start..end], out),
                 Piece::Owned(text) => json::push_lossy(&text.as_bytes()[start..end], out),
+                Piece::Stored(Coding::Lines, address, _) => {
+                    let mut bytes = Vec::new();
+                    store.read(*address, end, &mut bytes);
+                    json::lines_into(&bytes, start, out);
+                }
                 Piece::Stored(coding, address, _) => {
                     let mut bytes = Vec::new();
                     store.read(address + start as u64, end - start, &mut bytes);
                     match coding {
                         Coding::Escaped => json::unescape_into(&bytes, out),
                         Coding::Value if start == 0 => json::compact_into(&bytes, out),
-                        Coding::Plain | Coding::Value => json::push_lossy(&bytes, out),
+                        _ => json::push_lossy(&bytes, out),
                     }
                 }
             }
@@ -199,13 +242,13 @@ impl From<&'static str> for Text {
 
 impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self::piece(Piece::Owned(text))
+        Self::piece(Piece::Owned(text.into()))
     }
 }
 
 impl<T: Into<Text>> AddAssign<T> for Text {
     fn add_assign(&mut self, more: T) {
-        self.0.append(&mut more.into().0);
+        more.into().0.into_iter().for_each(|piece| self.0.push(piece));
     }
 }
 
@@ -215,5 +258,26 @@ impl<T: Into<Text>> Add<T> for Text {
     fn add(mut self, more: T) -> Self {
         self += more;
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::json::Document;
+
+    #[test]
+    fn an_array_of_lines_reads_as_those_joined_whole_or_in_ranges() {
+        let raw = r#"[ "-a \"b\"",
+            "+c\\", " d" ]"#;
+        let mut store = Store::default();
+        let document = Document::parse(raw).unwrap().stored_at(Some(store.keep(raw.as_bytes())));
+        let text = Text::lines(document.root());
+        assert_eq!(text.read(&store), "-a \"b\"\n+c\\\n d");
+        for cut in (0..=raw.len()).filter(|&cut| !raw[..cut].ends_with('\\')) {
+            let mut parts = text.read_start(&store, cut);
+            text.read_range(&store, cut..usize::MAX, &mut parts);
+            assert_eq!(parts, text.read(&store), "{cut}");
+        }
     }
 }

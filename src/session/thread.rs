@@ -143,12 +143,21 @@ impl Thread {
 
     /// This thread's items that were read before `id`.
     pub fn before(&self, id: ItemId) -> &[ItemId] {
-        &self.items[..self.items.partition_point(|&other| other < id)]
+        &self.items[..self.count_below(id.index())]
     }
 
     /// This thread's items that were read after `id`.
     pub fn after(&self, id: ItemId) -> &[ItemId] {
-        &self.items[self.items.partition_point(|&other| other <= id)..]
+        &self.items[self.count_below(id.index() + 1)..]
+    }
+
+    /// How many of its items have a lower index. Only the other threads' items leave that in doubt, and most
+    /// sessions have none.
+    fn count_below(&self, index: usize) -> usize {
+        let gaps = self.items.last().map_or(0, |last| last.index() + 1) - self.items.len();
+        let most = index.min(self.items.len());
+        let least = index.saturating_sub(gaps).min(most);
+        least + self.items[least..most].partition_point(|other| other.index() < index)
     }
 
     /// The items from the prompt at or before `id` up to the next prompt.

@@ -12,7 +12,7 @@ use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
 
 /// What one core frames at a time: small enough to stay in its cache.
-const CHUNK_BYTES: usize = 192 << 10;
+const CHUNK_BYTES: usize = 128 << 10;
 const MAX_CHUNKS: usize = 16;
 /// The longest record. Real ones reach a few megabytes.
 const MAX_RECORD_BYTES: usize = 256 << 20;

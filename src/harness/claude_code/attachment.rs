@@ -61,7 +61,7 @@ impl Conversation {
         if rendered.exists() {
             self.rendering_version = version;
         }
-        let role = if record.get("renderedRole").word() == "system" { Role::System } else { Role::User };
+        let role = if record.get("renderedRole").is("system") { Role::System } else { Role::User };
         let first = rendered.at(0).get("content");
         let output = self.hook(kind, attachment, out).or_else(|| described(kind, attachment, first));
         let Some(Output { draft, sent }) = output else {

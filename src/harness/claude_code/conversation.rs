@@ -57,7 +57,7 @@ impl Conversation {
             "progress" => Step::Aside,
             "user" if message.get("content").at(0).get("tool_use_id").exists() => Step::SideBranch,
             "user" => Step::User,
-            "system" if record.get("subtype").word() == "compact_boundary" => Step::Boundary,
+            "system" if record.get("subtype").is("compact_boundary") => Step::Boundary,
             _ => Step::Other,
         };
         if matches!(step, Step::User | Step::Boundary) {

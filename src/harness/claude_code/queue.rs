@@ -40,8 +40,7 @@ impl Queue {
     pub fn operate(&mut self, record: Json, out: &mut Builder) {
         let operation = record.get("operation").word();
         let content = content_text(record.get("content"));
-        let mut text = String::new();
-        content.read_range(&out.session().store, 0..PREFIX_BYTES, &mut text);
+        let text = content.read_start(&out.session().store, PREFIX_BYTES);
         let text = text.trim().trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned();
         let item = out.add(Draft::bookkeeping(operation, content));
         match operation {
@@ -71,8 +70,10 @@ impl Queue {
         if self.entries.is_empty() {
             return;
         }
-        let text = content_text(content).read(&out.session().store);
-        let is_in_it = |entry: &Queued| !entry.text.is_empty() && text.contains(&entry.text);
+        let is_worded = self.entries.iter().any(|entry| !entry.text.is_empty());
+        let text = if is_worded { content_text(content).read(&out.session().store) } else { String::new() };
+        let is_in_it =
+            |entry: &Queued| !entry.text.is_empty() && (text.starts_with(&entry.text) || text.contains(&entry.text));
         let was_waiting = |entry: &Queued| entry.state == State::Waiting && is_in_it(entry);
         let was_expected = self.entries.iter().any(|entry| entry.state != State::Waiting && is_in_it(entry));
         // If another than the oldest left the queue, the one that counted as taken is unaccounted for, and not lost.

@@ -158,9 +158,9 @@ impl Conversation {
     pub fn reply(&mut self, record: Json, message: Json, request: u32, out: &mut Builder) {
         let content = message.get("content");
         let stop = message.get("stop_reason");
-        let is_made_up = message.get("model").word() == SYNTHETIC_MODEL;
+        let is_made_up = message.get("model").is(SYNTHETIC_MODEL);
         // A made-up reply has a made-up reason, unless it stands for a refusal.
-        if !is_made_up || stop.word() == "refusal" {
+        if !is_made_up || stop.is("refusal") {
             note_stop(request, stop, out);
         }
         if is_made_up {
@@ -171,7 +171,7 @@ impl Conversation {
         for block in content_blocks(content) {
             let Some(mut draft) = written(block) else { continue };
             // Of a sub-agent's words, only its last reply is known to be drawn.
-            if self.view.is_foreground() && draft.item().kind == Kind::Reply && stop.word() == "tool_use" {
+            if self.view.is_foreground() && draft.item().kind == Kind::Reply && stop.is("tool_use") {
                 draft = draft.screen(Screen::Unknown);
             }
             if self.view == View::Background {

@@ -103,7 +103,7 @@ impl Conversation {
     fn close_call(&mut self, call: ItemId, id: Json, result: ItemId, envelope: Envelope, out: &mut Builder) {
         let status = out.session()[result].status;
         let decision = envelope.record.get("permissionDecision");
-        if decision.get("source").starts_with("user_") && decision.get("decision").word() == "accept" {
+        if decision.get("source").starts_with("user_") && decision.get("decision").is("accept") {
             out.set_gate(call, Gate::Approved);
         }
         if status == Status::NoSuchTool && self.view == View::Main {
@@ -253,8 +253,10 @@ impl Envelope<'_> {
                 _ => "(a line count)".into(),
             },
             (Status::Ok, Tool::Write) if outcome.is_object() => {
-                let lines = outcome.get("structuredPatch").elements().flat_map(|hunk| hunk.get("lines").elements());
-                Some(Text::join(lines, "\n")).filter(|diff| !diff.is_empty()).unwrap_or(outcome.get("content").into())
+                let hunks = outcome.get("structuredPatch").elements().map(|hunk| Text::lines(hunk.get("lines")));
+                Some(Text::join(hunks, "\n"))
+                    .filter(|diff| !diff.is_empty())
+                    .unwrap_or_else(|| outcome.get("content").into())
             }
             (Status::Ok, Tool::Agent) if outcome.get("content").exists() => content_text(outcome.get("content")),
             (_, Tool::Shell) if self.is_spilled() && outcome.is_object() => self.streams(),

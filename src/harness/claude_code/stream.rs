@@ -96,7 +96,7 @@ fn hook_response<'a>(record: Json, out: &mut Builder) -> Draft<'a> {
     let stdout = record.get("stdout");
     let stderr = record.get("stderr");
     let code = record.get("exit_code").int();
-    let at_start = record.get("hook_event").word() == "SessionStart";
+    let at_start = record.get("hook_event").is("SessionStart");
     let draft = match code {
         // Code 2 blocks, and its reason goes to the model, on every event but this one.
         Some(code) if code != 0 && (code != 2 || at_start) => {
@@ -120,7 +120,7 @@ fn perhaps_sent<'a>(output: Json) -> Draft<'a> {
 
 /// The last line repeats the final reply. Its subtype is `success` whatever the tools did.
 fn ending<'a>(record: Json) -> Draft<'a> {
-    if !record.get("is_error").is_true() && record.get("subtype").word() == "success" {
+    if !record.get("is_error").is_true() && record.get("subtype").is("success") {
         return Draft::bookkeeping("result", record);
     }
     let causes = [record.get("subtype"), record.get("result")].into_iter().chain(record.get("errors").elements());

@@ -193,10 +193,10 @@ impl Transcript {
     fn writer(&mut self, record: Json, out: &mut Builder) -> usize {
         let count = self.conversations.len();
         // A compaction has no parent, and names the record before it in another field.
-        let parent = record.get("parentUuid").or(record.get("logicalParentUuid"));
+        let parent = || record.first(&["parentUuid", "logicalParentUuid"]);
         let is_its_branch = |&index: &usize| {
             let other = &self.conversations[index];
-            other.is_branch && other.chain.knows(parent)
+            other.is_branch && other.chain.knows(parent())
         };
         let index = (1..count).rev().take(MAX_AT_ONCE).find(is_its_branch).unwrap_or(0);
         let own = &self.conversations[index];
@@ -245,11 +245,12 @@ impl Transcript {
             if kind == "cost-state" {
                 about.stated_usage.cost = dollars(record.get("totalCostUSD"));
             }
-            let is_error =
-                kind != "custom-title" && title.is_string() && fits_any(ERROR_TEXTS, title.text().as_bytes());
-            if !title.is_empty() && !is_error && rank >= root.title_rank {
+            let text = title.text();
+            let is_known = about.title.as_deref() == Some(&text) && rank == root.title_rank;
+            let is_error = || kind != "custom-title" && fits_any(ERROR_TEXTS, text.as_bytes());
+            if !title.is_empty() && rank >= root.title_rank && !is_known && !is_error() {
                 root.title_rank = rank;
-                about.title = Some(title.text().into_owned());
+                about.title = Some(text.into_owned());
             }
             if about.id.is_none() {
                 let named = field_text(record.get("sessionId"));

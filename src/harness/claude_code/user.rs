@@ -25,9 +25,9 @@ impl Conversation {
         let mut typed = Vec::new();
         for block in content_blocks(content) {
             let text = block.get("text").or(block);
-            if block.get("type").word() == "tool_result" {
+            if block.get("type").is("tool_result") {
                 self.result(record, block, out);
-            } else if has_results && text.word() == markup::TOOL_LOADED {
+            } else if has_results && text.is(markup::TOOL_LOADED) {
                 let draft = Draft::new(Kind::Injection, text).name("tool search").mark(Marks::ROUTINE);
                 self.add(draft.because("Claude Code adds this to the result of a search for tools, unseen."), out);
             } else if text.starts_with(NOTIFICATION) {

@@ -43,7 +43,7 @@ fn read_run(run: Json, out: &mut Builder) {
     let messages = run.get("messages");
     let raw = std::mem::replace(&mut out.place.raw, Text::raw(run));
     let first = out.session().len();
-    let has_prompt = messages.elements().any(|message| message.get("role").word() == "user");
+    let has_prompt = messages.elements().any(|message| message.get("role").is("user"));
     if !has_prompt && run.get("task").is_string() {
         out.push(Draft::new(Kind::Prompt, run.get("task")).because("The task that the sub-agent was given."));
     }

@@ -100,6 +100,16 @@ impl Context {
             && tree.find(parent).is_some_and(|parent| path_back_to(tree, parent).is_none())
     }
 
+    /// `provider/model`, which is seldom another than that of the last request.
+    pub fn model_name(&self, message: Json, out: &mut Builder) -> Name {
+        let [provider, model] = ["provider", "model"].map(|key| message.get(key));
+        let last = out.session()[self.model.0].as_bytes();
+        match last.strip_prefix(provider.escaped()).and_then(|rest| rest.strip_prefix(b"/")) == Some(model.escaped()) {
+            true => self.model.0,
+            false => out.intern(&[provider.word(), model.word()].join("/")),
+        }
+    }
+
     /// Makes the context right for a request to this model.
     pub fn prepare(&mut self, tree: &Tree, leaf: Option<NodeId>, model: (Name, Name), out: &mut Builder) {
         if std::mem::replace(&mut self.model, model) != model && self.has_thinking && drops_thinking(out) {

@@ -35,7 +35,7 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
         && parent.is_some_and(|parent| tree.items(parent).any(stopped_tool));
     let mut number = 0;
     if !unsent {
-        let request = request(message, answer, out);
+        let request = request(message, answer, context, out);
         context.prepare(tree, parent, (request.model, request.api), out);
         number = out.request(request);
         if number == 1 && out.thread == ThreadId::MAIN && !out.session()[out.thread].tools_known {
@@ -63,11 +63,11 @@ pub fn read(message: Json, context: &mut Context, tree: &Tree, parent: Option<No
     }
 }
 
-fn request(message: Json, answer: Answer, out: &mut Builder) -> Request {
+fn request(message: Json, answer: Answer, context: &Context, out: &mut Builder) -> Request {
     let api = message.get("api").word();
     let id = message.get("responseId");
     Request {
-        model: out.intern(&[message.get("provider").word(), message.get("model").word()].join("/")),
+        model: context.model_name(message, out),
         api: out.intern(api),
         carries_flag: carries_flag(api),
         answer,

@@ -1,6 +1,8 @@
 //! Tool results, and the calls that a script made on the way to one.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::context::Context;
 use super::{agents, reply};
@@ -11,6 +13,8 @@ use crate::text::json::{Document, Json};
 
 /// The fewest lines that pi previews of any tool's output.
 const PREVIEW_LINES: usize = 5;
+
+static NEWLINE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\\n"));
 
 /// pi has one error flag, and says in stock words what kind of error it was.
 const ERRORS: Phrases = Phrases(&[
@@ -34,7 +38,7 @@ pub fn read(message: Json, context: &mut Context, out: &mut Builder) {
     let text = content.elements().last().map_or(content, |block| block.get("text"));
     let flagged = message.get("isError").is_true();
     let status = if flagged { ERRORS.find(text.escaped()).map_or(Status::Failed, Ending::status) } else { Status::Ok };
-    let long = memmem::find_iter(text.escaped(), "\\n").nth(PREVIEW_LINES).is_some();
+    let long = NEWLINE.find_iter(text.escaped()).nth(PREVIEW_LINES).is_some();
     let cut = details.get("truncation").get("truncated").is_true() || details.get("fullOutputPath").exists();
     let mut draft = Draft::new(Kind::ToolResult, content_text(content))
         .name(message.get("toolName").text())

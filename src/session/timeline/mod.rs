@@ -267,7 +267,7 @@ impl Timeline {
 
     fn begin(&mut self, thread: ThreadId, item: ItemId, key: Option<u32>) -> u32 {
         if self.latest.len() <= item.index() {
-            self.latest.resize(item.index() + 1, NONE);
+            self.latest.resize((item.index() + 1).next_multiple_of(1024), NONE);
         }
         let previous = self.latest[item.index()];
         let lane = self.lane(thread);

@@ -8,6 +8,8 @@ mod unescape;
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 pub use scan::{Fault, Token, scan};
 pub use unescape::{push_lossy, unescape_into};
 
@@ -54,6 +56,35 @@ fn first_value(tokens: &[Token]) -> &[Token] {
     tokens.first().and_then(|first| tokens.get(..first.extent as usize)).unwrap_or_default()
 }
 
+/// The tokens of an object's member. It takes and gives no more than fits in registers.
+fn member<'a>(bytes: &[u8], object: &'a [Token], key: &[u8], tag: u16) -> &'a [Token] {
+    let [Token { shape: Shape::Object, .. }, members @ ..] = object else { return &[] };
+    let mut rest = members;
+    while let [name, value, ..] = rest {
+        if name.tag == tag && is_same(&bytes[name.start as usize + 1..name.end as usize - 1], key) {
+            return first_value(&rest[1..]);
+        }
+        // Most values are one token, and a branch for those lets the processor run ahead of this load.
+        rest = if value.extent == 1 { &rest[2..] } else { std::hint::black_box(&rest[1 + value.extent as usize..]) };
+    }
+    &[]
+}
+
+/// Keys are too short to repay a call to `memcmp`, so most are compared by their two ends.
+#[inline(always)]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+        bytes.first_chunk().zip(bytes.last_chunk())
+    }
+    one.len() == other.len()
+        && match one.len() {
+            2..4 => ends::<2>(one) == ends(other),
+            4..8 => ends::<4>(one) == ends(other),
+            8..=16 => ends::<8>(one) == ends(other),
+            _ => one == other,
+        }
+}
+
 impl Document {
     /// Parses one whole value; `None` if the bytes are anything else.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Option<Self> {
@@ -77,31 +108,38 @@ impl Document {
 impl<'a> Json<'a> {
     pub const ABSENT: Json<'static> = Json { bytes: &[], tokens: &[], address: None };
 
+    #[inline]
     fn shape(self) -> Option<Shape> {
         self.tokens.first().map(|token| token.shape)
     }
 
     /// Present and not null.
+    #[inline]
     pub fn exists(self) -> bool {
         !matches!(self.shape(), None | Some(Shape::Null))
     }
 
+    #[inline]
     pub fn is_null(self) -> bool {
         self.shape() == Some(Shape::Null)
     }
 
+    #[inline]
     pub fn is_string(self) -> bool {
         self.shape() == Some(Shape::String)
     }
 
+    #[inline]
     pub fn is_array(self) -> bool {
         self.shape() == Some(Shape::Array)
     }
 
+    #[inline]
     pub fn is_object(self) -> bool {
         self.shape() == Some(Shape::Object)
     }
 
+    #[inline]
     pub fn is_true(self) -> bool {
         self.shape() == Some(Shape::True)
     }
@@ -111,6 +149,7 @@ impl<'a> Json<'a> {
     }
 
     /// Absent, null, `""`, `[]` or `{}`.
+    #[inline]
     pub fn is_empty(self) -> bool {
         match self.shape() {
             None | Some(Shape::Null) => true,
@@ -121,6 +160,7 @@ impl<'a> Json<'a> {
     }
 
     /// This value if it exists, else the other.
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         if self.exists() { self } else { other }
     }
@@ -128,22 +168,7 @@ impl<'a> Json<'a> {
     /// The first member of an object with this key.
     #[inline]
     pub fn get(self, key: &str) -> Self {
-        if self.is_object() {
-            let tag = scan::tag(key.as_bytes());
-            let mut rest = &self.tokens[1..];
-            while let [name, value, ..] = rest {
-                if name.tag == tag && &self.bytes[name.start as usize + 1..name.end as usize - 1] == key.as_bytes() {
-                    return Self { tokens: first_value(&rest[1..]), ..self };
-                }
-                // Most values are one token, and a branch for those lets the processor run ahead of this load.
-                rest = if value.extent == 1 {
-                    &rest[2..]
-                } else {
-                    std::hint::black_box(&rest[1 + value.extent as usize..])
-                };
-            }
-        }
-        Json::ABSENT
+        Self { tokens: member(self.bytes, self.tokens, key.as_bytes(), scan::tag(key.as_bytes())), ..self }
     }
 
     /// The value of the first of these keys that has one.
@@ -188,16 +213,19 @@ impl<'a> Json<'a> {
     }
 
     /// The value exactly as it is written.
+    #[inline]
     pub fn raw(self) -> &'a [u8] {
         self.tokens.first().map_or(&[], |token| &self.bytes[token.start as usize..token.end as usize])
     }
 
     /// Where [`raw`](Self::raw) is stored.
+    #[inline]
     pub fn address(self) -> Option<Address> {
         Some(self.address? + u64::from(self.tokens.first()?.start))
     }
 
     /// A string's bytes between its quotes, escapes left in. Enough for hashing an id or testing a prefix.
+    #[inline]
     pub fn escaped(self) -> &'a [u8] {
         match self.raw() {
             [b'"', inner @ .., b'"'] => inner,
@@ -208,6 +236,12 @@ impl<'a> Json<'a> {
     /// A string that is a tag or an id, without decoding; empty for any other shape. Made for `match`.
     pub fn word(self) -> &'a str {
         std::str::from_utf8(self.escaped()).unwrap_or_default()
+    }
+
+    /// Whether it is this tag. That is quicker than comparing its [`word`](Self::word).
+    #[inline]
+    pub fn is(self, word: &str) -> bool {
+        self.escaped() == word.as_bytes()
     }
 
     /// A string, decoded; empty for any other shape.
@@ -229,6 +263,7 @@ impl<'a> Json<'a> {
     }
 
     /// Whether a string opens with the phrase, which is limited as for [`mentions`](Self::mentions).
+    #[inline]
     pub fn starts_with(self, phrase: &str) -> bool {
         self.escaped().starts_with(phrase.as_bytes())
     }
@@ -246,13 +281,21 @@ impl<'a> Json<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        // Some tools write 1.0 for 1.
-        let number = self.number()?;
-        number.strip_suffix(".0").unwrap_or(number).parse().ok()
+        self.count().or_else(|| {
+            // Some tools write 1.0 for 1.
+            let number = self.number()?;
+            number.strip_suffix(".0").unwrap_or(number).parse().ok()
+        })
     }
 
     pub fn float(self) -> Option<f64> {
-        self.number()?.parse().ok()
+        self.count().map(|count| count as f64).or_else(|| self.number()?.parse().ok())
+    }
+
+    /// A number that is digits alone, as nearly all are, and too short to overflow.
+    fn count(self) -> Option<i64> {
+        let digits = (self.shape()? == Shape::Number).then(|| self.raw()).filter(|digits| digits.len() <= 18)?;
+        digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0')))
     }
 
     fn number(self) -> Option<&'a str> {
@@ -270,11 +313,36 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// A tree that can be edited. An absent value is null, and so is a number that JSON does not allow.
+    pub fn to_value(self) -> Value {
+        match self.shape() {
+            None | Some(Shape::Null) => Value::Null,
+            Some(Shape::True | Shape::False) => self.is_true().into(),
+            Some(Shape::Number) => serde_json::from_slice(self.raw()).unwrap_or_default(),
+            Some(Shape::String) => self.text().into(),
+            Some(Shape::Array) => self.elements().map(Self::to_value).collect(),
+            Some(Shape::Object) => self.members().map(|(key, value)| (key, value.to_value())).collect(),
+        }
+    }
+
     /// The value on one line, with only the escapes that JSON requires. However a log was saved, this is the same.
     pub fn compact(self) -> String {
         let mut out = String::new();
         compact_into(self.raw(), &mut out);
         out
+    }
+}
+
+/// Appends the strings of an array, one a line, from this offset on. The array may be cut short.
+pub fn lines_into(raw: &[u8], from: usize, out: &mut String) {
+    let mut at = 0;
+    while let Some(start) = memchr::memchr(b'"', &raw[at..]).map(|quote| at + quote + 1) {
+        if at > 0 && start > from {
+            out.push('\n');
+        }
+        let end = scan::string_end(raw, start);
+        at = end.unwrap_or(raw.len());
+        unescape_into(raw.get(start.max(from)..end.map_or(at, |end| end - 1)).unwrap_or_default(), out);
     }
 }
 
@@ -294,7 +362,7 @@ pub fn compact_into(raw: &[u8], out: &mut String) {
         if memchr::memmem::find(string, b"\\u").is_some() {
             let mut text = String::new();
             unescape_into(string.get(1..string.len() - 1).unwrap_or_default(), &mut text);
-            out.push_str(&serde_json::Value::String(text).to_string());
+            out.push_str(&Value::String(text).to_string());
         } else {
             push_lossy(string, out);
         }
@@ -326,6 +394,13 @@ mod tests {
         let copy = document.root().get("a").to_document();
         assert_eq!(copy.root().get("b").address(), Some(112));
         assert_eq!(copy.root().get("b").word(), "xy");
+    }
+
+    #[test]
+    fn a_tree_keeps_order_and_numbers_and_mends_half_an_emoji() {
+        let document = Document::parse(r#"{"z":[1,-2.5,true,false,null,NaN],"a":{"s":"x\ud83d"}}"#).unwrap();
+        let tree = document.root().to_value().to_string();
+        assert_eq!(tree, "{\"z\":[1,-2.5,true,false,null,null],\"a\":{\"s\":\"x\u{FFFD}\"}}");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Finds the structure of one JSON value. The inside of a string is skipped, not checked.
 
+use wide::u8x16;
+
 /// Real records nest about ten deep. The limit keeps every recursive walk of a value well inside the stack.
 const MAX_DEPTH: usize = 512;
 /// Bounds the tokens of one record at 256 MiB.
@@ -69,6 +71,8 @@ impl Scanner<'_> {
     fn peek(&self, mut at: usize) -> Result<(u8, usize), Fault> {
         loop {
             match *self.bytes.get(at).ok_or(Fault::Unfinished)? {
+                // One comparison settles it in a log without white space.
+                byte if byte > b' ' => return Ok((byte, at)),
                 b' ' | b'\n' | b'\r' | b'\t' => at += 1,
                 byte => return Ok((byte, at)),
             }
@@ -97,6 +101,10 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn value(&mut self, at: usize, depth: usize) -> Result<usize, Fault> {
+        // Most values are strings, and a branch is foreseen better than a jump through a table.
+        if self.bytes.get(at) == Some(&b'"') {
+            return self.string(at);
+        }
         match self.peek(at)? {
             (b'"', at) => self.string(at),
             (b'{', at) => self.container(Shape::Object, b'}', at, depth),
@@ -161,31 +169,43 @@ impl Scanner<'_> {
 /// The position after the quote that closes the string whose contents begin at `from`.
 #[inline(always)]
 pub(super) fn string_end(bytes: &[u8], from: usize) -> Option<usize> {
-    let mut at = from;
-    loop {
-        let quote = next_quote(bytes, at)?;
-        let backslashes = bytes[from..quote].iter().rev().take_while(|&&byte| byte == b'\\').count();
-        if backslashes % 2 == 0 {
-            return Some(quote + 1);
-        }
-        at = quote + 1;
+    if let Some(block) = bytes[from..].first_chunk()
+        && let quotes @ 1.. = places(block, b'"')
+        && let quote = from + quotes.trailing_zeros() as usize
+        && bytes[quote - 1] != b'\\'
+    {
+        return Some(quote + 1);
     }
+    long_string_end(bytes, from)
 }
 
-/// Most strings are keys, too short to repay a call to `memchr`, so the first bytes are searched a word at a time.
-#[inline(always)]
-fn next_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    for _ in 0..3 {
-        let Some(word) = bytes[at..].first_chunk() else { break };
-        let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
-        let zeros = difference.wrapping_sub(ONES) & !difference & (ONES << 7);
-        if zeros != 0 {
-            return Some(at + zeros.trailing_zeros() as usize / 8);
+/// Source code is full of escaped quotes, so a block's are all passed over at once.
+#[inline(never)]
+fn long_string_end(bytes: &[u8], from: usize) -> Option<usize> {
+    let is_end = |quote: usize| bytes[from..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
+    let mut at = from;
+    while let Some(([low, high], _)) = bytes[at..].as_chunks().0.split_first_chunk() {
+        let [quotes, backslashes] =
+            [b'"', b'\\'].map(|byte| u64::from(places(low, byte)) | u64::from(places(high, byte)) << 32);
+        // A quote after exactly one backslash is escaped. Any other may be the end.
+        let mut candidates = quotes & !(backslashes << 1 & !backslashes << 2);
+        while candidates != 0 {
+            let quote = at + candidates.trailing_zeros() as usize;
+            if is_end(quote) {
+                return Some(quote + 1);
+            }
+            candidates &= candidates - 1;
         }
-        at += 8;
+        at += 64;
     }
-    memchr::memchr(b'"', &bytes[at..]).map(|found| at + found)
+    (at..bytes.len()).find(|&at| bytes[at] == b'"' && is_end(at)).map(|quote| quote + 1)
+}
+
+/// A bit for each place in the block that holds the byte.
+#[inline(always)]
+pub(super) fn places(block: &[u8; 32], byte: u8) -> u32 {
+    let half = |half: usize| u8x16::from_array(block.as_chunks().0[half]).simd_eq(u8x16::splat(byte)).to_bitmask();
+    half(0) | half(1) << 16
 }
 
 #[cfg(test)]
@@ -202,6 +222,22 @@ mod tests {
         assert_eq!(end(record), Ok(record.len()));
         for cut in 0..record.len() {
             assert_eq!(end(&record[..cut]), Err(Fault::Unfinished), "{cut}");
+        }
+    }
+
+    #[test]
+    fn a_string_ends_at_the_same_quote_wherever_its_escapes_fall() {
+        for (lead, backslashes, rest) in (0..140).flat_map(|a| (0..6).flat_map(move |b| [(a, b, 0), (a, b, 70)])) {
+            let text = format!(
+                r#""{}{}"{}"{}"#,
+                "x".repeat(lead),
+                "\\".repeat(backslashes),
+                "y".repeat(rest),
+                " ".repeat(rest)
+            );
+            let first = 1 + lead + backslashes;
+            let expected = if backslashes % 2 == 0 { first + 1 } else { first + rest + 2 };
+            assert_eq!(string_end(text.as_bytes(), 1), Some(expected), "{text}");
         }
     }
 

@@ -1,5 +1,7 @@
 //! Decodes the inside of a JSON string. What cannot be decoded becomes U+FFFD.
 
+use super::scan::places;
+
 /// Appends the decoded form of the bytes between a string's quotes.
 pub fn unescape_into(escaped: &[u8], out: &mut String) {
     out.reserve(escaped.len());
@@ -11,13 +13,30 @@ pub fn unescape_into(escaped: &[u8], out: &mut String) {
             &repaired
         }
     };
-    while let Some(backslash) = memchr::memchr(b'\\', rest.as_bytes()) {
-        out.push_str(&rest[..backslash]);
+    while let Some(backslash) = copy_to_backslash(&mut rest, out) {
         let (decoded, length) = escape(&rest.as_bytes()[backslash..]);
         out.push(decoded);
         rest = &rest[backslash + length..];
     }
-    out.push_str(rest);
+}
+
+/// Appends the text before its next backslash, and returns where that stands in what is left of the text.
+/// Escapes come every few dozen bytes, too often to repay a call to `memchr` and one to `memcpy` for each.
+#[inline(always)]
+fn copy_to_backslash(rest: &mut &str, out: &mut String) -> Option<usize> {
+    while let (Some(block), Some(bytes)) = (rest.get(..32), rest.as_bytes().first_chunk()) {
+        out.push_str(block);
+        match places(bytes, b'\\').trailing_zeros() as usize {
+            32 => *rest = &rest[32..],
+            backslash => {
+                out.truncate(out.len() - 32 + backslash);
+                return Some(backslash);
+            }
+        }
+    }
+    let backslash = memchr::memchr(b'\\', rest.as_bytes());
+    out.push_str(&rest[..backslash.unwrap_or(rest.len())]);
+    backslash
 }
 
 /// Appends bytes as text.
@@ -29,6 +48,7 @@ pub fn push_lossy(bytes: &[u8], out: &mut String) {
 }
 
 /// The character that an escape stands for, and the escape's length. A stray backslash stands for itself.
+#[inline]
 fn escape(bytes: &[u8]) -> (char, usize) {
     match bytes.get(1) {
         Some(b'n') => ('\n', 2),

@@ -1,6 +1,6 @@
 //! The system prompt and the tools on offer.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Name, Why, Zone, fingerprint};
 use crate::text::json::Json;
@@ -21,6 +21,7 @@ pub struct Offer {
     parts: HashMap<u64, ItemId>,
     /// The tools of which only the name is known.
     named: Vec<(Name, ItemId)>,
+    names: HashSet<Name>,
     /// The shape that the context has, unless the named tools have changed since.
     current: Option<u64>,
 }
@@ -49,11 +50,16 @@ impl Offer {
     /// Tools that the model can load through ToolSearch.
     pub fn defer(&mut self, delta: Json, out: &mut Builder) {
         for tool in delta.get("addedNames").elements() {
-            let draft = Draft::definition(tool.text(), tool).mark(Marks::DEFERRED);
-            self.add_named(tool, draft.because("The model has only this tool's name, until it searches for it."), out);
+            self.add_named(
+                tool,
+                Marks::DEFERRED,
+                "The model has only this tool's name, until it searches for it.",
+                out,
+            );
         }
         for removed in delta.get("removedNames").elements() {
             let name = out.intern(&removed.text());
+            self.names.remove(&name);
             for (_, id) in self.named.extract_if(.., |&mut (other, _)| other == name) {
                 out.exclude(id, Why::Expired, None);
             }
@@ -62,15 +68,14 @@ impl Offer {
 
     pub fn name_tools(&mut self, names: Json, out: &mut Builder) {
         for tool in names.elements() {
-            let draft = Draft::definition(tool.text(), tool).because("This tool is on offer. Only its name is stored.");
-            self.add_named(tool, draft, out);
+            self.add_named(tool, Marks::empty(), "This tool is on offer. Only its name is stored.", out);
         }
     }
 
-    fn add_named(&mut self, tool: Json, draft: Draft, out: &mut Builder) {
+    fn add_named(&mut self, tool: Json, marks: Marks, reason: &'static str, out: &mut Builder) {
         let name = out.intern(&tool.text());
-        if self.named.iter().all(|&(other, _)| other != name) {
-            self.named.push((name, out.push(draft)));
+        if self.names.insert(name) {
+            self.named.push((name, out.push(Draft::definition(tool.text(), tool).mark(marks).because(reason))));
             self.current = None;
         }
     }
