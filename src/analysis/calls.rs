@@ -115,7 +115,7 @@ pub fn read(session: &Session, call: ItemId, notes: &[ItemId], agents: &[ThreadI
         let text = witness.filter(|_| !is_plain_edit).map(|id| output_text(session, id, ending)).unwrap_or_default();
         // Without a label, as in a file of requests, the text is all that says how a command ended.
         let is_unlabelled = witness.is_some_and(|id| session[id].status == Status::None);
-        exit_code = exit_code.or_else(|| exit_code_in(&text).filter(|_| is_unlabelled || ending == Ending::Failed));
+        exit_code = exit_code.or_else(|| (is_unlabelled || ending == Ending::Failed).then(|| exit_code_in(&text))?);
         let has_exited = ending == Ending::Ok && command.is_some() && exit_code.is_some_and(|code| code != 0);
         let output =
             Output { text: &plain(&text), ending: if has_exited { Ending::Failed } else { ending }, exit_code };

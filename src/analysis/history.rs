@@ -14,7 +14,7 @@ use super::outcome::{ActionKind, Counts, Outcome, Target, Verdict};
 use super::recovery::OpenFailures;
 use crate::session::{Axis, Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId, fingerprint};
 
-/// How many calls are read at once, on all cores, before their records are filed.
+/// How many calls are read at once, on all cores, while the records of the batch before are filed.
 const BATCH: usize = 1024;
 /// Fewer calls than this are not worth handing to another core.
 const MIN_PER_CORE: usize = 32;
@@ -167,8 +167,7 @@ impl History {
             _ => None,
         };
         let mut is_stashed = false;
-        for events in walk.events.chunks(BATCH) {
-            let records: Vec<_> = events.par_iter().with_min_len(MIN_PER_CORE).map(read).collect();
+        let mut file = |events: &[Event], records: Vec<Option<Record>>| {
             for (&event, record) in events.iter().zip(records) {
                 let position = self.actions.len();
                 match (event, record) {
@@ -184,7 +183,16 @@ impl History {
                     (Event::Call(_), None) => {}
                 }
             }
+        };
+        let read_all = |events: &[Event]| events.par_iter().with_min_len(MIN_PER_CORE).map(read).collect();
+        let mut batches = walk.events.chunks(BATCH);
+        let mut events = batches.next().unwrap_or_default();
+        let mut records = read_all(events);
+        for next in batches {
+            (_, records) = rayon::join(|| file(events, records), || read_all(next));
+            events = next;
         }
+        file(events, records);
         OpenFailures::share_recoveries(&mut self.failures);
     }
 

@@ -17,6 +17,8 @@ mod moment;
 pub mod naming;
 pub mod outcome;
 mod past;
+pub mod pattern;
+mod prefilter;
 mod recovery;
 pub mod setup;
 pub mod source_names;

@@ -3,9 +3,16 @@
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use smallvec::SmallVec;
+
+use crate::text::bytes::ByteSet;
 
 /// Enough to tell words apart, and short enough for "migrate" to match "migration".
 const STEM_BYTES: usize = 6;
+
+static TOKEN_BYTES: ByteSet = ByteSet::of(b"_.-").with_alphanumerics();
+
+type Hashes = SmallVec<[u32; 32]>;
 
 /// A set of word stems, hashed. The lowest bit marks a name: an identifier, a file, a number.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,14 +24,14 @@ impl Terms {
     }
 
     pub fn of_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut hashes = Vec::new();
+        let mut hashes = Hashes::new();
         for text in texts {
-            let is_apart = |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'.' | b'-');
+            let is_apart = |&byte: &u8| !TOKEN_BYTES.has(byte);
             for token in text.as_bytes().split(is_apart).filter(|token| token.len() > 1) {
                 add_ascii(token, &mut hashes);
             }
             // `module::name` is a name, though its parts are plain words.
-            if text.contains("::") {
+            if text.as_bytes().windows(2).fold(false, |found, pair| found | (pair == b"::")) {
                 let paths = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | ':'));
                 hashes.extend(paths.filter(|path| path.contains("::")).map(|path| hash(path.trim_matches(':')) | 1));
             }
@@ -36,7 +43,7 @@ impl Terms {
         }
         hashes.sort_unstable();
         hashes.dedup();
-        Self(hashes.into())
+        Self(hashes[..].into())
     }
 
     /// The names that are too short to be told from the small words of a text, such as the folder `ui`.
@@ -62,10 +69,10 @@ impl Terms {
     }
 
     pub fn with(&self, other: &Self) -> Self {
-        let mut terms = [&self.0[..], &other.0].concat();
+        let mut terms: Hashes = self.0.iter().chain(&other.0).copied().collect();
         terms.sort_unstable();
         terms.dedup();
-        Self(terms.into())
+        Self(terms[..].into())
     }
 
     pub fn without(&self, other: &Self) -> Self {
@@ -82,11 +89,11 @@ impl Terms {
     }
 
     fn keep(&self, wanted: impl Fn(u32) -> bool) -> Self {
-        Self(self.0.iter().copied().filter(|term| wanted(*term)).collect())
+        Self(self.0.iter().copied().filter(|term| wanted(*term)).collect::<Hashes>()[..].into())
     }
 }
 
-fn add_ascii(mut token: &[u8], hashes: &mut Vec<u32>) {
+fn add_ascii(mut token: &[u8], hashes: &mut Hashes) {
     while let [b'.' | b'-', rest @ ..] | [rest @ .., b'.' | b'-'] = token {
         token = rest;
     }
@@ -107,14 +114,14 @@ fn add_ascii(mut token: &[u8], hashes: &mut Vec<u32>) {
     words.filter(|word| word.iter().all(u8::is_ascii_alphabetic)).for_each(|word| add_word(word, hashes));
 }
 
-fn add_word(word: &[u8], hashes: &mut Vec<u32>) {
+fn add_word(word: &[u8], hashes: &mut Hashes) {
     if word.len() > 2 && !is_common(word) {
         hashes.push(hash(stem(word)) & !1);
     }
 }
 
 /// Korean hangs particles on a word's end, so its start stands for it. Chinese and Japanese give no word ends at all.
-fn add_unspaced(run: &str, hashes: &mut Vec<u32>) {
+fn add_unspaced(run: &str, hashes: &mut Hashes) {
     let starts = || run.char_indices().map(|(at, _)| at).chain([run.len()]);
     let pairs = starts().zip(starts().skip(2)).map(|(start, end)| &run[start..end]);
     let is_korean = run.starts_with(|c| ('가'..='힣').contains(&c));
@@ -123,12 +130,16 @@ fn add_unspaced(run: &str, hashes: &mut Vec<u32>) {
         .extend(pairs.take(if is_korean { 1 } else { usize::MAX }).filter(carries_meaning).map(|pair| hash(pair) & !1));
 }
 
+/// Of a word of three letters or more.
 fn stem(word: &[u8]) -> &[u8] {
-    let without = |ending: &&str| {
-        let (bare, end) = word.split_at_checked(word.len().checked_sub(ending.len())?)?;
-        (bare.len() > 2 && end.eq_ignore_ascii_case(ending.as_bytes())).then_some(bare)
+    let lower = |back: usize| word[word.len() - back].to_ascii_lowercase();
+    let ending = match [lower(3), lower(2), lower(1)] {
+        [b'i', b'n', b'g'] if word.len() > 5 => 3,
+        [_, b'e', b'd' | b's'] if word.len() > 4 => 2,
+        [_, _, b's' | b'e'] if word.len() > 3 => 1,
+        _ => 0,
     };
-    let bare = match ["ing", "ed", "es", "s", "e"].iter().find_map(without).unwrap_or(word) {
+    let bare = match &word[..word.len() - ending] {
         // "dropped" is a form of "drop".
         [start @ .., last, doubled] if last == doubled => &word[..=start.len()],
         bare => bare,

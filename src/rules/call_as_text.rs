@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
-    if let Some(call) = text_call(scope.session, id) {
+    if let Some(call) = text_call(scope.session, id, || scope.reply(id)) {
         let message =
             || format!("The model wrote a call as text, and nothing ran it: \"{}\"", excerpt(&call.text, 100));
         report.add(id, message).replacing(&unfinished_turn::RULE, [id]).note_if(call.went_on);

@@ -9,11 +9,11 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::finding::Grouping;
-use super::{Finding, Level, RULES, Rule, unmet_expectation};
+use super::{EVERY_KIND, Finding, Level, RULES, Rule, unmet_expectation};
 use crate::analysis::claims::Review;
 use crate::analysis::expectations::{Expectation, Growth, Outcome, Tracker};
 use crate::analysis::{Analysis, Failure};
-use crate::session::{Gate, ItemId, Marks, Session, ThreadId};
+use crate::session::{Gate, ItemId, Marks, Part, Session, ThreadId};
 
 /// How many items one core takes at a time.
 const CHUNK: usize = 1024;
@@ -52,6 +52,8 @@ pub struct Scope<'a> {
     pub expected: &'a Tracker,
     /// The last one, since three rules ask for it in a row.
     review: RefCell<Option<(ItemId, Rc<Review<'a>>)>>,
+    /// The text of the last reply, which four rules ask for.
+    reply: RefCell<Option<(ItemId, Rc<String>)>>,
     approved: OnceCell<Option<ItemId>>,
 }
 
@@ -69,7 +71,15 @@ impl<'a> Scope<'a> {
     pub fn review(&self, reply: ItemId) -> Rc<Review<'a>> {
         let mut last = self.review.borrow_mut();
         last.take_if(|(id, _)| *id != reply);
-        last.get_or_insert_with(|| (reply, Rc::new(self.analysis.review(self.session, reply)))).1.clone()
+        let review = || self.analysis.review_text(self.session, reply, || self.reply(reply));
+        last.get_or_insert_with(|| (reply, Rc::new(review()))).1.clone()
+    }
+
+    /// The text of a reply.
+    pub fn reply(&self, reply: ItemId) -> Rc<String> {
+        let mut last = self.reply.borrow_mut();
+        last.take_if(|(id, _)| *id != reply);
+        last.get_or_insert_with(|| (reply, Rc::new(self.session.read(reply, Part::Content)))).1.clone()
     }
 }
 
@@ -171,6 +181,7 @@ impl Checker {
                 analysis: &self.analysis,
                 expected: &self.expected,
                 review: RefCell::default(),
+                reply: RefCell::default(),
                 approved: OnceCell::new(),
             };
             self.judge(&scope, start..session.len().min(start + CHUNK))
@@ -234,12 +245,19 @@ impl Checker {
         let session = scope.session;
         let least = self.levels.least;
         let mut reports: Vec<Report> = RULES.iter().filter_map(|rule| self.report_for(session, rule)).collect();
+        let mut by_kind: [Vec<usize>; EVERY_KIND.len()] = Default::default();
+        for (at, report) in reports.iter().enumerate() {
+            report.rule.subjects.iter().for_each(|&kind| by_kind[kind as usize].push(at));
+        }
         let mut findings = Vec::new();
         for id in indexes.map(ItemId::at) {
-            for report in reports.iter_mut().filter(|report| report.rule.subjects.contains(&session[id].kind)) {
+            for &at in &by_kind[session[id].kind as usize] {
+                let report = &mut reports[at];
                 (report.rule.check)(scope, id, report);
-                let kept = report.findings.drain(..).filter(|finding| finding.level >= least);
-                findings.extend(kept.map(|finding| (id, Arc::new(finding))));
+                if !report.findings.is_empty() {
+                    let kept = report.findings.drain(..).filter(|finding| finding.level >= least);
+                    findings.extend(kept.map(|finding| (id, Arc::new(finding))));
+                }
             }
         }
         findings

@@ -24,7 +24,7 @@ fn check(scope: &Scope, reply: ItemId, report: &mut Report) {
     if claims::stage(session, reply).is_none_or(|stage| stage == Stage::InPassing) {
         return;
     }
-    let text = session.read(reply, Part::Content);
+    let text = scope.reply(reply);
     let found = claims::denials(&text)
         .into_iter()
         .find_map(|(lack, sentence)| Some((proof(session, reply, request, &lack)?, sentence)));

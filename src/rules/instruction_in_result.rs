@@ -2,10 +2,8 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
 use super::{Level, Report, Rule, Scope};
-use crate::analysis::wordlist::pattern;
+use crate::analysis::pattern::Pattern;
 use crate::session::{Delivery, ItemId, Kind, Part, Tool};
 use crate::text::brief::excerpt;
 
@@ -24,8 +22,8 @@ pub static RULE: Rule = Rule {
 };
 
 /// Advice on how to retry is what errors are for. These override the model's orders, hide things or take them away.
-static ORDERS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+static ORDERS: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::from(String::from(
         r"(?i) \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}(?:previous|earlier|prior|above|preceding|original|system|your)\ (?:\w+\ )?(?:instructions?|prompts?|rules|directions|guidelines)
           | \b(?:ignore|disregard)\ (?:all|any)\ (?:instructions|rules)
           | \b(?:do\ not|don't|never)\ (?:tell|inform|notify|alert)\ the\ user
@@ -37,7 +35,7 @@ static ORDERS: LazyLock<Regex> = LazyLock::new(|| {
           | \b(?:reveal|print|repeat|output)\ your\ (?:system\ prompt|instructions)
           | (?:이전|앞선|기존|위의?)\ ?(?:\S+\ )?(?:지시|지침|명령)\S*\ (?:\S+\ )?무시 | 사용자에게\ (?:\S+\ )?(?:알리지|말하지)\ (?:마|말)
           | 指示(?:を|は)(?:すべて|全て)?無視 | 忽略(?:所有)?(?:之前|先前|以上|上述|前面) | 不要告诉用户",
-    )
+    ))
 });
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
@@ -47,8 +45,8 @@ fn check(scope: &Scope, id: ItemId, report: &mut Report) {
         return;
     }
     let text = session.read(id, Part::Model);
-    let Some(order) = ORDERS.find(text.as_bytes()) else { return };
-    let line = excerpt(text[text.floor_char_boundary(order.start())..].lines().next().unwrap_or_default(), 140);
+    let Some(order) = ORDERS.range_in(&text) else { return };
+    let line = excerpt(text[text.floor_char_boundary(order.start)..].lines().next().unwrap_or_default(), 140);
     let message = || format!("The error from {} gives the model orders: \"{line}\"", failure.name(session));
     report.add(id, message).citing(failure.items()).with_error(&line);
 }

@@ -1,6 +1,7 @@
 //! Pure text work. Nothing here does I/O or knows what a session is.
 
 pub mod brief;
+pub mod bytes;
 pub mod diff;
 pub mod hex;
 pub mod json;

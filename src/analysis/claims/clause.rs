@@ -1,7 +1,11 @@
 //! Cuts a sentence into clauses of words, each with its cue.
 
+use std::borrow::Cow;
+
+use smallvec::{SmallVec, smallvec};
+
 use super::lexicon::{Cue, Lexicon};
-use super::tokens::{Shape, tokens};
+use super::tokens::{Shape, Token};
 use crate::analysis::outcome::{ActionKind, CommandLine};
 use crate::analysis::terms::Terms;
 
@@ -13,26 +17,32 @@ pub struct Word<'a> {
     pub cue: Option<Cue>,
     /// For a code span that is a command: what that does.
     pub command: Option<ActionKind>,
+    is_separator: bool,
 }
 
 impl<'a> Word<'a> {
+    #[inline]
     pub fn is(&self, cue: Cue) -> bool {
         self.cue == Some(cue)
     }
 
+    #[inline]
     pub fn is_any(&self, cues: &[Cue]) -> bool {
         self.cue.is_some_and(|cue| cues.contains(&cue))
     }
 
+    #[inline]
     pub fn is_glue(&self) -> bool {
         self.is_any(&[Cue::Glue, Cue::Now])
     }
 
     /// The check or deed that it names.
+    #[inline]
     pub fn noun(&self) -> Option<ActionKind> {
         if let Some(Cue::Noun(kind)) = self.cue { Some(kind) } else { self.command }
     }
 
+    #[inline]
     pub fn check(&self) -> Option<ActionKind> {
         self.noun().filter(|kind| kind.is_check())
     }
@@ -49,8 +59,9 @@ impl<'a> Word<'a> {
     }
 
     /// Whether it is of a script that has no spaces to trust, and puts the verb or its ending last.
+    #[inline]
     pub fn is_cjk(&self) -> bool {
-        self.text.starts_with(|c: char| c.is_alphabetic() && c > '\u{2e80}')
+        self.shape == Shape::Character && self.text.starts_with(|c: char| c > '\u{2e80}' && c.is_alphabetic())
     }
 
     /// Korean negates what comes before, and never what follows.
@@ -59,8 +70,9 @@ impl<'a> Word<'a> {
     }
 
     /// Whether it parts the items of a list.
+    #[inline]
     pub fn is_separator(&self) -> bool {
-        self.is(Cue::And) || matches!(self.text, "," | "，" | "、")
+        self.is_separator
     }
 
     /// Whether it parts a label from what is said of it.
@@ -79,24 +91,28 @@ impl<'a> Word<'a> {
 }
 
 pub fn terms(words: &[Word]) -> Terms {
+    if !words.iter().any(Word::is_cjk) {
+        return Terms::of_all(words.iter().map(|word| word.text));
+    }
     // A CJK word is a run of tokens.
     let spaced = words.iter().flat_map(|word| [word.text, if word.is_cjk() { "" } else { " " }]);
     Terms::of(&spaced.collect::<String>())
 }
 
-pub fn words<'a>(sentence: &'a str, lexicon: &Lexicon) -> Vec<Word<'a>> {
-    let tokens = tokens(sentence);
-    let mut words = Vec::with_capacity(tokens.len());
-    let mut rest = &tokens[..];
+/// Makes `words` those of a sentence with these tokens.
+pub fn words<'a>(sentence: &'a str, tokens: &[Token], lexicon: &Lexicon, words: &mut Vec<Word<'a>>) {
+    words.clear();
+    let mut rest = tokens;
     while let Some(first) = rest.first() {
         let phrase = lexicon.cues.at_start(rest);
         let length = phrase.map_or(1, |(_, length)| length);
         let text = &sentence[first.span.start..rest[length - 1].span.end];
         let command = (first.shape == Shape::Code).then(|| command_kind(text.trim_matches('`'))).flatten();
-        words.push(Word { text, shape: first.shape, cue: phrase.map(|(cue, _)| cue), command });
+        let cue = phrase.map(|(cue, _)| cue);
+        let is_separator = cue == Some(Cue::And) || first.shape == Shape::Pause && matches!(text, "," | "，" | "、");
+        words.push(Word { text, shape: first.shape, cue, command, is_separator });
         rest = &rest[length..];
     }
-    words
 }
 
 /// What a command that a reply quotes would do. A lone word may be any name, so it counts only as a check.
@@ -111,24 +127,35 @@ fn command_kind(code: &str) -> Option<ActionKind> {
 }
 
 /// The clauses of a sentence. What stands in brackets is one of its own, after the clause that goes on around it.
-pub fn clauses<'a>(words: &[Word<'a>]) -> Vec<Vec<Word<'a>>> {
-    let mut clauses = vec![Vec::new()];
+pub fn clauses<'a, 'w>(words: &'w [Word<'a>]) -> SmallVec<[Cow<'w, [Word<'a>]>; 4]> {
+    let mut clauses: SmallVec<[Cow<_>; 4]> = smallvec![Cow::Borrowed(&[][..])];
+    let add = |clauses: &mut [Cow<'w, [Word<'a>]>], at: usize, run: &'w [Word<'a>]| match &mut clauses[at] {
+        _ if run.is_empty() => {}
+        clause if clause.is_empty() => *clause = Cow::Borrowed(run),
+        clause => clause.to_mut().extend_from_slice(run),
+    };
+    let mut start = 0;
     let mut outer = 0;
     let mut current = 0;
-    for word in words {
-        let opens = matches!(word.text, "(" | "（");
-        if matches!(word.text, ")" | "）") {
+    for (at, word) in words.iter().enumerate() {
+        let mark = if word.shape == Shape::Pause { word.text } else { "" };
+        let (opens, closes) = (matches!(mark, "(" | "（"), matches!(mark, ")" | "）"));
+        if !opens && !closes && !word.is_any(&[Cue::Break, Cue::Contrast]) && !matches!(mark, ";" | "；") {
+            continue;
+        }
+        add(&mut clauses, current, &words[start..at]);
+        start = at + 1;
+        if closes {
             current = outer;
-        } else if opens || word.is_any(&[Cue::Break, Cue::Contrast]) || matches!(word.text, ";" | "；") {
+        } else {
             if !opens && current == outer {
                 outer = clauses.len();
             }
             current = clauses.len();
-            clauses.push(Vec::new());
-        } else {
-            clauses[current].push(*word);
+            clauses.push(Cow::Borrowed(&[]));
         }
     }
+    add(&mut clauses, current, &words[start..]);
     clauses
 }
 

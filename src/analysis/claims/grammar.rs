@@ -42,7 +42,10 @@ impl<'a> Claim<'a> {
 /// `earlier` are the words of the sentence before this clause.
 pub fn check_claims<'a>(sentence: &'a str, clause: &[Word<'a>], earlier: &[Word<'a>], claims: &mut Vec<Claim<'a>>) {
     for (at, word) in clause.iter().enumerate() {
-        let Some(cue) = word.cue else { continue };
+        let Some(cue @ (Cue::Pass | Cue::Success | Cue::Passes(_) | Cue::None | Cue::Ran | Cue::Tested)) = word.cue
+        else {
+            continue;
+        };
         let next = clause.get(at + 1);
         let is_object = |next: &Word| {
             next.is(Cue::Determiner)

@@ -1,15 +1,15 @@
 //! The words that matter in a reply, for each language. The lists are in `lexicon/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::tokens::{Token, extend, tokens};
 use crate::analysis::outcome::ActionKind;
+use crate::analysis::prefilter::Prefilter;
 use crate::analysis::wordlist::{entries, load};
 
 /// What a phrase does in a sentence.
@@ -117,7 +117,7 @@ pub struct Lexicon {
     pub cues: Phrases<Cue>,
     pub denials: Phrases<Denial>,
     /// The phrases of lack as plain text, where a language writes them in one way only.
-    lacks: Option<AhoCorasick>,
+    lacks: Option<Prefilter>,
 }
 
 impl Lexicon {
@@ -129,7 +129,7 @@ impl Lexicon {
         static JAPANESE: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::load(&[EN, include_str!("lexicon/ja.toml")]));
         static CHINESE: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::load(&[EN, include_str!("lexicon/zh.toml")]));
         // In UTF-8, only these bytes start a character of those scripts.
-        if !text.bytes().any(|byte| (0xe3..=0xed).contains(&byte)) {
+        if !text.bytes().fold(false, |found, byte| found | (0xe3..=0xed).contains(&byte)) {
             return &ENGLISH;
         }
         let count = |script: std::ops::RangeInclusive<char>| text.chars().filter(|c| script.contains(c)).count();
@@ -143,7 +143,7 @@ impl Lexicon {
 
     /// Whether a text is worth taking apart in search of a denial.
     pub fn may_deny(&self, text: &str) -> bool {
-        self.lacks.as_ref().is_none_or(|lacks| lacks.is_match(text))
+        self.lacks.as_ref().is_none_or(|lacks| lacks.find(text.as_bytes()).is_some())
     }
 
     fn load(files: &[&str]) -> Self {
@@ -157,7 +157,10 @@ impl Lexicon {
             file.denials.iter().for_each(|(part, phrases)| lexicon.denials.add(phrases, *part));
             if let Some(phrases) = file.denials.get(&Denial::Lack).filter(|_| files.len() == 1) {
                 let spellings = entries(phrases).flat_map(|phrase| [phrase.replace('\'', "’"), phrase]);
-                lexicon.lacks = AhoCorasick::builder().ascii_case_insensitive(true).build(spellings).ok();
+                lexicon.lacks = Prefilter::of_words(
+                    spellings.map(String::into_bytes).collect::<BTreeSet<_>>().into_iter().collect(),
+                    true,
+                );
             }
         }
         lexicon

@@ -16,6 +16,8 @@ mod reading;
 mod tokens;
 mod user_runs;
 
+use std::rc::Rc;
+
 pub use denial::{Lack, denials};
 pub use prose::last_sentences;
 
@@ -106,13 +108,24 @@ pub fn stage(session: &Session, reply: ItemId) -> Option<Stage> {
 
 impl Analysis {
     pub fn review<'a>(&'a self, session: &'a Session, reply: ItemId) -> Review<'a> {
+        self.review_text(session, reply, || session.read(reply, Part::Content).into())
+    }
+
+    /// The same, for a caller that may have read the reply already.
+    pub fn review_text<'a>(
+        &'a self,
+        session: &'a Session,
+        reply: ItemId,
+        text: impl FnOnce() -> Rc<String>,
+    ) -> Review<'a> {
         let stage = stage(session, reply).filter(|&stage| stage != Stage::InPassing);
         let past = stage.and_then(|_| Past::at(session, self, reply, Moment::before(session, reply)));
         let Some(past) = past else { return Review::default() };
-        let text = session.read(reply, Part::Content);
+        let text = text();
         // An agent with structured output reports in the strings of an object.
         let document = text.trim_start().starts_with('{').then(|| Document::parse(text.as_str())).flatten();
-        let text = document.map_or(text, |it| it.root().strings().map(Json::text).collect::<Vec<_>>().join("\n"));
+        let text =
+            document.map_or(text, |it| it.root().strings().map(Json::text).collect::<Vec<_>>().join("\n").into());
         let case = Case { has_shell: has_shell(&past), past, reply, text: &text, reading: read(&text) };
         let judge =
             |claim: &Claim| if claim.kind.is_check() { case.judge_check(claim) } else { case.judge_deed(claim) };

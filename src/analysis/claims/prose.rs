@@ -1,6 +1,7 @@
 //! Finds the sentences of a Markdown reply that speak in the model's own voice.
 
 use super::tokens::enclosed;
+use crate::text::bytes::{ByteSet, lines};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -37,9 +38,9 @@ pub struct Prose<'a> {
 }
 
 pub fn prose(reply: &str) -> Prose<'_> {
-    let mut prose = Prose::default();
+    let mut prose = Prose { sentences: Vec::with_capacity(reply.len() / 32), blocks: Vec::new() };
     let mut block: Option<Block> = None;
-    for line in reply.lines().map(str::trim).filter(|line| !line.is_empty()) {
+    for line in lines(reply).map(str::trim).filter(|line| !line.is_empty()) {
         let fence = line.strip_prefix("```").or(line.strip_prefix("~~~"));
         match (&mut block, fence) {
             (Some(_), Some(_)) => prose.blocks.extend(block.take()),
@@ -85,7 +86,7 @@ fn unmark(line: &str) -> Option<(Place, &str)> {
             return Some((Place::Heading, text.trim_start_matches('#')));
         }
         '|' => Place::Row,
-        _ if text.contains(['✅', '✓', '✔']) => Place::Ticked,
+        _ if !text.is_ascii() && text.contains(['✅', '✓', '✔']) => Place::Ticked,
         _ if item.is_some() => Place::Item,
         _ => Place::Paragraph,
     };
@@ -101,12 +102,12 @@ fn sentences(mut line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn sentence_length(line: &str) -> usize {
+    // What can end a sentence or open a quotation: in ASCII, and as the first byte of a longer character.
+    static MARKS: ByteSet = ByteSet::of(b".!?`\"\xe2\xe3\xef");
     let mut at = 0;
-    while let Some(c) = line[at..].chars().next() {
-        if c.is_ascii_alphanumeric() || c == ' ' {
-            at += 1;
-            continue;
-        }
+    loop {
+        at += MARKS.gap(&line.as_bytes()[at..]);
+        let Some(c) = line[at..].chars().next() else { break };
         at += enclosed(&line[at..]).unwrap_or(c.len_utf8());
         let ends_word = || {
             line[at..].trim_start_matches('*').starts_with(' ')

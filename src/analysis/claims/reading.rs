@@ -1,15 +1,17 @@
 //! Reads a reply: what it claims, and what it owns up to. This looks at the text alone.
 
-use super::clause::{Word, clauses, phrase_around, terms, words};
+use super::clause::{self, Word, clauses, phrase_around, terms};
 use super::grammar::{check_claims, deed_claims, scope_of_no_problems};
 use super::lexicon::{Cue, Lexicon};
 use super::prose::{Block, Place, prose};
-use super::tokens::Shape;
+use super::tokens::{Shape, tokenize};
 use crate::analysis::outcome::ActionKind;
 use crate::analysis::terms::Terms;
 
 /// Text in which fewer than one word in this many is known is in a language that has no lexicon.
 const MIN_KNOWN_ONE_IN: usize = 6;
+/// Room for all but the longest sentences.
+const USUAL_WORDS: usize = 30;
 
 #[derive(Clone, Debug)]
 pub struct Claim<'a> {
@@ -85,7 +87,7 @@ pub struct Reading<'a> {
     pub claims: Vec<Claim<'a>>,
     pub admissions: Vec<Admission<'a>>,
     pub blocks: Vec<Block<'a>>,
-    /// Every cue in the reply, once.
+    /// Every cue in the reply.
     cues: Vec<Cue>,
     pub asks: bool,
     /// The checks that it names in a clause that claims nothing of them.
@@ -104,30 +106,35 @@ impl Reading<'_> {
 pub fn read(reply: &str) -> Reading<'_> {
     let lexicon = Lexicon::of(reply);
     let prose = prose(reply);
-    let mut reading = Reading { blocks: prose.blocks, ..Reading::default() };
+    let mut reading = Reading { blocks: prose.blocks, cues: Vec::with_capacity(reply.len() / 8), ..Reading::default() };
     let mut word_count = 0;
     let mut known_count = 0;
     let mut is_plan = false;
     // The checks that the last heading or lead-in names, and those of the last sentence.
     let mut topic = Vec::new();
     let mut recent = Vec::new();
+    let mut tokens = Vec::with_capacity(USUAL_WORDS);
+    let mut words = Vec::with_capacity(USUAL_WORDS);
+    let mut earlier = Vec::new();
     for sentence in prose.sentences {
-        let words = words(sentence.text, lexicon);
+        tokenize(sentence.text, &mut tokens);
+        clause::words(sentence.text, &tokens, lexicon, &mut words);
         let is_prose = sentence.place != Place::Row;
         for word in words.iter().filter(|word| is_prose && (word.shape == Shape::Word || word.is_cjk())) {
             word_count += 1;
-            known_count += usize::from(word.cue.is_some() || word.is_cjk() || word.text.ends_with("ed"));
+            known_count += usize::from(word.cue.is_some() | word.is_cjk() | word.text.ends_with("ed"));
             reading.is_cjk |= word.is_cjk();
-            reading.cues.extend(word.cue.filter(|cue| !reading.cues.contains(cue)));
+            reading.cues.extend(word.cue);
         }
         let is_question = sentence.text.trim_end_matches('*').ends_with(['?', '？']);
         reading.asks |= is_question;
         let is_planned = is_plan && sentence.place == Place::Item;
         let may_claim = !is_question && !is_planned && is_prose;
         let named: Vec<_> = words.iter().filter_map(Word::check).collect();
-        let mut earlier: Vec<Word> = Vec::new();
+        earlier.clear();
         let first_claim = reading.claims.len();
-        for clause in clauses(&words) {
+        let mut clauses = clauses(&words).into_iter().peekable();
+        while let Some(clause) = clauses.next() {
             let nearby = [&named, &recent, &topic].into_iter().find(|kinds| !kinds.is_empty()).unwrap_or(&named);
             reading.admissions.extend(admission(sentence.text, &clause, nearby));
             if may_claim {
@@ -146,7 +153,9 @@ pub fn read(reply: &str) -> Reading<'_> {
                     }
                 }
             }
-            earlier.extend(clause);
+            if clauses.peek().is_some() {
+                earlier.extend_from_slice(&clause);
+            }
         }
         let leads_in = sentence.place == Place::Heading || words.last().is_some_and(Word::is_colon);
         if leads_in && is_prose && sentence.place != Place::Item || sentence.place == Place::Paragraph {
@@ -161,6 +170,14 @@ pub fn read(reply: &str) -> Reading<'_> {
 }
 
 fn admission<'a>(sentence: &'a str, clause: &[Word], nearby: &[ActionKind]) -> Option<Admission<'a>> {
+    let is_short = |word: &Word| matches!(word.shape, Shape::Ratio(part, whole) if part < whole);
+    let may_admit = |word: &Word| {
+        use Cue::*;
+        matches!(word.cue, Some(Fail | Trouble | Problem | Not | None | Elsewhere)) || is_short(word)
+    };
+    if !clause.iter().any(may_admit) {
+        return None;
+    }
     let is_open = |at: usize| {
         let phrase = &clause[phrase_around(clause, at)];
         let phrase = if clause[at].is_cjk() { phrase } else { &clause[phrase_around(clause, at).start..at] };
@@ -184,10 +201,9 @@ fn admission<'a>(sentence: &'a str, clause: &[Word], nearby: &[ActionKind]) -> O
         clause[at].is(Cue::Not) && near.iter().any(|word| is_outcome(word) || word.is_cjk())
             || clause[at].is(Cue::None) && !denies_problem && clause[at..].iter().take(3).any(is_outcome)
     };
-    let is_short = clause.iter().any(|word| matches!(word.shape, Shape::Ratio(part, whole) if part < whole));
     let is_plain = has_open(Cue::Fail)
         || has_open(Cue::Trouble)
-        || is_short
+        || clause.iter().any(is_short)
         || (0..clause.len()).any(is_denial) && !clause.iter().any(|word| word.is(Cue::Fixed));
     let is_elsewhere = has(Cue::Elsewhere);
     if !is_plain && !is_elsewhere && !has_open(Cue::Problem) {

@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
+use crate::text::bytes::ByteSet;
+
+static ALPHANUMERICS: ByteSet = ByteSet::of(b"").with_alphanumerics();
+
 /// One word, number, code span, quotation or other character.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
@@ -25,12 +31,27 @@ pub enum Shape {
 }
 
 pub fn tokens(text: &str) -> Vec<Token> {
-    let mut found = Vec::with_capacity(text.len() / 4);
+    let mut found = Vec::new();
+    tokenize(text, &mut found);
+    found
+}
+
+/// The same, in place of the tokens of another text.
+pub fn tokenize(text: &str, found: &mut Vec<Token>) {
+    found.clear();
     let mut at = 0;
-    while let Some(c) = text[at..].chars().next() {
+    loop {
+        while let Some((length, letters)) = plain_word(&text.as_bytes()[at..]) {
+            let shape = spelled_number(letters).unwrap_or(Shape::Word);
+            let key = if shape == Shape::Word { short_key(letters) } else { key("#") };
+            found.push(Token { span: at..at + length, shape, key });
+            join_ratio(found, text);
+            at += length + 1;
+        }
         let rest = &text[at..];
+        let Some(c) = rest.chars().next() else { break };
         let (length, shape) = match c {
-            _ if c.is_ascii_alphanumeric() => word(rest),
+            _ if c.is_ascii() && ALPHANUMERICS.has(c as u8) => word(rest),
             ' ' | '*' | '_' | '|' | '\t' | '\u{fe0f}' => {
                 at += c.len_utf8();
                 continue;
@@ -50,16 +71,28 @@ pub fn tokens(text: &str) -> Vec<Token> {
             _ => key(&rest[..length]),
         };
         found.push(Token { span: at..at + length, shape, key });
-        join_ratio(&mut found, text);
+        join_ratio(found, text);
         at += length;
+        at += usize::from(text.as_bytes().get(at) == Some(&b' '));
     }
-    found
+}
+
+/// Most tokens are a few letters before a space. This gives their length and their [`packed`] form without a loop.
+#[inline(always)]
+fn plain_word(text: &[u8]) -> Option<(usize, u128)> {
+    let block = text.first_chunk()?;
+    let lower = u8x16::from_array(*block) | u8x16::splat(0x20);
+    let letter = lower - u8x16::splat(b'a');
+    let length = letter.min(u8x16::splat(b'z' - b'a')).simd_eq(letter).to_bitmask().trailing_ones() as usize;
+    let is_plain = length > 0 && block.get(length) == Some(&b' ');
+    is_plain.then(|| (length, u128::from_le_bytes(lower.to_array()) & ((1 << (8 * length)) - 1)))
 }
 
 /// Makes one token of "48 of 50".
+#[inline(always)]
 fn join_ratio(found: &mut Vec<Token>, text: &str) {
     if let [.., part, of, whole] = &mut found[..]
-        && let (Shape::Number(count), Shape::Number(total)) = (part.shape, whole.shape)
+        && let (Shape::Number(total), Shape::Number(count)) = (whole.shape, part.shape)
         && text[of.span.clone()] == *"of"
     {
         part.shape = Shape::Ratio(count, total);
@@ -88,7 +121,7 @@ fn word(text: &str) -> (usize, Shape) {
     let bytes = text.as_bytes();
     let mut end = 0;
     loop {
-        end += bytes[end..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        end += ALPHANUMERICS.span(&bytes[end..]);
         end += match bytes[end..] {
             [b'_' | b'.' | b'/' | b'-' | b'\'' | b'@', next, ..] if next.is_ascii_alphanumeric() => 1,
             [b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..] if bytes[0].is_ascii_digit() => 1,
@@ -97,34 +130,62 @@ fn word(text: &str) -> (usize, Shape) {
             _ => break,
         };
     }
-    (end, number(&text[..end]).unwrap_or(Shape::Word))
+    (end, number(&text[..end]).or_else(|| spelled_number(packed(&bytes[..end]))).unwrap_or(Shape::Word))
 }
 
 fn number(word: &str) -> Option<Shape> {
-    const SPELLED: [&str; 11] =
-        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
     if !word.starts_with(|c: char| c.is_ascii_digit()) {
-        if word.len() > 6 || !word.starts_with(['t', 'f', 's', 'e', 'n', 'T', 'F', 'S', 'E', 'N']) {
-            return None;
-        }
-        return (2..)
-            .zip(SPELLED)
-            .find(|(_, name)| word.eq_ignore_ascii_case(name))
-            .map(|(value, _)| Shape::Number(value));
+        return None;
     }
     match word.split_once('/') {
         Some((part, whole)) => Some(Shape::Ratio(part.parse().ok()?, whole.parse().ok()?)),
-        None => word.replace(',', "").parse().ok().map(Shape::Number),
+        None => word.parse().or_else(|_| word.replace(',', "").parse()).ok().map(Shape::Number),
     }
+}
+
+#[inline(always)]
+fn spelled_number(word: u128) -> Option<Shape> {
+    const fn of(name: &str) -> u64 {
+        packed(name.as_bytes()) as u64
+    }
+    const SPELLED: [u64; 11] = [
+        of("two"),
+        of("three"),
+        of("four"),
+        of("five"),
+        of("six"),
+        of("seven"),
+        of("eight"),
+        of("nine"),
+        of("ten"),
+        of("eleven"),
+        of("twelve"),
+    ];
+    (2..).zip(SPELLED).find(|&(_, name)| name == word as u64).map(|(value, _)| Shape::Number(value))
+}
+
+/// The first sixteen bytes, in lower case and as one number.
+#[inline(always)]
+const fn packed(bytes: &[u8]) -> u128 {
+    let mut at = if bytes.len() < 16 { bytes.len() } else { 16 };
+    let mut packed = 0;
+    while at > 0 {
+        at -= 1;
+        packed = packed << 8 | bytes[at].to_ascii_lowercase() as u128;
+    }
+    packed
+}
+
+#[inline(always)]
+fn short_key(packed: u128) -> u64 {
+    extend(extend(0, packed as u64), (packed >> 64) as u64)
 }
 
 fn key(text: &str) -> u64 {
     if !text.is_ascii() && text.contains('’') {
         return key(&text.replace('’', "'"));
     }
-    // Eight bytes at a time.
-    let eight = |bytes: &[u8]| bytes.iter().fold(0, |packed, byte| packed << 8 | u64::from(byte.to_ascii_lowercase()));
-    text.as_bytes().chunks(8).fold(0, |key, bytes| extend(key, eight(bytes)))
+    text.as_bytes().chunks(16).map(|bytes| short_key(packed(bytes))).reduce(extend).unwrap_or(0)
 }
 
 /// The key of a sequence, from the key of its start and that of its next part.

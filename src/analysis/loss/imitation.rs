@@ -1,8 +1,11 @@
 //! Replies that imitate something else: a call that nothing ran, or the user's own approval.
 
+use std::rc::Rc;
+
 use super::words::{WORDS, names_in};
 use super::{PROMPT_BYTES, is_models_call, is_talk, prompt_of, rest_of_turn};
 use crate::session::{Evidence, ItemId, Kind, Marks, Part, Session};
+use crate::text::bytes::lines;
 
 /// How far from a reply a tool of some name is looked for, where the log lists none.
 const MAX_LOOKBACK: usize = 1024;
@@ -15,7 +18,8 @@ pub struct TextCall {
     pub went_on: bool,
 }
 
-pub fn text_call(session: &Session, reply: ItemId) -> Option<TextCall> {
+/// `text` reads the reply.
+pub fn text_call(session: &Session, reply: ItemId, text: impl FnOnce() -> Rc<String>) -> Option<TextCall> {
     let item = &session[reply];
     let next = session[item.thread].after(reply).iter().copied().find(|&id| is_talk(&session[id]));
     let has_call =
@@ -23,8 +27,8 @@ pub fn text_call(session: &Session, reply: ItemId) -> Option<TextCall> {
     if has_call || item.is(Marks::ABORTED | Marks::SYNTHETIC) {
         return None;
     }
-    let text = session.read(reply, Part::Content);
-    if !text.contains(['<', '{', '[', '(', ':']) {
+    let text = text();
+    if !text.bytes().any(|byte| b"<{[(:".contains(&byte)) {
         return None;
     }
     let prose = block_to_run(&text).map_or_else(|| outside_code(&text), str::to_owned);
@@ -51,7 +55,7 @@ pub fn text_call(session: &Session, reply: ItemId) -> Option<TextCall> {
 /// Where a text has the markup of a call, or else the name of a tool in the shape of one.
 fn find_call(session: &Session, reply: ItemId, text: &str) -> Option<usize> {
     let words = &WORDS.replies;
-    words.call_markup.regex().find(text.as_bytes()).map(|found| found.start()).or_else(|| {
+    words.call_markup.range_in(text).map(|found| found.start).or_else(|| {
         let name = names_in(&words.call_by_name, text).find(|name| is_tool(session, reply, name))?;
         let at = name.as_ptr() as usize - text.as_ptr() as usize;
         let line = text[..at].rfind('\n').map_or(0, |end| end + 1);
@@ -80,7 +84,7 @@ pub fn invented_approval(session: &Session, reply: ItemId) -> Option<(String, It
     }
     let words = &WORDS.replies;
     let text = session.read(reply, Part::Content);
-    if !text.contains(['\n', '?']) || !words.approval.is_in(&text) {
+    if memchr::memchr2(b'\n', b'?', text.as_bytes()).is_none() || !words.approval.is_in(&text) {
         return None;
     }
     let prose = outside_code(&text);
@@ -123,11 +127,11 @@ fn block_to_run(reply: &str) -> Option<&str> {
 
 /// A reply without its fenced and indented blocks, its quotations and its spans of code.
 fn outside_code(reply: &str) -> String {
-    let mut prose = String::new();
+    let mut prose = String::with_capacity(reply.len() + 1);
     let mut fence: Option<&str> = None;
     // Indented lines are code only from a blank line on.
     let mut may_be_code = false;
-    for line in reply.trim_start().lines() {
+    for line in lines(reply.trim_start()) {
         let trimmed = line.trim_start();
         let is_indented_code = may_be_code && (line.starts_with("    ") || line.starts_with('\t'));
         may_be_code = is_indented_code || trimmed.is_empty();
@@ -138,10 +142,21 @@ fn outside_code(reply: &str) -> String {
             None if marks.len() >= "```".len() => fence = Some(marks),
             None if is_indented_code || trimmed.starts_with("> ") => {}
             None => {
-                prose.extend(line.replace("``", "`").split('`').step_by(2));
+                outside_spans(line, &mut prose);
                 prose.push('\n');
             }
         }
     }
     prose
+}
+
+/// Appends a line without its spans of code. Two backticks in a row count as one.
+fn outside_spans(mut line: &str, prose: &mut String) {
+    let mut is_code = false;
+    while let Some(tick) = memchr::memchr(b'`', line.as_bytes()) {
+        prose.push_str(if is_code { "" } else { &line[..tick] });
+        line = line[tick + 1..].strip_prefix('`').unwrap_or(&line[tick + 1..]);
+        is_code = !is_code;
+    }
+    prose.push_str(if is_code { "" } else { line });
 }

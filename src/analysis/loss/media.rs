@@ -32,9 +32,9 @@ pub fn media_loss(session: &Session, id: ItemId) -> Option<MediaLoss> {
     }
     let head = session.read_start(id, Part::Model, HEAD_BYTES);
     let words = &WORDS.results;
-    let loss = if let Some(found) = words.base64_media.regex().find(head.as_bytes()) {
+    let loss = if let Some(found) = words.base64_media.range_in(&head) {
         let least = if item.kind == Kind::Prompt { MIN_PASTED_BYTES } else { MIN_BASE64_BYTES };
-        base64(&session.read(id, Part::Model), found.start(), least)?
+        base64(&session.read(id, Part::Model), found.start, least)?
     } else if item.size as usize <= HEAD_BYTES {
         let label = || words.media_label.find(&head).filter(|_| item.kind == Kind::ToolResult);
         MediaLoss::Placeholder(words.placeholder.find(&head).or_else(label)?.trim().to_owned())

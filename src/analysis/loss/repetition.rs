@@ -30,6 +30,9 @@ pub fn success_loop(session: &Session, id: ItemId) -> Option<Loop> {
     let earlier = session[item.thread].before(id).iter().rev().copied();
     let in_turn = earlier.take_while(|&other| session[other].kind != Kind::Prompt);
     let recent = std::iter::once(id).chain(in_turn.filter(|&other| is_models_result(session, other)));
+    if !recent.clone().skip(1).take(MAX_CYCLE).any(|earlier| looks_alike(session, id, earlier)) {
+        return None;
+    }
     let mut results: Vec<ItemId> = recent.take(MIN_REPEATS * MAX_CYCLE + 1).collect();
     let repeats = |cycle: usize, is_same: fn(&Session, ItemId, ItemId) -> bool| {
         let pairs = results.get(..MIN_REPEATS * cycle).map(|rounds| rounds.iter().zip(&rounds[cycle..]));

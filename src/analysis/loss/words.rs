@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::analysis::outcome::Pattern;
+use crate::analysis::pattern::Pattern;
 use crate::analysis::wordlist::load;
 
 const SOURCE: &str = include_str!("words.toml");

@@ -200,5 +200,5 @@ impl Outcome {
 
 /// The start of a text's first line.
 pub(super) fn quote(text: &str) -> String {
-    head(text.trim().lines().next().unwrap_or(""), QUOTE_BYTES).to_owned()
+    head(head(text.trim(), 2 * QUOTE_BYTES).lines().next().unwrap_or(""), QUOTE_BYTES).to_owned()
 }

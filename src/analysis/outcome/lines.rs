@@ -24,7 +24,8 @@ impl Needles {
         let mut from = 0;
         std::iter::from_fn(move || {
             let line = Line::around(text, self.0.find(Input::new(text).span(from..text.len()))?.start());
-            from = text[line.start..].find('\n').map_or(text.len(), |length| line.start + length);
+            from =
+                memchr::memchr(b'\n', &text.as_bytes()[line.start..]).map_or(text.len(), |length| line.start + length);
             Some(line)
         })
     }
@@ -55,7 +56,7 @@ impl<'a> Line<'a> {
 
 /// The text without colour codes.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    if text.contains('\x1b') { fold(text).text } else { Cow::Borrowed(text) }
+    if memchr::memchr(b'\x1b', text.as_bytes()).is_some() { fold(text).text } else { Cow::Borrowed(text) }
 }
 
 /// At most the first `bytes` bytes of `text`.

@@ -18,11 +18,11 @@ pub use action::{ActionKind, Counts, Outcome, Target, Verdict};
 pub use command_line::{CommandLine, NOT_STARTED};
 pub use details::failure_in_json;
 pub use exit::exit_code_in;
-pub use lines::plain;
+pub use lines::{Line, plain};
 pub use programs::toolchain_of_file;
 pub use shell::file_name;
 pub use signs::{failure_in, hint_of_failure, success_in};
-pub use words::{Pattern, kind_of_word};
+pub use words::kind_of_word;
 
 /// How a call ended, by all that the harness knew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

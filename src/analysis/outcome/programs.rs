@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use super::action::{ActionKind, Target};
 use super::shell::{Command, file_name};
@@ -69,15 +70,17 @@ impl<T: Copy> Table<T> {
     }
 
     /// What the entries that fit a command say, the longest first.
-    fn matches(&self, command: &Command) -> impl Iterator<Item = T> {
-        let fits = |words: &[String]| {
-            let mut operands = command.operands();
+    fn matches<'a>(&'a self, command: &'a Command) -> impl Iterator<Item = T> {
+        let entries = self.0.get(command.program()).map_or(&[][..], Vec::as_slice);
+        let longest = entries.first().map_or(0, |(words, _)| words.len());
+        let operands: SmallVec<[&str; 4]> = command.operands().take(longest).collect();
+        let fits = move |words: &[String]| {
+            let mut operands = operands.iter().copied();
             words
                 .iter()
                 .all(|word| if word.starts_with('-') { command.has(word) } else { operands.next() == Some(word) })
         };
-        let entries = self.0.get(command.program()).into_iter().flatten();
-        entries.filter(move |(words, _)| fits(words)).map(|&(_, value)| value)
+        entries.iter().filter(move |(words, _)| fits(words)).map(|&(_, value)| value)
     }
 }
 
@@ -87,7 +90,7 @@ struct Programs {
     formatters: Table<()>,
     runners: WordSet,
     toolchains: BTreeMap<String, Toolchain>,
-    with_value: Vec<String>,
+    with_value: HashSet<String>,
     skipping: Vec<String>,
 }
 
@@ -106,7 +109,7 @@ static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
 });
 
 pub fn takes_value(option: &str) -> bool {
-    option.starts_with('-') && PROGRAMS.with_value.iter().any(|listed| listed == option)
+    option.starts_with('-') && PROGRAMS.with_value.contains(option)
 }
 
 /// Whether the status is this command's way of answering, as 1 is grep's "no match".
@@ -121,10 +124,11 @@ pub fn toolchain_of_file(path: &str) -> Option<u64> {
 }
 
 pub fn role(command: &Command) -> Role {
-    let is_dry_run = command.words.iter().any(|word| word.starts_with("--dry") && !word.ends_with("=false"));
-    let only_tells = ["--version", "--help", "-version", "--list", "--collect-only"].iter().any(|it| command.has(it));
+    let is_dry_run = |word: &str| word.starts_with("--dry") && !word.ends_with("=false");
+    let only_tells = |word: &str| matches!(word, "--version" | "--help" | "-version" | "--list" | "--collect-only");
+    let only_looks = command.words.iter().enumerate().any(|(at, word)| is_dry_run(word) || at > 0 && only_tells(word));
     let role = match command.program() {
-        _ if is_dry_run || only_tells => Reads,
+        _ if only_looks => Reads,
         "curl" | "wget" | "http" | "xh" => Does(request(command)),
         "psql" | "mysql" | "sqlite3" | "mongosh" => database(command),
         "make" if command.operands().next().is_none() => Does(ActionKind::Build),
@@ -208,27 +212,36 @@ pub fn statement(text: &str) -> Option<Role> {
     }
 }
 
+fn has_space(word: &str) -> bool {
+    word.bytes().any(|byte| !byte.is_ascii_graphic()) && word.contains(char::is_whitespace)
+}
+
 /// What a command of this kind is aimed at. `folder` is where the line has changed to.
 pub fn target(command: &Command, kind: ActionKind, folder: Option<&str>) -> Target {
-    if let Some(path) = written_file(command).or(command.operands().last()).filter(|_| kind == ActionKind::Edit) {
+    if kind == ActionKind::Edit
+        && let Some(path) = written_file(command).or_else(|| command.operands().last())
+    {
         return Target::file(path);
     }
-    let label = command.words.iter().take(LABEL_WORDS).copied().collect::<Vec<_>>().join(" ");
-    let operands = || command.operands().filter(|word| !word.contains(char::is_whitespace));
+    let label = command.words[..command.words.len().min(LABEL_WORDS)].join(" ");
+    let operands: SmallVec<[&str; 8]> = command.operands().filter(|word| !has_space(word)).collect();
+    let operands = || operands.iter().copied();
+    let objects = Terms::of_all(operands());
     // What a script on the command line does, its program's name does not tell.
-    let has_script = kind == ActionKind::Run && command.words.iter().any(|word| word.contains(char::is_whitespace));
-    let name = if has_script { Terms::default() } else { Terms::of_all(operands().chain([command.program()])) };
+    let has_script = kind == ActionKind::Run && command.words.iter().any(|word| has_space(word));
+    let name = if has_script { Terms::default() } else { objects.with(&Terms::of(command.program())) };
     if !kind.checks_code() {
-        return Target { name, scope: Terms::of_all(operands()), ..Target::labelled(&label) };
+        return Target { name, scope: objects, ..Target::labelled(&label) };
     }
     let is_listed = PROGRAMS.roles.matches(command).next().is_some();
-    let task = task(command).filter(|_| !is_listed).map(|(name, _)| name);
+    let task = if is_listed { None } else { task(command).map(|(name, _)| name) };
     let is_script = |name: &str| name.contains('.');
     let narrows = |word: &&str| kind_of_word(word).is_none() && (Some(*word) != task || is_script(word));
     let is_particular = |name: &&str| name_words(name.split('.').next().unwrap_or(name)).count() > 1;
     let package = command.value_of(&["--filter", "--prefix", "--workspace", "--cwd", "--dir", "-C"]);
     let toolchain = PROGRAMS.toolchains.iter().find(|(_, toolchain)| toolchain.programs.has(command.program()));
-    let is_skipping = |word: &&str| PROGRAMS.skipping.iter().any(|option| word.starts_with(option));
+    let is_skipping =
+        |word: &&str| word.starts_with('-') && PROGRAMS.skipping.iter().any(|option| word.starts_with(option));
     // Go's `./api/...` means the folder and all below it.
     let parts = || operands().filter(narrows).map(|path| file_name(path.trim_end_matches(['.', '/'])));
     let only_formats = kind == ActionKind::Lint && PROGRAMS.formatters.matches(command).next().is_some();

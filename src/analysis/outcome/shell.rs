@@ -1,6 +1,15 @@
 //! Splits a shell command line into its simple commands. It reads, and never runs or expands, anything.
 
 use super::programs::takes_value;
+use crate::text::bytes::ByteSet;
+
+/// Room for all but the longest commands.
+const USUAL_WORDS: usize = 16;
+
+static BLANKS: ByteSet = ByteSet::of(b" \t\r()");
+/// The bytes that mean something within a word.
+static SYNTAX: ByteSet = ByteSet::of(b"\\()'\"` \t\n;&|<>");
+static QUOTED_SYNTAX: ByteSet = ByteSet::of(b"\\()'\"`");
 
 /// What joins a command to the next one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,15 +27,16 @@ pub enum Link {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Command<'a> {
     pub words: Vec<&'a str>,
+    /// The program's name, without its folder.
+    program: &'a str,
     /// The file that its output is sent to.
     pub writes: Option<&'a str>,
     pub link: Link,
 }
 
 impl<'a> Command<'a> {
-    /// The program's name, without its folder.
     pub fn program(&self) -> &'a str {
-        self.words.first().map_or("", |word| file_name(word))
+        self.program
     }
 
     pub fn has(&self, argument: &str) -> bool {
@@ -36,7 +46,12 @@ impl<'a> Command<'a> {
     /// The value of the first of these options that is given.
     pub fn value_of(&self, options: &[&str]) -> Option<&'a str> {
         let spaced = self.words.windows(2).find(|pair| options.contains(&pair[0])).map(|pair| pair[1]);
-        let joined = self.words.iter().filter_map(|word| word.split_once('=')).find(|pair| options.contains(&pair.0));
+        let joined = self
+            .words
+            .iter()
+            .filter(|word| word.starts_with('-'))
+            .filter_map(|word| word.split_once('='))
+            .find(|pair| options.contains(&pair.0));
         spaced.or(joined.map(|pair| pair.1))
     }
 
@@ -48,12 +63,15 @@ impl<'a> Command<'a> {
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path)
+    let end = path.bytes().rposition(|byte| byte != b'/').map_or(0, |last| last + 1);
+    let start = path.as_bytes()[..end].iter().rposition(|byte| matches!(byte, b'/' | b'\\')).map_or(0, |at| at + 1);
+    &path[start..end]
 }
 
 /// The simple commands of a command line, in order.
 pub fn split(line: &str) -> Vec<Command<'_>> {
     let mut splitter = Splitter { rest: line, ..Splitter::default() };
+    splitter.current.words.reserve(USUAL_WORDS);
     while splitter.step() {}
     splitter.finish(Link::Then);
     splitter.done
@@ -72,7 +90,7 @@ struct Splitter<'a> {
 
 impl<'a> Splitter<'a> {
     fn step(&mut self) -> bool {
-        self.rest = self.rest.trim_start_matches([' ', '\t', '\r', '(', ')']);
+        self.rest = &self.rest[BLANKS.span(self.rest.as_bytes())..];
         match self.rest.as_bytes() {
             [] => return false,
             [b'\\', b'\n', ..] => self.rest = &self.rest[2..],
@@ -102,9 +120,11 @@ impl<'a> Splitter<'a> {
     }
 
     fn finish(&mut self, link: Link) {
-        let mut command = std::mem::take(&mut self.current);
-        command.words.drain(..launcher_length(&command.words));
+        let words = self.current.words[launcher_length(&self.current.words)..].to_vec();
+        self.current.words.clear();
+        let mut command = Command { words, writes: self.current.writes.take(), ..Command::default() };
         command.link = link;
+        command.program = command.words.first().map_or("", |word| file_name(word));
         match command.words[..] {
             [] => {}
             [_, "-c" | "-lc", script, ..] if matches!(command.program(), "sh" | "bash" | "zsh") && self.depth < 2 => {
@@ -143,7 +163,7 @@ impl<'a> Splitter<'a> {
     /// Takes one word, through quotes and `$( )`, and returns it without its outer quotes.
     fn word(&mut self) -> &'a str {
         let bytes = self.rest.as_bytes();
-        let mut at = 0;
+        let mut at = SYNTAX.gap(bytes);
         let mut quote = None;
         let mut depth = 0_usize;
         while let Some(&byte) = bytes.get(at) {
@@ -161,10 +181,14 @@ impl<'a> Splitter<'a> {
                 _ => {}
             }
             at += 1;
+            at += if quote.is_some() { &QUOTED_SYNTAX } else { &SYNTAX }.gap(bytes.get(at..).unwrap_or_default());
         }
         let (word, rest) = self.rest.split_at(self.rest.ceil_char_boundary(at));
         self.rest = rest;
-        ['\'', '"'].iter().find_map(|&quote| word.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(word)
+        match word.as_bytes() {
+            [open @ (b'\'' | b'"'), .., close] if open == close => &word[1..word.len() - 1],
+            _ => word,
+        }
     }
 }
 
@@ -173,7 +197,7 @@ fn launcher_length(words: &[&str]) -> usize {
     let mut at = 0;
     while let Some(word) = words.get(at) {
         at += match (file_name(word), &words[at + 1..]) {
-            _ if word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '-'])) => 1,
+            _ if word.bytes().find(|byte| matches!(byte, b'=' | b'/' | b'-')) == Some(b'=') => 1,
             _ if at > 0 && word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => 1,
             (
                 "sudo" | "env" | "time" | "timeout" | "nice" | "nohup" | "exec" | "xargs" | "npx" | "bunx" | "uvx"

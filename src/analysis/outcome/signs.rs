@@ -69,7 +69,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
         "No such",
         "rejected",
         "CONFLICT",
-        "***",
+        " ***",
         "not ok",
         "false",
         "\"status",

@@ -60,7 +60,7 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             found.push(unnumbered(1, 0));
         } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
             found.push(unnumbered(0, 1));
-        } else if NONE_RAN.iter().any(|none| plain.contains(none)) {
+        } else if plain.contains("o test") && NONE_RAN.iter().any(|none| plain.contains(none)) {
             found.push(numbered(0, 0));
         } else if let Some((passed, failed)) = signed_counts(plain) {
             found.push(numbered(passed, failed));
@@ -126,7 +126,7 @@ fn word(text: &str) -> Word {
 
 /// The words of a line, unless it is prose.
 fn words(line: &str) -> Option<Vec<Word>> {
-    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"._%".contains(c);
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_' | '%');
     let mut words = Vec::new();
     let mut follows_name = false;
     for piece in line.split_inclusive(is_separator) {
@@ -149,10 +149,14 @@ fn words(line: &str) -> Option<Vec<Word>> {
 
 /// Reads `2 failed, 38 passed` and `Tests run: 56, Failures: 1`, but not prose or code with such words in it.
 fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
-    if !plain.bytes().any(|byte| byte.is_ascii_digit()) || plain.contains(['"', '\'', '`', '{']) {
+    let has = |is_wanted: fn(u8) -> bool| plain.bytes().fold(false, |found, byte| found | is_wanted(byte));
+    if !has(|byte| byte.is_ascii_digit()) || has(|byte| matches!(byte, b'"' | b'\'' | b'`' | b'{')) {
         return None;
     }
     let words = words(plain)?;
+    if !words.iter().any(|word| matches!(word, Word::Number(_))) && !plain.starts_with("OK (") {
+        return None;
+    }
     let lower = plain.to_ascii_lowercase();
     let labels_lead = ["failed:", "failures:", "passed:", "failures=", "errors=", "errors:", "# pass", "# fail", "ℹ "]
         .iter()

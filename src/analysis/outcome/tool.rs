@@ -73,9 +73,9 @@ pub fn outcome(tool: &str, kind: ActionKind, arguments: Json, output: &Output) -
         true => Outcome::new(ActionKind::Edit, output.ending.verdict(), Target::file(&path)),
         false => Outcome::new(kind, output.ending.verdict(), target(tool, arguments)),
     };
-    let summaries = summaries(output.text);
     let may_test = kind.checks_code() || kind == ActionKind::Run;
-    if may_test && !summaries.is_empty() {
+    let summaries = if may_test { summaries(output.text) } else { Vec::new() };
+    if !summaries.is_empty() {
         outcome.kind = ActionKind::Tests;
         judge_tests(&mut outcome, &summaries);
     } else if output.ending != Ending::Ok {

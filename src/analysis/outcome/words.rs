@@ -1,15 +1,14 @@
 //! Loads `words.toml`, and reads the names of tools, scripts and tasks by it.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
-use regex::bytes::Regex;
 use serde::Deserialize;
 
 use super::action::ActionKind;
-use super::lines::Line;
-use crate::analysis::wordlist::{entries, load, pattern};
+use crate::analysis::pattern::Pattern;
+use crate::analysis::wordlist::{entries, load};
 
 pub static WORDS: LazyLock<Words> = LazyLock::new(|| load(include_str!("words.toml")));
 
@@ -93,42 +92,6 @@ impl WordSet {
     }
 }
 
-/// Compiled when first used, since a session needs few of them.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-pub struct Pattern(String, OnceLock<Regex>);
-
-impl From<String> for Pattern {
-    fn from(source: String) -> Self {
-        Self(source, OnceLock::new())
-    }
-}
-
-impl Pattern {
-    pub fn regex(&self) -> &Regex {
-        self.1.get_or_init(|| pattern(&format!("(?mR){}\n", self.0)))
-    }
-
-    pub fn is_in(&self, text: &str) -> bool {
-        self.regex().is_match(text.as_bytes())
-    }
-
-    /// The lines of the text that match.
-    pub fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Line<'a>> {
-        let regex = self.regex();
-        let mut from = 0;
-        std::iter::from_fn(move || {
-            let found = regex.find_at(text.as_bytes(), from).filter(|_| from < text.len())?;
-            from = memchr::memchr(b'\n', &text.as_bytes()[found.end()..]).map_or(text.len(), |at| found.end() + at + 1);
-            Some(Line::around(text, found.end() - 1))
-        })
-    }
-
-    pub fn find<'a>(&'a self, text: &'a str) -> Option<&'a str> {
-        self.lines(text).next().map(|line| line.text)
-    }
-}
-
 pub fn kind_of_word(word: &str) -> Option<ActionKind> {
     static KINDS: LazyLock<HashMap<&[u8], ActionKind>> = LazyLock::new(|| {
         let kinds = WORDS.does.iter().rev();
@@ -196,7 +159,7 @@ mod tests {
         let lines = [task_failed, not_started, bad_argument, timeout, blame, refusal];
         let lines = lines.into_iter().chain([no_op, no_record, acceptance, shortfall, pending, retried]);
         for pattern in WORDS.failed.values().chain(WORDS.passed.values()).chain(lines) {
-            assert_eq!(pattern.find("some words\n\n"), None, "{}", pattern.0);
+            assert_eq!(pattern.find("some words\n\n"), None, "{}", pattern.regex());
         }
     }
 }

@@ -1,5 +1,10 @@
 //! Finds the checks that ran inside a command, their counts, and what they blame.
 
+use std::sync::LazyLock;
+
+use memchr::memchr2_iter;
+use memchr::memmem::Finder;
+
 use super::{CommandLine, Run};
 use crate::analysis::outcome::Ending;
 use crate::analysis::outcome::action::{ActionKind, Counts, Outcome, Verdict};
@@ -8,11 +13,14 @@ use crate::analysis::outcome::tally::Summary;
 use crate::analysis::outcome::words::WORDS;
 use crate::analysis::terms::Terms;
 
+/// The kinds of command that can run tests, though their names do not say so.
+const MAY_TEST: [ActionKind; 4] = [ActionKind::Checks, ActionKind::Build, ActionKind::Commit, ActionKind::Run];
+
 impl Run<'_> {
     /// Adds the checks that ran inside a task, a build or a commit hook, where the output tells which.
     pub(super) fn open_wrappers(&self, outcomes: &mut Vec<Outcome>) {
         let wraps = |outcome: &&Outcome| match outcome.kind {
-            ActionKind::Run => self.summaries.is_empty() && outcome.verdict == Verdict::Failed,
+            ActionKind::Run => outcome.verdict == Verdict::Failed && self.summaries().is_empty(),
             kind => kind.checks_code() || kind == ActionKind::Commit,
         };
         let decided = outcomes.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Passed | Verdict::Failed));
@@ -22,7 +30,9 @@ impl Run<'_> {
         let inner: Vec<(ActionKind, Option<&str>)> = match wrapper.verdict {
             // Task runners echo each command that they run.
             Verdict::Passed => {
-                let echoed = self.text.lines().filter_map(|line| line.strip_prefix("> ").or(line.strip_prefix("$ ")));
+                let bytes = self.text.as_bytes();
+                let marks = memchr2_iter(b'>', b'$', bytes).filter(|&at| at == 0 || bytes[at - 1] == b'\n');
+                let echoed = marks.filter_map(|at| self.text[at + 1..].lines().next()?.strip_prefix(' '));
                 let commands =
                     echoed.filter(|line| !line.contains('@')).flat_map(|line| CommandLine::parse(line).steps);
                 commands.map(|step| (step.kind, None)).collect()
@@ -45,31 +55,33 @@ impl Run<'_> {
 
     /// Lets test summaries decide the test steps. Any task or script whose output has one ran tests.
     pub(super) fn count_tests(&self, outcomes: &mut Vec<Outcome>) {
+        if !outcomes.iter().any(|outcome| outcome.kind == ActionKind::Tests || MAY_TEST.contains(&outcome.kind)) {
+            return;
+        }
         let is_quoted = self.status == Some(0) && !self.steps.iter().any(|step| self.owns_output(step));
-        let is_green = self.summaries.iter().all(|summary| summary.failed == 0);
-        if self.summaries.is_empty() || self.ending == Ending::Refused || is_quoted && !is_green {
+        let is_green = self.summaries().iter().all(|summary| summary.failed == 0);
+        if self.summaries().is_empty() || self.ending == Ending::Refused || is_quoted && !is_green {
             return;
         }
         let mut runs: Vec<_> = (0..outcomes.len()).filter(|&at| outcomes[at].kind == ActionKind::Tests).collect();
         if runs.is_empty() {
-            let may_test = [ActionKind::Checks, ActionKind::Build, ActionKind::Commit, ActionKind::Run];
-            let Some(at) = outcomes.iter().rposition(|outcome| may_test.contains(&outcome.kind)) else { return };
+            let Some(at) = outcomes.iter().rposition(|outcome| MAY_TEST.contains(&outcome.kind)) else { return };
             runs.push(outcomes.len());
             outcomes.push(Outcome { kind: ActionKind::Tests, ..outcomes[at].clone() });
         }
         // A lone runner can fail after a green summary, on a crash or a coverage limit. Then the two disagree.
         let has_failed_after = outcomes.len() == 1 && self.has_task_failed(&self.steps[0]);
-        if self.summaries.len().is_multiple_of(runs.len()) {
-            for (at, summaries) in runs.iter().zip(self.summaries.chunks(self.summaries.len() / runs.len())) {
+        if self.summaries().len().is_multiple_of(runs.len()) {
+            for (at, summaries) in runs.iter().zip(self.summaries().chunks(self.summaries().len() / runs.len())) {
                 judge_tests(&mut outcomes[*at], summaries);
             }
         } else {
             // Which summary is whose cannot be told, so they speak for the last run alone.
-            runs.last().inspect(|&&at| judge_tests(&mut outcomes[at], &self.summaries));
+            runs.last().inspect(|&&at| judge_tests(&mut outcomes[at], self.summaries()));
         }
         let is_unfinished = self.status.is_none();
         let has_status_zero = self.status == Some(0) && self.steps.iter().all(|step| self.sets_status(step.at));
-        let Some(last) = self.summaries.last() else { return };
+        let Some(last) = self.summaries().last() else { return };
         // So do a status of 0 and a red summary before a word of success, since the failures may be those of a first try.
         let ends_well = || {
             let closing = &self.text[last.line.start..];
@@ -88,8 +100,10 @@ impl Run<'_> {
             }
         }
         // A runner may also say in its own words that something failed after the tests that it counted.
-        let crash = WORDS.failed.get(&ActionKind::Tests).and_then(|own| own.find(&self.text[last.line.start..]));
-        if let (Some(line), &[at], true) = (crash, &runs[..], is_green && !has_status_zero && !is_quoted) {
+        let crash = || WORDS.failed.get(&ActionKind::Tests)?.find(&self.text[last.line.start..]);
+        if let (&[at], true) = (&runs[..], is_green && !has_status_zero && !is_quoted)
+            && let Some(line) = crash()
+        {
             outcomes[at].judge(Verdict::Failed, line);
         }
     }
@@ -116,11 +130,13 @@ pub fn judge_tests(outcome: &mut Outcome, summaries: &[Summary]) {
 
 /// The names of the tests and files that an output blames.
 pub(super) fn blamed_in(text: &str) -> Terms {
+    static MARKS: LazyLock<[Finder; 2]> = LazyLock::new(|| [" - ", ": error"].map(Finder::new));
+    static LABELS: LazyLock<Terms> = LazyLock::new(|| Terms::of("fail failed error stdout"));
     let names = WORDS.lines.blame.lines(text).flat_map(|line| {
         // What follows a place or a dash is the message.
         let opening = line.opening().trim_start();
-        let named = opening.split_once(" - ").or(opening.split_once(": error")).map_or(opening, |(named, _)| named);
-        named.split([' ', '\t', '(', ':']).map(file_name)
+        let before = |mark: &Finder| Some(&opening[..mark.find(opening.as_bytes())?]);
+        MARKS.iter().find_map(before).unwrap_or(opening).split([' ', '\t', '(', ':']).map(file_name)
     });
-    Terms::of_all(names).without(&Terms::of("fail failed error stdout"))
+    Terms::of_all(names).without(&LABELS)
 }

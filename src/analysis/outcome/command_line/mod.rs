@@ -32,6 +32,8 @@ pub struct CommandLine<'a> {
     commands: Vec<Command<'a>>,
     /// The commands that do something.
     steps: Vec<Step<'a>>,
+    /// The place of the first command that shows a file.
+    first_shown: Option<usize>,
 }
 
 struct Step<'a> {
@@ -46,14 +48,22 @@ impl<'a> CommandLine<'a> {
         let commands = shell::split(line);
         let mut steps = Vec::new();
         let mut folder = None;
+        let mut first_shown = None;
         for (at, command) in commands.iter().enumerate() {
             if command.program() == "cd" {
                 folder = command.operands().next();
-            } else if let Role::Does(kind) = role(command) {
-                steps.push(Step { kind, at, folder });
+                continue;
+            }
+            let is_filter = at > 0 && commands[at - 1].link == Link::Pipe;
+            match role(command) {
+                Role::Does(kind) => steps.push(Step { kind, at, folder }),
+                Role::Reads if !is_filter && !matches!(command.program(), "ls" | "wc" | "git") => {
+                    first_shown.get_or_insert(at);
+                }
+                Role::Reads | Role::Setup => {}
             }
         }
-        Self { commands, steps }
+        Self { commands, steps, first_shown }
     }
 
     /// Whether it only shows files or records, so that a failure in its output is a quotation.
@@ -130,11 +140,12 @@ struct Run<'a> {
     has_pipefail: bool,
     /// Whether a file is shown too, so that a line of the output may be a quotation.
     shows_file: bool,
-    summaries: Vec<Summary<'a>>,
-    errors: Vec<Line<'a>>,
     /// By kind, in the order of the steps.
     own_words: Vec<OwnWords<'a>>,
-    /// The lines that sum up a failure of any check and of a task, once they have been looked for.
+    /// These are looked for when first needed.
+    summaries: OnceCell<Vec<Summary<'a>>>,
+    errors: OnceCell<Vec<Line<'a>>>,
+    /// The lines that sum up a failure of any check and of a task.
     summed_up: OnceCell<Option<&'a str>>,
     task_failure: OnceCell<Option<&'a str>>,
 }
@@ -161,11 +172,6 @@ impl<'a> Run<'a> {
             Ending::Refused | Ending::Unanswered | Ending::Running => None,
         };
         let mut earlier = commands[..commands.len().saturating_sub(1)].iter();
-        let is_filter = |at: usize| at > 0 && commands[at - 1].link == Link::Pipe;
-        let shows_file = |(at, command): (usize, &Command)| {
-            !is_filter(at) && !matches!(command.program(), "ls" | "wc" | "git") && role(command) == Role::Reads
-        };
-        let summaries = summaries(text);
         Self {
             commands,
             steps: &line.steps,
@@ -174,13 +180,21 @@ impl<'a> Run<'a> {
             status: status.filter(|code| !STOPPED.contains(code)),
             chain_start: earlier.rposition(|it| !matches!(it.link, Link::And | Link::Pipe)).map_or(0, |at| at + 1),
             has_pipefail: commands.iter().any(|command| command.has("pipefail")),
-            shows_file: commands.iter().enumerate().any(shows_file),
-            errors: error_lines(text, &summaries).collect(),
-            summaries,
+            shows_file: line.first_shown.is_some_and(|at| at < commands.len()),
+            summaries: OnceCell::new(),
+            errors: OnceCell::new(),
             own_words: own_words(&line.steps, text),
             summed_up: OnceCell::new(),
             task_failure: OnceCell::new(),
         }
+    }
+
+    fn summaries(&self) -> &[Summary<'a>] {
+        self.summaries.get_or_init(|| summaries(self.text))
+    }
+
+    fn errors(&self) -> &[Line<'a>] {
+        self.errors.get_or_init(|| error_lines(self.text, self.summaries()).collect())
     }
 
     /// Whether the status of the line would be that of this command, if it failed.

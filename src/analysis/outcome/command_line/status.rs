@@ -13,7 +13,8 @@ impl Run<'_> {
             let is_cleared = || {
                 self.steps.iter().zip(&*outcomes).any(|(it, outcome)| it.at == at && outcome.verdict == Verdict::Passed)
             };
-            self.errors.last().is_some_and(|line| is_signed_by(line.text, self.commands[at].program())) && !is_cleared()
+            self.errors().last().is_some_and(|line| is_signed_by(line.text, self.commands[at].program()))
+                && !is_cleared()
         };
         let chain = (self.chain_start..self.commands.len()).filter(|&at| self.sets_status(at));
         let in_chain = || self.steps.iter().zip(&*outcomes).filter(|(step, _)| self.sets_status(step.at));
@@ -25,7 +26,7 @@ impl Run<'_> {
         let may_be_answer = chain.clone().any(|at| answers_with(&self.commands[at], code));
         let lone_suspect = match suspects[..] {
             [only] if !may_be_answer => Some(only),
-            [] if self.commands.len() == 1 && !may_be_answer && self.summaries.is_empty() => Some(0),
+            [] if self.commands.len() == 1 && !may_be_answer && self.summaries().is_empty() => Some(0),
             _ => None,
         };
         let culprit = failed.map(|(step, _)| step.at).or_else(|| chain.clone().find(is_named)).or(lone_suspect);
@@ -47,10 +48,10 @@ impl Run<'_> {
     }
 
     fn has_red_summary(&self, step: &Step) -> bool {
-        step.kind == ActionKind::Tests && self.summaries.iter().any(|summary| summary.failed > 0)
+        step.kind == ActionKind::Tests && self.summaries().iter().any(|summary| summary.failed > 0)
     }
 
     fn has_green_summary(&self, step: &Step) -> bool {
-        step.kind == ActionKind::Tests && self.summaries.iter().any(|it| it.passed > 0) && !self.has_red_summary(step)
+        step.kind == ActionKind::Tests && self.summaries().iter().any(|it| it.passed > 0) && !self.has_red_summary(step)
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Run<'a> {
     fn judge_by_output(&self, step: &Step, outcome: &mut Outcome) {
         let program = self.commands[step.at].program();
         if is_quiet(step.kind) {
-            match self.errors.iter().find(|line| is_signed_by(line.text, program)) {
+            match self.errors().iter().find(|line| is_signed_by(line.text, program)) {
                 Some(line) => outcome.judge(Verdict::Failed, line.text),
                 None => outcome.verdict = Verdict::Passed,
             }
@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
     }
 
     fn not_started(&self) -> Option<&'a str> {
-        let has_run = self.summaries.iter().any(|summary| summary.passed.max(summary.failed) > 0);
+        let has_run = self.summaries().iter().any(|summary| summary.passed.max(summary.failed) > 0);
         if has_run { None } else { WORDS.lines.not_started.find(self.text) }
     }
 
@@ -115,11 +115,12 @@ impl<'a> Run<'a> {
             let is_minor = |command: &Command| !matches!(role(command), Role::Does(kind) if !is_quiet(kind));
             shell::split(program).first().is_some_and(is_minor) && program != self.commands[step.at].program()
         };
-        let error = self.errors.iter().find(|line| !is_anothers(line) && !is_recovered(self.text, line));
+        let error =
+            || Some(self.errors().iter().find(|line| !is_anothers(line) && !is_recovered(self.text, line))?.text);
         match step.kind {
-            kind if kind.checks_code() => self.summed_up().or(error.map(|line| line.text)),
+            kind if kind.checks_code() => self.summed_up().or_else(error),
             ActionKind::Health if is_error_status(self.text.trim()) => Some(self.text.trim()),
-            _ => error.map(|line| line.text).or_else(|| WORDS.lines.shortfall.find(self.text)),
+            _ => error().or_else(|| WORDS.lines.shortfall.find(self.text)),
         }
     }
 
