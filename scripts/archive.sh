@@ -26,7 +26,7 @@ folder=dist/$name
 
 rm -rf "$folder" "$folder".{tar.gz,zip}
 mkdir -p "$folder/completions"
-cp -R "$binary" README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs sample-sessions "$folder"
+cp -R "$binary" README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs sample-sessions themes "$folder"
 "$binary" man --into "$folder/man/man1"
 "$binary" completions bash >"$folder/completions/sightline.bash"
 "$binary" completions elvish >"$folder/completions/sightline.elv"
