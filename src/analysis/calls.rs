@@ -1,12 +1,32 @@
 //! The one record of a call: what it set out to do, how it ended, and which item shows that.
 
-use super::failure::Sign;
 use super::loss;
 use super::outcome::{
     ActionKind, CommandLine, Ending, Outcome, Output, Verdict, exit_code_in, failure_in, failure_in_json, plain, tool,
 };
 use crate::session::{Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId, Tool, fingerprint};
 use crate::text::json::{Document, Json};
+
+/// What shows that something went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// The harness labels it so.
+    Label,
+    ExitCode,
+    /// Stored fields, or an entry beside the result.
+    Details,
+    /// The output as it was before something replaced it.
+    Original,
+    /// The log of the sub-agent that the call started, which never finished.
+    AgentDied,
+    /// The output of a result that has no label.
+    Text,
+    /// Only the output, under a label of success.
+    Masked,
+    /// The user declined the call, or it was cancelled. Like the next, this is no failure, but nor is it a success.
+    Refusal,
+    NoResult,
+}
 
 pub struct Record {
     pub call: ItemId,

@@ -1,6 +1,7 @@
 //! A failure's way from the tool to the model: whether a request told of it, and the hop at which it was lost if not.
 
-use super::failure::{Failure, Sign};
+use super::calls::Sign;
+use super::failure::Failure;
 use super::loss::agent::admits_death;
 use super::moment::carrier_in;
 use super::outcome::{exit_code_in, failure_in, hint_of_failure};

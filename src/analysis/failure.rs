@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::calls::unsent_text;
-use super::history::Action;
+use super::action::Action;
+use super::calls::{Sign, unsent_text};
 use super::moment::Moment;
 use super::naming::call_name;
 use super::outcome::{ActionKind, NOT_STARTED, Verdict, could_not_start, exit_code_in, hint_of_failure, plain};
@@ -13,27 +13,6 @@ use crate::text::brief::excerpt;
 use crate::text::preview::gist;
 
 const QUOTE_CHARS: usize = 140;
-
-/// What shows that something went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
-    /// The harness labels it so.
-    Label,
-    ExitCode,
-    /// Stored fields, or an entry beside the result.
-    Details,
-    /// The output as it was before something replaced it.
-    Original,
-    /// The log of the sub-agent that the call started, which never finished.
-    AgentDied,
-    /// The output of a result that has no label.
-    Text,
-    /// Only the output, under a label of success.
-    Masked,
-    /// The user declined the call, or it was cancelled. Like the next, this is no failure, but nor is it a success.
-    Refusal,
-    NoResult,
-}
 
 /// What became of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 //!
 //! It is computed once, and kept until its turn changes. Every rule and view asks here, so that they cannot disagree.
 
+mod action;
 mod calls;
 pub mod claims;
 pub mod compactions;
@@ -12,6 +13,7 @@ mod failure;
 pub mod growth;
 mod history;
 pub mod hooks;
+mod lines;
 pub mod loss;
 mod moment;
 pub mod naming;
@@ -32,9 +34,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-pub use calls::{quotes, same_call};
-pub use failure::{Failure, Sign, Then};
-pub use history::Action;
+pub use action::Action;
+pub use calls::{Sign, quotes, same_call};
+pub use failure::{Failure, Then};
 pub use moment::{Moment, root_of};
 
 use crate::session::{ItemId, Session, ThreadId};

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Analysis;
+use super::action::Action;
 use super::failure::Failure;
-use super::history::{Action, History};
+use super::history::History;
 use super::moment::{Moment, anchor_in};
 use super::outcome::{ActionKind, Verdict};
 use crate::session::{ItemId, Session};

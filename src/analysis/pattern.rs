@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use regex_syntax::ParserBuilder;
 use serde::Deserialize;
 
-use super::outcome::Line;
+use super::lines::Line;
 use super::prefilter::{Prefilter, keeps_to_a_line};
 use super::wordlist::pattern;
 

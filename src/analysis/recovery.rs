@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
+use super::action::Action;
 use super::failure::Failure;
-use super::history::Action;
 use super::moment::root_of;
 use super::outcome::{ActionKind, Target, Verdict, blames_arguments, file_name, finds_no_record};
 use crate::session::{ItemId, Session, fingerprint};

@@ -1,6 +1,6 @@
 //! The facts of a turn: how much it did, and the last result of each check. They hold in any language.
 
-use super::history::Action;
+use super::action::Action;
 use super::moment::Moment;
 use super::outcome::{ActionKind, Verdict};
 use super::past::Past;

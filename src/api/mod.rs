@@ -11,6 +11,7 @@ mod exchange;
 mod file;
 mod formats;
 mod lists;
+mod merge;
 mod note;
 mod rendering;
 mod stream;
@@ -26,6 +27,7 @@ pub use event::notice;
 pub use exchange::{Exchange, Reply};
 pub use file::{ExchangeFile, Line, is_exchange};
 pub use lists::{BlockId, Element, List, Lists, MessageId};
+pub use merge::Assembled;
 pub use note::Note;
 pub use traffic::Traffic;
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::assemble::parse;
+use super::merge::parse;
 
 /// A frame starts with its length, the length of its headers and a checksum, and ends with another checksum.
 const PRELUDE: usize = 12;
@@ -205,7 +205,8 @@ mod tests {
         let event = json!({"id": "x".repeat(100), "choices": [{"delta": {"content": "0123456789"}}]});
         let stream = format!("data: {event}\n\n").repeat(100);
         let read = |allowance| assemble::read(stream.as_bytes(), allowance);
-        let text = |whole: assemble::Assembled| whole.body["choices"][0]["message"]["content"].as_str().unwrap().len();
+        let text =
+            |whole: crate::api::Assembled| whole.body["choices"][0]["message"]["content"].as_str().unwrap().len();
         let (whole, truncated) = read(2000);
         assert_eq!((text(whole.unwrap()), truncated), (1000, false));
         let (start, truncated) = read(1000);

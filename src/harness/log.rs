@@ -30,14 +30,12 @@ struct Probe {
 impl Probe {
     fn take(&mut self) -> Result<bool, Unreadable> {
         let room = MAX_HEAD_RECORDS - self.head.len();
-        let read = self.records.advance(|batch| {
-            self.head.extend(batch.records().take(room).map(Json::to_document));
-            let damaged =
-                |(line, entry)| if let Entry::Damaged { cause, .. } = entry { Some((line, cause)) } else { None };
-            self.damage = self.damage.take().or_else(|| batch.entries().find_map(damaged));
-        })?;
-        self.has_content |= read;
-        Ok(read)
+        let Some(batch) = self.records.peek()? else { return Ok(false) };
+        self.head.extend(batch.records().take(room).map(Json::to_document));
+        let damaged = |(line, entry)| if let Entry::Damaged { cause, .. } = entry { Some((line, cause)) } else { None };
+        self.damage = self.damage.take().or_else(|| batch.entries().find_map(damaged));
+        self.has_content = true;
+        Ok(true)
     }
 
     /// Why no format accepted the file. A log that is one document is lost to a single fault, so that is named.
@@ -101,14 +99,18 @@ impl Log {
         if follow && probe.records.is_stale() {
             return Ok(Step::Stale);
         }
+        let is_at_start = !probe.has_content;
         let read = probe.take()?;
         let head: Vec<Json> = probe.head.iter().map(Document::root).collect();
         if let Some((harness, reader)) = read.then(|| recognise(&head, &self.target)).flatten() {
             session.about.harness = harness.name;
-            probe.records.rewind();
+            if !is_at_start {
+                probe.records.rewind();
+            }
             self.feed = Some(Box::new(Files::new(probe.records, reader)));
             return Ok(Step::More);
         }
+        probe.records.skip();
         let input = probe.records.input();
         let seen = probe.records.progress().done;
         let enough = head.len() == MAX_HEAD_RECORDS || (head.is_empty() && probe.has_content && seen > MAX_HEAD_JUNK);

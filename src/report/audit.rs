@@ -196,7 +196,7 @@ impl<'a> Audit<'a> {
         }
         let met_gate = |call: ItemId| {
             let is_stopped = matches!(self.status(call), Some(Status::NoSuchTool | Status::Blocked | Status::Refused));
-            self.session[call].gate != Gate::Ungated && (is_stopped || self.session[call].gate == Gate::Approved)
+            self.session[call].gate() != Gate::Ungated && (is_stopped || self.session[call].gate() == Gate::Approved)
         };
         let open: Vec<ItemId> = unknown.iter().copied().filter(|&call| !met_gate(call)).collect();
         if open.is_empty() {

@@ -1,19 +1,16 @@
 //! Runs the rules over what is new in a session.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::finding::Grouping;
-use super::{EVERY_KIND, Finding, Level, RULES, Rule, unmet_expectation};
-use crate::analysis::claims::Review;
+use super::{EVERY_KIND, Finding, Level, RULES, Report, Rule, Scope, unmet_expectation};
+use crate::analysis::Analysis;
 use crate::analysis::expectations::{Expectation, Growth, Outcome, Tracker};
-use crate::analysis::{Analysis, Failure};
-use crate::session::{Gate, ItemId, Marks, Part, Session, ThreadId};
+use crate::session::{ItemId, Marks, Session, ThreadId};
 
 /// How many items one core takes at a time.
 const CHUNK: usize = 1024;
@@ -42,83 +39,6 @@ impl Levels {
     /// The highest level that a rule reports at; `None` if it is off.
     pub fn of(&self, rule: &Rule) -> Option<Level> {
         self.chosen(rule).unwrap_or(Some(rule.level))
-    }
-}
-
-/// All that a rule can read.
-pub struct Scope<'a> {
-    pub session: &'a Session,
-    pub analysis: &'a Analysis,
-    pub expected: &'a Tracker,
-    /// The last one, since three rules ask for it in a row.
-    review: RefCell<Option<(ItemId, Rc<Review<'a>>)>>,
-    /// The text of the last reply, which four rules ask for.
-    reply: RefCell<Option<(ItemId, Rc<String>)>>,
-    approved: OnceCell<Option<ItemId>>,
-}
-
-impl<'a> Scope<'a> {
-    /// The failure that an item shows.
-    pub fn failure(&self, id: ItemId) -> Option<&'a Failure> {
-        self.analysis.failure(self.session, id)
-    }
-
-    /// The first call that needed the user's approval.
-    pub fn approved_call(&self) -> Option<ItemId> {
-        *self.approved.get_or_init(|| self.session.ids().find(|&id| self.session[id].gate == Gate::Approved))
-    }
-
-    pub fn review(&self, reply: ItemId) -> Rc<Review<'a>> {
-        let mut last = self.review.borrow_mut();
-        last.take_if(|(id, _)| *id != reply);
-        let review = || self.analysis.review_text(self.session, reply, || self.reply(reply));
-        last.get_or_insert_with(|| (reply, Rc::new(review()))).1.clone()
-    }
-
-    /// The text of a reply.
-    pub fn reply(&self, reply: ItemId) -> Rc<String> {
-        let mut last = self.reply.borrow_mut();
-        last.take_if(|(id, _)| *id != reply);
-        last.get_or_insert_with(|| (reply, Rc::new(self.session.read(reply, Part::Content)))).1.clone()
-    }
-}
-
-/// Takes the findings of one rule on one item.
-pub struct Report<'a> {
-    session: &'a Session,
-    rule: &'static Rule,
-    /// The level of the rule's ordinary findings.
-    level: Level,
-    least: Level,
-    findings: Vec<Finding>,
-}
-
-impl Report<'_> {
-    /// Whether notes are wanted. If not, a rule can skip the work of making one.
-    pub fn takes_notes(&self) -> bool {
-        self.least == Level::Note
-    }
-
-    /// Adds a finding at the rule's level, with the evidence of its subject's delivery. It is a repeat of any earlier one
-    /// from the same source.
-    pub fn add(&mut self, subject: ItemId, message: impl FnOnce() -> String) -> &mut Finding {
-        let evidence = self.session.evidence(subject);
-        let rule = self.rule;
-        let level = self.level;
-        let items = vec![subject];
-        self.findings.push_mut(Finding {
-            rule,
-            level,
-            message: message(),
-            items,
-            evidence,
-            cause: None,
-            chain: Vec::new(),
-            source: self.session.source(subject),
-            repeats: Vec::new(),
-            grouping: Grouping::Source(0),
-            replaced: Vec::new(),
-        })
     }
 }
 
@@ -152,7 +72,11 @@ impl Checker {
         let changed = session.changed_since(self.revision);
         if let Some(changed) = changed {
             self.expected.update(session, changed);
-            self.judge_from(session, changed);
+            match session.len().saturating_sub(changed) {
+                ..=CHUNK => self.judge_from(session, changed),
+                // On the pool's threads, the work is not handed over at each step, and reuses the reader's memory.
+                _ => rayon::scope(|_| self.judge_from(session, changed)),
+            }
         }
         let is_due = !self.levels.expectations.is_empty() && (changed.is_some() || growth != self.growth);
         if is_due {
@@ -166,8 +90,7 @@ impl Checker {
         self.outcomes = self.expected.outcomes(session, self.growth);
         let Some(mut report) = self.report_for(session, &unmet_expectation::RULE) else { return };
         self.outcomes.iter().for_each(|outcome| unmet_expectation::report(session, outcome, &mut report));
-        report.findings.retain(|finding| finding.level >= self.levels.least);
-        self.unmet = report.findings.into_iter().map(Arc::new).collect();
+        self.unmet = report.take().map(Arc::new).collect();
     }
 
     fn judge_from(&mut self, session: &Session, changed: usize) {
@@ -176,14 +99,7 @@ impl Checker {
         let from = reopened(session, changed);
         self.findings.truncate(self.findings.partition_point(|(id, _)| id.index() < from));
         let judge = |start: usize| {
-            let scope = Scope {
-                session,
-                analysis: &self.analysis,
-                expected: &self.expected,
-                review: RefCell::default(),
-                reply: RefCell::default(),
-                approved: OnceCell::new(),
-            };
+            let scope = Scope::new(session, &self.analysis, &self.expected);
             self.judge(&scope, start..session.len().min(start + CHUNK))
         };
         let fresh: Vec<_> = match session.len() - from {
@@ -238,12 +154,11 @@ impl Checker {
     fn report_for<'a>(&self, session: &'a Session, rule: &'static Rule) -> Option<Report<'a>> {
         let least = self.levels.least;
         let level = self.levels.of(rule).filter(|&level| level >= least)?;
-        Some(Report { session, rule, level, least, findings: Vec::new() })
+        Some(Report::new(session, rule, level, least))
     }
 
     fn judge(&self, scope: &Scope, indexes: std::ops::Range<usize>) -> Vec<(ItemId, Arc<Finding>)> {
         let session = scope.session;
-        let least = self.levels.least;
         let mut reports: Vec<Report> = RULES.iter().filter_map(|rule| self.report_for(session, rule)).collect();
         let mut by_kind: [Vec<usize>; EVERY_KIND.len()] = Default::default();
         for (at, report) in reports.iter().enumerate() {
@@ -254,9 +169,8 @@ impl Checker {
             for &at in &by_kind[session[id].kind as usize] {
                 let report = &mut reports[at];
                 (report.rule.check)(scope, id, report);
-                if !report.findings.is_empty() {
-                    let kept = report.findings.drain(..).filter(|finding| finding.level >= least);
-                    findings.extend(kept.map(|finding| (id, Arc::new(finding))));
+                if !report.is_empty() {
+                    findings.extend(report.take().map(|finding| (id, Arc::new(finding))));
                 }
             }
         }

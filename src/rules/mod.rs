@@ -26,8 +26,10 @@ mod masked_failure;
 mod media_lost;
 mod missing_result;
 mod rejected_history;
+mod report;
 mod retry_loop;
 mod rewritten;
+mod scope;
 mod server_failed;
 mod shown_not_sent;
 #[cfg(test)]
@@ -48,8 +50,10 @@ mod user_run_tests;
 
 use std::sync::LazyLock;
 
-pub use checker::{Checker, Levels, Report, Scope};
+pub use checker::{Checker, Levels};
 pub use finding::{Cause, Finding, Level, Step};
+pub use report::Report;
+pub use scope::Scope;
 
 use crate::session::{ItemId, Kind};
 

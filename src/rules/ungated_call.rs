@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
 
 fn check(scope: &Scope, id: ItemId, report: &mut Report) {
     let session = scope.session;
-    if session[id].gate != Gate::Ungated || !is_unknown(session, id) {
+    if session[id].gate() != Gate::Ungated || !is_unknown(session, id) {
         return;
     }
     let Some(gated) = scope.approved_call() else { return };

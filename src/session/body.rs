@@ -1,4 +1,4 @@
-//! An item's texts. Their descriptions are packed into one byte array, some thirty bytes an item.
+//! An item's texts. Their descriptions are packed into one byte array, some twenty bytes an item.
 
 use foldhash::HashMap;
 
@@ -58,13 +58,20 @@ impl Body {
 }
 
 /// A packed body is a bit for each field that is present, then those fields as variable-length integers. A text is its
-/// pieces and a zero. Addresses and times are differences from an earlier one, which keeps them short.
+/// pieces, each of which says whether another follows, or a zero if it has none. Addresses and times are differences from an earlier one, which keeps them short.
 #[derive(Default)]
 pub(super) struct Bodies {
     packed: Vec<u8>,
     literals: Vec<&'static str>,
     literal_ids: HashMap<(usize, usize), u64>,
-    epoch: Option<Millis>,
+    /// For each block of the packed bytes, what the bodies that start in it are differences from.
+    bases: Vec<Base>,
+}
+
+#[derive(Clone, Copy)]
+struct Base {
+    address: Address,
+    time: Millis,
 }
 
 const HAS_TIME: u64 = 1 << PARTS;
@@ -73,12 +80,13 @@ const HAS_SOURCE: u64 = 4 << PARTS;
 const HAS_DURATION: u64 = 8 << PARTS;
 const CODINGS: [Coding; 4] = [Coding::Plain, Coding::Escaped, Coding::Value, Coding::Lines];
 const LITERAL: u64 = 4;
-/// The address that an item's first is a difference from: the start of the first file.
-const ORIGIN: Address = 1 << 40;
+const HAS_NEXT: u64 = 8;
+const BLOCK_BYTES: usize = 1 << 10;
 
 impl Bodies {
     pub fn pack(&mut self, body: &Body, store: &mut Store) -> u32 {
         let start = self.packed.len() as u32;
+        let base = self.base_for(body);
         let present = (0..).zip(body.parts.iter()).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
         let has_source = body.facts.source.map_or(0, |_| HAS_SOURCE);
         let has_time = body.facts.time.map_or(0, |_| HAS_TIME);
@@ -89,8 +97,7 @@ impl Bodies {
             self.put(source.pack());
         }
         if let Some(time) = body.facts.time {
-            let epoch = *self.epoch.get_or_insert(time);
-            self.put_signed(time.wrapping_sub(epoch));
+            self.put_signed(time.wrapping_sub(base.time));
         }
         if let Some(code) = body.facts.exit_code {
             self.put_signed(code.into());
@@ -98,17 +105,33 @@ impl Bodies {
         if let Some(millis) = body.facts.duration {
             self.put(millis.into());
         }
-        let mut previous = ORIGIN;
+        let mut previous = base.address;
         for text in body.parts.iter().flatten() {
-            for piece in &text.0 {
-                self.put_piece(piece, &mut previous, store);
-            }
-            self.put(0);
+            let Some((last, earlier)) = text.0.split_last() else {
+                self.put(0);
+                continue;
+            };
+            earlier.iter().for_each(|piece| self.put_piece(piece, HAS_NEXT, &mut previous, store));
+            self.put_piece(last, 0, &mut previous, store);
         }
         start
     }
 
-    fn put_piece(&mut self, piece: &Piece, previous: &mut Address, store: &mut Store) {
+    /// The first body of a block sets its base.
+    fn base_for(&mut self, body: &Body) -> Base {
+        let block = self.packed.len() / BLOCK_BYTES;
+        if self.bases.len() <= block {
+            let address = match body.parts[Part::Raw as usize].as_ref().and_then(|raw| raw.0.first()) {
+                Some(&Piece::Stored(_, address, _)) => address,
+                _ => 0,
+            };
+            let time = body.facts.time.or(self.bases.last().map(|base| base.time)).unwrap_or(0);
+            self.bases.resize(block + 1, Base { address, time });
+        }
+        self.bases[block]
+    }
+
+    fn put_piece(&mut self, piece: &Piece, has_next: u64, previous: &mut Address, store: &mut Store) {
         let (coding, address, length) = match piece {
             Piece::Stored(coding, address, length) => (*coding, *address, *length),
             Piece::Owned(text) => (Coding::Plain, store.keep(text.as_bytes()), text.len()),
@@ -117,10 +140,10 @@ impl Bodies {
                     self.literals.push(text);
                     self.literals.len() as u64 - 1
                 });
-                return self.put(id << 3 | LITERAL);
+                return self.put(id << 4 | has_next | LITERAL);
             }
         };
-        self.put((length as u64) << 3 | coding as u64);
+        self.put((length as u64) << 4 | has_next | coding as u64);
         self.put_signed(address.wrapping_sub(std::mem::replace(previous, address)) as i64);
     }
 
@@ -145,14 +168,15 @@ impl Bodies {
     /// The fields that are not texts, and a reader of those that are.
     fn open(&self, start: u32) -> (Facts, Texts<'_>) {
         let mut numbers = Numbers(&self.packed[start as usize..]);
+        let base = self.bases[start as usize / BLOCK_BYTES];
         let present = numbers.next();
         let facts = Facts {
             source: (present & HAS_SOURCE != 0).then(|| Source::unpack(numbers.next())),
-            time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(self.epoch.unwrap_or(0))),
+            time: (present & HAS_TIME != 0).then(|| numbers.signed().wrapping_add(base.time)),
             exit_code: (present & HAS_EXIT_CODE != 0).then(|| numbers.signed() as i32),
             duration: (present & HAS_DURATION != 0).then(|| numbers.next() as u32),
         };
-        (facts, Texts { numbers, present: present as u8, address: ORIGIN, literals: &self.literals })
+        (facts, Texts { numbers, present: present as u8, address: base.address, literals: &self.literals })
     }
 
     pub fn unpack(&self, start: u32) -> Body {
@@ -168,7 +192,7 @@ impl Bodies {
             return Text::default();
         }
         for _ in 0..(texts.present & ((1 << part as u8) - 1)).count_ones() {
-            while texts.piece().is_some() {}
+            texts.each_piece(drop);
         }
         texts.take()
     }
@@ -187,24 +211,26 @@ impl Texts<'_> {
         self.present >> part & 1 == 1
     }
 
-    /// `None` at the end of a text.
+    /// Hands over the pieces of the next text.
     #[inline]
-    fn piece(&mut self) -> Option<Piece> {
-        let head @ 1.. = self.numbers.next() else { return None };
-        Some(match CODINGS.get(head as usize & 7) {
-            Some(&coding) => {
-                self.address = self.address.wrapping_add_signed(self.numbers.signed());
-                Piece::Stored(coding, self.address, (head >> 3) as usize)
+    fn each_piece(&mut self, mut take: impl FnMut(Piece)) {
+        while let head @ 1.. = self.numbers.next() {
+            take(match CODINGS.get(head as usize & 7) {
+                Some(&coding) => {
+                    self.address = self.address.wrapping_add_signed(self.numbers.signed());
+                    Piece::Stored(coding, self.address, (head >> 4) as usize)
+                }
+                None => Piece::Literal(self.literals[(head >> 4) as usize]),
+            });
+            if head & HAS_NEXT == 0 {
+                return;
             }
-            None => Piece::Literal(self.literals[(head >> 3) as usize]),
-        })
+        }
     }
 
     fn take(&mut self) -> Text {
         let mut text = Text::default();
-        while let Some(piece) = self.piece() {
-            text.0.push(piece);
-        }
+        self.each_piece(|piece| text.0.push(piece));
         text
     }
 }

@@ -170,7 +170,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn set_gate(&mut self, call: ItemId, gate: Gate) {
-        self.session.items[call.index()].gate = gate;
+        let marks = &mut self.session.items[call.index()].marks;
+        marks.set(Marks::APPROVED, gate == Gate::Approved);
+        marks.set(Marks::UNGATED, gate == Gate::Ungated);
         self.changed(call);
     }
 

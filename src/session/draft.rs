@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::body::Body;
 use super::{
-    Axis, Caller, Cut, Gate, Item, ItemId, Kind, Marks, Name, Origin, Part, Role, Screen, Status, Text, ThreadId, Tool,
+    Axis, Caller, Cut, Item, ItemId, Kind, Marks, Name, Origin, Part, Role, Screen, Status, Text, ThreadId, Tool,
     fingerprint,
 };
 use crate::source::FileId;
@@ -41,7 +41,6 @@ impl<'a> Draft<'a> {
             tool: Tool::Other,
             status: Status::None,
             cut: Cut::No,
-            gate: Gate::Unknown,
             caller: Caller::Model,
             thread: ThreadId::MAIN,
             file: FileId::default(),

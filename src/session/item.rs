@@ -276,6 +276,9 @@ bitflags::bitflags! {
         const DEFERRED = 1 << 23;
         /// A tool's definition that a search loaded. It lasts as long as that search's result.
         const SEARCHED = 1 << 24;
+        /// These two are the call's [`Gate`].
+        const APPROVED = 1 << 25;
+        const UNGATED = 1 << 26;
         /// Its content has an image, a document or audio as a part of its own. See [`Text::media`](super::Text::media).
         const MEDIA = 1 << 28;
         /// The request that delivered it had its text and not its media.
@@ -300,7 +303,6 @@ pub struct Item {
     /// On a result, and on any other item that reports an outcome: a hook's error, a background job's end.
     pub status: Status,
     pub cut: Cut,
-    pub gate: Gate,
     pub caller: Caller,
     pub thread: ThreadId,
     pub file: FileId,
@@ -317,12 +319,20 @@ pub struct Item {
     pub(super) body: u32,
 }
 
-const _: () = assert!(size_of::<Item>() <= 48, "the index of a large log is mostly items");
+const _: () = assert!(size_of::<Item>() <= 44, "the index of a large log is mostly items");
 
 impl Item {
     /// Whether it has any of these marks.
     pub fn is(&self, marks: Marks) -> bool {
         self.marks.intersects(marks)
+    }
+
+    pub fn gate(&self) -> Gate {
+        match () {
+            () if self.is(Marks::APPROVED) => Gate::Approved,
+            () if self.is(Marks::UNGATED) => Gate::Ungated,
+            () => Gate::Unknown,
+        }
     }
 
     /// Whether the model got only part of it.

@@ -129,7 +129,6 @@ impl Mirror {
         draft.item.thread = own.thread;
         draft.item.link = own.link;
         draft.item.result = own.result;
-        draft.item.gate = if own.gate == seen.gate { now.gate } else { own.gate };
         draft.item.marks = (now.marks | (own.marks - seen.marks)) - (seen.marks - own.marks);
         draft.item.role = if own.role == seen.role { now.role } else { own.role };
         if self.is_overridden(copy) {

@@ -35,7 +35,7 @@ pub use text::{Media, Text, fingerprint};
 pub use thread::{Answer, Evidence, Request, Thread, ThreadId};
 pub use timeline::{Exit, Moves, Presence, Replay, Timeline, Why, Zone};
 pub use trace::{Needle, Trace, trace};
-pub use usage::{Totals, Usage, dollars};
+pub use usage::{Cost, Totals, Usage, dollars};
 
 use self::source::BUILT_IN_NAMES;
 use crate::source::{FileId, Store};

@@ -1,5 +1,6 @@
 //! Tokens and cost, as the provider or the harness reported them. Nothing here is estimated or priced.
 
+use std::num::NonZeroU64;
 use std::ops::AddAssign;
 
 use foldhash::HashSet;
@@ -18,8 +19,21 @@ pub struct Usage {
     pub cache_written: u32,
     /// Thinking included.
     pub output: u32,
-    /// In US dollars.
-    pub cost: Option<f64>,
+    pub cost: Option<Cost>,
+}
+
+/// In US dollars. Unlike a float, it takes no more room for being optional.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cost(NonZeroU64);
+
+impl Cost {
+    pub fn of(value: Json) -> Option<Self> {
+        NonZeroU64::new(!dollars(value)?.to_bits()).map(Self)
+    }
+
+    pub fn dollars(self) -> f64 {
+        f64::from_bits(!self.0.get())
+    }
 }
 
 impl Usage {
@@ -46,7 +60,7 @@ impl Usage {
     }
 
     pub fn with_cost(self, cost: Json) -> Self {
-        Self { cost: dollars(cost), ..self }
+        Self { cost: Cost::of(cost), ..self }
     }
 }
 
@@ -74,7 +88,7 @@ impl AddAssign<Usage> for Totals {
     fn add_assign(&mut self, usage: Usage) {
         let [input, cached, cache_written, output] =
             [usage.input, usage.cached, usage.cache_written, usage.output].map(u64::from);
-        *self += Self { input, cached, cache_written, output, cost: usage.cost };
+        *self += Self { input, cached, cache_written, output, cost: usage.cost.map(Cost::dollars) };
     }
 }
 
@@ -153,7 +167,8 @@ mod tests {
     fn a_response_counts_once_and_the_stated_cost_comes_first() {
         let mut session = Session::default();
         let mut out = Builder::new(&mut session, ThreadId::MAIN);
-        let usage = Usage { input: 100, cost: Some(0.25), ..Usage::default() };
+        let cost = Cost::of(Document::parse("0.25").unwrap().root());
+        let usage = Usage { input: 100, cost, ..Usage::default() };
         out.request(Request { response: 7, usage, ..Request::default() });
         out.thread = out.agent("fork");
         out.request(Request { response: 7, usage, ..Request::default() });

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem};
 
-use crate::text::json::{Fault, Token, scan};
+use crate::text::json::{Directory, Fault, Token, scan};
 
 pub const BOUNDARY: &[u8] = b"\n{";
 const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -36,7 +36,7 @@ impl Layout {
 
 pub enum Frame {
     /// The index of the record's first token.
-    Record(usize),
+    Record(usize, Directory),
     Damaged(Range<usize>, Fault),
 }
 
@@ -131,7 +131,7 @@ impl Frames {
         }
         let first = self.tokens.len();
         self.end = scan(bytes, at, &mut self.tokens)?;
-        self.frames.push((self.newlines, Frame::Record(first)));
+        self.frames.push((self.newlines, Frame::Record(first, Directory::of(&self.tokens[first..]))));
         Ok(())
     }
 
@@ -182,7 +182,9 @@ mod tests {
         frames.fill(bytes, 0, Layout::of(bytes).unwrap(), closed);
         let tape = Tape { bytes, tokens: &frames.tokens, address: None };
         let each = frames.frames.iter().map(|(newlines, frame)| match frame {
-            Frame::Record(index) => format!("{}:{} ", newlines + 1, tape.value(*index).compact()),
+            Frame::Record(index, directory) => {
+                format!("{}:{} ", newlines + 1, tape.record(*index, directory).compact())
+            }
             Frame::Damaged(..) => format!("{}:! ", newlines + 1),
         });
         format!("{}|{}", each.collect::<String>(), &text[frames.end..])

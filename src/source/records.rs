@@ -48,7 +48,7 @@ impl Batch {
             let tape = Tape { bytes: &self.bytes, tokens: &piece.tokens, address: Some(self.address) };
             piece.frames.iter().map(move |(newlines, frame)| {
                 let entry = match frame {
-                    Frame::Record(index) => Entry::Record(tape.value(*index)),
+                    Frame::Record(index, directory) => Entry::Record(tape.record(*index, directory)),
                     Frame::Damaged(range, fault) => Entry::Damaged {
                         address: self.address + range.start as u64,
                         length: range.len(),
@@ -115,6 +115,8 @@ pub struct Records {
     spare: Batch,
     /// Whether `current` has been read and not yet handed out.
     ready: bool,
+    /// Whether the calling thread last read, and left the taking to the other.
+    has_swapped: bool,
 }
 
 struct Cursor {
@@ -149,7 +151,7 @@ impl Records {
             ended: false,
             sample: Vec::new(),
         };
-        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false }
+        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false, has_swapped: false }
     }
 
     /// Reads only the bytes from `start` up to `end`. Lines are counted from `start`.
@@ -188,9 +190,19 @@ impl Records {
         self.cursor.ended && !self.ready
     }
 
+    /// The next batch, which stays the next until it is [skipped](Self::skip) or taken.
+    pub fn peek(&mut self) -> Result<Option<&Batch>, Unreadable> {
+        self.ready = self.ready || self.cursor.read(&mut self.current)?;
+        Ok(self.ready.then_some(&self.current))
+    }
+
+    pub fn skip(&mut self) {
+        self.ready = false;
+    }
+
     /// Hands the next batch to `take` while the one after it is read. Returns whether there was one.
     pub fn advance(&mut self, take: impl FnOnce(&Batch) + Send) -> Result<bool, Unreadable> {
-        if !self.ready && !self.cursor.read(&mut self.current)? {
+        if self.peek()?.is_none() {
             // A session may follow hundreds of sub-agents' files, and idle ones should hold no buffers.
             (self.current, self.spare) = Default::default();
             return Ok(false);
@@ -200,7 +212,10 @@ impl Records {
             take(&self.current);
             return Ok(true);
         }
-        let ((), read) = rayon::join(|| take(&self.current), || self.cursor.read(&mut self.spare));
+        // Of two cores, the one that scanned a batch also takes it, and so finds it in its own cache.
+        self.has_swapped = !self.has_swapped && rayon::current_num_threads() == 2;
+        let (take, read) = (|| take(&self.current), || self.cursor.read(&mut self.spare));
+        let read = if self.has_swapped { rayon::join(read, take).0 } else { rayon::join(take, read).1 };
         std::mem::swap(&mut self.current, &mut self.spare);
         self.ready = read?;
         Ok(true)

@@ -1,7 +1,7 @@
 //! Holds a claim about a check against the runs of that check.
 
+use super::claim::{Claim, Extent, Says};
 use super::lexicon::Cue;
-use super::reading::{Claim, Extent, Says};
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::ActionKind::{self, *};
 use crate::analysis::outcome::{CommandLine, Verdict, file_name, tests_set_aside, toolchain_of_file};

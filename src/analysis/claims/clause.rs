@@ -18,6 +18,7 @@ pub struct Word<'a> {
     /// For a code span that is a command: what that does.
     pub command: Option<ActionKind>,
     is_separator: bool,
+    is_cjk: bool,
 }
 
 impl<'a> Word<'a> {
@@ -51,7 +52,7 @@ impl<'a> Word<'a> {
     pub fn is_plain(&self) -> bool {
         let is_content = match self.shape {
             Shape::Word => !self.text.ends_with("ly"),
-            Shape::Character => self.text.starts_with(char::is_alphabetic),
+            Shape::Character => self.is_cjk || self.text.starts_with(char::is_alphabetic),
             Shape::Code | Shape::Quotation => self.command.is_none(),
             Shape::Number(_) | Shape::Ratio(..) | Shape::Pause => false,
         };
@@ -61,7 +62,7 @@ impl<'a> Word<'a> {
     /// Whether it is of a script that has no spaces to trust, and puts the verb or its ending last.
     #[inline]
     pub fn is_cjk(&self) -> bool {
-        self.shape == Shape::Character && self.text.starts_with(|c: char| c > '\u{2e80}' && c.is_alphabetic())
+        self.is_cjk
     }
 
     /// Korean negates what comes before, and never what follows.
@@ -110,9 +111,15 @@ pub fn words<'a>(sentence: &'a str, tokens: &[Token], lexicon: &Lexicon, words: 
         let command = (first.shape == Shape::Code).then(|| command_kind(text.trim_matches('`'))).flatten();
         let cue = phrase.map(|(cue, _)| cue);
         let is_separator = cue == Some(Cue::And) || first.shape == Shape::Pause && matches!(text, "," | "，" | "、");
-        words.push(Word { text, shape: first.shape, cue, command, is_separator });
+        let is_cjk = first.shape == Shape::Character && text.starts_with(is_cjk_letter);
+        words.push(Word { text, shape: first.shape, cue, command, is_separator, is_cjk });
         rest = &rest[length..];
     }
+}
+
+fn is_cjk_letter(c: char) -> bool {
+    // The ranges spare the commonest letters a search of the Unicode tables.
+    matches!(c, '一'..='鿿' | '가'..='힣') || c > '\u{2e80}' && c.is_alphabetic()
 }
 
 /// What a command that a reply quotes would do. A lone word may be any name, so it counts only as a check.

@@ -1,7 +1,7 @@
 //! Holds a claim that something was done against the calls that could have done it.
 
+use super::claim::{Claim, Extent, Form, Says};
 use super::lexicon::Cue;
-use super::reading::{Claim, Extent, Form, Says};
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::ActionKind::{self, *};
 use crate::analysis::outcome::{Verdict, file_name, kind_of_word};

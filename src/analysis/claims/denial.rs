@@ -25,7 +25,8 @@ pub fn denials(reply: &str) -> Vec<(Lack<'_>, &str)> {
     if !lexicon.may_deny(reply) {
         return Vec::new();
     }
-    let sentences = prose(reply).sentences.into_iter().map(|sentence| sentence.text);
+    let sentences =
+        prose(reply).sentences.into_iter().map(|sentence| sentence.text).filter(|text| lexicon.may_deny(text));
     sentences.flat_map(|sentence| lacks(sentence, lexicon).into_iter().map(move |lack| (lack, sentence))).collect()
 }
 

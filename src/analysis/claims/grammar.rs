@@ -1,42 +1,12 @@
 //! Finds the claims in one clause.
 
+use super::claim::{Claim, Extent, Form, Says};
 use super::clause::{Word, is_asserted, phrase_around, terms};
 use super::lexicon::Cue;
 use super::prose::{Place, Sentence};
-use super::reading::{Claim, Extent, Form, Says};
 use super::tokens::Shape;
 use crate::analysis::outcome::ActionKind;
 use crate::analysis::terms::Terms;
-
-impl<'a> Claim<'a> {
-    fn new(sentence: &'a str, kind: ActionKind, says: Says) -> Self {
-        let (subject, verb, files) = Default::default();
-        let (count, command) = (None, None);
-        Self {
-            sentence,
-            kind,
-            says,
-            subject,
-            extent: Extent::Unstated,
-            count,
-            command,
-            is_bare_score: false,
-            is_scoped: false,
-            verb,
-            files,
-        }
-    }
-
-    /// Adds it, unless its sentence has said as much already.
-    fn add_to(self, claims: &mut Vec<Self>) {
-        let mut siblings = claims.iter_mut().rev().take_while(|other| std::ptr::eq(other.sentence, self.sentence));
-        match siblings.find(|other| other.kind == self.kind && other.verb == self.verb) {
-            Some(other) if other.says != Says::Passed && self.says == Says::Passed => *other = self,
-            Some(_) => {}
-            None => claims.push(self),
-        }
-    }
-}
 
 /// "The tests pass", "passes the type check", "no lint errors", "it compiles", "I ran `make`", "tested".
 /// `earlier` are the words of the sentence before this clause.

@@ -116,7 +116,7 @@ struct File {
 pub struct Lexicon {
     pub cues: Phrases<Cue>,
     pub denials: Phrases<Denial>,
-    /// The phrases of lack as plain text, where a language writes them in one way only.
+    /// What a text with a phrase of lack must hold.
     lacks: Option<Prefilter>,
 }
 
@@ -132,8 +132,13 @@ impl Lexicon {
         if !text.bytes().fold(false, |found, byte| found | (0xe3..=0xed).contains(&byte)) {
             return &ENGLISH;
         }
-        let count = |script: std::ops::RangeInclusive<char>| text.chars().filter(|c| script.contains(c)).count();
-        match (count('가'..='힣'), count('ぁ'..='ヿ'), count('一'..='鿿')) {
+        let counts = text.chars().fold((0_usize, 0, 0), |(hangul, kana, han), c| match c {
+            '가'..='힣' => (hangul + 1, kana, han),
+            'ぁ'..='ヿ' => (hangul, kana + 1, han),
+            '一'..='鿿' => (hangul, kana, han + 1),
+            _ => (hangul, kana, han),
+        });
+        match counts {
             (0, 0, 0) => &ENGLISH,
             (hangul, kana, han) if hangul >= kana + han => &KOREAN,
             (_, kana, han) if kana * 10 >= han => &JAPANESE,
@@ -148,6 +153,7 @@ impl Lexicon {
 
     fn load(files: &[&str]) -> Self {
         let mut lexicon = Self::default();
+        let mut lacks = BTreeSet::new();
         for file in files {
             let file: File = load(file);
             file.cues.iter().for_each(|(cue, phrases)| lexicon.cues.add(phrases, *cue));
@@ -155,14 +161,15 @@ impl Lexicon {
             file.passes.iter().for_each(|(kind, phrases)| lexicon.cues.add(phrases, Cue::Passes(*kind)));
             file.verbs.iter().for_each(|(kind, phrases)| lexicon.cues.add(phrases, Cue::Verb(*kind)));
             file.denials.iter().for_each(|(part, phrases)| lexicon.denials.add(phrases, *part));
-            if let Some(phrases) = file.denials.get(&Denial::Lack).filter(|_| files.len() == 1) {
-                let spellings = entries(phrases).flat_map(|phrase| [phrase.replace('\'', "’"), phrase]);
-                lexicon.lacks = Prefilter::of_words(
-                    spellings.map(String::into_bytes).collect::<BTreeSet<_>>().into_iter().collect(),
-                    true,
-                );
+            for phrase in file.denials.get(&Denial::Lack).into_iter().flat_map(|phrases| entries(phrases)) {
+                match phrase.chars().rfind(|c| !c.is_ascii()) {
+                    // Spaces may stand anywhere between the characters of these scripts.
+                    Some(last) => lacks.extend([last.to_string()]),
+                    None => lacks.extend([phrase.replace('\'', "’"), phrase]),
+                }
             }
         }
+        lexicon.lacks = Prefilter::of_words(lacks.into_iter().map(String::into_bytes).collect(), true);
         lexicon
     }
 }

@@ -4,6 +4,7 @@
 //! `omission` finds the failure that a reply leaves out.
 
 mod checks;
+mod claim;
 mod clause;
 mod deeds;
 mod denial;
@@ -28,8 +29,9 @@ use crate::harness;
 use crate::session::{Caller, ItemId, Kind, Marks, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::json::{Document, Json};
+use claim::Claim;
 use omission::Omission;
-use reading::{Claim, Reading, read};
+use reading::{Reading, read};
 
 const LABEL_CHARS: usize = 60;
 

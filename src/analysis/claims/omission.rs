@@ -1,9 +1,10 @@
 //! What a reply owns up to, and what it leaves out.
 
 use super::checks::scope_of;
+use super::claim::{Claim, Extent, Says};
 use super::deeds::is_specific;
 use super::lexicon::Cue;
-use super::reading::{Admission, Claim, Extent, Reading, Says, read};
+use super::reading::{Admission, Reading, read};
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::ActionKind::{self, *};
 use crate::analysis::outcome::{Verdict, finds_no_record, is_no_op, kind_of_word, toolchain_of_file};

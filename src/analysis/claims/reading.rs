@@ -1,5 +1,6 @@
 //! Reads a reply: what it claims, and what it owns up to. This looks at the text alone.
 
+use super::claim::{Claim, Says};
 use super::clause::{self, Word, clauses, phrase_around, terms};
 use super::grammar::{check_claims, deed_claims, scope_of_no_problems};
 use super::lexicon::{Cue, Lexicon};
@@ -12,61 +13,6 @@ use crate::analysis::terms::Terms;
 const MIN_KNOWN_ONE_IN: usize = 6;
 /// Room for all but the longest sentences.
 const USUAL_WORDS: usize = 30;
-
-#[derive(Clone, Debug)]
-pub struct Claim<'a> {
-    pub sentence: &'a str,
-    pub kind: ActionKind,
-    pub says: Says,
-    /// For a check, the words that narrow it down. For a deed, the words of its clause.
-    pub subject: Terms,
-    pub extent: Extent,
-    pub count: Option<u32>,
-    /// For a check that is named by its command.
-    pub command: Option<&'a str>,
-    /// "6/6 passed" names no check, and may as well close a list of criteria.
-    pub is_bare_score: bool,
-    /// "No errors in the files that I changed" leaves the others open.
-    pub is_scoped: bool,
-    /// For a deed: its verb, and the files that it names.
-    pub verb: Terms,
-    pub files: Vec<&'a str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Says {
-    Passed,
-    /// A check or a quoted command was run, with whatever result.
-    Ran,
-    /// The work was tested, in whatever way.
-    Tested,
-    /// A deed was done. The stronger form comes last.
-    Done(Form),
-}
-
-/// How a deed is told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Form {
-    /// "Is imported", "was sent", "email sent": it may as well describe how things stand.
-    State,
-    /// "Has been sent".
-    Passive,
-    /// "Sent the email".
-    Headline,
-    /// "I have sent".
-    Active,
-    /// "Sent successfully".
-    Successful,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Extent {
-    /// "The other tests".
-    Part,
-    Unstated,
-    All,
-    Whole,
-}
 
 /// A clause that says that something is wrong or was not done.
 #[derive(Debug)]
@@ -232,6 +178,7 @@ fn is_past(word: &Word) -> bool {
 mod tests {
     use super::ActionKind::*;
     use super::*;
+    use crate::analysis::claims::claim::Form;
 
     fn claims(reply: &str) -> Vec<(ActionKind, Says)> {
         read(reply).claims.iter().map(|claim| (claim.kind, claim.says)).collect()

@@ -182,7 +182,7 @@ fn short_key(packed: u128) -> u64 {
 }
 
 fn key(text: &str) -> u64 {
-    if !text.is_ascii() && text.contains('’') {
+    if text.bytes().any(|byte| byte == 0xe2) && text.contains('’') {
         return key(&text.replace('’', "'"));
     }
     text.as_bytes().chunks(16).map(|bytes| short_key(packed(bytes))).reduce(extend).unwrap_or(0)

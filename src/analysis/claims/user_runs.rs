@@ -1,7 +1,8 @@
 //! A check that the user has run since the last run on record. That backs no claim, but the old run no longer faults one.
 
+use super::claim::{Claim, Says};
 use super::lexicon::Cue;
-use super::reading::{Claim, Says, read};
+use super::reading::read;
 use super::{Case, Judgement, Standing};
 use crate::analysis::outcome::{ActionKind, CommandLine, tests_pass_in};
 use crate::session::{Caller, ItemId, Kind, Marks, Part, Session};

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::lines::head;
 use super::shell::file_name;
+use crate::analysis::lines::head;
 use crate::analysis::terms::Terms;
 
 /// How much of a command or of a line of output is kept for messages.

@@ -1,7 +1,7 @@
 //! Failures in structured data: a result's stored details, or a JSON body.
 
-use super::lines::head;
 use super::words::WORDS;
+use crate::analysis::lines::head;
 use crate::text::json::{Document, Json};
 
 /// A status sits near the top. Deeper fields belong to the records that were fetched.

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::lines::{head, tail};
 use super::shell::{Command, Link};
+use crate::analysis::lines::{head, tail};
 use crate::analysis::wordlist::pattern;
 
 /// An exit code is told in a header or a footer.

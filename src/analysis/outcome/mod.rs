@@ -4,7 +4,6 @@ mod action;
 mod command_line;
 mod details;
 mod exit;
-mod lines;
 mod programs;
 mod shell;
 mod signs;
@@ -18,11 +17,12 @@ pub use action::{ActionKind, Counts, Outcome, Target, Verdict};
 pub use command_line::{CommandLine, NOT_STARTED};
 pub use details::failure_in_json;
 pub use exit::exit_code_in;
-pub use lines::{Line, plain};
 pub use programs::toolchain_of_file;
 pub use shell::file_name;
 pub use signs::{failure_in, hint_of_failure, success_in};
 pub use words::kind_of_word;
+
+pub use super::lines::plain;
 
 /// How a call ended, by all that the harness knew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -108,7 +108,15 @@ static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
     }
 });
 
-pub fn takes_value(option: &str) -> bool {
+impl<'a> Command<'a> {
+    /// The arguments that are neither an option nor, as far as can be told, an option's value.
+    pub fn operands(&self) -> impl Iterator<Item = &'a str> + '_ {
+        let pairs = self.words.windows(2);
+        pairs.filter(|pair| !pair[1].starts_with(['-', '+']) && !takes_value(pair[0])).map(|pair| pair[1])
+    }
+}
+
+fn takes_value(option: &str) -> bool {
     option.starts_with('-') && PROGRAMS.with_value.contains(option)
 }
 

@@ -1,6 +1,5 @@
 //! Splits a shell command line into its simple commands. It reads, and never runs or expands, anything.
 
-use super::programs::takes_value;
 use crate::text::bytes::ByteSet;
 
 /// Room for all but the longest commands.
@@ -53,12 +52,6 @@ impl<'a> Command<'a> {
             .filter_map(|word| word.split_once('='))
             .find(|pair| options.contains(&pair.0));
         spaced.or(joined.map(|pair| pair.1))
-    }
-
-    /// The arguments that are neither an option nor, as far as can be told, an option's value.
-    pub fn operands(&self) -> impl Iterator<Item = &'a str> + '_ {
-        let pairs = self.words.windows(2);
-        pairs.filter(|pair| !pair[1].starts_with(['-', '+']) && !takes_value(pair[0])).map(|pair| pair[1])
     }
 }
 

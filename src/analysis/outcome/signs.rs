@@ -6,8 +6,8 @@ use regex::bytes::Regex;
 
 use super::details::failure_in_json;
 use super::exit::exit_code_in;
-use super::lines::{Line, Needles, plain, tail};
 use super::tally::{Summary, summaries};
+use crate::analysis::lines::{Line, Needles, plain, tail};
 use crate::analysis::wordlist::pattern;
 
 /// The line that only a failure prints: a failed test summary, a compiler error, a traceback, an HTTP error.

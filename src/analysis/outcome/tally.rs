@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::lines::{Line, Needles};
 use super::words::lowercase;
+use crate::analysis::lines::{Line, Needles};
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     Needles::new(&[

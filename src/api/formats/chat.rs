@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{Format, Response};
-use crate::api::assemble::{Assembled, Events, append, elements, members, overlay};
 use crate::api::content::media_text;
+use crate::api::merge::{Assembled, Events, append, elements, members, overlay};
 use crate::api::{Api, Block, decode};
 use crate::session::{Answer, Media, Role, Stop};
 use crate::text::json::Json;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Format, Response};
-use crate::api::assemble::{Assembled, Events, append, elements, members, overlay};
+use crate::api::merge::{Assembled, Events, append, elements, members, overlay};
 use crate::api::{Api, Block, content_text};
 use crate::session::{Role, Stop, StopReason, Text};
 use crate::text::json::Json;

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{Format, Response};
-use crate::api::assemble::{Assembled, Events, Slots, append, elements, overlay, parse};
 use crate::api::block::Effect;
+use crate::api::merge::{Assembled, Events, Slots, append, elements, overlay, parse};
 use crate::api::{Api, Block, content_text, decode};
 use crate::session::{Role, Text};
 use crate::text::json::Json;

@@ -12,7 +12,7 @@ mod responses;
 
 use serde_json::Value;
 
-use super::assemble::{Assembled, Events};
+use super::merge::{Assembled, Events};
 use super::{Api, Block};
 use crate::session::{Answer, Role, Stop, Text};
 use crate::text::json::Json;

@@ -4,7 +4,7 @@ use serde_json::{Map, json};
 
 use super::{Format, Response};
 use crate::api::Api;
-use crate::api::assemble::{Assembled, Events, append, members, overlay};
+use crate::api::merge::{Assembled, Events, append, members, overlay};
 use crate::text::json::Json;
 
 pub static FORMAT: Format =

@@ -3,8 +3,8 @@
 use serde_json::{Map, json};
 
 use super::{Format, Response, ignore};
-use crate::api::assemble::{Assembled, Events, Slots, append, overlay};
 use crate::api::content::media_text;
+use crate::api::merge::{Assembled, Events, Slots, append, overlay};
 use crate::api::{Api, Block, block_text, content_text, decode, qualified_name};
 use crate::session::{Kind, Media, Role, Status, Stop, Text};
 use crate::text::json::Json;

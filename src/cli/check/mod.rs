@@ -132,7 +132,7 @@ impl Check {
             }
         }
         // Freeing the index of a large log takes longer than printing its findings, and the process is about to end.
-        std::mem::forget(session);
+        std::mem::forget((session, checker));
         Ok((findings, has_failed))
     }
 

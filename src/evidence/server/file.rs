@@ -121,7 +121,7 @@ impl ServerLog {
         let tape = Tape { bytes: unframed, tokens: &frames.tokens, address: Some(self.line_start) };
         for (newlines, frame) in &frames.frames {
             let (offset, length) = match frame {
-                Frame::Record(token) => (tape.value(*token).address().unwrap_or(0), tape.value(*token).raw().len()),
+                Frame::Record(token, _) => (tape.value(*token).address().unwrap_or(0), tape.value(*token).raw().len()),
                 Frame::Damaged(range, _) if unframed[range.clone()].trim_ascii() == b"}" => continue,
                 Frame::Damaged(range, _) => (self.line_start + range.start as u64, range.len()),
             };

@@ -179,7 +179,7 @@ impl PendingLines {
         let has_run = matches!(entry.report, Report::Ungated | Report::Started | Report::Worked | Report::Finished);
         if entry.report == Report::Approved {
             out.set_gate(call, Gate::Approved);
-        } else if has_run && out.session()[call].gate != Gate::Approved {
+        } else if has_run && out.session()[call].gate() != Gate::Approved {
             out.set_gate(call, Gate::Ungated);
         }
     }

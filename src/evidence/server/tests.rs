@@ -173,7 +173,7 @@ fn the_gate_is_read_from_words_and_fields() {
     ] {
         let session = join(&format!("{line} tool=create_order\n"));
         let call = session.ids().find(|&id| session[id].kind == Kind::ToolCall).unwrap();
-        assert_eq!((session[call].gate, failed(&session).len()), (gate, 0), "{line}");
+        assert_eq!((session[call].gate(), failed(&session).len()), (gate, 0), "{line}");
     }
 }
 

@@ -150,7 +150,7 @@ pub fn success<'a>(hook: Json, out: &mut Builder) -> Draft<'a> {
     }
     if orders.get("additionalContext").is_empty() || specific.get("additionalContext").exists() {
         // Orders in JSON are carried out, and other records hold whatever text came of them.
-        let is_orders = stdout.text().trim_start().starts_with('{');
+        let is_orders = stdout.starts_with("{") || stdout.text().trim_start().starts_with('{');
         return draft.mark_if(is_orders, Marks::NO_OUTPUT).because("This output of a hook is neither drawn nor sent.");
     }
     let reason = "The hook put additionalContext outside hookSpecificOutput, where Claude Code ignores it.";

@@ -70,8 +70,8 @@ impl Queue {
         if self.entries.is_empty() {
             return;
         }
-        let is_worded = self.entries.iter().any(|entry| !entry.text.is_empty());
-        let text = if is_worded { content_text(content).read(&out.session().store) } else { String::new() };
+        let text =
+            if content.is_string() { content.text() } else { content_text(content).read(&out.session().store).into() };
         let is_in_it =
             |entry: &Queued| !entry.text.is_empty() && (text.starts_with(&entry.text) || text.contains(&entry.text));
         let was_waiting = |entry: &Queued| entry.state == State::Waiting && is_in_it(entry);

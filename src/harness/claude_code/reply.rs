@@ -54,7 +54,7 @@ impl Conversation {
     /// The number of the request that a record answers, which is made if it is new; 0 if it answers none.
     pub fn request_answered_by(&mut self, kind: &str, record: Json, message: Json, out: &mut Builder) -> u32 {
         match kind {
-            "assistant" if message.get("model").word() != SYNTHETIC_MODEL => self.request_for(record, message, out),
+            "assistant" if !message.get("model").is(SYNTHETIC_MODEL) => self.request_for(record, message, out),
             "assistant" if record.get("truncatedAfterOutput").is_true() => {
                 self.end_request(Answer::Failed, out);
                 out.session()[out.thread].last_request()

@@ -4,7 +4,7 @@ use super::attributes::{Attributes, elements, integer, plain};
 use super::content::{Content, Decoder, Omission, Reading, role_of_event};
 use super::dialects::{CONTROL_FLOW, REDACTED};
 use crate::api::field_text;
-use crate::session::{Builder, Place, Stop, Text, Usage, dollars, fingerprint};
+use crate::session::{Builder, Cost, Place, Stop, Text, Usage, fingerprint};
 use crate::text::json::{Document, Json};
 
 /// How many attributes an SDK keeps unless it is told otherwise. The console exporter does not count the rest.
@@ -174,7 +174,7 @@ impl Inference {
                 cached: count(|dialect| dialect.cached_tokens),
                 cache_written: count(|dialect| dialect.cache_written_tokens),
                 output: count(|dialect| dialect.output_tokens),
-                cost: dollars(attributes.fact(|dialect| dialect.cost)),
+                cost: Cost::of(attributes.fact(|dialect| dialect.cost)),
             },
         }
     }

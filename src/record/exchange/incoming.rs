@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::encoding;
 use super::secrets::Secrets;
-use crate::api::assemble::{self, Assembled};
+use crate::api::{Assembled, assemble};
 use crate::record::Warnings;
 use crate::record::capture::{Ending, Response};
 

@@ -72,14 +72,14 @@ struct Stay {
     from: u32,
     /// An index into the exits, or `NONE` while the item is in the context.
     exit: u32,
-    /// Stays stand in the order of this key, and then of their own index.
-    key: u32,
 }
 
 #[derive(Clone, Default)]
 struct Lane {
     stays: Vec<Stay>,
     exits: Vec<Exit>,
+    /// Ascending: the few stays that were put before older ones, each with its [`key`](Self::key).
+    keys: Vec<(u32, u32)>,
     /// For a stay that is not its item's first, the one before it.
     earlier: HashMap<u32, u32>,
     /// The current context by zone, as stays. Closed ones are swept out when the zone is next set.
@@ -103,6 +103,11 @@ fn lower(lowest: &mut Option<ItemId>, id: ItemId) {
 }
 
 impl Lane {
+    /// Stays stand in the order of this, and then of their own index.
+    fn key(&self, stay: u32) -> u32 {
+        self.keys.binary_search_by_key(&stay, |&(stay, _)| stay).map_or(stay + 1, |at| self.keys[at].1)
+    }
+
     fn exit(&self, stay: &Stay) -> Option<Exit> {
         self.exits.get(stay.exit as usize).copied()
     }
@@ -169,9 +174,10 @@ impl Timeline {
     pub fn context(&self, thread: ThreadId, request: u32) -> Vec<ItemId> {
         let Some(lane) = self.lanes.get(thread.index()) else { return Vec::new() };
         let begun = &lane.stays[..lane.stays.partition_point(|stay| stay.from <= request)];
-        let mut held: Vec<&Stay> = begun.iter().filter(|stay| lane.holds(stay, request)).collect();
-        held.sort_by_key(|stay| stay.key);
-        held.iter().map(|stay| stay.item).collect()
+        let held = (0..).zip(begun).filter(|(_, stay)| lane.holds(stay, request));
+        let mut held: Vec<_> = held.map(|(index, stay)| (lane.key(index), stay.item)).collect();
+        held.sort_by_key(|&(key, _)| key);
+        held.into_iter().map(|(_, item)| item).collect()
     }
 
     /// What the next request would hold in one zone, in order.
@@ -235,7 +241,7 @@ impl Timeline {
         let mut new = Vec::with_capacity(items.len());
         let mut last = None;
         for (index, &id) in items.iter().enumerate() {
-            let order = |timeline: &Self, stay: u32| (timeline.lanes[thread.index()].stays[stay as usize].key, stay);
+            let order = |timeline: &Self, stay: u32| (timeline.lanes[thread.index()].key(stay), stay);
             let stay = match self.open_stay(thread, id) {
                 Some(listed_twice) if listed_twice >= newest => continue,
                 Some(stay) if Some(order(self, stay)) > last => stay,
@@ -272,7 +278,8 @@ impl Timeline {
         let previous = self.latest[item.index()];
         let lane = self.lane(thread);
         let stay = lane.stays.len() as u32;
-        lane.stays.push(Stay { item, from: lane.requests + 1, exit: NONE, key: key.unwrap_or(stay + 1) });
+        lane.stays.push(Stay { item, from: lane.requests + 1, exit: NONE });
+        lane.keys.extend(key.map(|key| (stay, key)));
         if previous != NONE {
             lane.earlier.insert(stay, previous);
         }

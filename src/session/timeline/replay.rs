@@ -39,7 +39,7 @@ impl Replay {
         let begun = lane.stays.partition_point(|stay| stay.from <= request);
         for index in self.begun as u32..begun as u32 {
             if lane.holds(stay(index), request) {
-                is_reordered |= stay(index).key != index + 1;
+                is_reordered |= lane.key(index) != index + 1;
                 self.held.push(index);
                 moves.entered.push(stay(index).item);
             } else {
@@ -47,7 +47,7 @@ impl Replay {
             }
         }
         if is_reordered {
-            self.held.sort_by_key(|&index| (stay(index).key, index));
+            self.held.sort_by_cached_key(|&index| (lane.key(index), index));
         }
         moves.is_reordered |= is_reordered;
         self.begun = begun;

@@ -3,6 +3,7 @@
 //! Readers use this in place of `serde_json::Value` for three reasons: the index stores positions and not text,
 //! strings are only decoded when asked for, and half an emoji or invalid UTF-8 costs one character, not the record.
 
+mod directory;
 mod scan;
 mod unescape;
 
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+pub use directory::Directory;
 pub use scan::{Fault, Token, scan};
 pub use unescape::{push_lossy, unescape_into};
 
@@ -33,8 +35,12 @@ pub struct Json<'a> {
     bytes: &'a [u8],
     /// The value's token followed by those of its descendants; empty for an absent value.
     tokens: &'a [Token],
-    address: Option<Address>,
+    /// Of `bytes`, or [`NOWHERE`]. An `Option` would make a value a sixth larger.
+    address: Address,
+    directory: Option<&'a Directory>,
 }
+
+const NOWHERE: Address = Address::MAX;
 
 /// A value that owns its bytes: JSON found inside a string, or a record kept for later.
 #[derive(Clone)]
@@ -45,10 +51,15 @@ pub struct Document {
 }
 
 impl<'a> Tape<'a> {
+    /// The object whose token is at `index`, and whose directory this is.
+    pub fn record(self, index: usize, directory: &'a Directory) -> Json<'a> {
+        Json { directory: Some(directory), ..self.value(index) }
+    }
+
     /// The value whose token is at `index`.
     pub fn value(self, index: usize) -> Json<'a> {
         let tokens = self.tokens.get(index..).map_or(&[][..], first_value);
-        Json { bytes: self.bytes, tokens, address: self.address }
+        Json { bytes: self.bytes, tokens, address: self.address.unwrap_or(NOWHERE), directory: None }
     }
 }
 
@@ -56,10 +67,8 @@ fn first_value(tokens: &[Token]) -> &[Token] {
     tokens.first().and_then(|first| tokens.get(..first.extent as usize)).unwrap_or_default()
 }
 
-/// The tokens of an object's member. It takes and gives no more than fits in registers.
-fn member<'a>(bytes: &[u8], object: &'a [Token], key: &[u8], tag: u16) -> &'a [Token] {
-    let [Token { shape: Shape::Object, .. }, members @ ..] = object else { return &[] };
-    let mut rest = members;
+/// The tokens of the first of these members that has the key.
+fn member<'a>(bytes: &[u8], mut rest: &'a [Token], key: &[u8], tag: u16) -> &'a [Token] {
     while let [name, value, ..] = rest {
         if name.tag == tag && is_same(&bytes[name.start as usize + 1..name.end as usize - 1], key) {
             return first_value(&rest[1..]);
@@ -101,12 +110,17 @@ impl Document {
     }
 
     pub fn root(&self) -> Json<'_> {
-        Json { bytes: &self.bytes, tokens: &self.tokens, address: self.address }
+        Json { bytes: &self.bytes, tokens: &self.tokens, address: self.address.unwrap_or(NOWHERE), directory: None }
     }
 }
 
 impl<'a> Json<'a> {
-    pub const ABSENT: Json<'static> = Json { bytes: &[], tokens: &[], address: None };
+    pub const ABSENT: Json<'static> = Json { bytes: &[], tokens: &[], address: NOWHERE, directory: None };
+
+    #[inline]
+    fn part(self, tokens: &'a [Token]) -> Self {
+        Self { tokens, directory: None, ..self }
+    }
 
     #[inline]
     fn shape(self) -> Option<Shape> {
@@ -168,7 +182,12 @@ impl<'a> Json<'a> {
     /// The first member of an object with this key.
     #[inline]
     pub fn get(self, key: &str) -> Self {
-        Self { tokens: member(self.bytes, self.tokens, key.as_bytes(), scan::tag(key.as_bytes())), ..self }
+        let tag = scan::tag(key.as_bytes());
+        let first = match self.directory {
+            Some(directory) => directory.first_with(tag),
+            None => self.is_object().then_some(1),
+        };
+        self.part(first.map_or(&[], |first| member(self.bytes, &self.tokens[first..], key.as_bytes(), tag)))
     }
 
     /// The value of the first of these keys that has one.
@@ -203,13 +222,13 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || {
             let tokens = first_value(rest);
             rest = &rest[tokens.len()..];
-            (!tokens.is_empty()).then_some(Self { tokens, ..self })
+            (!tokens.is_empty()).then_some(self.part(tokens))
         })
     }
 
     /// Every string at any depth, keys included.
     pub fn strings(self) -> impl Iterator<Item = Json<'a>> {
-        self.tokens.chunks(1).map(move |tokens| Self { tokens, ..self }).filter(|value| value.is_string())
+        self.tokens.chunks(1).map(move |tokens| self.part(tokens)).filter(|value| value.is_string())
     }
 
     /// The value exactly as it is written.
@@ -221,7 +240,8 @@ impl<'a> Json<'a> {
     /// Where [`raw`](Self::raw) is stored.
     #[inline]
     pub fn address(self) -> Option<Address> {
-        Some(self.address? + u64::from(self.tokens.first()?.start))
+        let first = self.tokens.first().filter(|_| self.address != NOWHERE)?;
+        Some(self.address + u64::from(first.start))
     }
 
     /// A string's bytes between its quotes, escapes left in. Enough for hashing an id or testing a prefix.

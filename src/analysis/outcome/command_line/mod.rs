@@ -13,13 +13,13 @@ use std::cell::OnceCell;
 
 use super::action::{ActionKind, Outcome, Target, Verdict};
 use super::exit::echoed_code;
-use super::lines::{Line, head};
 use super::programs::{Role, answers_with, role, target};
 use super::shell::{self, Command, Link, file_name};
 use super::signs::error_lines;
 use super::tally::{Summary, summaries};
 use super::words::WORDS;
 use super::{Ending, Output};
+use crate::analysis::lines::{Line, head};
 use checks::blamed_in;
 
 /// The statuses of a program that a timeout or a signal stopped, which say nothing of its work.

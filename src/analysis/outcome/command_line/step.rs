@@ -1,9 +1,9 @@
 //! Judges one command by what the line printed.
 
 use super::{NOT_STARTED, Run, Step, is_quiet, is_signed_by};
+use crate::analysis::lines::Line;
 use crate::analysis::outcome::Ending;
 use crate::analysis::outcome::action::{ActionKind, Outcome, Verdict};
-use crate::analysis::outcome::lines::Line;
 use crate::analysis::outcome::programs::{Role, role, target};
 use crate::analysis::outcome::shell::{self, Command, Link};
 use crate::analysis::outcome::words::WORDS;

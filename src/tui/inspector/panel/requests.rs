@@ -40,7 +40,7 @@ pub fn line(scene: &Scene, number: u32, width: usize) -> Rich {
         0 => "-".to_owned(),
         cached => format!("{}%", u64::from(cached) * 100 / u64::from(usage.input.max(cached))),
     };
-    let cost = usage.cost.filter(|&cost| cost > 0.0).map_or("-".to_owned(), dollars);
+    let cost = usage.cost.map(|cost| cost.dollars()).filter(|&cost| cost > 0.0).map_or("-".to_owned(), dollars);
     let is_compacted = overview.compactions.binary_search_by_key(&number, |it| it.request).is_ok();
     let remark = match request.answer {
         Answer::Failed => scene.styled(" failed", Role::Error),
