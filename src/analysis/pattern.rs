@@ -1,26 +1,49 @@
-//! A built-in regular expression, with free spacing, in which `^` and `$` match at every line.
+//! Built-in regular expressions, which have free spacing.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
 use memchr::{memchr, memrchr};
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use serde::Deserialize;
 
 use super::lines::Line;
 use super::prefilter::{Prefilter, keeps_to_a_line};
-use super::wordlist::pattern;
 
 /// A shorter text is matched as quickly as it is ruled out.
 const MIN_FILTERED_BYTES: usize = 64;
 
-/// Compiled when first needed, since a session needs few of them.
+/// A regex with a copy for each thread of the pool. Threads that share one contend for its scratch space at every search.
+pub struct Compiled {
+    shared: Regex,
+    copies: Box<[OnceLock<Regex>]>,
+}
+
+impl Compiled {
+    /// ASCII classes build several times faster than Unicode ones.
+    pub fn new(source: &str) -> Self {
+        let built = RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build();
+        let shared = built.expect("the pattern is built in, and the tests compile it");
+        Self { shared, copies: vec![OnceLock::new(); rayon::current_num_threads()].into() }
+    }
+}
+
+impl Deref for Compiled {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        let copy = rayon::current_thread_index().and_then(|thread| self.copies.get(thread));
+        copy.map_or(&self.shared, |copy| copy.get_or_init(|| self.shared.clone()))
+    }
+}
+
+/// One in which `^` and `$` match at every line. It is compiled when first needed, since a session needs few of them.
 #[derive(Deserialize)]
 #[serde(from = "String")]
 pub struct Pattern {
     source: String,
-    regex: OnceLock<Regex>,
+    regex: OnceLock<Compiled>,
     shortcut: OnceLock<Option<Shortcut>>,
 }
 
@@ -38,7 +61,7 @@ impl From<String> for Pattern {
 
 impl Pattern {
     pub fn regex(&self) -> &Regex {
-        self.regex.get_or_init(|| pattern(&self.source))
+        self.regex.get_or_init(|| Compiled::new(&self.source))
     }
 
     fn shortcut(&self) -> Option<&Shortcut> {

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
 use super::loss::server::{Outage, outage};
-use super::wordlist::pattern;
+use super::pattern::Compiled;
 use super::{Analysis, Failure};
 use crate::session::{Caller, Delivery, ItemId, Kind, Marks, Name, Part, Role, Session, Status, ThreadId, mcp_server};
 
@@ -190,8 +188,8 @@ pub(super) fn merge(ranges: &mut Vec<Range<u32>>) {
 
 /// The names that delivered instructions ask the model not to use, by item.
 fn bans(session: &Session, thread: ThreadId) -> Vec<(ItemId, Vec<String>)> {
-    static BAN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+    static BAN: LazyLock<Compiled> = LazyLock::new(|| {
+        Compiled::new(
             r"(?i) \b(?:do\ not|don't|never|must\ not|avoid)\ (?:ever\ )?(?:use|using|call|calling|invoke|invoking)\ (?:the\ )?
                      [`\w.-]+ (?:(?:,\ |,?\ or\ |,?\ and\ )[`\w.-]+)* (?:\ tools?)? \ ?(?:[.;!\n(]|$|unless|without|in\ this|here|for\ now|today)
               | [`\w.-]+\ ?(?:도구|툴)?(?:는|은|를|을)?\ (?:절대\ )?(?:사용|호출|쓰)(?:하)?지\ (?:마|말)",

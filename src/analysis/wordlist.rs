@@ -1,6 +1,5 @@
 //! The built-in word lists: TOML files in which `pass{,es}` stands for `pass` and `passes`.
 
-use regex::bytes::{Regex, RegexBuilder};
 use serde::de::DeserializeOwned;
 
 pub fn load<T: DeserializeOwned>(file: &str) -> T {
@@ -17,12 +16,6 @@ fn expand(pattern: &str) -> Vec<String> {
     let (choices, after) = rest.split_once('}').unwrap_or((rest, ""));
     let endings = expand(after);
     choices.split(',').flat_map(|choice| endings.iter().map(move |ending| [before, choice, ending].concat())).collect()
-}
-
-/// Compiles a constant pattern, with free spacing. ASCII classes build several times faster than Unicode ones.
-pub fn pattern(source: &str) -> Regex {
-    let built = RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build();
-    built.expect("the pattern is built in, and the tests compile it")
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ use wide::u8x16;
 
 use crate::text::bytes::ByteSet;
 
+/// What no word runs on through.
+static WORD_ENDS: ByteSet = ByteSet::of(b" ,:;*()!?");
 static ALPHANUMERICS: ByteSet = ByteSet::of(b"").with_alphanumerics();
 
 /// One word, number, code span, quotation or other character.
@@ -46,7 +48,8 @@ pub fn tokenize(text: &str, found: &mut Vec<Token>) {
             let key = if shape == Shape::Word { short_key(letters) } else { key("#") };
             found.push(Token { span: at..at + length, shape, key });
             join_ratio(found, text);
-            at += length + 1;
+            at += length;
+            at += usize::from(text.as_bytes().get(at) == Some(&b' '));
         }
         let rest = &text[at..];
         let Some(c) = rest.chars().next() else { break };
@@ -77,14 +80,18 @@ pub fn tokenize(text: &str, found: &mut Vec<Token>) {
     }
 }
 
-/// Most tokens are a few letters before a space. This gives their length and their [`packed`] form without a loop.
+/// Most tokens are a few plain letters. This gives their length and their [`packed`] form without a loop.
 #[inline(always)]
 fn plain_word(text: &[u8]) -> Option<(usize, u128)> {
-    let block = text.first_chunk()?;
-    let lower = u8x16::from_array(*block) | u8x16::splat(0x20);
+    let block = text.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [b' '; 16];
+        padded[..text.len()].copy_from_slice(text);
+        padded
+    });
+    let lower = u8x16::from_array(block) | u8x16::splat(0x20);
     let letter = lower - u8x16::splat(b'a');
     let length = letter.min(u8x16::splat(b'z' - b'a')).simd_eq(letter).to_bitmask().trailing_ones() as usize;
-    let is_plain = length > 0 && block.get(length) == Some(&b' ');
+    let is_plain = length > 0 && block.get(length).is_some_and(|&next| WORD_ENDS.has(next));
     is_plain.then(|| (length, u128::from_le_bytes(lower.to_array()) & ((1 << (8 * length)) - 1)))
 }
 

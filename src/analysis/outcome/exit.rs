@@ -2,17 +2,15 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
 use super::shell::{Command, Link};
 use crate::analysis::lines::{head, tail};
-use crate::analysis::wordlist::pattern;
+use crate::analysis::pattern::Compiled;
 
 /// An exit code is told in a header or a footer.
 const EDGE_BYTES: usize = 240;
 
-static TOLD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+static TOLD: LazyLock<Compiled> = LazyLock::new(|| {
+    Compiled::new(
         r#"(?im) (?: \bexit (?:ed)? (?:\ with)? (?:\ non-zero)? [\ _]? (?:code|status) "? \ ?[:=]? \ ?
                    | ^ (?:exit|rc|return\ ?code) \ ?[:=]\ ? ) (-?\d{1,3}) \b"#,
     )

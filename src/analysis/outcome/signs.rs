@@ -2,13 +2,11 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
 use super::details::failure_in_json;
 use super::exit::exit_code_in;
 use super::tally::{Summary, summaries};
 use crate::analysis::lines::{Line, Needles, plain, tail};
-use crate::analysis::wordlist::pattern;
+use crate::analysis::pattern::Compiled;
 
 /// The line that only a failure prints: a failed test summary, a compiler error, a traceback, an HTTP error.
 /// A file or a search listing can quote any of these.
@@ -31,8 +29,8 @@ pub fn hint_of_failure(text: &str) -> Option<String> {
 
 /// The line of `text` that tells of a success, if nothing in the text hints at a failure.
 pub fn success_in(text: &str) -> Option<&str> {
-    static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+    static SUCCESS: LazyLock<Compiled> = LazyLock::new(|| {
+        Compiled::new(
             r#"(?i) \bsuccessfully\b | \bsucceeded\b | \bbuild\ success | ^\W*success\b | \ball\ (?:checks|tests)\ passed
               | \b20[0-4]\ (?:ok|created|accepted|no\ content)\b | \bhttp\S*\ 20[0-4]\b
               | "(?:ok|success)"\s*:\s*true | "status"\s*:\s*(?:20[0-4]|"(?:ok|success)")
@@ -104,8 +102,8 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     ])
 });
 
-static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+static ERROR: LazyLock<Compiled> = LazyLock::new(|| {
+    Compiled::new(
         r"^ \s* (?: \[[\w:.\ -]+\]\s* | \#\d+\ [\d.]*\s* | remote:\s* | Output:\s* | (?:✗|✖|×|❌|⨯)\s* )? (?:
             (?:error|Error|fatal|Fatal\ error|panic) (?:\[\w+\]|\ [A-Z]+\d+)? :\s
           | \[? (?:ERROR|FATAL|FAILED|FAILURE|FAIL) \]? (?:[:!\s]|$)
@@ -167,8 +165,8 @@ fn is_failed_body(text: &str, line: &Line) -> bool {
         .is_some_and(|told| field[1..].split('"').next().is_some_and(|key| told.starts_with(key)))
 }
 
-static HINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+static HINT: LazyLock<Compiled> = LazyLock::new(|| {
+    Compiled::new(
         r#"(?i) (?: ^ | [^_] | (?:^|[:="'(\[])\s*\w+_ ) (?: error | fail | exception ) | \b(?: err\b | fatal | panic | traceback | denied | denies | refus | reject | declin | block(?:ed|ing)
             | forbid | unauthori | invalid | illegal | unable | cannot | can't | couldn't | didn't | doesn't | isn't | wasn't | won't
             | not\b | no\ (?:such|match|result|space|permission|access) | unknown | unsupported | unrecogni | unavailable | unexpected
@@ -182,8 +180,8 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Words of failure that say there was none.
-static NONE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+static NONE: LazyLock<Compiled> = LazyLock::new(|| {
+    Compiled::new(
         r#"(?i) \b(?:0|no|zero|without)\ (?:errors?|fail\w*)
           | \w*(?:error|fail)\w* \\?"? \s*[:=]\s* (?:0\b|null|false|\(?none|\[\]|"")"#,
     )
