@@ -61,7 +61,9 @@ impl Walk {
     fn from(session: &Session, start: ItemId, agents: &HashMap<ItemId, Vec<ThreadId>>) -> Self {
         let mut walk = Self::default();
         let root = &session[session[start].thread];
-        let mut stack = vec![(None, root.items()[root.before(start).len()..].iter(), false)];
+        let items = &root.items()[root.before(start).len()..];
+        walk.events.reserve(items.len());
+        let mut stack = vec![(None, items.iter(), false)];
         while let Some((agent, items, has_started)) = stack.last_mut() {
             if !std::mem::replace(has_started, true) {
                 walk.events.extend(agent.map(Event::AgentStart));
@@ -124,6 +126,8 @@ impl History {
         self.forget_from(session, start);
         let mut open = OpenFailures::before(session, start, &mut self.failures);
         let walk = Walk::from(session, start, agents);
+        // About one for each call. Growing by steps would leave the smaller copies in memory.
+        self.actions.reserve(walk.events.len());
         let read = |event: &Event| match *event {
             Event::Call(call) => {
                 let started = agents.get(&call).map_or(&[][..], Vec::as_slice);
