@@ -1,4 +1,4 @@
-//! `cargo bench [-- MEGABYTES [traces]]`: times the real binary on logs made here, beside `jq` if that is installed.
+//! `cargo bench --bench speed [-- MEGABYTES [traces]]`: times the real binary on logs made here, beside `jq` if that is installed.
 
 mod logs;
 mod proxy;
@@ -6,11 +6,13 @@ mod screen;
 mod traces;
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 
 use logs::{Harness, LAST_REPLY, Writer};
 use screen::Inspector;
@@ -46,6 +48,7 @@ fn main() -> Result<()> {
         inspector(&log, &mut writer, home)?;
         growth(harness, &log, home)?;
     }
+    hook(&log, home)?;
     agents(home)?;
     wire(&log, home)?;
     proxy::long_streams(home)
@@ -136,6 +139,26 @@ fn rewinds(out: &mut Writer, count: usize) -> std::io::Result<()> {
         out.turn()?;
         out.leaf = kept;
     }
+    Ok(())
+}
+
+fn hook(log: &Path, home: &Path) -> Result<()> {
+    let mut writer = Writer::create(log, Harness::ClaudeCode)?;
+    writer.work(10_000_000)?;
+    writer.finish()?;
+    let event = home.join("stop.json");
+    std::fs::write(&event, json!({"transcript_path": log, "last_assistant_message": LAST_REPLY}).to_string())?;
+    let once = |_| -> Result<Duration> {
+        let mut command = Command::new(BINARY);
+        command.arg("hook").env_clear().env("HOME", home).stdin(File::open(&event)?);
+        let start = Instant::now();
+        let output = command.output()?;
+        ensure!(output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(start.elapsed())
+    };
+    let mut times = (0..3).map(once).collect::<Result<Vec<_>>>()?;
+    times.sort();
+    println!("  {:34}{:9.1} ms", "the Stop hook on 10 MB", times[1].as_secs_f64() * 1e3);
     Ok(())
 }
 
