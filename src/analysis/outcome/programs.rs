@@ -220,6 +220,7 @@ pub fn statement(text: &str) -> Option<Role> {
     }
 }
 
+/// The test of bytes spares most words the slower one of characters.
 fn has_space(word: &str) -> bool {
     word.bytes().any(|byte| !byte.is_ascii_graphic()) && word.contains(char::is_whitespace)
 }

@@ -60,7 +60,7 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             found.push(unnumbered(1, 0));
         } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
             found.push(unnumbered(0, 1));
-        } else if plain.contains("o test") && NONE_RAN.iter().any(|none| plain.contains(none)) {
+        } else if NONE_RAN.iter().any(|none| plain.contains(none)) {
             found.push(numbered(0, 0));
         } else if let Some((passed, failed)) = signed_counts(plain) {
             found.push(numbered(passed, failed));
@@ -154,9 +154,6 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         return None;
     }
     let words = words(plain)?;
-    if !words.iter().any(|word| matches!(word, Word::Number(_))) && !plain.starts_with("OK (") {
-        return None;
-    }
     let lower = plain.to_ascii_lowercase();
     let labels_lead = ["failed:", "failures:", "passed:", "failures=", "errors=", "errors:", "# pass", "# fail", "ℹ "]
         .iter()
