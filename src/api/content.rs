@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::session::{Media, Text};
-use crate::text::json::Json;
+use crate::text::json::{Json, Quoted};
 
 /// A block whose longest string is shorter holds no data, only a name or a type.
 const MIN_MEDIA_BYTES: u64 = 48;
@@ -138,10 +138,11 @@ fn python_bytes(literal: &str) -> Option<Vec<u8>> {
 
 /// The label for a picture or other data. Whatever the field is called, the data is the longest string, in base64.
 pub(super) fn media_text(media: Media, holder: Json) -> Text {
-    let is_link =
-        |string: &Json| ["http://", "https://", "gs://", "s3://"].iter().any(|scheme| string.starts_with(scheme));
-    let size =
-        holder.strings().filter(|string| !is_link(string)).map(|string| string.escaped().len() as u64 * 3 / 4).max();
+    let is_link = |string: &&[u8]| {
+        ["http://", "https://", "gs://", "s3://"].iter().any(|scheme| string.starts_with(scheme.as_bytes()))
+    };
+    let strings = holder.strings().map(Quoted::escaped);
+    let size = strings.filter(|string| !is_link(string)).map(|string| string.len() as u64 * 3 / 4).max();
     Text::media(media, size.filter(|&size| size >= MIN_MEDIA_BYTES))
 }
 

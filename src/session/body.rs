@@ -33,8 +33,9 @@ const PARTS: usize = 8;
 /// An item's texts, unpacked.
 #[derive(Clone, Default)]
 pub(super) struct Body {
-    /// Boxed, since a draft is moved at each step of its description.
-    parts: Box<[Option<Text>; PARTS]>,
+    parts: [Text; PARTS],
+    /// A bit for each part that is given, though it may be empty.
+    present: u8,
     pub facts: Facts,
 }
 
@@ -48,12 +49,21 @@ pub(super) struct Facts {
 }
 
 impl Body {
-    pub fn slot(&mut self, part: Part) -> &mut Option<Text> {
-        &mut self.parts[part as usize]
+    #[inline]
+    pub fn has(&self, part: Part) -> bool {
+        self.present >> part as u8 & 1 == 1
+    }
+
+    /// An empty screen or model text is a fact, since without one the content would stand in. Any other counts as absent.
+    #[inline]
+    pub fn set(&mut self, part: Part, text: Text) {
+        let is_telling = !text.is_empty() || matches!(part, Part::Screen | Part::Model);
+        self.present = self.present & !(1 << part as u8) | u8::from(is_telling) << part as u8;
+        self.parts[part as usize] = text;
     }
 
     pub fn model_size(&self) -> usize {
-        self.parts[Part::Model as usize].as_ref().or(self.parts[Part::Content as usize].as_ref()).map_or(0, Text::len)
+        self.parts[if self.has(Part::Model) { Part::Model } else { Part::Content } as usize].len()
     }
 }
 
@@ -87,12 +97,11 @@ impl Bodies {
     pub fn pack(&mut self, body: &Body, store: &mut Store) -> u32 {
         let start = self.packed.len() as u32;
         let base = self.base_for(body);
-        let present = (0..).zip(body.parts.iter()).map(|(bit, text)| u64::from(text.is_some()) << bit).sum::<u64>();
         let has_source = body.facts.source.map_or(0, |_| HAS_SOURCE);
         let has_time = body.facts.time.map_or(0, |_| HAS_TIME);
         let has_exit_code = body.facts.exit_code.map_or(0, |_| HAS_EXIT_CODE);
         let has_duration = body.facts.duration.map_or(0, |_| HAS_DURATION);
-        self.put(present | has_source | has_time | has_exit_code | has_duration);
+        self.put(u64::from(body.present) | has_source | has_time | has_exit_code | has_duration);
         if let Some(source) = body.facts.source {
             self.put(source.pack());
         }
@@ -106,8 +115,10 @@ impl Bodies {
             self.put(millis.into());
         }
         let mut previous = base.address;
-        for text in body.parts.iter().flatten() {
-            let Some((last, earlier)) = text.0.split_last() else {
+        let mut unpacked = body.present;
+        while let Some(text) = body.parts.get(unpacked.trailing_zeros() as usize) {
+            unpacked &= unpacked - 1;
+            let Some((last, earlier)) = text.pieces().split_last() else {
                 self.put(0);
                 continue;
             };
@@ -121,7 +132,7 @@ impl Bodies {
     fn base_for(&mut self, body: &Body) -> Base {
         let block = self.packed.len() / BLOCK_BYTES;
         if self.bases.len() <= block {
-            let address = match body.parts[Part::Raw as usize].as_ref().and_then(|raw| raw.0.first()) {
+            let address = match body.parts[Part::Raw as usize].pieces().first() {
                 Some(&Piece::Stored(_, address, _)) => address,
                 _ => 0,
             };
@@ -131,15 +142,13 @@ impl Bodies {
         self.bases[block]
     }
 
+    #[inline(always)]
     fn put_piece(&mut self, piece: &Piece, has_next: u64, previous: &mut Address, store: &mut Store) {
         let (coding, address, length) = match piece {
             Piece::Stored(coding, address, length) => (*coding, *address, *length),
             Piece::Owned(text) => (Coding::Plain, store.keep(text.as_bytes()), text.len()),
             Piece::Literal(text) => {
-                let id = *self.literal_ids.entry((text.as_ptr() as usize, text.len())).or_insert_with(|| {
-                    self.literals.push(text);
-                    self.literals.len() as u64 - 1
-                });
+                let id = self.literal_id(text);
                 return self.put(id << 4 | has_next | LITERAL);
             }
         };
@@ -147,15 +156,31 @@ impl Bodies {
         self.put_signed(address.wrapping_sub(std::mem::replace(previous, address)) as i64);
     }
 
-    #[inline]
-    fn put(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.packed.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.packed.push(number as u8);
+    fn literal_id(&mut self, text: &'static str) -> u64 {
+        *self.literal_ids.entry((text.as_ptr() as usize, text.len())).or_insert_with(|| {
+            self.literals.push(text);
+            self.literals.len() as u64 - 1
+        })
     }
 
+    #[inline(always)]
+    fn put(&mut self, mut number: u64) {
+        // Most take two or three bytes, and one check for room then serves them all.
+        let byte = |at: u32| (number >> (7 * at)) as u8;
+        match number {
+            0x80..0x4000 => self.packed.extend([byte(0) | 0x80, byte(1)]),
+            0x4000..0x20_0000 => self.packed.extend([byte(0) | 0x80, byte(1) | 0x80, byte(2)]),
+            _ => {
+                while number >= 0x80 {
+                    self.packed.push(number as u8 | 0x80);
+                    number >>= 7;
+                }
+                self.packed.push(number as u8);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn put_signed(&mut self, number: i64) {
         self.put(((number << 1) ^ (number >> 63)) as u64);
     }
@@ -181,8 +206,8 @@ impl Bodies {
 
     pub fn unpack(&self, start: u32) -> Body {
         let (facts, mut texts) = self.open(start);
-        let parts = std::array::from_fn(|part| texts.has(part).then(|| texts.take()));
-        Body { parts: Box::new(parts), facts }
+        let parts = std::array::from_fn(|part| if texts.has(part) { texts.take() } else { Text::default() });
+        Body { parts, present: texts.present, facts }
     }
 
     /// Nothing for a part that is not there.
@@ -230,7 +255,7 @@ impl Texts<'_> {
 
     fn take(&mut self) -> Text {
         let mut text = Text::default();
-        self.each_piece(|piece| text.0.push(piece));
+        self.each_piece(|piece| text.push(piece));
         text
     }
 }
@@ -238,6 +263,7 @@ impl Texts<'_> {
 struct Numbers<'a>(&'a [u8]);
 
 impl Numbers<'_> {
+    #[inline]
     fn next(&mut self) -> u64 {
         let mut number = 0;
         let mut shift = 0;

@@ -1,9 +1,9 @@
 //! The only way to change a session: readers add items, edit the current context, and make requests.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::path::Path;
 
+use super::draft::Fields;
 use super::{
     About, Answer, Axis, Caller, Draft, Gate, ItemId, Kind, Marks, Name, Origin, Part, Request, Role, Session, Source,
     Stop, Text, Thread, ThreadId, Timeline, Why, Zone, mcp_server,
@@ -103,14 +103,16 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an item and leaves the context as it is.
-    pub fn add(&mut self, mut draft: Draft) -> ItemId {
+    pub fn add(&mut self, Draft(mut draft): Draft) -> ItemId {
         let id = ItemId::at(self.session.len());
         draft.item.thread = self.thread;
         draft.item.file = self.place.file;
         draft.item.line = self.place.line;
         draft.item.marks |= self.marks;
         draft.body.facts.time = self.place.time;
-        draft.body.slot(Part::Raw).get_or_insert_with(|| self.place.raw.clone());
+        if !draft.body.has(Part::Raw) {
+            draft.body.set(Part::Raw, self.place.raw.clone());
+        }
         let thread = &mut self.session.threads[self.thread.index()];
         thread.items.push(id);
         if draft.item.kind == Kind::Prompt {
@@ -123,7 +125,7 @@ impl<'a> Builder<'a> {
         }
         self.session.unknown += usize::from(draft.item.kind == Kind::Unknown);
         self.session.items.push(draft.item);
-        self.store_draft(id, draft);
+        self.store_draft(id, &mut draft);
         id
     }
 
@@ -153,14 +155,14 @@ impl<'a> Builder<'a> {
     pub fn amend<'d>(&mut self, id: ItemId, change: impl FnOnce(Draft<'d>) -> Draft<'d>) {
         let item = self.session[id];
         let body = self.session.bodies.unpack(item.body);
-        let draft = change(Draft { item, body, name: Cow::Borrowed(""), source: None, pairing: None });
+        let Draft(mut draft) = change(Draft::of(item, body));
         let prompts = &mut self.session.threads[item.thread.index()].prompts;
         match (prompts.binary_search(&id), draft.item.kind == Kind::Prompt) {
             (Err(at), true) => prompts.insert(at, id),
             (Ok(at), false) => _ = prompts.remove(at),
             _ => {}
         }
-        self.store_draft(id, draft);
+        self.store_draft(id, &mut draft);
     }
 
     /// Adds marks to an item. Unlike [`amend`](Self::amend), this takes no memory.
@@ -196,7 +198,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn store_draft(&mut self, id: ItemId, mut draft: Draft) {
+    fn store_draft(&mut self, id: ItemId, draft: &mut Fields) {
         let session = &mut *self.session;
         let mut item = draft.item;
         if !draft.name.is_empty() {

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
+use super::draft::Fields;
 use super::{Builder, Draft, Item, ItemId, Part, Place, Request, Session, Text, ThreadId};
 
 #[derive(Default)]
@@ -45,7 +46,7 @@ impl Mirror {
         let item = from[original];
         self.enter(from, item.thread, out);
         let draft = self.draft(from, original);
-        out.place = Place { file: item.file, line: item.line, raw: Text::default(), time: draft.body.facts.time };
+        out.place = Place { file: item.file, line: item.line, raw: Text::default(), time: draft.0.body.facts.time };
         let copy = out.add(draft);
         self.copies.push((copy, item));
         self.link(from, original, out);
@@ -126,11 +127,11 @@ impl Mirror {
             return;
         }
         let mut draft = self.draft(from, original);
-        draft.item.thread = own.thread;
-        draft.item.link = own.link;
-        draft.item.result = own.result;
-        draft.item.marks = (now.marks | (own.marks - seen.marks)) - (seen.marks - own.marks);
-        draft.item.role = if own.role == seen.role { now.role } else { own.role };
+        draft.0.item.thread = own.thread;
+        draft.0.item.link = own.link;
+        draft.0.item.result = own.result;
+        draft.0.item.marks = (now.marks | (own.marks - seen.marks)) - (seen.marks - own.marks);
+        draft.0.item.role = if own.role == seen.role { now.role } else { own.role };
         if self.is_overridden(copy) {
             draft = draft.with(Part::Model, out.session().text(copy, Part::Model));
         }
@@ -145,7 +146,7 @@ impl Mirror {
         let mut body = from.bodies.unpack(item.body);
         let source = body.facts.source.take().map(|source| (source.origin, Cow::Borrowed(&from[source.name])));
         let item = Item { link: None, result: None, name: super::Name::default(), request, ..item };
-        Draft { item, body, name: Cow::Borrowed(from.name(original)), source, pairing: None }
+        Draft(Box::new(Fields { item, body, name: Cow::Borrowed(from.name(original)), source, pairing: None }))
     }
 
     /// A request's number in the copy. One that is still to be copied is taken to follow the last.

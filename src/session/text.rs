@@ -3,8 +3,6 @@
 use std::hash::BuildHasher;
 use std::ops::{Add, AddAssign, Range};
 
-use smallvec::SmallVec;
-
 use crate::source::Store;
 use crate::text::brief;
 use crate::text::json::{self, Address, Json};
@@ -19,7 +17,16 @@ pub fn fingerprint(id: impl AsRef<[u8]>) -> u64 {
 /// A JSON string gives its decoded text, any other value its compact JSON, and an absent or null one nothing.
 /// Those cost a few bytes of index whatever their length. A `String` is copied to the session's store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Text(pub(super) SmallVec<[Piece; 1]>);
+pub struct Text(Pieces);
+
+/// Nearly every text is one piece, and millions are made and dropped.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Pieces {
+    #[default]
+    None,
+    One(Piece),
+    Many(Vec<Piece>),
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Piece {
@@ -94,9 +101,10 @@ impl Text {
     }
 
     /// Whether it has a label made by [`media`](Self::media).
+    #[inline]
     pub fn has_media(&self) -> bool {
         let is_opening = |text: &str| Media::ALL.iter().any(|media| media.opening() == text);
-        self.0.iter().any(|piece| matches!(piece, Piece::Literal(text) if is_opening(text)))
+        self.pieces().iter().any(|piece| matches!(piece, Piece::Literal(text) if is_opening(text)))
     }
 
     /// Bytes of a file, taken as they are.
@@ -117,11 +125,7 @@ impl Text {
         let bytes = string.escaped().get(range.clone()).unwrap_or_default();
         match string.address() {
             Some(quote) => Self::piece(Piece::Stored(Coding::Escaped, quote + 1 + range.start as u64, bytes.len())),
-            None => {
-                let mut text = String::new();
-                json::unescape_into(bytes, &mut text);
-                text.into()
-            }
+            None => json::unescape(bytes).into(),
         }
     }
 
@@ -148,17 +152,44 @@ impl Text {
         joined
     }
 
+    #[inline]
     fn piece(piece: Piece) -> Self {
-        if piece.len() == 0 { Self::default() } else { Self(SmallVec::from_buf([piece])) }
+        Self(if piece.len() == 0 { Pieces::None } else { Pieces::One(piece) })
     }
 
+    #[inline]
+    pub(super) fn pieces(&self) -> &[Piece] {
+        match &self.0 {
+            Pieces::None => &[],
+            Pieces::One(piece) => std::slice::from_ref(piece),
+            Pieces::Many(pieces) => pieces,
+        }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, piece: Piece) {
+        self.0 = match std::mem::take(&mut self.0) {
+            Pieces::None => Pieces::One(piece),
+            Pieces::One(first) => {
+                let mut pieces = Vec::with_capacity(4);
+                pieces.extend([first, piece]);
+                Pieces::Many(pieces)
+            }
+            Pieces::Many(mut pieces) => {
+                pieces.push(piece);
+                Pieces::Many(pieces)
+            }
+        };
+    }
+
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        matches!(self.0, Pieces::None)
     }
 
     /// The length as stored, which escapes make a little more than that of the text.
     pub fn len(&self) -> usize {
-        self.0.iter().map(Piece::len).sum()
+        self.pieces().iter().map(Piece::len).sum()
     }
 
     pub fn read(&self, store: &Store) -> String {
@@ -167,27 +198,25 @@ impl Text {
 
     /// No more than about the first `most` bytes.
     pub fn read_start(&self, store: &Store, most: usize) -> String {
-        let mut out = String::new();
-        if let [Piece::Stored(Coding::Escaped, address, length)] = self.0[..] {
+        if let Pieces::One(Piece::Stored(Coding::Escaped, address, length)) = self.0 {
             let mut bytes = Vec::new();
             store.read(address, length.min(most), &mut bytes);
             // Most paths, commands and short replies are their own text.
-            match memchr::memchr(b'\\', &bytes) {
-                None => {
-                    out = String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
-                }
-                Some(_) => json::unescape_into(&bytes, &mut out),
-            }
-        } else {
-            self.read_range(store, 0..most, &mut out);
+            return if memchr::memchr(b'\\', &bytes).is_some() {
+                json::unescape(&bytes)
+            } else {
+                json::into_text(bytes)
+            };
         }
+        let mut out = String::new();
+        self.read_range(store, 0..most, &mut out);
         out
     }
 
     /// Appends the text whose stored form lies in the range. A character at either edge may be lost.
     pub fn read_range(&self, store: &Store, range: Range<usize>, out: &mut String) {
         let mut offset = 0;
-        for piece in &self.0 {
+        for piece in self.pieces() {
             let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(offset).min(piece.len()));
             offset += piece.len();
             match piece {
@@ -214,6 +243,7 @@ impl Text {
 }
 
 impl Piece {
+    #[inline]
     fn len(&self) -> usize {
         match self {
             Self::Stored(_, _, length) => *length,
@@ -227,7 +257,10 @@ impl From<Json<'_>> for Text {
     fn from(value: Json) -> Self {
         match value.address() {
             _ if !value.exists() => Self::default(),
-            _ if value.is_string() => Self::part(value, 0..value.escaped().len()),
+            Some(quote) if value.is_string() => {
+                Self::piece(Piece::Stored(Coding::Escaped, quote + 1, value.escaped().len()))
+            }
+            None if value.is_string() => value.text().into_owned().into(),
             Some(address) => Self::piece(Piece::Stored(Coding::Value, address, value.raw().len())),
             None => value.compact().into(),
         }
@@ -235,6 +268,7 @@ impl From<Json<'_>> for Text {
 }
 
 impl From<&'static str> for Text {
+    #[inline]
     fn from(text: &'static str) -> Self {
         Self::piece(Piece::Literal(text))
     }
@@ -248,7 +282,11 @@ impl From<String> for Text {
 
 impl<T: Into<Text>> AddAssign<T> for Text {
     fn add_assign(&mut self, more: T) {
-        more.into().0.into_iter().for_each(|piece| self.0.push(piece));
+        match more.into().0 {
+            Pieces::None => {}
+            Pieces::One(piece) => self.push(piece),
+            Pieces::Many(pieces) => pieces.into_iter().for_each(|piece| self.push(piece)),
+        }
     }
 }
 

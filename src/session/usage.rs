@@ -65,6 +65,7 @@ impl Usage {
 }
 
 /// Bounded, so that a damaged count cannot overflow a sum of three.
+#[inline]
 fn count(tokens: Json) -> u32 {
     const MAX_TOKENS: u32 = 1 << 30;
     tokens.float().map_or(0, |count| (count as u32).min(MAX_TOKENS))

@@ -1,15 +1,15 @@
 //! Cuts bytes into JSON records, and fences off what is damaged.
 //!
 //! A `{` at the start of a line always begins a record: JSON Lines puts one there, and a pretty-printer indents every
-//! other. So damage cannot spread past such a line, and the bytes can be divided there and framed in parallel.
+//! other. So damage cannot spread past such a line.
 
 use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem};
 
-use crate::text::json::{Directory, Fault, Token, scan};
+use crate::text::json::{Fault, Token, Tokens};
 
-pub const BOUNDARY: &[u8] = b"\n{";
+const BOUNDARY: &[u8] = b"\n{";
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// How records are laid out in a file.
@@ -35,15 +35,13 @@ impl Layout {
 }
 
 pub enum Frame {
-    /// The index of the record's first token.
-    Record(usize, Directory),
+    Record(Token),
     Damaged(Range<usize>, Fault),
 }
 
 /// The frames of one stretch of bytes, each with the number of newlines before it in that stretch.
 #[derive(Default)]
 pub struct Frames {
-    pub tokens: Vec<Token>,
     pub frames: Vec<(u32, Frame)>,
     pub newlines: u32,
     /// Where framing stopped. The bytes from here on may be the start of a record.
@@ -51,19 +49,19 @@ pub struct Frames {
 }
 
 impl Frames {
-    /// Frames `bytes[start..]`. With `closed`, no more bytes will follow, so nothing is held back.
-    pub fn fill(&mut self, bytes: &[u8], start: usize, layout: Layout, closed: bool) {
-        self.tokens.clear();
+    /// Frames the bytes, and replaces the tokens with theirs. With `closed`, no more bytes will follow, so nothing is held back.
+    pub fn fill(&mut self, bytes: &[u8], tokens: &mut Tokens, layout: Layout, closed: bool) {
+        tokens.clear();
         self.frames.clear();
         self.newlines = 0;
-        self.end = start;
+        self.end = 0;
         match layout {
-            Layout::Sequence => self.sequence(bytes, closed),
-            Layout::Array => self.array(bytes, closed),
+            Layout::Sequence => self.sequence(bytes, tokens, closed),
+            Layout::Array => self.array(bytes, tokens, closed),
         }
     }
 
-    fn sequence(&mut self, bytes: &[u8], closed: bool) {
+    fn sequence(&mut self, bytes: &[u8], tokens: &mut Tokens, closed: bool) {
         let mut line_end = 0;
         let mut boundary = 0;
         while self.skip(bytes, b"") {
@@ -71,7 +69,7 @@ impl Frames {
             if line_end <= at {
                 line_end = memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |found| at + found);
             }
-            let Err(fault) = self.record(&bytes[..line_end], at) else { continue };
+            let Err(fault) = self.record(&bytes[..line_end], tokens) else { continue };
             let terminated = line_end < bytes.len();
             if !terminated && !closed {
                 return;
@@ -82,7 +80,7 @@ impl Frames {
                 }
                 let pretty = bytes[at..line_end].trim_ascii() == b"{";
                 let may_grow = boundary == bytes.len() && !closed;
-                match self.record(&bytes[..boundary], at) {
+                match self.record(&bytes[..boundary], tokens) {
                     Ok(()) => self.count_lines(&bytes[at..self.end]),
                     Err(longer) if may_grow && (pretty || longer == Fault::Unfinished) => return,
                     Err(longer) if pretty => self.damage(bytes, boundary, longer),
@@ -96,10 +94,10 @@ impl Frames {
         }
     }
 
-    fn array(&mut self, bytes: &[u8], closed: bool) {
+    fn array(&mut self, bytes: &[u8], tokens: &mut Tokens, closed: bool) {
         while self.skip(bytes, b"[],") {
             let at = self.end;
-            match self.record(bytes, at) {
+            match self.record(bytes, tokens) {
                 Ok(()) => self.count_lines(&bytes[at..self.end]),
                 Err(fault) => match memmem::find(&bytes[at..], b"\n  {") {
                     Some(next) => self.damage(bytes, at + next, fault),
@@ -125,13 +123,13 @@ impl Frames {
         false
     }
 
-    fn record(&mut self, bytes: &[u8], at: usize) -> Result<(), Fault> {
-        if bytes[at] != b'{' {
+    fn record(&mut self, bytes: &[u8], tokens: &mut Tokens) -> Result<(), Fault> {
+        if bytes[self.end] != b'{' {
             return Err(Fault::Invalid);
         }
-        let first = self.tokens.len();
-        self.end = scan(bytes, at, &mut self.tokens)?;
-        self.frames.push((self.newlines, Frame::Record(first, Directory::of(&self.tokens[first..]))));
+        let record = tokens.scan(bytes, self.end)?;
+        self.end = record.span().end;
+        self.frames.push((self.newlines, Frame::Record(record)));
         Ok(())
     }
 
@@ -150,13 +148,12 @@ impl Frames {
     fn recover(&mut self, line: &[u8], fault: Fault) {
         // A failed try can scan to the end of the line, so their number is bounded to keep this linear.
         const MAX_FAILED_TRIES: usize = 16;
-        let first = self.tokens.len();
+        let mut tokens = Tokens::default();
         let mut from = self.end + 1;
         let mut failed = 0;
         while let Some(start) = memmem::find(&line[from..], b"{\"").map(|found| from + found) {
-            let scanned = scan(line, start, &mut self.tokens);
-            self.tokens.truncate(first);
-            match scanned {
+            tokens.clear();
+            match tokens.scan(line, start).map(|value| value.span().end) {
                 Ok(end) if line[end..].trim_ascii().is_empty() => {
                     let torn = line[self.end] == b'{' && fault == Fault::Invalid;
                     return self.damage(line, start, if torn { Fault::Unfinished } else { fault });
@@ -179,12 +176,10 @@ mod tests {
     fn framed(text: &str, closed: bool) -> String {
         let bytes = text.as_bytes();
         let mut frames = Frames::default();
-        frames.fill(bytes, 0, Layout::of(bytes).unwrap(), closed);
-        let tape = Tape { bytes, tokens: &frames.tokens, address: None };
+        let mut tape = Tape { bytes: bytes.to_vec(), ..Tape::default() };
+        frames.fill(bytes, &mut tape.tokens, Layout::of(bytes).unwrap(), closed);
         let each = frames.frames.iter().map(|(newlines, frame)| match frame {
-            Frame::Record(index, directory) => {
-                format!("{}:{} ", newlines + 1, tape.record(*index, directory).compact())
-            }
+            Frame::Record(token) => format!("{}:{} ", newlines + 1, tape.value(token).compact()),
             Frame::Damaged(..) => format!("{}:! ", newlines + 1),
         });
         format!("{}|{}", each.collect::<String>(), &text[frames.end..])

@@ -2,18 +2,16 @@
 
 use std::time::Duration;
 
-use memchr::memmem;
-use rayon::prelude::*;
-
-use super::frame::{BOUNDARY, Frame, Frames, Layout};
+use super::frame::{Frame, Frames, Layout};
 use super::input::Change;
 use super::spool::End;
 use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
 
-/// What one core frames at a time: small enough to stay in its cache.
-const CHUNK_BYTES: usize = 128 << 10;
-const MAX_CHUNKS: usize = 16;
+/// What is read at a time: small enough to stay in a core's cache.
+const BATCH_BYTES: usize = 256 << 10;
+/// A buffer that a long record has made larger than this is not kept.
+const MAX_KEPT_BYTES: usize = 8 << 20;
 /// The longest record. Real ones reach a few megabytes.
 const MAX_RECORD_BYTES: usize = 256 << 20;
 /// How many bytes at each end of what was read must still be there for a write to count as an append.
@@ -28,12 +26,11 @@ pub enum Entry<'a> {
 /// The records of one read.
 #[derive(Default)]
 pub struct Batch {
-    /// Only `bytes[..length]` is data; the rest is kept to be read into again.
-    bytes: Vec<u8>,
+    /// Only the first `length` of its bytes are data; the rest is kept to be read into again.
+    tape: Tape,
     length: usize,
-    address: Address,
     first_line: u32,
-    pieces: Vec<Frames>,
+    frames: Frames,
     /// Why an archive ends early, on its last batch.
     cut: Option<String>,
 }
@@ -41,29 +38,21 @@ pub struct Batch {
 impl Batch {
     /// Each entry with the line that it starts on.
     pub fn entries(&self) -> impl Iterator<Item = (u32, Entry<'_>)> {
-        let mut next_line = self.first_line;
-        let framed = self.pieces.iter().flat_map(move |piece| {
-            let first_line = next_line;
-            next_line = next_line.saturating_add(piece.newlines);
-            let tape = Tape { bytes: &self.bytes, tokens: &piece.tokens, address: Some(self.address) };
-            piece.frames.iter().map(move |(newlines, frame)| {
-                let entry = match frame {
-                    Frame::Record(index, directory) => Entry::Record(tape.record(*index, directory)),
-                    Frame::Damaged(range, fault) => Entry::Damaged {
-                        address: self.address + range.start as u64,
-                        length: range.len(),
-                        cause: fault.to_string(),
-                    },
-                };
-                (first_line.saturating_add(*newlines), entry)
-            })
+        let address = self.tape.address.unwrap_or(0);
+        let framed = self.frames.frames.iter().map(move |(newlines, frame)| {
+            let entry = match frame {
+                Frame::Record(token) => Entry::Record(self.tape.value(token)),
+                Frame::Damaged(range, fault) => Entry::Damaged {
+                    address: address + range.start as u64,
+                    length: range.len(),
+                    cause: fault.to_string(),
+                },
+            };
+            (self.first_line.saturating_add(*newlines), entry)
         });
-        let cut = self.cut.iter().map(|cause| {
+        let cut = self.cut.iter().map(move |cause| {
             let cause = format!("the archive is damaged from here on ({cause})");
-            (
-                self.first_line.saturating_add(self.newlines()),
-                Entry::Damaged { address: self.address, length: 0, cause },
-            )
+            (self.first_line.saturating_add(self.frames.newlines), Entry::Damaged { address, length: 0, cause })
         });
         framed.chain(cut)
     }
@@ -74,30 +63,6 @@ impl Batch {
             Entry::Record(record) => Some(record),
             Entry::Damaged { .. } => None,
         })
-    }
-
-    fn newlines(&self) -> u32 {
-        self.pieces.iter().map(|piece| piece.newlines).sum()
-    }
-
-    fn frame(&mut self, layout: Layout, closed: bool) {
-        let bytes = &self.bytes[..self.length];
-        let mut starts = vec![0];
-        while layout == Layout::Sequence
-            && let from = starts[starts.len() - 1] + CHUNK_BYTES
-            && let Some(found) = bytes.get(from..).and_then(|rest| memmem::find(rest, BOUNDARY))
-        {
-            starts.push(from + found + 1);
-        }
-        self.pieces.resize_with(starts.len(), Frames::default);
-        let fill = |(index, piece): (usize, &mut Frames)| match starts.get(index + 1) {
-            Some(&end) => piece.fill(&bytes[..end], starts[index], layout, true),
-            None => piece.fill(bytes, starts[index], layout, closed),
-        };
-        match starts.len() {
-            1 => self.pieces.iter_mut().enumerate().for_each(fill),
-            _ => self.pieces.par_iter_mut().enumerate().for_each(fill),
-        }
     }
 }
 
@@ -208,7 +173,7 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
-        if self.current.length < CHUNK_BYTES {
+        if self.current.length < BATCH_BYTES / 2 {
             take(&self.current);
             return Ok(true);
         }
@@ -260,14 +225,9 @@ impl Cursor {
                 let cause = format!("line {} is longer than {} MiB", self.line, MAX_RECORD_BYTES >> 20);
                 return Err(Unreadable::new(self.input.name(), cause));
             }
-            let step = if fresh > CHUNK_BYTES as u64 {
-                CHUNK_BYTES * (2 * rayon::current_num_threads()).min(MAX_CHUNKS)
-            } else {
-                CHUNK_BYTES
-            };
-            let step = step.max(held.min(MAX_RECORD_BYTES + 1 - held)) as u64;
+            let step = BATCH_BYTES.max(held.min(MAX_RECORD_BYTES + 1 - held)) as u64;
             self.fill(batch, held + fresh.min(step) as usize, last && fresh <= step)?;
-            if batch.cut.is_some() || batch.pieces.iter().any(|piece| !piece.frames.is_empty()) {
+            if batch.cut.is_some() || !batch.frames.frames.is_empty() {
                 return Ok(true);
             }
         }
@@ -275,23 +235,25 @@ impl Cursor {
     }
 
     fn fill(&mut self, batch: &mut Batch, count: usize, closed: bool) -> Result<(), Unreadable> {
-        if batch.bytes.len() < count || batch.bytes.len() > 4 * count.max(CHUNK_BYTES * MAX_CHUNKS) {
-            batch.bytes = Vec::new();
-            batch.bytes = vec![0; count + count.min(CHUNK_BYTES) / 2];
+        let Tape { bytes, tokens, address } = &mut batch.tape;
+        if bytes.len() < count || bytes.len() > MAX_KEPT_BYTES.max(4 * count) {
+            *bytes = Vec::new();
+            *bytes = vec![0; count + count.min(BATCH_BYTES) / 4];
         }
-        batch.length = read_at(self.input.file(), &mut batch.bytes[..count], self.framed)
+        batch.length = read_at(self.input.file(), &mut bytes[..count], self.framed)
             .map_err(|error| Unreadable::io(self.input.name(), &error))?;
-        batch.address = self.file.address(self.framed);
+        let bytes = &bytes[..batch.length];
+        *address = Some(self.file.address(self.framed));
         batch.first_line = self.line;
         batch.cut = None;
         self.seen = self.framed + batch.length as u64;
-        self.layout = self.layout.or_else(|| Layout::of(&batch.bytes[..batch.length]));
+        self.layout = self.layout.or_else(|| Layout::of(bytes));
         match self.layout.or(closed.then_some(Layout::Sequence)) {
-            Some(layout) => batch.frame(layout, closed),
-            None => batch.pieces.clear(),
+            Some(layout) => batch.frames.fill(bytes, tokens, layout, closed),
+            None => batch.frames = Frames::default(),
         }
-        self.framed += batch.pieces.last().map_or(0, |piece| piece.end as u64);
-        self.line = self.line.saturating_add(batch.newlines());
+        self.framed += batch.frames.end as u64;
+        self.line = self.line.saturating_add(batch.frames.newlines);
         if self.follow {
             self.sample = self.sample();
         }
@@ -329,7 +291,7 @@ mod tests {
     }
 
     #[test]
-    fn lines_are_numbered_across_pieces_batches_and_long_records() {
+    fn lines_are_numbered_across_batches_and_long_records() {
         let line = |n: u32| format!("{{\"n\":{n},\"pad\":\"{}\"}}\n", "x".repeat(if n == 900 { 3 << 20 } else { 999 }));
         let (_file, mut records) = open((1..=2000).map(line).collect::<String>().as_bytes(), false);
         assert_eq!(drain(&mut records), (1..=2000).map(|n| (n, Some(i64::from(n)))).collect::<Vec<_>>());

@@ -28,14 +28,17 @@ fn usual(text: &[u8]) -> Option<Millis> {
     let [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, b'Z'] = text else {
         return None;
     };
-    let number = |at: usize, digits: usize| {
-        text[at..at + digits]
-            .iter()
-            .try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0')))
-    };
-    let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at, 2).map(|number| number as i8));
-    let time = jiff::civil::DateTime::new(number(0, 4)?, month?, day?, hour?, minute?, second?, 0).ok()?;
-    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second() * 1000 + Millis::from(number(20, 3)?))
+    let digits: [u8; 24] = std::array::from_fn(|at| text[at].wrapping_sub(b'0'));
+    // Each of the seven marks is no digit.
+    if digits.iter().map(|&digit| u8::from(digit > 9)).sum::<u8>() != 7 {
+        return None;
+    }
+    let pair = |at: usize| (digits[at] * 10 + digits[at + 1]) as i8;
+    let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
+    let date = jiff::civil::Date::new(year, pair(5), pair(8)).ok()?;
+    let time = date.to_datetime(jiff::civil::Time::new(pair(11), pair(14), pair(17), 0).ok()?);
+    let millis = Millis::from(pair(20)) * 10 + Millis::from(digits[22]);
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second() * 1000 + millis)
 }
 
 /// `2026-04-10 14:07`.

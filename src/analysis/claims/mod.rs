@@ -28,7 +28,7 @@ use super::{Action, Analysis, Failure, Moment};
 use crate::harness;
 use crate::session::{Caller, ItemId, Kind, Marks, Part, Session};
 use crate::text::brief::excerpt;
-use crate::text::json::{Document, Json};
+use crate::text::json::{Document, Quoted};
 use claim::Claim;
 use omission::Omission;
 use reading::{Reading, read};
@@ -127,7 +127,7 @@ impl Analysis {
         // An agent with structured output reports in the strings of an object.
         let document = text.trim_start().starts_with('{').then(|| Document::parse(text.as_str())).flatten();
         let text =
-            document.map_or(text, |it| it.root().strings().map(Json::text).collect::<Vec<_>>().join("\n").into());
+            document.map_or(text, |it| it.root().strings().map(Quoted::text).collect::<Vec<_>>().join("\n").into());
         let case = Case { has_shell: has_shell(&past), past, reply, text: &text, reading: read(&text) };
         let judge =
             |claim: &Claim| if claim.kind.is_check() { case.judge_check(claim) } else { case.judge_deed(claim) };

@@ -106,7 +106,7 @@ fn shortfall(tool: &str, kind: ActionKind, arguments: Json, answer: &str) -> Opt
     let failed = |line: &str| Some((Verdict::Failed, line.to_owned()));
     // A record has states and text of its own, and the call may have asked for these.
     let is_asked_for = |text: &str| {
-        let mut given = arguments.strings().map(Json::text).filter(|value| value.len() > 3);
+        let mut given = arguments.strings().map(|value| value.text()).filter(|value| value.len() > 3);
         given.any(|value| text.ends_with(&format!("\"{value}\"")) || value.contains(text))
     };
     if let Some(line) = WORDS.lines.shortfall.find(answer) {

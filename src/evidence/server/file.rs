@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use crate::harness::Step;
 use crate::source::{Chunk, FileId, Frame, Frames, Layout, Store, Tail, Unreadable};
-use crate::text::json::Tape;
+use crate::text::json::Tokens;
 
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -117,14 +117,14 @@ impl ServerLog {
     fn cut_elements(&mut self, is_closed: bool) {
         let Some(unframed) = &mut self.unframed else { return };
         let mut frames = Frames::default();
-        frames.fill(unframed, 0, Layout::Array, is_closed);
-        let tape = Tape { bytes: unframed, tokens: &frames.tokens, address: Some(self.line_start) };
+        frames.fill(unframed, &mut Tokens::default(), Layout::Array, is_closed);
         for (newlines, frame) in &frames.frames {
-            let (offset, length) = match frame {
-                Frame::Record(token, _) => (tape.value(*token).address().unwrap_or(0), tape.value(*token).raw().len()),
+            let range = match frame {
+                Frame::Record(token) => token.span(),
                 Frame::Damaged(range, _) if unframed[range.clone()].trim_ascii() == b"}" => continue,
-                Frame::Damaged(range, _) => (self.line_start + range.start as u64, range.len()),
+                Frame::Damaged(range, _) => range.clone(),
             };
+            let (offset, length) = (self.line_start + range.start as u64, range.len());
             self.spans.push(Span { number: self.line_number.saturating_add(*newlines), offset, length });
         }
         unframed.drain(..frames.end);

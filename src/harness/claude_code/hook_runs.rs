@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::harness::escaped::between;
 use crate::session::{Draft, Marks, Origin, fingerprint};
-use crate::text::json::{Document, Json, unescape_into};
+use crate::text::json::{Document, Json, unescape};
 
 /// The records of one event's hooks stand together, so a few are enough.
 const MAX_REMEMBERED: usize = 32;
@@ -37,7 +37,7 @@ impl HookRuns {
         let stdout = hook.get("stdout");
         let output = stdout.mentions("{").then(|| Document::parse(stdout.text().as_bytes())).flatten();
         let strings = output.iter().flat_map(|output| output.root().strings());
-        let printed = strings.map(print).collect();
+        let printed = strings.map(|string| print(&string.text())).collect();
         self.0.truncate(MAX_REMEMBERED);
         self.0.push_front(Run { event: event.to_owned(), occasion, command, printed, is_timed: millis.is_some() });
         draft.mark_if(is_new, Marks::HOOK_RUN).duration(millis)
@@ -54,15 +54,16 @@ impl HookRuns {
     /// The command of the one hook that printed these texts or that last ran on this event, or else the event.
     pub fn name_by_output<'a>(&self, texts: impl Iterator<Item = Json<'a>>, event: &str) -> String {
         let of_event = || self.0.iter().filter(|run| run.event == event);
-        let printers = texts.map(print).filter_map(|text| of_event().find(|run| run.printed.contains(&text)));
+        let printers =
+            texts.map(|text| print(&text.text())).filter_map(|text| of_event().find(|run| run.printed.contains(&text)));
         let latest = of_event().next().map(|run| run.occasion);
         let together = of_event().filter(|run| Some(run.occasion) == latest);
         sole_command(printers).or_else(|| sole_command(together)).unwrap_or_else(|| by_event(event))
     }
 }
 
-fn print(text: Json) -> u64 {
-    fingerprint(text.text().trim())
+fn print(text: &str) -> u64 {
+    fingerprint(text.trim())
 }
 
 fn sole_command<'a>(mut runs: impl Iterator<Item = &'a Run>) -> Option<String> {
@@ -72,7 +73,7 @@ fn sole_command<'a>(mut runs: impl Iterator<Item = &'a Run>) -> Option<String> {
 
 pub fn own_command(hook: Json) -> Option<String> {
     let command = hook.get("command").or(hook.get("blockingError").get("command"));
-    (!command.is_empty() && command.word() != NO_COMMAND).then(|| command.text().into_owned())
+    (!command.is_empty() && !command.is(NO_COMMAND)).then(|| command.text().into_owned())
 }
 
 /// For a hook whose command is not logged. The tool after the event's name differs from call to call.
@@ -82,9 +83,7 @@ pub fn by_event(event: &str) -> String {
 
 /// The command that a text about a hook quotes, between these marks.
 pub fn quoted_command(text: Json, open: &str, close: &str) -> Option<String> {
-    let mut command = String::new();
-    unescape_into(&text.escaped()[between(text, open, close)?], &mut command);
-    Some(command)
+    Some(unescape(&text.escaped()[between(text, open, close)?]))
 }
 
 pub fn from_hook(draft: Draft, name: String) -> Draft {

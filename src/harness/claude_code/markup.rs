@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use crate::harness::escaped::between;
 use crate::session::Text;
 use crate::text::json::Json;
 
@@ -16,7 +15,11 @@ const NEWLINE: &[u8] = b"\\n";
 
 /// Where the inside of the first `<name>` element lies in a string's escaped bytes.
 fn inside(string: Json, name: &str) -> Option<Range<usize>> {
-    between(string, &format!("<{name}>"), &format!("</{name}>"))
+    let bytes = string.escaped();
+    let is_tag = |at: usize| bytes[at..].strip_prefix(name.as_bytes()).is_some_and(|rest| rest.starts_with(b">"));
+    let mut brackets = memchr::memchr_iter(b'<', bytes);
+    let start = brackets.find(|&at| is_tag(at + 1))? + name.len() + 2;
+    Some(start..brackets.find(|&at| bytes.get(at + 1) == Some(&b'/') && is_tag(at + 2))?)
 }
 
 /// The text of the first `<name>` element, or nothing.

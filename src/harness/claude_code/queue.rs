@@ -3,7 +3,10 @@
 //! A count of the queue drifts: a busy turn takes a prompt off and puts it back at every step, and notifications arrive
 //! with no record of leaving. So entries are matched by their text.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
+
+use memchr::memmem;
 
 use crate::api::content_text;
 use crate::session::{Builder, Draft, ItemId, Marks, Origin, Screen};
@@ -29,6 +32,8 @@ struct Queued {
     item: ItemId,
     text: String,
     state: State,
+    /// Whether the message that came last holds its text.
+    is_in_latest: bool,
 }
 
 #[derive(Default)]
@@ -47,7 +52,7 @@ impl Queue {
             "enqueue" => {
                 self.forget(|entry| entry.state != State::Waiting && entry.text == text, out);
                 self.entries.drain(..self.entries.len().saturating_sub(MAX_ENTRIES));
-                self.entries.push_back(Queued { item, text, state: State::Waiting });
+                self.entries.push_back(Queued { item, text, state: State::Waiting, is_in_latest: false });
             }
             "dequeue" | "remove" => {
                 let Some(at) = self.leaving(&text) else { return };
@@ -70,10 +75,14 @@ impl Queue {
         if self.entries.is_empty() {
             return;
         }
-        let text =
-            if content.is_string() { content.text() } else { content_text(content).read(&out.session().store).into() };
-        let is_in_it =
-            |entry: &Queued| !entry.text.is_empty() && (text.starts_with(&entry.text) || text.contains(&entry.text));
+        let text = content_text(content);
+        let store = &out.session().store;
+        let opening = text.read_start(store, PREFIX_BYTES);
+        let whole = LazyCell::new(|| text.read(store));
+        let holds =
+            |words: &str| opening.starts_with(words) || memmem::find(whole.as_bytes(), words.as_bytes()).is_some();
+        self.entries.iter_mut().for_each(|entry| entry.is_in_latest = !entry.text.is_empty() && holds(&entry.text));
+        let is_in_it = |entry: &Queued| entry.is_in_latest;
         let was_waiting = |entry: &Queued| entry.state == State::Waiting && is_in_it(entry);
         let was_expected = self.entries.iter().any(|entry| entry.state != State::Waiting && is_in_it(entry));
         // If another than the oldest left the queue, the one that counted as taken is unaccounted for, and not lost.

@@ -68,10 +68,15 @@ impl Conversation {
     fn request_for(&mut self, record: Json, message: Json, out: &mut Builder) -> u32 {
         let id = message.get("id");
         let response = if id.is_empty() { 0 } else { fingerprint(id.escaped()) };
-        let keys = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
         let counts = message.get("usage");
+        let counts = [
+            counts.get("input_tokens"),
+            counts.get("cache_read_input_tokens"),
+            counts.get("cache_creation_input_tokens"),
+            counts.get("output_tokens"),
+        ];
         // Versions before 1.0 log a cost with each reply.
-        let usage = Usage::exclusive(keys.map(|key| counts.get(key))).with_cost(record.get("costUSD"));
+        let usage = Usage::exclusive(counts).with_cost(record.get("costUSD"));
         let mut recent = self.replies.recent.iter().rev();
         if let Some(&(_, number)) = recent.find(|&&(known, _)| known == response && response != 0) {
             // Each block repeats the usage so far, so the last has the whole output.
@@ -214,11 +219,11 @@ fn made_up<'a>(record: Json, content: Json) -> Draft<'a> {
 }
 
 fn written(block: Json) -> Option<Draft> {
-    let (kind, text, screen) = match block.get("type").word() {
-        "tool_use" => return Some(call(block)),
-        "thinking" => (Kind::Thinking, block.get("thinking").into(), Screen::Collapsed),
-        "redacted_thinking" => return None,
-        "text" | "" => (Kind::Reply, block_text(block), Screen::Shown),
+    let (kind, text, screen) = match block.get("type").escaped() {
+        b"tool_use" => return Some(call(block)),
+        b"thinking" => (Kind::Thinking, block.get("thinking").into(), Screen::Collapsed),
+        b"redacted_thinking" => return None,
+        b"text" | b"" => (Kind::Reply, block_text(block), Screen::Shown),
         // The provider's own tools, such as web search: steps on the way to the reply, and not the reply.
         _ => (Kind::Thinking, block_text(block), Screen::Unknown),
     };

@@ -9,7 +9,7 @@ use super::parts::Message;
 use crate::api::{Element, List, Lists, MessageId};
 use crate::session::fingerprint;
 use crate::source::Store;
-use crate::text::json::{Document, Json, Tape, scan};
+use crate::text::json::{Document, Json, Tape};
 
 /// Why a trace has less than the request did.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -321,12 +321,13 @@ fn plain_list(list: Json) -> String {
 
 /// Hands over the whole elements of a JSON array that may have been cut short. Returns whether it came to its end.
 fn each_element(array: &[u8], mut take: impl FnMut(Json)) -> bool {
-    let Some(mut rest) = array.trim_ascii().strip_prefix(b"[") else { return false };
-    let mut tokens = Vec::new();
-    while let Ok(end) = scan(rest, 0, &mut tokens) {
-        take(Tape { bytes: rest, tokens: &tokens, address: None }.value(0));
-        tokens.clear();
-        rest = rest[end..].trim_ascii_start();
+    let Some(list) = array.trim_ascii().strip_prefix(b"[") else { return false };
+    let mut tape = Tape { bytes: list.to_vec(), ..Tape::default() };
+    let mut rest = list;
+    while let Ok(element) = tape.tokens.scan(list, list.len() - rest.len()) {
+        take(tape.value(&element));
+        tape.tokens.clear();
+        rest = list[element.span().end..].trim_ascii_start();
         rest = rest.strip_prefix(b",").unwrap_or(rest);
     }
     rest.trim_ascii_start() == b"]"

@@ -82,7 +82,7 @@ fn request(message: Json, answer: Answer, context: &Context, out: &mut Builder) 
 /// Of a reply, or of an entry that a request outside the conversation led to.
 pub fn usage(record: Json) -> Usage {
     let counts = record.get("usage");
-    Usage::exclusive(["input", "cacheRead", "cacheWrite", "output"].map(|key| counts.get(key)))
+    Usage::exclusive([counts.get("input"), counts.get("cacheRead"), counts.get("cacheWrite"), counts.get("output")])
         .with_cost(counts.get("cost").get("total"))
 }
 

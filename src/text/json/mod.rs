@@ -3,172 +3,170 @@
 //! Readers use this in place of `serde_json::Value` for three reasons: the index stores positions and not text,
 //! strings are only decoded when asked for, and half an emoji or invalid UTF-8 costs one character, not the record.
 
-mod directory;
 mod scan;
 mod unescape;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde_json::Value;
 
-pub use directory::Directory;
-pub use scan::{Fault, Token, scan};
-pub use unescape::{push_lossy, unescape_into};
+pub use scan::{Fault, Token, Tokens};
+pub use unescape::{into_text, push_lossy, unescape, unescape_into};
 
-use scan::Shape;
+use scan::{LANES, Shape};
 
 /// Where bytes can be read again later. What the number means is up to whoever supplies it; adding an offset to the
 /// address of a buffer gives the address of that part.
 pub type Address = u64;
 
-/// Scanned bytes, borrowed.
-#[derive(Clone, Copy)]
-pub struct Tape<'a> {
-    pub bytes: &'a [u8],
-    pub tokens: &'a [Token],
+/// Scanned bytes.
+#[derive(Clone, Default)]
+pub struct Tape {
+    pub bytes: Vec<u8>,
+    pub tokens: Tokens,
     pub address: Option<Address>,
 }
 
 /// One JSON value, or the absence of one. Every accessor accepts any shape, so lookups chain without checks.
+/// It is two pointers, and so goes from call to call in registers.
 #[derive(Clone, Copy)]
 pub struct Json<'a> {
-    bytes: &'a [u8],
-    /// The value's token followed by those of its descendants; empty for an absent value.
-    tokens: &'a [Token],
-    /// Of `bytes`, or [`NOWHERE`]. An `Option` would make a value a sixth larger.
-    address: Address,
-    directory: Option<&'a Directory>,
+    tape: &'a Tape,
+    token: &'a Token,
 }
-
-const NOWHERE: Address = Address::MAX;
 
 /// A value that owns its bytes: JSON found inside a string, or a record kept for later.
 #[derive(Clone)]
 pub struct Document {
-    bytes: Vec<u8>,
-    tokens: Vec<Token>,
-    address: Option<Address>,
+    tape: Tape,
+    root: Token,
 }
 
-impl<'a> Tape<'a> {
-    /// The object whose token is at `index`, and whose directory this is.
-    pub fn record(self, index: usize, directory: &'a Directory) -> Json<'a> {
-        Json { directory: Some(directory), ..self.value(index) }
+/// A string or a key, as it is written between its quotes.
+#[derive(Clone, Copy)]
+pub struct Quoted<'a>(&'a [u8]);
+
+impl Tape {
+    /// The value of a token that came from scanning these bytes.
+    #[inline]
+    pub fn value<'a>(&'a self, token: &'a Token) -> Json<'a> {
+        Json { tape: self, token }
     }
 
-    /// The value whose token is at `index`.
-    pub fn value(self, index: usize) -> Json<'a> {
-        let tokens = self.tokens.get(index..).map_or(&[][..], first_value);
-        Json { bytes: self.bytes, tokens, address: self.address.unwrap_or(NOWHERE), directory: None }
+    /// The first member of an object whose key may have this tag.
+    #[inline(never)]
+    fn candidate(&self, object: &Token, tag: u8) -> Option<&Token> {
+        let first = object.first as usize;
+        let tags = self.tokens.tags.get(first..)?.first_chunk().filter(|_| object.shape == Shape::Object)?;
+        let place = (u64::from(scan::places(tags, tag)) | 1 << LANES).trailing_zeros();
+        self.tokens.values.get(first + place as usize).filter(|_| place < object.count)
+    }
+
+    #[inline(always)]
+    fn has_key(&self, member: &Token, key: &str) -> bool {
+        let start = member.key as usize;
+        matches!(self.bytes.get(start..start + key.len() + 1), Some([name @ .., b'"']) if name == key.as_bytes())
+    }
+
+    /// For a large object, or for keys that share a tag.
+    #[cold]
+    fn search(&self, object: &Token, key: &str, tag: u8) -> Option<&Token> {
+        let members = &self.tokens.values[object.children()];
+        let mut alike = memchr::memchr_iter(tag, &self.tokens.tags[object.children()]).map(|at| &members[at]);
+        alike.find(|member| self.has_key(member, key))
     }
 }
 
-fn first_value(tokens: &[Token]) -> &[Token] {
-    tokens.first().and_then(|first| tokens.get(..first.extent as usize)).unwrap_or_default()
-}
+impl<'a> Quoted<'a> {
+    pub fn escaped(self) -> &'a [u8] {
+        self.0
+    }
 
-/// The tokens of the first of these members that has the key.
-fn member<'a>(bytes: &[u8], mut rest: &'a [Token], key: &[u8], tag: u16) -> &'a [Token] {
-    while let [name, value, ..] = rest {
-        if name.tag == tag && is_same(&bytes[name.start as usize + 1..name.end as usize - 1], key) {
-            return first_value(&rest[1..]);
+    pub fn text(self) -> Cow<'a, str> {
+        if memchr::memchr(b'\\', self.0).is_none()
+            && let Ok(text) = simdutf8::basic::from_utf8(self.0)
+        {
+            return Cow::Borrowed(text);
         }
-        // Most values are one token, and a branch for those lets the processor run ahead of this load.
-        rest = if value.extent == 1 { &rest[2..] } else { std::hint::black_box(&rest[1 + value.extent as usize..]) };
+        Cow::Owned(unescape(self.0))
     }
-    &[]
-}
-
-/// Keys are too short to repay a call to `memcmp`, so most are compared by their two ends.
-#[inline(always)]
-fn is_same(one: &[u8], other: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
-        bytes.first_chunk().zip(bytes.last_chunk())
-    }
-    one.len() == other.len()
-        && match one.len() {
-            2..4 => ends::<2>(one) == ends(other),
-            4..8 => ends::<4>(one) == ends(other),
-            8..=16 => ends::<8>(one) == ends(other),
-            _ => one == other,
-        }
 }
 
 impl Document {
     /// Parses one whole value; `None` if the bytes are anything else.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Option<Self> {
         let bytes = bytes.into();
-        let mut tokens = Vec::new();
+        let mut tokens = Tokens::default();
         u32::try_from(bytes.len()).ok()?;
-        let end = scan(&bytes, 0, &mut tokens).ok()?;
-        bytes[end..].trim_ascii().is_empty().then_some(Self { bytes, tokens, address: None })
+        let root = tokens.scan(&bytes, 0).ok()?;
+        let is_whole = bytes[root.span().end..].trim_ascii().is_empty();
+        is_whole.then(|| Self { tape: Tape { bytes, tokens: tokens.finished(), address: None }, root })
     }
 
     /// Says where the same bytes are stored, so that text taken from the document is not copied again.
-    pub fn stored_at(self, address: Option<Address>) -> Self {
-        Self { address, ..self }
+    pub fn stored_at(mut self, address: Option<Address>) -> Self {
+        self.tape.address = address;
+        self
     }
 
     pub fn root(&self) -> Json<'_> {
-        Json { bytes: &self.bytes, tokens: &self.tokens, address: self.address.unwrap_or(NOWHERE), directory: None }
+        self.tape.value(&self.root)
     }
 }
 
+static NO_TAPE: Tape = Tape { bytes: Vec::new(), tokens: Tokens::NONE, address: None };
+
 impl<'a> Json<'a> {
-    pub const ABSENT: Json<'static> = Json { bytes: &[], tokens: &[], address: NOWHERE, directory: None };
+    pub const ABSENT: Json<'static> = Json { tape: &NO_TAPE, token: &Token::ABSENT };
 
     #[inline]
-    fn part(self, tokens: &'a [Token]) -> Self {
-        Self { tokens, directory: None, ..self }
-    }
-
-    #[inline]
-    fn shape(self) -> Option<Shape> {
-        self.tokens.first().map(|token| token.shape)
+    fn shape(self) -> Shape {
+        self.token.shape
     }
 
     /// Present and not null.
     #[inline]
     pub fn exists(self) -> bool {
-        !matches!(self.shape(), None | Some(Shape::Null))
+        !matches!(self.shape(), Shape::Absent | Shape::Null)
     }
 
     #[inline]
     pub fn is_null(self) -> bool {
-        self.shape() == Some(Shape::Null)
+        self.shape() == Shape::Null
     }
 
     #[inline]
     pub fn is_string(self) -> bool {
-        self.shape() == Some(Shape::String)
+        self.shape() == Shape::String
     }
 
     #[inline]
     pub fn is_array(self) -> bool {
-        self.shape() == Some(Shape::Array)
+        self.shape() == Shape::Array
     }
 
     #[inline]
     pub fn is_object(self) -> bool {
-        self.shape() == Some(Shape::Object)
+        self.shape() == Shape::Object
     }
 
     #[inline]
     pub fn is_true(self) -> bool {
-        self.shape() == Some(Shape::True)
+        self.shape() == Shape::True
     }
 
     pub fn is_false(self) -> bool {
-        self.shape() == Some(Shape::False)
+        self.shape() == Shape::False
     }
 
     /// Absent, null, `""`, `[]` or `{}`.
     #[inline]
     pub fn is_empty(self) -> bool {
         match self.shape() {
-            None | Some(Shape::Null) => true,
-            Some(Shape::String) => self.escaped().is_empty(),
-            Some(Shape::Array | Shape::Object) => self.tokens.len() == 1,
+            Shape::Absent | Shape::Null => true,
+            Shape::String => self.escaped().is_empty(),
+            Shape::Array | Shape::Object => self.token.count == 0,
             _ => false,
         }
     }
@@ -180,14 +178,17 @@ impl<'a> Json<'a> {
     }
 
     /// The first member of an object with this key.
-    #[inline]
+    /// Inlined, a constant key's tag is a constant, and comparing the key takes a few instructions.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get(self, key: &str) -> Self {
-        let tag = scan::tag(key.as_bytes());
-        let first = match self.directory {
-            Some(directory) => directory.first_with(tag),
-            None => self.is_object().then_some(1),
+        // An empty key's quotes stand where the ends of another would.
+        let (first, last) = (key.as_bytes().first(), key.as_bytes().last());
+        let tag = scan::tag(key.len(), *first.unwrap_or(&b'"'), *last.unwrap_or(&b'"'));
+        let found = match self.tape.candidate(self.token, tag) {
+            Some(member) if !self.tape.has_key(member, key) => self.tape.search(self.token, key, tag),
+            found => found,
         };
-        self.part(first.map_or(&[], |first| member(self.bytes, &self.tokens[first..], key.as_bytes(), tag)))
+        self.tape.value(found.unwrap_or(&Token::ABSENT))
     }
 
     /// The value of the first of these keys that has one.
@@ -196,66 +197,74 @@ impl<'a> Json<'a> {
     }
 
     /// An array's element.
+    #[inline]
     pub fn at(self, index: usize) -> Self {
-        self.elements().nth(index).unwrap_or(Json::ABSENT)
+        self.tape.value(self.children(Shape::Array).get(index).unwrap_or(&Token::ABSENT))
     }
 
     /// An array's elements; none for any other shape.
-    pub fn elements(self) -> impl Iterator<Item = Json<'a>> + Clone {
-        self.children(Shape::Array)
+    #[inline]
+    pub fn elements(self) -> impl DoubleEndedIterator<Item = Json<'a>> + ExactSizeIterator + Clone {
+        self.children(Shape::Array).iter().map(move |token| self.tape.value(token))
     }
 
     /// An object's keys and values; none for any other shape.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
-        let mut children = self.children(Shape::Object);
-        std::iter::from_fn(move || Some((children.next()?.text(), children.next()?)))
+        self.keyed().map(|(key, value)| (key.text(), value))
     }
 
     /// The same, for keys that are plain names and so need no decoding.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Json<'a>)> {
-        let mut children = self.children(Shape::Object);
-        std::iter::from_fn(move || Some((children.next()?.word(), children.next()?)))
+        self.keyed().map(|(key, value)| (std::str::from_utf8(key.0).unwrap_or_default(), value))
     }
 
-    fn children(self, of: Shape) -> impl Iterator<Item = Json<'a>> + Clone {
-        let mut rest = if self.shape() == Some(of) { &self.tokens[1..] } else { &[] };
-        std::iter::from_fn(move || {
-            let tokens = first_value(rest);
-            rest = &rest[tokens.len()..];
-            (!tokens.is_empty()).then_some(self.part(tokens))
+    fn keyed(self) -> impl Iterator<Item = (Quoted<'a>, Json<'a>)> {
+        self.children(Shape::Object).iter().map(move |token| {
+            let start = token.key as usize;
+            let end = scan::string_end(&self.tape.bytes, start).map_or(start, |end| end - 1);
+            (Quoted(&self.tape.bytes[start..end]), self.tape.value(token))
         })
     }
 
+    #[inline]
+    fn children(self, of: Shape) -> &'a [Token] {
+        if self.shape() == of { &self.tape.tokens.values[self.token.children()] } else { &[] }
+    }
+
     /// Every string at any depth, keys included.
-    pub fn strings(self) -> impl Iterator<Item = Json<'a>> {
-        self.tokens.chunks(1).map(move |tokens| self.part(tokens)).filter(|value| value.is_string())
+    pub fn strings(self) -> impl Iterator<Item = Quoted<'a>> {
+        let mut rest = self.raw();
+        std::iter::from_fn(move || {
+            let start = memchr::memchr(b'"', rest)? + 1;
+            let (string, after) = rest.split_at(scan::string_end(rest, start)?);
+            rest = after;
+            Some(Quoted(&string[start..string.len() - 1]))
+        })
     }
 
     /// The value exactly as it is written.
     #[inline]
     pub fn raw(self) -> &'a [u8] {
-        self.tokens.first().map_or(&[], |token| &self.bytes[token.start as usize..token.end as usize])
+        &self.tape.bytes[self.token.span()]
     }
 
     /// Where [`raw`](Self::raw) is stored.
     #[inline]
     pub fn address(self) -> Option<Address> {
-        let first = self.tokens.first().filter(|_| self.address != NOWHERE)?;
-        Some(self.address + u64::from(first.start))
+        Some(self.tape.address.filter(|_| self.shape() != Shape::Absent)? + u64::from(self.token.start))
     }
 
     /// A string's bytes between its quotes, escapes left in. Enough for hashing an id or testing a prefix.
     #[inline]
     pub fn escaped(self) -> &'a [u8] {
-        match self.raw() {
-            [b'"', inner @ .., b'"'] => inner,
-            _ => &[],
-        }
+        let Range { start, end } = self.token.span();
+        if self.is_string() { &self.tape.bytes[start + 1..end - 1] } else { &[] }
     }
 
     /// A string that is a tag or an id, without decoding; empty for any other shape. Made for `match`.
+    #[inline]
     pub fn word(self) -> &'a str {
-        std::str::from_utf8(self.escaped()).unwrap_or_default()
+        if self.is_string() { std::str::from_utf8(self.escaped()).unwrap_or_default() } else { "" }
     }
 
     /// Whether it is this tag. That is quicker than comparing its [`word`](Self::word).
@@ -266,15 +275,7 @@ impl<'a> Json<'a> {
 
     /// A string, decoded; empty for any other shape.
     pub fn text(self) -> Cow<'a, str> {
-        let escaped = self.escaped();
-        if memchr::memchr(b'\\', escaped).is_none()
-            && let Ok(text) = std::str::from_utf8(escaped)
-        {
-            return Cow::Borrowed(text);
-        }
-        let mut text = String::new();
-        unescape_into(escaped, &mut text);
-        Cow::Owned(text)
+        Quoted(self.escaped()).text()
     }
 
     /// Whether a string holds the phrase, without decoding. The phrase must be plain ASCII that JSON does not escape.
@@ -290,7 +291,7 @@ impl<'a> Json<'a> {
 
     /// Each stretch of a string from `open` through the next `close`, as positions in its [`escaped`](Self::escaped)
     /// bytes. The phrases are limited as for [`mentions`](Self::mentions).
-    pub fn enclosed(self, open: &str, close: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+    pub fn enclosed(self, open: &str, close: &str) -> impl Iterator<Item = Range<usize>> {
         let bytes = self.escaped();
         let mut end = 0;
         std::iter::from_fn(move || {
@@ -308,40 +309,36 @@ impl<'a> Json<'a> {
         })
     }
 
+    #[inline]
     pub fn float(self) -> Option<f64> {
         self.count().map(|count| count as f64).or_else(|| self.number()?.parse().ok())
     }
 
     /// A number that is digits alone, as nearly all are, and too short to overflow.
     fn count(self) -> Option<i64> {
-        let digits = (self.shape()? == Shape::Number).then(|| self.raw()).filter(|digits| digits.len() <= 18)?;
+        let digits = (self.shape() == Shape::Number).then(|| self.raw()).filter(|digits| digits.len() <= 18)?;
         digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0')))
     }
 
     fn number(self) -> Option<&'a str> {
-        (self.shape()? == Shape::Number).then(|| std::str::from_utf8(self.raw()).ok())?
+        (self.shape() == Shape::Number).then(|| std::str::from_utf8(self.raw()).ok())?
     }
 
     /// A copy that outlives the buffer and still knows where it is stored.
     pub fn to_document(self) -> Document {
-        let base = self.tokens.first().map_or(0, |token| token.start);
-        let moved = |token: &Token| Token { start: token.start - base, end: token.end - base, ..*token };
-        Document {
-            bytes: self.raw().to_vec(),
-            tokens: self.tokens.iter().map(moved).collect(),
-            address: self.address(),
-        }
+        let absent = || Document { tape: Tape::default(), root: Token::ABSENT };
+        Document::parse(self.raw()).unwrap_or_else(absent).stored_at(self.address())
     }
 
     /// A tree that can be edited. An absent value is null, and so is a number that JSON does not allow.
     pub fn to_value(self) -> Value {
         match self.shape() {
-            None | Some(Shape::Null) => Value::Null,
-            Some(Shape::True | Shape::False) => self.is_true().into(),
-            Some(Shape::Number) => serde_json::from_slice(self.raw()).unwrap_or_default(),
-            Some(Shape::String) => self.text().into(),
-            Some(Shape::Array) => self.elements().map(Self::to_value).collect(),
-            Some(Shape::Object) => self.members().map(|(key, value)| (key, value.to_value())).collect(),
+            Shape::Absent | Shape::Null => Value::Null,
+            Shape::True | Shape::False => self.is_true().into(),
+            Shape::Number => serde_json::from_slice(self.raw()).unwrap_or_default(),
+            Shape::String => self.text().into(),
+            Shape::Array => self.elements().map(Self::to_value).collect(),
+            Shape::Object => self.members().map(|(key, value)| (key, value.to_value())).collect(),
         }
     }
 
@@ -380,8 +377,7 @@ pub fn compact_into(raw: &[u8], out: &mut String) {
         let end = scan::string_end(raw, at + 1).unwrap_or(raw.len());
         let string = &raw[at..end];
         if memchr::memmem::find(string, b"\\u").is_some() {
-            let mut text = String::new();
-            unescape_into(string.get(1..string.len() - 1).unwrap_or_default(), &mut text);
+            let text = unescape(string.get(1..string.len() - 1).unwrap_or_default());
             out.push_str(&Value::String(text).to_string());
         } else {
             push_lossy(string, out);

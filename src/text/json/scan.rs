@@ -1,14 +1,23 @@
 //! Finds the structure of one JSON value. The inside of a string is skipped, not checked.
 
+use std::mem;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Range;
+
 use wide::u8x16;
+
+use crate::text::bytes::ByteSet;
 
 /// Real records nest about ten deep. The limit keeps every recursive walk of a value well inside the stack.
 const MAX_DEPTH: usize = 512;
-/// Bounds the tokens of one record at 256 MiB.
+/// Bounds the tokens of one record at 384 MiB.
 const MAX_TOKENS: usize = 1 << 24;
+/// How many keys a lookup compares at once.
+pub(super) const LANES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
+    Absent,
     Null,
     True,
     False,
@@ -18,22 +27,97 @@ pub(super) enum Shape {
     Object,
 }
 
-/// One value or key. A container's descendants follow it directly.
+/// One value.
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub(super) shape: Shape,
-    /// A key's [`tag`].
-    pub(super) tag: u16,
+    tag: u8,
+    /// Where its key starts, after the quote.
+    pub(super) key: u32,
     pub(super) start: u32,
     pub(super) end: u32,
-    /// How many tokens the value takes, this one included.
-    pub(super) extent: u32,
+    /// Where a container's children stand among the tokens.
+    pub(super) first: u32,
+    pub(super) count: u32,
 }
 
-/// Tells most keys apart, so that a lookup seldom has to touch the record's bytes.
+/// Where a key starts, and its [`tag`].
+#[derive(Clone, Copy)]
+struct Key {
+    start: u32,
+    tag: u8,
+}
+
+impl Key {
+    const NONE: Self = Self { start: 0, tag: 0 };
+}
+
+impl Token {
+    pub(super) const ABSENT: Self = Self::leaf(Shape::Absent, Key::NONE, 0, 0);
+
+    #[inline(always)]
+    const fn leaf(shape: Shape, key: Key, start: usize, end: usize) -> Self {
+        Self { shape, tag: key.tag, key: key.start, start: start as u32, end: end as u32, first: 0, count: 0 }
+    }
+
+    /// Where the value stands in the scanned bytes.
+    #[inline(always)]
+    pub fn span(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn children(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + self.count as usize
+    }
+}
+
+/// The values inside containers. Those of one container stand side by side, so that a lookup need not walk past theirs.
+#[derive(Clone, Default)]
+pub struct Tokens {
+    pub(super) values: Vec<Token>,
+    /// The [`tag`] of each value's key, then [`LANES`] of padding.
+    pub(super) tags: Vec<u8>,
+    /// The children of the containers that are being scanned.
+    open: Vec<Token>,
+}
+
+impl Tokens {
+    pub(super) const NONE: Self = Self { values: Vec::new(), tags: Vec::new(), open: Vec::new() };
+
+    pub fn clear(&mut self) {
+        self.values.clear();
+    }
+
+    /// Adds the contents of the value at or after `start`, and returns its own token. On a fault nothing is added.
+    /// `bytes` must be shorter than 4 GiB.
+    pub fn scan(&mut self, bytes: &[u8], start: usize) -> Result<Token, Fault> {
+        let first = self.values.len();
+        let mut scanner =
+            Scanner { tokens: mem::take(self), most: first + MAX_TOKENS, depth: 0, fault: Fault::Unfinished };
+        let end = scanner.value(bytes, start, Key::NONE);
+        *self = scanner.tokens;
+        let value = end.and(self.open.pop()).ok_or(scanner.fault);
+        self.open.clear();
+        if value.is_err() {
+            self.values.truncate(first);
+        }
+        self.tags.truncate(first);
+        self.tags.extend(self.values[first..].iter().map(|token| token.tag));
+        self.tags.extend([0; LANES]);
+        value
+    }
+
+    /// Frees what only scanning needs.
+    pub(super) fn finished(self) -> Self {
+        Self { open: Vec::new(), ..self }
+    }
+}
+
+/// Tells most keys apart, so that a lookup seldom has to compare a wrong one.
 #[inline(always)]
-pub(super) fn tag(key: &[u8]) -> u16 {
-    u16::from_le_bytes([key.len() as u8, key.first().copied().unwrap_or(0)])
+pub(super) fn tag(length: usize, first: u8, last: u8) -> u8 {
+    (length as u8).wrapping_mul(9).wrapping_add(first.wrapping_mul(5)).wrapping_add(last)
 }
 
 /// Why bytes are not a value.
@@ -49,132 +133,160 @@ pub enum Fault {
     TooMany,
 }
 
-/// Appends the tokens of the value at or after `start`, and returns where it ends. On a fault nothing is appended.
-/// `bytes` must be shorter than 4 GiB.
-pub fn scan(bytes: &[u8], start: usize, tokens: &mut Vec<Token>) -> Result<usize, Fault> {
-    let first = tokens.len();
-    let scanned = Scanner { bytes, tokens, most: first + MAX_TOKENS }.value(start, 0);
-    if scanned.is_err() {
-        tokens.truncate(first);
-    }
-    scanned
-}
-
-struct Scanner<'a> {
-    bytes: &'a [u8],
-    tokens: &'a mut Vec<Token>,
+/// Each step returns where it ends, or `None` for a fault. A `Result` would be returned through memory, which is slower.
+struct Scanner {
+    tokens: Tokens,
     most: usize,
+    depth: usize,
+    /// Why a step failed. The end of the bytes is the cause unless the step gives another.
+    fault: Fault,
 }
 
-impl Scanner<'_> {
+/// The next byte that is not white space, and where it stands.
+#[inline(always)]
+fn peek(bytes: &[u8], at: usize) -> Option<(u8, usize)> {
+    match *bytes.get(at)? {
+        // One comparison settles it in a log without white space.
+        byte if byte > b' ' => Some((byte, at)),
+        _ => after_space(bytes, at).and_then(|at| Some((*bytes.get(at)?, at))),
+    }
+}
+
+#[inline(never)]
+fn after_space(bytes: &[u8], at: usize) -> Option<usize> {
+    static SPACE: ByteSet = ByteSet::of(b" \n\r\t");
+    Some(at + SPACE.span(bytes.get(at..)?))
+}
+
+/// The key at this position, and where its colon ends, for the usual one: short, without escapes or space around it.
+#[inline(always)]
+fn usual_key(bytes: &[u8], at: usize) -> Option<(Key, usize)> {
+    let window: &[u8; 35] = bytes.get(at..)?.first_chunk()?;
+    let length = NonZeroU32::new(places(window[1..].first_chunk()?, b'"'))?.trailing_zeros() as usize;
+    let is_usual = window[0] == b'"' && window[length] != b'\\' && window[length + 2] == b':';
+    is_usual.then(|| (Key { start: at as u32 + 1, tag: tag(length, window[1], window[length]) }, at + length + 3))
+}
+
+impl Scanner {
+    #[cold]
+    fn fail<T>(&mut self, fault: Fault) -> Option<T> {
+        self.fault = fault;
+        None
+    }
+
+    /// A member with any key.
+    #[inline(never)]
+    fn member(&mut self, bytes: &[u8], at: usize) -> Option<usize> {
+        let (b'"', quote) = peek(bytes, at)? else { return self.fail(Fault::Invalid) };
+        let end = string_end(bytes, quote + 1)?;
+        let (b':', colon) = peek(bytes, end)? else { return self.fail(Fault::Invalid) };
+        let tag = tag(end - quote - 2, bytes[quote + 1], bytes[end - 2]);
+        self.value(bytes, colon + 1, Key { start: quote as u32 + 1, tag })
+    }
+
     #[inline(always)]
-    fn peek(&self, mut at: usize) -> Result<(u8, usize), Fault> {
-        loop {
-            match *self.bytes.get(at).ok_or(Fault::Unfinished)? {
-                // One comparison settles it in a log without white space.
-                byte if byte > b' ' => return Ok((byte, at)),
-                b' ' | b'\n' | b'\r' | b'\t' => at += 1,
-                byte => return Ok((byte, at)),
+    fn value(&mut self, bytes: &[u8], at: usize, key: Key) -> Option<usize> {
+        static NUMBER: ByteSet = ByteSet::of(b"0123456789-+.eE");
+        // A branch for each of the common ones is foreseen better than a jump through a table.
+        let byte = *bytes.get(at)?;
+        let (shape, end) = if byte == b'"' {
+            (Shape::String, string_end(bytes, at + 1)?)
+        } else if byte.is_ascii_digit() || byte == b'-' {
+            (Shape::Number, at + 1 + NUMBER.span(&bytes[at + 1..]))
+        } else if byte == b'{' {
+            return self.container::<true>(bytes, at, key);
+        } else {
+            return self.other_value(bytes, at, key);
+        };
+        self.push(Token::leaf(shape, key, at, end))
+    }
+
+    #[inline(never)]
+    fn other_value(&mut self, bytes: &[u8], at: usize, key: Key) -> Option<usize> {
+        // Python's json module writes the last two.
+        const LITERALS: [(&str, Shape); 5] = [
+            ("null", Shape::Null),
+            ("false", Shape::False),
+            ("true", Shape::True),
+            ("NaN", Shape::Null),
+            ("Infinity", Shape::Null),
+        ];
+        let rest = &bytes[at..];
+        if rest.starts_with(b"[") {
+            return self.container::<false>(bytes, at, key);
+        }
+        for (spelling, shape) in LITERALS {
+            if rest.starts_with(spelling.as_bytes()) {
+                return self.push(Token::leaf(shape, key, at, at + spelling.len()));
             }
         }
-    }
-
-    #[inline(always)]
-    fn leaf(&mut self, shape: Shape, start: usize, end: usize) -> usize {
-        self.tokens.push(Token { shape, tag: 0, start: start as u32, end: end as u32, extent: 1 });
-        end
-    }
-
-    #[inline(always)]
-    fn string(&mut self, at: usize) -> Result<usize, Fault> {
-        let end = string_end(self.bytes, at + 1).ok_or(Fault::Unfinished)?;
-        Ok(self.leaf(Shape::String, at, end))
-    }
-
-    #[inline(always)]
-    fn key(&mut self, at: usize) -> Result<usize, Fault> {
-        let end = string_end(self.bytes, at + 1).ok_or(Fault::Unfinished)?;
-        let tag = tag(&self.bytes[at + 1..end - 1]);
-        self.tokens.push(Token { shape: Shape::String, tag, start: at as u32, end: end as u32, extent: 1 });
-        Ok(end)
-    }
-
-    #[inline(always)]
-    fn value(&mut self, at: usize, depth: usize) -> Result<usize, Fault> {
-        // Most values are strings, and a branch is foreseen better than a jump through a table.
-        if self.bytes.get(at) == Some(&b'"') {
-            return self.string(at);
+        match after_space(bytes, at)? {
+            start if start > at => self.value(bytes, start, key),
+            _ if LITERALS.iter().any(|(spelling, _)| spelling.as_bytes().starts_with(rest)) => None,
+            _ => self.fail(Fault::Invalid),
         }
-        match self.peek(at)? {
-            (b'"', at) => self.string(at),
-            (b'{', at) => self.container(Shape::Object, b'}', at, depth),
-            (b'[', at) => self.container(Shape::Array, b']', at, depth),
-            (b'-' | b'0'..=b'9', at) => {
-                let digits =
-                    self.bytes[at..].iter().position(|b| !matches!(b, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'));
-                Ok(self.leaf(Shape::Number, at, digits.map_or(self.bytes.len(), |count| at + count)))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, token: Token) -> Option<usize> {
+        let open = &mut self.tokens.open;
+        if open.len() == open.capacity() && open.len() >= MAX_TOKENS {
+            return self.fail(Fault::TooMany);
+        }
+        open.push(token);
+        Some(token.end as usize)
+    }
+
+    #[inline(never)]
+    fn container<const IS_OBJECT: bool>(&mut self, bytes: &[u8], start: usize, key: Key) -> Option<usize> {
+        let (shape, close) = if IS_OBJECT { (Shape::Object, b'}') } else { (Shape::Array, b']') };
+        if self.depth >= MAX_DEPTH {
+            return self.fail(Fault::TooDeep);
+        }
+        self.depth += 1;
+        let siblings = self.tokens.open.len();
+        let (mut byte, mut at) = peek(bytes, start + 1)?;
+        while byte != close {
+            let end = match IS_OBJECT.then(|| usual_key(bytes, at)) {
+                Some(Some((key, value))) => self.value(bytes, value, key),
+                Some(None) => self.member(bytes, at),
+                None => self.value(bytes, at, Key::NONE),
+            }?;
+            if bytes.get(end) == Some(&b',') {
+                at = end + 1;
+                continue;
             }
-            (b't', at) => self.literal(Shape::True, b"true", at),
-            (b'f', at) => self.literal(Shape::False, b"false", at),
-            (b'n', at) => self.literal(Shape::Null, b"null", at),
-            // Python's json module writes these two.
-            (b'N', at) => self.literal(Shape::Null, b"NaN", at),
-            (b'I', at) => self.literal(Shape::Null, b"Infinity", at),
-            _ => Err(Fault::Invalid),
-        }
-    }
-
-    #[inline(always)]
-    fn literal(&mut self, shape: Shape, spelling: &[u8], at: usize) -> Result<usize, Fault> {
-        match &self.bytes[at..] {
-            rest if rest.starts_with(spelling) => Ok(self.leaf(shape, at, at + spelling.len())),
-            rest if spelling.starts_with(rest) => Err(Fault::Unfinished),
-            _ => Err(Fault::Invalid),
-        }
-    }
-
-    fn container(&mut self, shape: Shape, close: u8, start: usize, depth: usize) -> Result<usize, Fault> {
-        if depth >= MAX_DEPTH {
-            return Err(Fault::TooDeep);
-        }
-        let index = self.tokens.len();
-        self.leaf(shape, start, start);
-        let (mut byte, mut at) = self.peek(start + 1)?;
-        if byte != close {
-            loop {
-                if shape == Shape::Object {
-                    let (b'"', key) = self.peek(at)? else { return Err(Fault::Invalid) };
-                    let key_end = self.key(key)?;
-                    let (b':', colon) = self.peek(key_end)? else { return Err(Fault::Invalid) };
-                    at = colon + 1;
-                }
-                let end = self.value(at, depth + 1)?;
-                if self.tokens.len() > self.most {
-                    return Err(Fault::TooMany);
-                }
-                (byte, at) = self.peek(end)?;
-                match byte {
-                    b',' => at += 1,
-                    _ if byte == close => break,
-                    _ => return Err(Fault::Invalid),
-                }
+            (byte, at) = peek(bytes, end)?;
+            match byte {
+                b',' => at += 1,
+                _ if byte == close => {}
+                _ => return self.fail(Fault::Invalid),
             }
         }
-        let extent = (self.tokens.len() - index) as u32;
-        self.tokens[index] = Token { shape, tag: 0, start: start as u32, end: at as u32 + 1, extent };
-        Ok(at + 1)
+        self.depth -= 1;
+        let Tokens { values, open, .. } = &mut self.tokens;
+        let (first, count) = (values.len(), open.len() - siblings);
+        if first + open.len() >= self.most {
+            return self.fail(Fault::TooMany);
+        }
+        values.extend_from_slice(&open[siblings..]);
+        open.truncate(siblings);
+        self.push(Token { first: first as u32, count: count as u32, ..Token::leaf(shape, key, start, at + 1) })
     }
 }
 
 /// The position after the quote that closes the string whose contents begin at `from`.
 #[inline(always)]
 pub(super) fn string_end(bytes: &[u8], from: usize) -> Option<usize> {
-    if let Some(block) = bytes[from..].first_chunk()
-        && let quotes @ 1.. = places(block, b'"')
-        && let quote = from + quotes.trailing_zeros() as usize
-        && bytes[quote - 1] != b'\\'
+    // From the opening quote on, so that the byte before any other is in it. An id of 36 characters fits.
+    if let Some(window) = bytes.get(from - 1..).and_then(<[u8]>::first_chunk::<49>)
+        && let [low, middle, high] = window[1..].as_chunks().0
+        && let quotes = [low, middle, high].map(|block| u64::from(places_in_half(block, b'"')))
+        && let Some(quotes) = NonZeroU64::new(quotes[0] | quotes[1] << 16 | quotes[2] << 32)
+        && let length = quotes.trailing_zeros() as usize
+        && window.get(length) != Some(&b'\\')
     {
-        return Some(quote + 1);
+        return Some(from + length + 1);
     }
     long_string_end(bytes, from)
 }
@@ -204,8 +316,13 @@ fn long_string_end(bytes: &[u8], from: usize) -> Option<usize> {
 /// A bit for each place in the block that holds the byte.
 #[inline(always)]
 pub(super) fn places(block: &[u8; 32], byte: u8) -> u32 {
-    let half = |half: usize| u8x16::from_array(block.as_chunks().0[half]).simd_eq(u8x16::splat(byte)).to_bitmask();
+    let half = |half: usize| places_in_half(&block.as_chunks().0[half], byte);
     half(0) | half(1) << 16
+}
+
+#[inline(always)]
+fn places_in_half(block: &[u8; 16], byte: u8) -> u32 {
+    u8x16::from_array(*block).simd_eq(u8x16::splat(byte)).to_bitmask()
 }
 
 #[cfg(test)]
@@ -213,7 +330,7 @@ mod tests {
     use super::*;
 
     fn end(text: &str) -> Result<usize, Fault> {
-        scan(text.as_bytes(), 0, &mut Vec::new())
+        Tokens::default().scan(text.as_bytes(), 0).map(|token| token.span().end)
     }
 
     #[test]

@@ -1,47 +1,71 @@
 //! Decodes the inside of a JSON string. What cannot be decoded becomes U+FFFD.
 
+use std::num::NonZeroU32;
+
 use super::scan::places;
 
-/// Appends the decoded form of the bytes between a string's quotes.
-pub fn unescape_into(escaped: &[u8], out: &mut String) {
-    out.reserve(escaped.len());
-    let repaired;
-    let mut rest = match std::str::from_utf8(escaped) {
-        Ok(valid) => valid,
-        Err(_) => {
-            repaired = String::from_utf8_lossy(escaped);
-            &repaired
+const BLOCK: usize = 32;
+
+/// What the byte after a backslash stands for, or 0 if it takes more to tell.
+static SHORT_ESCAPES: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut pairs: &[u8] = b"n\nt\tr\rb\x08f\x0c\"\"\\\\//";
+    while let [letter, meaning, rest @ ..] = pairs {
+        table[*letter as usize] = *meaning;
+        pairs = rest;
+    }
+    table
+};
+
+/// The decoded form of the bytes between a string's quotes.
+pub fn unescape(escaped: &[u8]) -> String {
+    // No escape is shorter than what it stands for.
+    let mut out = vec![0; escaped.len()];
+    let (mut read, mut written) = (0, 0);
+    loop {
+        // Escapes come every few dozen bytes, too often to repay a call to `memchr` and one to `memcpy` for each.
+        while let Some(window) = escaped.get(read..).and_then(<[u8]>::first_chunk::<{ BLOCK + 1 }>)
+            && let Some(room) = out.get_mut(written..).and_then(<[u8]>::first_chunk_mut::<BLOCK>)
+        {
+            room.copy_from_slice(&window[..BLOCK]);
+            let Some(backslashes) = NonZeroU32::new(places(room, b'\\')) else {
+                (read, written) = (read + BLOCK, written + BLOCK);
+                continue;
+            };
+            let plain = backslashes.trailing_zeros() as usize;
+            room[plain] = SHORT_ESCAPES[usize::from(window[plain + 1])];
+            if room[plain] == 0 {
+                (read, written) = (read + plain, written + plain);
+                break;
+            }
+            (read, written) = (read + plain + 2, written + plain + 1);
         }
-    };
-    while let Some(backslash) = copy_to_backslash(&mut rest, out) {
-        let (decoded, length) = escape(&rest.as_bytes()[backslash..]);
-        out.push(decoded);
-        rest = &rest[backslash + length..];
+        let rest = &escaped[read..];
+        let plain = memchr::memchr(b'\\', rest).unwrap_or(rest.len());
+        out[written..written + plain].copy_from_slice(&rest[..plain]);
+        written += plain;
+        if plain == rest.len() {
+            out.truncate(written);
+            return into_text(out);
+        }
+        let (decoded, length) = escape(&rest[plain..]);
+        written += decoded.encode_utf8(&mut out[written..]).len();
+        read += plain + length;
     }
 }
 
-/// Appends the text before its next backslash, and returns where that stands in what is left of the text.
-/// Escapes come every few dozen bytes, too often to repay a call to `memchr` and one to `memcpy` for each.
-#[inline(always)]
-fn copy_to_backslash(rest: &mut &str, out: &mut String) -> Option<usize> {
-    while let (Some(block), Some(bytes)) = (rest.get(..32), rest.as_bytes().first_chunk()) {
-        out.push_str(block);
-        match places(bytes, b'\\').trailing_zeros() as usize {
-            32 => *rest = &rest[32..],
-            backslash => {
-                out.truncate(out.len() - 32 + backslash);
-                return Some(backslash);
-            }
-        }
-    }
-    let backslash = memchr::memchr(b'\\', rest.as_bytes());
-    out.push_str(&rest[..backslash.unwrap_or(rest.len())]);
-    backslash
+/// Appends the same.
+pub fn unescape_into(escaped: &[u8], out: &mut String) {
+    if out.is_empty() { *out = unescape(escaped) } else { out.push_str(&unescape(escaped)) }
+}
+
+pub fn into_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }
 
 /// Appends bytes as text.
 pub fn push_lossy(bytes: &[u8], out: &mut String) {
-    match std::str::from_utf8(bytes) {
+    match simdutf8::basic::from_utf8(bytes) {
         Ok(valid) => out.push_str(valid),
         Err(_) => out.push_str(&String::from_utf8_lossy(bytes)),
     }
@@ -50,13 +74,8 @@ pub fn push_lossy(bytes: &[u8], out: &mut String) {
 /// The character that an escape stands for, and the escape's length. A stray backslash stands for itself.
 #[inline]
 fn escape(bytes: &[u8]) -> (char, usize) {
-    match bytes.get(1) {
-        Some(b'n') => ('\n', 2),
-        Some(b't') => ('\t', 2),
-        Some(b'r') => ('\r', 2),
-        Some(b'b') => ('\x08', 2),
-        Some(b'f') => ('\x0c', 2),
-        Some(&plain @ (b'"' | b'\\' | b'/')) => (char::from(plain), 2),
+    match bytes.get(1).map(|&letter| SHORT_ESCAPES[usize::from(letter)]) {
+        Some(meaning @ 1..) => (char::from(meaning), 2),
         _ => match (unit(bytes), bytes.get(6..).and_then(unit)) {
             (Some(high @ 0xD800..0xDC00), Some(low @ 0xDC00..0xE000)) => {
                 (character(0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)), 12)
