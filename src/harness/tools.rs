@@ -29,6 +29,8 @@ impl Tools {
             Tool::Shell if patch::is_applied_by(subject) => (Tool::Write, patch::files(subject)),
             Tool::Write if patch::is_patch(subject.or(arguments)) => (tool, patch::files(subject.or(arguments))),
             _ if subject.is_array() => (tool, content_text(subject)),
+            // Rules ask for every path, and few are new, so they are kept at hand.
+            Tool::Read | Tool::Write if subject.is_string() => (tool, subject.text().into_owned().into()),
             _ => (tool, subject.into()),
         })
     }

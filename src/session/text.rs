@@ -199,14 +199,7 @@ impl Text {
     /// No more than about the first `most` bytes.
     pub fn read_start(&self, store: &Store, most: usize) -> String {
         if let Pieces::One(Piece::Stored(Coding::Escaped, address, length)) = self.0 {
-            let mut bytes = Vec::new();
-            store.read(address, length.min(most), &mut bytes);
-            // Most paths, commands and short replies are their own text.
-            return if memchr::memchr(b'\\', &bytes).is_some() {
-                json::unescape(&bytes)
-            } else {
-                json::into_text(bytes)
-            };
+            return store.with(address, length.min(most), json::unescape);
         }
         let mut out = String::new();
         self.read_range(store, 0..most, &mut out);
@@ -224,18 +217,14 @@ impl Text {
                 Piece::Literal(text) => json::push_lossy(&text.as_bytes()[start..end], out),
                 Piece::Owned(text) => json::push_lossy(&text.as_bytes()[start..end], out),
                 Piece::Stored(Coding::Lines, address, _) => {
-                    let mut bytes = Vec::new();
-                    store.read(*address, end, &mut bytes);
-                    json::lines_into(&bytes, start, out);
+                    store.with(*address, end, |bytes| json::lines_into(bytes, start, out));
                 }
                 Piece::Stored(coding, address, _) => {
-                    let mut bytes = Vec::new();
-                    store.read(address + start as u64, end - start, &mut bytes);
-                    match coding {
-                        Coding::Escaped => json::unescape_into(&bytes, out),
-                        Coding::Value if start == 0 => json::compact_into(&bytes, out),
-                        _ => json::push_lossy(&bytes, out),
-                    }
+                    store.with(address + start as u64, end - start, |bytes| match coding {
+                        Coding::Escaped => json::unescape_into(bytes, out),
+                        Coding::Value if start == 0 => json::compact_into(bytes, out),
+                        _ => json::push_lossy(bytes, out),
+                    });
                 }
             }
         }

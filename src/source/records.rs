@@ -9,7 +9,7 @@ use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
 
 /// What is read at a time: small enough to stay in a core's cache.
-const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 512 << 10;
 /// A buffer that a long record has made larger than this is not kept.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 /// The longest record. Real ones reach a few megabytes.
@@ -23,8 +23,9 @@ pub enum Entry<'a> {
     Damaged { address: Address, length: usize, cause: String },
 }
 
-/// The records of one read.
+/// The records of one read. One core fills a batch while another takes the last, so two must not share a cache line.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Batch {
     /// Only the first `length` of its bytes are data; the rest is kept to be read into again.
     tape: Tape,
@@ -173,7 +174,7 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
-        if self.current.length < BATCH_BYTES / 2 {
+        if self.current.length < BATCH_BYTES / 4 {
             take(&self.current);
             return Ok(true);
         }
@@ -238,7 +239,7 @@ impl Cursor {
         let Tape { bytes, tokens, address } = &mut batch.tape;
         if bytes.len() < count || bytes.len() > MAX_KEPT_BYTES.max(4 * count) {
             *bytes = Vec::new();
-            *bytes = vec![0; count + count.min(BATCH_BYTES) / 4];
+            *bytes = vec![0; count + count.min(BATCH_BYTES) / 8];
         }
         batch.length = read_at(self.input.file(), &mut bytes[..count], self.framed)
             .map_err(|error| Unreadable::io(self.input.name(), &error))?;

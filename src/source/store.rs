@@ -1,9 +1,15 @@
 //! Reads bytes again by address, so that the index need not hold them.
 
+use std::cell::Cell;
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+
+use foldhash::fast::FixedState;
+use hashbrown::hash_table::{Entry, HashTable};
 
 use super::{Input, Unreadable, read_at, temporary_file};
 use crate::text::json::Address;
@@ -11,6 +17,9 @@ use crate::text::json::Address;
 const OFFSET_BITS: u32 = 40;
 /// Text that is in no file stays in memory up to this size, and then moves to a temporary file.
 const MAX_IN_MEMORY: usize = 1 << 20;
+/// Paths and the like, which come again and again, are stored once if they are no longer than this.
+const MAX_SHARED_BYTES: usize = 256;
+const MAX_SPARE_BYTES: usize = 128 << 10;
 
 /// One of a session's files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +40,8 @@ pub struct Store {
     overflow: Option<(File, Arc<File>)>,
     overflowed: u64,
     recent: Vec<u8>,
+    /// Where the short texts stand in `recent`.
+    shared: HashTable<Range<u32>>,
     /// The first read that gave less than the index promised.
     lost: OnceLock<Loss>,
     unread: Vec<Unreadable>,
@@ -85,13 +96,23 @@ impl Store {
 
     /// Stores bytes that are in no file.
     pub fn keep(&mut self, bytes: &[u8]) -> Address {
-        let address = self.overflowed + self.recent.len() as u64;
+        let start = self.recent.len();
+        let address = self.overflowed + start as u64;
+        if bytes.len() <= MAX_SHARED_BYTES && start <= MAX_IN_MEMORY {
+            let hash = |bytes: &[u8]| FixedState::default().hash_one(bytes);
+            let text = |range: &Range<u32>| &self.recent[range.start as usize..range.end as usize];
+            match self.shared.entry(hash(bytes), |range| text(range) == bytes, |range| hash(text(range))) {
+                Entry::Occupied(known) => return self.overflowed + u64::from(known.get().start),
+                Entry::Vacant(place) => _ = place.insert(start as u32..(start + bytes.len()) as u32),
+            }
+        }
         self.recent.extend_from_slice(bytes);
         if self.recent.len() > MAX_IN_MEMORY
             && self.overflow().inspect_err(|error| log::debug!("no temporary file: {error}")).is_ok()
         {
             self.overflowed += self.recent.len() as u64;
             self.recent.clear();
+            self.shared.clear();
             self.recent.shrink_to(MAX_IN_MEMORY);
         }
         address
@@ -133,6 +154,19 @@ impl Store {
             Err(error) => Loss::Failed(Unreadable::io(name, &error)),
         };
         self.lost.get_or_init(|| loss);
+    }
+
+    /// Lends the same bytes, in a buffer that serves one call after another.
+    pub fn with<T>(&self, address: Address, length: usize, take: impl FnOnce(&[u8]) -> T) -> T {
+        thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+        let mut bytes = SPARE.take();
+        bytes.clear();
+        self.read(address, length, &mut bytes);
+        let taken = take(&bytes);
+        if bytes.capacity() <= MAX_SPARE_BYTES {
+            SPARE.set(bytes);
+        }
+        taken
     }
 
     /// Fails if any text was read short. Whatever was made of the session's texts must pass this before it is believed.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use hashbrown::HashTable;
 use serde::Deserialize;
 
 use super::tokens::{Token, extend, tokens};
@@ -174,35 +174,56 @@ impl Lexicon {
     }
 }
 
-/// A trie over tokens, flattened into a map from the key of each phrase's every start.
-pub struct Phrases<T>(HashMap<u64, Option<T>>);
+/// A trie over tokens, flattened into a table by the key of each phrase's every start. Keys are hashes already.
+pub struct Phrases<T>(HashTable<Start<T>>);
+
+struct Start<T> {
+    key: u64,
+    /// If it is a whole phrase.
+    meaning: Option<T>,
+    /// Whether a longer phrase starts with it.
+    goes_on: bool,
+}
+
+/// The table goes by the lowest bits, which a key's last multiplication mixes least.
+fn hash(key: u64) -> u64 {
+    key ^ key >> 32
+}
 
 impl<T> Default for Phrases<T> {
     fn default() -> Self {
-        Self(HashMap::default())
+        Self(HashTable::new())
     }
 }
 
 impl<T: Copy> Phrases<T> {
     fn add(&mut self, patterns: &[String], meaning: T) {
         for phrase in entries(patterns) {
+            let tokens = tokens(&phrase);
             let mut key = 0;
-            for token in tokens(&phrase) {
+            for (token, length) in tokens.iter().zip(1..) {
                 key = extend(key, token.key);
-                self.0.entry(key).or_default();
+                let entry = self.0.entry(hash(key), |start| start.key == key, |start| hash(start.key));
+                let start = entry.or_insert(Start { key, meaning: None, goes_on: false }).into_mut();
+                if length < tokens.len() { start.goes_on = true } else { start.meaning = Some(meaning) }
             }
-            self.0.insert(key, Some(meaning));
         }
     }
 
     /// The longest phrase that `tokens` starts with, and its length.
+    #[inline]
     pub fn at_start(&self, tokens: &[Token]) -> Option<(T, usize)> {
         let mut key = 0;
-        let starts = tokens.iter().map_while(|token| {
+        let mut longest = None;
+        for (token, length) in tokens.iter().zip(1..) {
             key = extend(key, token.key);
-            self.0.get(&key)
-        });
-        starts.zip(1..).filter_map(|(meaning, length)| Some(((*meaning)?, length))).last()
+            let Some(start) = self.0.find(hash(key), |start| start.key == key) else { break };
+            longest = start.meaning.map(|meaning| (meaning, length)).or(longest);
+            if !start.goes_on {
+                break;
+            }
+        }
+        longest
     }
 
     /// Every phrase in `tokens`, without overlaps.

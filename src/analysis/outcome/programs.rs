@@ -132,9 +132,11 @@ pub fn toolchain_of_file(path: &str) -> Option<u64> {
 }
 
 pub fn role(command: &Command) -> Role {
-    let is_dry_run = |word: &str| word.starts_with("--dry") && !word.ends_with("=false");
-    let only_tells = |word: &str| matches!(word, "--version" | "--help" | "-version" | "--list" | "--collect-only");
-    let only_looks = command.words.iter().enumerate().any(|(at, word)| is_dry_run(word) || at > 0 && only_tells(word));
+    let only_looks = command.words.iter().enumerate().any(|(at, word)| match word.as_bytes() {
+        [b'-', b'-', b'd', b'r', b'y', ..] => !word.ends_with("=false"),
+        [b'-', ..] => at > 0 && matches!(*word, "--version" | "--help" | "-version" | "--list" | "--collect-only"),
+        _ => false,
+    });
     let role = match command.program() {
         _ if only_looks => Reads,
         "curl" | "wget" | "http" | "xh" => Does(request(command)),
@@ -158,7 +160,7 @@ pub fn role(command: &Command) -> Role {
 
 fn written_file<'a>(command: &Command<'a>) -> Option<&'a str> {
     let is_kept = |path: &&str| !path.ends_with(".log") && !path.starts_with("/tmp/");
-    command.writes.or_else(|| command.operands().next().filter(|_| command.program() == "tee").filter(is_kept))
+    command.writes.or_else(|| (command.program() == "tee").then(|| command.operands().next())?.filter(is_kept))
 }
 
 /// The name of a script or a task that says what it does, and what that is.

@@ -145,8 +145,8 @@ impl<'a> Splitter<'a> {
     fn skip_here_document(&mut self) {
         let Some(end) = self.here_end.take() else { return };
         while !self.rest.is_empty() {
-            let (line, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
-            self.rest = rest;
+            let line;
+            (line, self.rest) = self.rest.split_at(memchr::memchr(b'\n', self.rest.as_bytes()).map_or(self.rest.len(), |at| at + 1));
             if line.trim() == end {
                 break;
             }

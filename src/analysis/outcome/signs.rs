@@ -37,13 +37,11 @@ pub fn success_in(text: &str) -> Option<&str> {
               | 성공 | 成功"#,
         )
     });
-    // The label that is being doubted may have put its exit code into the text.
-    let doubts = |line: &&str| exit_code_in(line).is_none() && hint_of_failure(line).is_some();
-    if text.lines().any(|line| doubts(&line)) {
-        return None;
-    }
     let passed = summaries(text).into_iter().find(|summary| summary.passed > 0).map(|summary| summary.line.text);
-    passed.or_else(|| text.lines().find(|line| SUCCESS.is_match(line.as_bytes()))).map(str::trim)
+    let success = passed.or_else(|| text.lines().find(|line| SUCCESS.is_match(line.as_bytes())))?;
+    // The label that is being doubted may have put its exit code into the text.
+    let doubts = |line: &str| exit_code_in(line).is_none() && hint_of_failure(line).is_some();
+    (!text.lines().any(doubts)).then(|| success.trim())
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {

@@ -2,8 +2,12 @@
 
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
+use smallvec::SmallVec;
+
 use super::words::lowercase;
 use crate::analysis::lines::{Line, Needles};
+use crate::text::bytes::ByteSet;
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     Needles::new(&[
@@ -60,7 +64,7 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
             found.push(unnumbered(1, 0));
         } else if plain.starts_with("FAIL\t") || plain.starts_with("--- FAIL") || plain == "Result: FAIL" {
             found.push(unnumbered(0, 1));
-        } else if NONE_RAN.iter().any(|none| plain.contains(none)) {
+        } else if has_none_ran(plain) {
             found.push(numbered(0, 0));
         } else if let Some((passed, failed)) = signed_counts(plain) {
             found.push(numbered(passed, failed));
@@ -79,6 +83,11 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
         found.retain(|summary| !summary.is_labelled);
     }
     found
+}
+
+fn has_none_ran(line: &str) -> bool {
+    static SHARED: LazyLock<Finder> = LazyLock::new(|| Finder::new("o test"));
+    SHARED.find(line.as_bytes()).is_some() && NONE_RAN.iter().any(|none| line.contains(none))
 }
 
 /// Dart signs its counts: `00:06 +11 -2: Some tests failed.`
@@ -125,22 +134,24 @@ fn word(text: &str) -> Word {
 }
 
 /// The words of a line, unless it is prose.
-fn words(line: &str) -> Option<Vec<Word>> {
-    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '_' | '%');
-    let mut words = Vec::new();
+fn words(mut line: &str) -> Option<SmallVec<[Word; 16]>> {
+    static WORD_BYTES: ByteSet = ByteSet::of(b"._%").with_alphanumerics();
+    let mut words = SmallVec::new();
     let mut follows_name = false;
-    for piece in line.split_inclusive(is_separator) {
-        let text = piece.trim_end_matches(is_separator).trim_matches('.');
-        let word = match word(text) {
-            _ if text.is_empty() => None,
+    while !line.is_empty() {
+        let (piece, rest) = line.split_at(WORD_BYTES.span(line.as_bytes()));
+        let text = piece.trim_matches('.');
+        let word = match (!text.is_empty()).then(|| word(text)) {
             // In "Item 3 failed" the number names a thing, and counts nothing.
-            Word::Number(_) if follows_name => Some(Word::Foreign),
-            word => Some(word),
+            Some(Word::Number(_)) if follows_name => Some(Word::Foreign),
+            word => word,
         };
-        follows_name = word == Some(Word::Foreign) && piece.ends_with(' ') && !piece.ends_with(". ");
+        let gap = WORD_BYTES.gap(rest.as_bytes());
+        follows_name = word == Some(Word::Foreign) && &rest[..gap] == " " && !piece.ends_with('.');
+        line = &rest[gap..];
         words.extend(word);
         // A task runner may put a label in front, but not a sentence.
-        if words == [Word::Foreign; 3] {
+        if words[..] == [Word::Foreign; 3] {
             return None;
         }
     }
@@ -154,9 +165,14 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         return None;
     }
     let words = words(plain)?;
+    let has_verdict = words.iter().any(|word| matches!(word, Word::Passed | Word::Failed | Word::Errors | Word::Skipped));
+    if !has_verdict && !plain.starts_with("OK (") {
+        return None;
+    }
     let lower = plain.to_ascii_lowercase();
     let labels_lead = ["failed:", "failures:", "passed:", "failures=", "errors=", "errors:", "# pass", "# fail", "ℹ "]
         .iter()
+        .filter(|label| lower.contains(**label))
         .any(|label| {
             lower.split(label).skip(1).any(|rest| *label == "ℹ " || rest.trim_start().starts_with(char::is_numeric))
         });

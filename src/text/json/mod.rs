@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 pub use scan::{Fault, Token, Tokens};
-pub use unescape::{into_text, push_lossy, unescape, unescape_into};
+pub use unescape::{push_lossy, unescape, unescape_into};
 
 use scan::{LANES, Shape};
 

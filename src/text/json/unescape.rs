@@ -19,6 +19,11 @@ static SHORT_ESCAPES: [u8; 256] = {
 
 /// The decoded form of the bytes between a string's quotes.
 pub fn unescape(escaped: &[u8]) -> String {
+    if memchr::memchr(b'\\', escaped).is_none()
+        && let Ok(text) = simdutf8::basic::from_utf8(escaped)
+    {
+        return text.to_owned();
+    }
     // No escape is shorter than what it stands for.
     let mut out = vec![0; escaped.len()];
     let (mut read, mut written) = (0, 0);
@@ -46,7 +51,7 @@ pub fn unescape(escaped: &[u8]) -> String {
         written += plain;
         if plain == rest.len() {
             out.truncate(written);
-            return into_text(out);
+            return String::from_utf8(out).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
         }
         let (decoded, length) = escape(&rest[plain..]);
         written += decoded.encode_utf8(&mut out[written..]).len();
@@ -57,10 +62,6 @@ pub fn unescape(escaped: &[u8]) -> String {
 /// Appends the same.
 pub fn unescape_into(escaped: &[u8], out: &mut String) {
     if out.is_empty() { *out = unescape(escaped) } else { out.push_str(&unescape(escaped)) }
-}
-
-pub fn into_text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }
 
 /// Appends bytes as text.
