@@ -49,7 +49,7 @@ struct OpenLog {
 impl OpenLog {
     fn new(records: Records, reader: Box<dyn Reader>, thread: ThreadId) -> Self {
         Self {
-            records,
+            records: records.with_ids(reader.id_key()),
             reader,
             thread,
             unsettled: None,
@@ -200,10 +200,12 @@ pub fn entries_in(folder: &Path, depth: usize, out: &mut Builder) -> Vec<DirEntr
 
 pub(super) fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
     let thread = out.thread;
+    let mut new_ids = batch.new_ids().iter();
     for (line, entry) in batch.entries() {
         match entry {
             Entry::Record(json) => {
                 out.place = Place { file, line, raw: Text::raw(json), time: time::millis(json.get("timestamp")) };
+                out.has_new_id = new_ids.next() == Some(&true);
                 record(json, out);
             }
             Entry::Damaged { address, length, cause } => {

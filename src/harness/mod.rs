@@ -118,6 +118,11 @@ pub trait Reader: Send {
     /// Takes the next record. The builder's place is already that record's, and its thread is the file's.
     fn record(&mut self, record: Json, out: &mut Builder);
 
+    /// The key of a record's id, for a reader that wants [`Builder::has_new_id`] set.
+    fn id_key(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The file has ended, or has gone quiet: stop holding back records that wait for another. More may still come.
     fn settle(&mut self, _out: &mut Builder) {}
 

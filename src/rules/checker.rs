@@ -104,7 +104,7 @@ impl Checker {
         };
         let fresh: Vec<_> = match session.len() - from {
             ..=CHUNK => judge(from),
-            _ => (from..session.len()).into_par_iter().step_by(CHUNK).flat_map_iter(judge).collect(),
+            _ => (from..session.len()).into_par_iter().step_by(CHUNK).with_max_len(1).flat_map_iter(judge).collect(),
         };
         self.findings.extend(fresh);
     }

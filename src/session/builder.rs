@@ -29,6 +29,8 @@ pub struct Builder<'a> {
     /// The thread that items and requests go to.
     pub thread: ThreadId,
     pub place: Place,
+    /// Whether no earlier record of the file can have the id of the one being read.
+    pub has_new_id: bool,
     /// Given to every new item.
     pub marks: Marks,
 }
@@ -45,7 +47,7 @@ impl Drop for Builder<'_> {
 impl<'a> Builder<'a> {
     /// Dropping the builder commits its changes as one revision.
     pub fn new(session: &'a mut Session, thread: ThreadId) -> Self {
-        Self { session, thread, place: Place::default(), marks: Marks::empty() }
+        Self { session, thread, place: Place::default(), has_new_id: false, marks: Marks::empty() }
     }
 
     /// What has been built so far.

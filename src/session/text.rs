@@ -168,18 +168,15 @@ impl Text {
 
     #[inline]
     pub(super) fn push(&mut self, piece: Piece) {
-        self.0 = match std::mem::take(&mut self.0) {
-            Pieces::None => Pieces::One(piece),
+        match &mut self.0 {
+            Pieces::None => self.0 = Pieces::One(piece),
             Pieces::One(first) => {
                 let mut pieces = Vec::with_capacity(4);
-                pieces.extend([first, piece]);
-                Pieces::Many(pieces)
+                pieces.extend([std::mem::replace(first, Piece::Literal("")), piece]);
+                self.0 = Pieces::Many(pieces);
             }
-            Pieces::Many(mut pieces) => {
-                pieces.push(piece);
-                Pieces::Many(pieces)
-            }
-        };
+            Pieces::Many(pieces) => pieces.push(piece),
+        }
     }
 
     #[inline]

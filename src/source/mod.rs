@@ -4,6 +4,8 @@
 //! shrinks kills the process.
 
 mod frame;
+mod ids;
+mod relay;
 mod input;
 pub mod otlp;
 mod path;

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::frame::{Frame, Frames, Layout};
+use super::ids::Ids;
 use super::input::Change;
+use super::relay::Relay;
 use super::spool::End;
 use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
@@ -32,6 +34,8 @@ pub struct Batch {
     length: usize,
     first_line: u32,
     frames: Frames,
+    /// For each whole record, once they have been looked at.
+    new_ids: Vec<bool>,
     /// Why an archive ends early, on its last batch.
     cut: Option<String>,
 }
@@ -65,6 +69,17 @@ impl Batch {
             Entry::Damaged { .. } => None,
         })
     }
+
+    /// For each whole record, whether no earlier one had its id. Empty if nobody asked.
+    pub fn new_ids(&self) -> &[bool] {
+        &self.new_ids
+    }
+
+    fn find_new_ids(&mut self, ids: &mut Option<Ids>) {
+        if let Some(ids) = ids.as_mut().filter(|_| self.new_ids.is_empty()) {
+            self.new_ids = ids.meet(self.records());
+        }
+    }
 }
 
 /// Bytes read, of bytes there.
@@ -81,8 +96,8 @@ pub struct Records {
     spare: Batch,
     /// Whether `current` has been read and not yet handed out.
     ready: bool,
-    /// Whether the calling thread last read, and left the taking to the other.
-    has_swapped: bool,
+    relay: Relay,
+    ids: Option<Ids>,
 }
 
 struct Cursor {
@@ -117,7 +132,7 @@ impl Records {
             ended: false,
             sample: Vec::new(),
         };
-        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false, has_swapped: false }
+        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false, relay: Relay::default(), ids: None }
     }
 
     /// Reads only the bytes from `start` up to `end`. Lines are counted from `start`.
@@ -126,6 +141,11 @@ impl Records {
         self.cursor.seen = start;
         self.cursor.limit = end;
         self
+    }
+
+    /// Has each batch that is taken tell which of its records [have a new id](Batch::new_ids) under this key.
+    pub fn with_ids(self, key: Option<&'static str>) -> Self {
+        Self { ids: key.map(Ids::under), ..self }
     }
 
     /// Goes back to the start of the input.
@@ -174,14 +194,19 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
+        self.current.find_new_ids(&mut self.ids);
         if self.current.length < BATCH_BYTES / 4 {
             take(&self.current);
             return Ok(true);
         }
-        // Of two cores, the one that scanned a batch also takes it, and so finds it in its own cache.
-        self.has_swapped = !self.has_swapped && rayon::current_num_threads() == 2;
-        let (take, read) = (|| take(&self.current), || self.cursor.read(&mut self.spare));
-        let read = if self.has_swapped { rayon::join(read, take).0 } else { rayon::join(take, read).1 };
+        let scan = || {
+            let is_ready = self.cursor.read(&mut self.spare)?;
+            if is_ready {
+                self.spare.find_new_ids(&mut self.ids);
+            }
+            Ok(is_ready)
+        };
+        let read = self.relay.run(|| take(&self.current), scan);
         std::mem::swap(&mut self.current, &mut self.spare);
         self.ready = read?;
         Ok(true)
@@ -247,6 +272,7 @@ impl Cursor {
         *address = Some(self.file.address(self.framed));
         batch.first_line = self.line;
         batch.cut = None;
+        batch.new_ids.clear();
         self.seen = self.framed + batch.length as u64;
         self.layout = self.layout.or_else(|| Layout::of(bytes));
         match self.layout.or(closed.then_some(Layout::Sequence)) {

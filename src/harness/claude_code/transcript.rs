@@ -119,6 +119,7 @@ impl Transcript {
     fn release(&mut self, settled: bool, out: &mut Builder) {
         while let Some(held) = self.backlog.release(settled, |record| Self::waits(&self.conversations, record)) {
             out.place = held.place;
+            out.has_new_id = false;
             self.read(held.record.root().get("type").word(), held.record.root(), out);
         }
     }
@@ -282,6 +283,10 @@ impl Reader for Transcript {
             self.backlog.hold(record, out.place.clone());
         }
         self.release(false, out);
+    }
+
+    fn id_key(&self) -> Option<&'static str> {
+        Some("uuid")
     }
 
     fn settle(&mut self, out: &mut Builder) {

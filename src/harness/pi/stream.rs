@@ -55,6 +55,10 @@ impl Reader for LogOrStream {
             None => self.log.record(record, out),
         }
     }
+
+    fn id_key(&self) -> Option<&'static str> {
+        Some("id")
+    }
 }
 
 fn is_event(record: Json) -> bool {

@@ -15,6 +15,7 @@ pub use scan::{Fault, Token, Tokens};
 pub use unescape::{push_lossy, unescape, unescape_into};
 
 use scan::{LANES, Shape};
+use unescape::as_text;
 
 /// Where bytes can be read again later. What the number means is up to whoever supplies it; adding an offset to the
 /// address of a buffer gives the address of that part.
@@ -70,11 +71,9 @@ impl Tape {
     }
 
     /// For a large object, or for keys that share a tag.
-    #[cold]
+    #[inline(never)]
     fn search(&self, object: &Token, key: &str, tag: u8) -> Option<&Token> {
-        let members = &self.tokens.values[object.children()];
-        let mut alike = memchr::memchr_iter(tag, &self.tokens.tags[object.children()]).map(|at| &members[at]);
-        alike.find(|member| self.has_key(member, key))
+        self.tokens.values[object.children()].iter().find(|member| member.tag == tag && self.has_key(member, key))
     }
 }
 
@@ -85,7 +84,7 @@ impl<'a> Quoted<'a> {
 
     pub fn text(self) -> Cow<'a, str> {
         if memchr::memchr(b'\\', self.0).is_none()
-            && let Ok(text) = simdutf8::basic::from_utf8(self.0)
+            && let Some(text) = as_text(self.0)
         {
             return Cow::Borrowed(text);
         }
@@ -215,7 +214,7 @@ impl<'a> Json<'a> {
 
     /// The same, for keys that are plain names and so need no decoding.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Json<'a>)> {
-        self.keyed().map(|(key, value)| (std::str::from_utf8(key.0).unwrap_or_default(), value))
+        self.keyed().map(|(key, value)| (as_text(key.0).unwrap_or_default(), value))
     }
 
     fn keyed(self) -> impl Iterator<Item = (Quoted<'a>, Json<'a>)> {
@@ -264,7 +263,7 @@ impl<'a> Json<'a> {
     /// A string that is a tag or an id, without decoding; empty for any other shape. Made for `match`.
     #[inline]
     pub fn word(self) -> &'a str {
-        if self.is_string() { std::str::from_utf8(self.escaped()).unwrap_or_default() } else { "" }
+        as_text(self.escaped()).unwrap_or_default()
     }
 
     /// Whether it is this tag. That is quicker than comparing its [`word`](Self::word).

@@ -31,7 +31,7 @@ pub(super) enum Shape {
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub(super) shape: Shape,
-    tag: u8,
+    pub(super) tag: u8,
     /// Where its key starts, after the quote.
     pub(super) key: u32,
     pub(super) start: u32,

@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use ascii::AsciiStr;
+
 use super::scan::places;
 
 const BLOCK: usize = 32;
@@ -20,7 +22,7 @@ static SHORT_ESCAPES: [u8; 256] = {
 /// The decoded form of the bytes between a string's quotes.
 pub fn unescape(escaped: &[u8]) -> String {
     if memchr::memchr(b'\\', escaped).is_none()
-        && let Ok(text) = simdutf8::basic::from_utf8(escaped)
+        && let Some(text) = as_text(escaped)
     {
         return text.to_owned();
     }
@@ -66,10 +68,16 @@ pub fn unescape_into(escaped: &[u8], out: &mut String) {
 
 /// Appends bytes as text.
 pub fn push_lossy(bytes: &[u8], out: &mut String) {
-    match simdutf8::basic::from_utf8(bytes) {
-        Ok(valid) => out.push_str(valid),
-        Err(_) => out.push_str(&String::from_utf8_lossy(bytes)),
+    match as_text(bytes) {
+        Some(valid) => out.push_str(valid),
+        None => out.push_str(&String::from_utf8_lossy(bytes)),
     }
+}
+
+/// As [`str::from_utf8`], which takes short words a byte at a time.
+#[inline]
+pub(super) fn as_text(bytes: &[u8]) -> Option<&str> {
+    AsciiStr::from_ascii(bytes).map(AsciiStr::as_str).or_else(|_| simdutf8::basic::from_utf8(bytes)).ok()
 }
 
 /// The character that an escape stands for, and the escape's length. A stray backslash stands for itself.
