@@ -5,20 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::action::Action;
 use super::calls::{self, Record, Sign};
 use super::failure::Failure;
+use super::in_order;
 use super::moment::root_of;
 use super::outcome::{ActionKind, Outcome, Target, Verdict};
 use super::recovery::OpenFailures;
 use crate::session::{Axis, Caller, ItemId, Kind, Marks, Origin, Part, Session, Status, ThreadId, fingerprint};
-
-/// How many calls are read at once, on all cores, while the records of the batch before are filed.
-const BATCH: usize = 1024;
-/// Fewer calls than this are not worth handing to another core.
-const MIN_PER_CORE: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct History {
@@ -136,8 +131,7 @@ impl History {
             _ => None,
         };
         let mut is_stashed = false;
-        let mut file = |events: &[Event], records: Vec<Option<Record>>| {
-            for (&event, record) in events.iter().zip(records) {
+        in_order::for_each(&walk.events, read, |&event, record| {
                 let position = self.actions.len();
                 match (event, record) {
                     (Event::Prompt, _) => is_stashed = false,
@@ -151,17 +145,7 @@ impl History {
                     }
                     (Event::Call(_), None) => {}
                 }
-            }
-        };
-        let read_all = |events: &[Event]| events.par_iter().with_min_len(MIN_PER_CORE).map(read).collect();
-        let mut batches = walk.events.chunks(BATCH);
-        let mut events = batches.next().unwrap_or_default();
-        let mut records = read_all(events);
-        for next in batches {
-            (_, records) = rayon::join(|| file(events, records), || read_all(next));
-            events = next;
-        }
-        file(events, records);
+        });
         OpenFailures::share_recoveries(&mut self.failures);
     }
 

@@ -13,6 +13,7 @@ mod failure;
 pub mod growth;
 mod history;
 pub mod hooks;
+mod in_order;
 mod lines;
 pub mod loss;
 mod moment;
@@ -42,6 +43,14 @@ pub use moment::{Moment, root_of};
 use crate::session::{ItemId, Session, ThreadId};
 use history::History;
 use moment::parent_call;
+
+/// Loads what nearly every session needs, for a caller with a core to spare. Otherwise all cores wait for each list when
+/// it is first asked for.
+pub fn load_word_lists() {
+    outcome::load_word_lists();
+    loss::load_word_list();
+    claims::load_lexicon();
+}
 
 #[derive(Clone, Default)]
 pub struct Analysis {

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::finding::Grouping;
 use super::{EVERY_KIND, Finding, Level, RULES, Report, Rule, Scope, unmet_expectation};
-use crate::analysis::Analysis;
 use crate::analysis::expectations::{Expectation, Growth, Outcome, Tracker};
+use crate::analysis::{Analysis, load_word_lists};
 use crate::session::{ItemId, Marks, Session, ThreadId};
 
 /// How many items one core takes at a time.
@@ -75,7 +75,10 @@ impl Checker {
             match session.len().saturating_sub(changed) {
                 ..=CHUNK => self.judge_from(session, changed),
                 // On the pool's threads, the work is not handed over at each step, and reuses the reader's memory.
-                _ => rayon::scope(|_| self.judge_from(session, changed)),
+                _ => rayon::scope(|scope| {
+                    scope.spawn(|_| load_word_lists());
+                    self.judge_from(session, changed);
+                }),
             }
         }
         let is_due = !self.levels.expectations.is_empty() && (changed.is_some() || growth != self.growth);

@@ -156,8 +156,7 @@ impl<'a> Builder<'a> {
     /// Changes an item, when a later record tells more about it. The context stays as it is.
     pub fn amend<'d>(&mut self, id: ItemId, change: impl FnOnce(Draft<'d>) -> Draft<'d>) {
         let item = self.session[id];
-        let body = self.session.bodies.unpack(item.body);
-        let Draft(mut draft) = change(Draft::of(item, body));
+        let Draft(mut draft) = change(Draft::of(item, || self.session.bodies.unpack(item.body)));
         let prompts = &mut self.session.threads[item.thread.index()].prompts;
         match (prompts.binary_search(&id), draft.item.kind == Kind::Prompt) {
             (Err(at), true) => prompts.insert(at, id),

@@ -60,12 +60,13 @@ impl<'a> Draft<'a> {
             request: 0,
             body: 0,
         };
-        Self::of(item, Body::default())
+        Self::of(item, Body::default)
     }
 
     #[inline]
-    pub(super) fn of(item: Item, body: Body) -> Self {
-        Self(Box::new(Fields { item, body, name: Cow::Borrowed(""), source: None, pairing: None }))
+    pub(super) fn of(item: Item, body: impl FnOnce() -> Body) -> Self {
+        // With the room taken first, the fields are written straight into it.
+Self(Box::write(Box::new_uninit(), Fields { item, body: body(), name: Cow::Borrowed(""), source: None, pairing: None }))
     }
 
     /// A tool on offer.

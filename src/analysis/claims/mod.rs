@@ -30,6 +30,7 @@ use crate::session::{Caller, ItemId, Kind, Marks, Part, Session};
 use crate::text::brief::excerpt;
 use crate::text::json::{Document, Quoted};
 use claim::Claim;
+use lexicon::Lexicon;
 use omission::Omission;
 use reading::{Reading, read};
 
@@ -86,6 +87,10 @@ pub enum Stage {
     /// The model stopped here, and was woken again within the turn.
     Pause,
     Ending,
+}
+
+pub fn load_lexicon() {
+    Lexicon::of("");
 }
 
 /// Where a reply stands, if the model wrote it and finished it.

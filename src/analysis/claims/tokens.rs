@@ -120,7 +120,8 @@ pub fn enclosed(text: &str) -> Option<usize> {
         _ => return None,
     };
     let inner = &text[open.len_utf8()..text.floor_char_boundary(MAX_BYTES)];
-    Some(open.len_utf8() + inner.find(close)? + close.len_utf8())
+    let length = if close.is_ascii() { memchr::memchr(close as u8, inner.as_bytes()) } else { inner.find(close) };
+    Some(open.len_utf8() + length? + close.len_utf8())
 }
 
 /// A word runs on through inner marks, so that `error.rs` and `test_fails` are no words of failure.

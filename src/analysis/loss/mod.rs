@@ -15,10 +15,16 @@ pub mod server;
 pub mod tokens;
 mod words;
 
+use std::sync::LazyLock;
+
 use crate::session::{Caller, Item, ItemId, Kind, Marks, Part, Session, Thread};
 
 /// How much of a prompt is searched for what it asks.
 const PROMPT_BYTES: usize = 4 << 10;
+
+pub fn load_word_list() {
+    LazyLock::force(&words::WORDS);
+}
 
 /// Whether the model wrote this call itself, as against a script, the user or the harness.
 fn is_models_call(item: &Item) -> bool {

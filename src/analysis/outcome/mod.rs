@@ -13,6 +13,8 @@ mod tests;
 pub mod tool;
 mod words;
 
+use std::sync::LazyLock;
+
 pub use action::{ActionKind, Counts, Outcome, Target, Verdict};
 pub use command_line::{CommandLine, NOT_STARTED};
 pub use details::failure_in_json;
@@ -23,6 +25,11 @@ pub use signs::{failure_in, hint_of_failure, success_in};
 pub use words::kind_of_word;
 
 pub use super::lines::plain;
+
+pub fn load_word_lists() {
+    LazyLock::force(&programs::PROGRAMS);
+    LazyLock::force(&words::WORDS);
+}
 
 /// How a call ended, by all that the harness knew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

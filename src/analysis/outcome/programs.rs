@@ -84,7 +84,7 @@ impl<T: Copy> Table<T> {
     }
 }
 
-struct Programs {
+pub(super) struct Programs {
     roles: Table<Role>,
     answers: Table<Option<i32>>,
     formatters: Table<()>,
@@ -94,7 +94,7 @@ struct Programs {
     skipping: Vec<String>,
 }
 
-static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
+pub(super) static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
     let file: File = load(include_str!("programs.toml"));
     let does = file.does.iter().map(|(kind, list)| (Does(*kind), list));
     Programs {

@@ -84,9 +84,9 @@ impl Chain {
         self.tree.find(id).is_some()
     }
 
-    /// Whether a record with this parent goes back to an abandoned branch, and the log has done that too often.
-    pub fn is_costly_switch(&self, parent: Json, out: &Builder) -> bool {
-        let target = || self.stand_in(self.tree.find(parent)?, out);
+    /// Whether a record goes back to an abandoned branch, and the log has done that too often.
+    pub fn is_costly_switch(&self, record: Json, out: &Builder) -> bool {
+        let target = || self.stand_in(self.tree.find(record.get("parentUuid"))?, out);
         self.switches.are_too_costly(self.tree.next() as usize)
             && target().is_some_and(|target| self.path.binary_search(&target).is_err())
     }
@@ -279,5 +279,6 @@ fn items_of<'a>(
     kept: &'a HashMap<NodeId, Vec<NodeId>>,
     node: NodeId,
 ) -> impl Iterator<Item = ItemId> + 'a {
-    tree.items(node).chain(kept.get(&node).into_iter().flatten().flat_map(|&node| tree.items(node)))
+    let kept = kept.get(&node).map_or(&[][..], Vec::as_slice);
+    tree.items(node).chain(kept.iter().flat_map(|&node| tree.items(node)))
 }

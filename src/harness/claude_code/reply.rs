@@ -199,6 +199,7 @@ impl Conversation {
 pub fn note_stop(number: u32, word: Json, out: &mut Builder) {
     if word.is_string()
         && let Some(request) = out.request_mut(number)
+        && !word.is(request.stop.word())
     {
         request.stop = Stop::from_word(word.word());
     }

@@ -106,13 +106,14 @@ impl Transcript {
     }
 
     fn waits(conversations: &[Conversation], record: Json) -> Option<Wait> {
-        let mut recent = conversations.iter().take(1).chain(conversations.iter().skip(1).rev().take(MAX_AT_ONCE));
+        let (own, others) = conversations.split_first()?;
+        let any = |knows: &dyn Fn(&Conversation) -> bool| knows(own) || others.iter().rev().take(MAX_AT_ONCE).any(knows);
         let parent = record.get("parentUuid");
-        if parent.is_string() && !recent.clone().any(|conversation| conversation.chain.knows(parent)) {
+        if parent.is_string() && !any(&|conversation| conversation.chain.knows(parent)) {
             return Some(Wait::Parent);
         }
         let request = record.get("requestRef");
-        (request.is_string() && !recent.any(|conversation| conversation.journal.knows(request)))
+        (request.is_string() && !any(&|conversation| conversation.journal.knows(request)))
             .then_some(Wait::Request)
     }
 
@@ -201,7 +202,7 @@ impl Transcript {
         };
         let index = (1..count).rev().take(MAX_AT_ONCE).find(is_its_branch).unwrap_or(0);
         let own = &self.conversations[index];
-        if !own.chain.is_costly_switch(record.get("parentUuid"), out) {
+        if !own.chain.is_costly_switch(record, out) {
             return index;
         }
         let branch = Conversation::new(branch_thread(out), own.view, &own.shared);

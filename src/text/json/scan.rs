@@ -212,19 +212,18 @@ impl Scanner {
             ("Infinity", Shape::Null),
         ];
         let rest = &bytes[at..];
-        if rest.starts_with(b"[") {
-            return self.container::<false>(bytes, at, key);
+        match rest.first()? {
+            b'[' => return self.container::<false>(bytes, at, key),
+            b' ' | b'\n' | b'\r' | b'\t' => return self.value(bytes, after_space(bytes, at)?, key),
+            _ => {}
         }
         for (spelling, shape) in LITERALS {
             if rest.starts_with(spelling.as_bytes()) {
                 return self.push(Token::leaf(shape, key, at, at + spelling.len()));
             }
         }
-        match after_space(bytes, at)? {
-            start if start > at => self.value(bytes, start, key),
-            _ if LITERALS.iter().any(|(spelling, _)| spelling.as_bytes().starts_with(rest)) => None,
-            _ => self.fail(Fault::Invalid),
-        }
+        let is_cut_short = LITERALS.iter().any(|(spelling, _)| spelling.as_bytes().starts_with(rest));
+        self.fail(if is_cut_short { Fault::Unfinished } else { Fault::Invalid })
     }
 
     #[inline(always)]
