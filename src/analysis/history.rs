@@ -132,19 +132,19 @@ impl History {
         };
         let mut is_stashed = false;
         in_order::for_each(&walk.events, read, |&event, record| {
-                let position = self.actions.len();
-                match (event, record) {
-                    (Event::Prompt, _) => is_stashed = false,
-                    (Event::AgentStart(agent), _) => _ = self.agents.insert(agent, position..position),
-                    (Event::AgentEnd(agent), _) => _ = self.agents.entry(agent).and_modify(|it| it.end = position),
-                    (Event::Error(id), _) => self.add_error(session, &walk, id, &mut open),
-                    (Event::HookSuccess(id), _) => open.meet_call(id, hook_run(session, id), None, &mut self.failures),
-                    (Event::Call(_), Some(mut record)) => {
-                        set_baseline_aside(&mut record, &mut is_stashed);
-                        self.add_call(session, &walk, record, &mut open);
-                    }
-                    (Event::Call(_), None) => {}
+            let position = self.actions.len();
+            match (event, record) {
+                (Event::Prompt, _) => is_stashed = false,
+                (Event::AgentStart(agent), _) => _ = self.agents.insert(agent, position..position),
+                (Event::AgentEnd(agent), _) => _ = self.agents.entry(agent).and_modify(|it| it.end = position),
+                (Event::Error(id), _) => self.add_error(session, &walk, id, &mut open),
+                (Event::HookSuccess(id), _) => open.meet_call(id, hook_run(session, id), None, &mut self.failures),
+                (Event::Call(_), Some(mut record)) => {
+                    set_baseline_aside(&mut record, &mut is_stashed);
+                    self.add_call(session, &walk, record, &mut open);
                 }
+                (Event::Call(_), None) => {}
+            }
         });
         OpenFailures::share_recoveries(&mut self.failures);
     }

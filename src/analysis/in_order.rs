@@ -101,7 +101,8 @@ mod tests {
                 (input * 2, std::thread::current().id())
             };
             let mut taken = Vec::new();
-            let take = |&input: &usize, (double, maker)| taken.push((input, double, maker == std::thread::current().id()));
+            let take =
+                |&input: &usize, (double, maker)| taken.push((input, double, maker == std::thread::current().id()));
             on_four_threads(|| for_each(&inputs, work, take));
             assert_eq!(taken, inputs.iter().map(|&input| (input, input * 2, true)).collect::<Vec<_>>());
         }

@@ -10,9 +10,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::legibility::Legibility;
 use super::{Feed, Reader, Related, Step};
 use crate::session::{Builder, Place, Session, Text, ThreadId};
-use crate::source::{Batch, Entry, FileId, Input, Progress, Records, Unreadable};
+use crate::source::{Batch, Entry, FileId, Heading, Input, Progress, Records, Unreadable};
 use crate::text::json::Json;
-use crate::text::time;
 
 /// How long a followed file must rest before its reader stops waiting for a record that is out of order.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
@@ -49,7 +48,7 @@ struct OpenLog {
 impl OpenLog {
     fn new(records: Records, reader: Box<dyn Reader>, thread: ThreadId) -> Self {
         Self {
-            records: records.with_ids(reader.id_key()),
+            records: records.with_id_key(reader.id_key()),
             reader,
             thread,
             unsettled: None,
@@ -200,12 +199,13 @@ pub fn entries_in(folder: &Path, depth: usize, out: &mut Builder) -> Vec<DirEntr
 
 pub(super) fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
     let thread = out.thread;
-    let mut new_ids = batch.new_ids().iter();
+    let mut headings = batch.headings().iter().copied();
     for (line, entry) in batch.entries() {
         match entry {
             Entry::Record(json) => {
-                out.place = Place { file, line, raw: Text::raw(json), time: time::millis(json.get("timestamp")) };
-                out.has_new_id = new_ids.next() == Some(&true);
+                let Heading { time, has_new_id } = headings.next().unwrap_or_default();
+                out.place = Place { file, line, raw: Text::raw(json), time };
+                out.has_new_id = has_new_id;
                 record(json, out);
             }
             Entry::Damaged { address, length, cause } => {

@@ -66,7 +66,10 @@ impl<'a> Draft<'a> {
     #[inline]
     pub(super) fn of(item: Item, body: impl FnOnce() -> Body) -> Self {
         // With the room taken first, the fields are written straight into it.
-Self(Box::write(Box::new_uninit(), Fields { item, body: body(), name: Cow::Borrowed(""), source: None, pairing: None }))
+        Self(Box::write(
+            Box::new_uninit(),
+            Fields { item, body: body(), name: Cow::Borrowed(""), source: None, pairing: None },
+        ))
     }
 
     /// A tool on offer.

@@ -4,12 +4,12 @@
 //! shrinks kills the process.
 
 mod frame;
-mod ids;
-mod relay;
+mod heading;
 mod input;
 pub mod otlp;
 mod path;
 mod records;
+mod relay;
 mod spool;
 mod store;
 mod tail;
@@ -20,6 +20,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use frame::{Frame, Frames, Layout};
+pub use heading::Heading;
 pub use input::{Input, STDIN};
 pub use path::{contained, is_same_folder, native};
 pub use records::{Batch, Entry, Progress, Records};

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use super::frame::{Frame, Frames, Layout};
-use super::ids::Ids;
+use super::heading::{Heading, Headings};
 use super::input::Change;
 use super::relay::Relay;
 use super::spool::End;
 use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
 
-/// What is read at a time: small enough to stay in a core's cache.
-const BATCH_BYTES: usize = 512 << 10;
+/// What is read at a time. Each batch costs a handover between cores, and two are held in memory.
+const BATCH_BYTES: usize = 768 << 10;
+/// A smaller batch is not worth a second core.
+const MIN_RELAYED_BYTES: usize = 128 << 10;
 /// A buffer that a long record has made larger than this is not kept.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 /// The longest record. Real ones reach a few megabytes.
@@ -34,8 +36,7 @@ pub struct Batch {
     length: usize,
     first_line: u32,
     frames: Frames,
-    /// For each whole record, once they have been looked at.
-    new_ids: Vec<bool>,
+    headings: Vec<Heading>,
     /// Why an archive ends early, on its last batch.
     cut: Option<String>,
 }
@@ -70,14 +71,14 @@ impl Batch {
         })
     }
 
-    /// For each whole record, whether no earlier one had its id. Empty if nobody asked.
-    pub fn new_ids(&self) -> &[bool] {
-        &self.new_ids
+    /// One for each whole record, once the batch is being taken.
+    pub fn headings(&self) -> &[Heading] {
+        &self.headings
     }
 
-    fn find_new_ids(&mut self, ids: &mut Option<Ids>) {
-        if let Some(ids) = ids.as_mut().filter(|_| self.new_ids.is_empty()) {
-            self.new_ids = ids.meet(self.records());
+    fn find_headings(&mut self, headings: &mut Headings) {
+        if self.headings.is_empty() {
+            self.headings = headings.of(self.records());
         }
     }
 }
@@ -97,7 +98,7 @@ pub struct Records {
     /// Whether `current` has been read and not yet handed out.
     ready: bool,
     relay: Relay,
-    ids: Option<Ids>,
+    headings: Headings,
 }
 
 struct Cursor {
@@ -132,7 +133,14 @@ impl Records {
             ended: false,
             sample: Vec::new(),
         };
-        Self { cursor, current: Batch::default(), spare: Batch::default(), ready: false, relay: Relay::default(), ids: None }
+        Self {
+            cursor,
+            current: Batch::default(),
+            spare: Batch::default(),
+            ready: false,
+            relay: Relay::default(),
+            headings: Headings::new(None),
+        }
     }
 
     /// Reads only the bytes from `start` up to `end`. Lines are counted from `start`.
@@ -143,9 +151,9 @@ impl Records {
         self
     }
 
-    /// Has each batch that is taken tell which of its records [have a new id](Batch::new_ids) under this key.
-    pub fn with_ids(self, key: Option<&'static str>) -> Self {
-        Self { ids: key.map(Ids::under), ..self }
+    /// Says under which key a record has its id, so that its heading can tell whether that is new.
+    pub fn with_id_key(self, key: Option<&'static str>) -> Self {
+        Self { headings: Headings::new(key), ..self }
     }
 
     /// Goes back to the start of the input.
@@ -194,15 +202,15 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
-        self.current.find_new_ids(&mut self.ids);
-        if self.current.length < BATCH_BYTES / 4 {
+        self.current.find_headings(&mut self.headings);
+        if self.current.length < MIN_RELAYED_BYTES {
             take(&self.current);
             return Ok(true);
         }
         let scan = || {
             let is_ready = self.cursor.read(&mut self.spare)?;
             if is_ready {
-                self.spare.find_new_ids(&mut self.ids);
+                self.spare.find_headings(&mut self.headings);
             }
             Ok(is_ready)
         };
@@ -264,7 +272,7 @@ impl Cursor {
         let Tape { bytes, tokens, address } = &mut batch.tape;
         if bytes.len() < count || bytes.len() > MAX_KEPT_BYTES.max(4 * count) {
             *bytes = Vec::new();
-            *bytes = vec![0; count + count.min(BATCH_BYTES) / 8];
+            *bytes = vec![0; count + count.min(BATCH_BYTES) / 16];
         }
         batch.length = read_at(self.input.file(), &mut bytes[..count], self.framed)
             .map_err(|error| Unreadable::io(self.input.name(), &error))?;
@@ -272,7 +280,7 @@ impl Cursor {
         *address = Some(self.file.address(self.framed));
         batch.first_line = self.line;
         batch.cut = None;
-        batch.new_ids.clear();
+        batch.headings.clear();
         self.seen = self.framed + batch.length as u64;
         self.layout = self.layout.or_else(|| Layout::of(bytes));
         match self.layout.or(closed.then_some(Layout::Sequence)) {

@@ -210,6 +210,19 @@ mod tests {
     }
 
     #[test]
+    fn a_short_text_is_stored_once_and_stays_readable_when_memory_overflows() {
+        let mut store = Store::default();
+        let first = store.keep(b"src/a.rs");
+        assert_ne!(store.keep(b"src/b.rs"), first);
+        assert_eq!(store.keep(b"src/a.rs"), first);
+        store.keep(&vec![0; MAX_IN_MEMORY]);
+        store.keep(b"in its place");
+        for address in [first, store.keep(b"src/a.rs")] {
+            assert_eq!(store.with(address, 8, <[u8]>::to_vec), b"src/a.rs");
+        }
+    }
+
+    #[test]
     fn text_that_is_gone_is_an_error_and_not_an_empty_text() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), "twelve bytes").unwrap();

@@ -146,7 +146,8 @@ impl<'a> Splitter<'a> {
         let Some(end) = self.here_end.take() else { return };
         while !self.rest.is_empty() {
             let line;
-            (line, self.rest) = self.rest.split_at(memchr::memchr(b'\n', self.rest.as_bytes()).map_or(self.rest.len(), |at| at + 1));
+            (line, self.rest) =
+                self.rest.split_at(memchr::memchr(b'\n', self.rest.as_bytes()).map_or(self.rest.len(), |at| at + 1));
             if line.trim() == end {
                 break;
             }

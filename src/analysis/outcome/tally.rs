@@ -165,7 +165,8 @@ fn counted<'a>(line: Line<'a>, plain: &str) -> Option<Summary<'a>> {
         return None;
     }
     let words = words(plain)?;
-    let has_verdict = words.iter().any(|word| matches!(word, Word::Passed | Word::Failed | Word::Errors | Word::Skipped));
+    let has_verdict =
+        words.iter().any(|word| matches!(word, Word::Passed | Word::Failed | Word::Errors | Word::Skipped));
     if !has_verdict && !plain.starts_with("OK (") {
         return None;
     }

@@ -107,14 +107,14 @@ impl Transcript {
 
     fn waits(conversations: &[Conversation], record: Json) -> Option<Wait> {
         let (own, others) = conversations.split_first()?;
-        let any = |knows: &dyn Fn(&Conversation) -> bool| knows(own) || others.iter().rev().take(MAX_AT_ONCE).any(knows);
+        let any =
+            |knows: &dyn Fn(&Conversation) -> bool| knows(own) || others.iter().rev().take(MAX_AT_ONCE).any(knows);
         let parent = record.get("parentUuid");
         if parent.is_string() && !any(&|conversation| conversation.chain.knows(parent)) {
             return Some(Wait::Parent);
         }
         let request = record.get("requestRef");
-        (request.is_string() && !any(&|conversation| conversation.journal.knows(request)))
-            .then_some(Wait::Request)
+        (request.is_string() && !any(&|conversation| conversation.journal.knows(request))).then_some(Wait::Request)
     }
 
     fn release(&mut self, settled: bool, out: &mut Builder) {

@@ -404,6 +404,32 @@ mod tests {
     }
 
     #[test]
+    fn a_lookup_finds_the_first_member_with_exactly_that_key_in_an_object_of_any_size() {
+        // Keys of one length with the same ends share a tag.
+        let long = "k".repeat(300);
+        let keys: Vec<String> = (100..200)
+            .map(|n| format!("a{n}z"))
+            .chain(["", "a", "é", r#"q\"q"#, &long].map(String::from))
+            .rev()
+            .collect();
+        for (count, [colon, comma]) in (0..=keys.len()).flat_map(|n| [(n, [":", ","]), (n, [" : ", " ,\n"])]) {
+            let members = keys[..count].iter().chain(&keys[..count]).zip(0..);
+            let members: Vec<_> = members.map(|(key, at)| format!(r#""{key}"{colon}{{"a100z":{at}}}"#)).collect();
+            let document = Document::parse(format!("{{{}}}", members.join(comma))).unwrap();
+            for (key, at) in keys.iter().zip(0..) {
+                let expected = Some(at).filter(|&at| at < count as i64);
+                assert_eq!(document.root().get(key).get("a100z").int(), expected, "{key} among {count}");
+            }
+        }
+    }
+
+    #[test]
+    fn strings_come_in_the_order_written() {
+        let document = Document::parse(r#"{"a":[1,"b\"",{"c\\":""}],"d":"e"}"#).unwrap();
+        assert_eq!(document.root().strings().map(Quoted::text).collect::<Vec<_>>(), ["a", "b\"", "c\\", "", "d", "e"]);
+    }
+
+    #[test]
     fn a_copied_value_keeps_its_address() {
         let document = Document::parse(r#"{"a": {"b": "xy"}}"#).unwrap().stored_at(Some(100));
         let copy = document.root().get("a").to_document();
