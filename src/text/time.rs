@@ -89,4 +89,13 @@ mod tests {
         }
         assert_eq!(parse("soon"), None);
     }
+
+    #[test]
+    fn the_usual_spelling_is_read_as_any_other_is() {
+        let usual = "2024-02-29T23:59:58.987Z";
+        for (at, other) in (0..usual.len()).flat_map(|at| ["0", "3", "9", ":", "/", "x"].map(|other| (at, other))) {
+            let text = [&usual[..at], other, &usual[at + 1..]].concat();
+            assert_eq!(millis(Document::parse(format!("\"{text}\"")).unwrap().root()), parse(&text), "{text}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use super::places::Conversation;
 use crate::harness::feed::attach;
 use crate::harness::tools::Tools;
 use crate::session::{Builder, Draft, ItemId, Kind, Marks, Origin, Part, Screen, Status, Tool};
-use crate::text::json::{Document, Json, unescape_into};
+use crate::text::json::{Document, Json, unescape};
 
 /// How far into a result its heading can reach.
 const HEADING_BYTES: usize = 1024;
@@ -104,8 +104,7 @@ pub fn result(
 /// What Antigravity itself wrote above the tool's output.
 fn heading(content: Json) -> String {
     let bytes = content.escaped();
-    let mut start = String::new();
-    unescape_into(&bytes[..bytes.len().min(HEADING_BYTES)], &mut start);
+    let start = unescape(&bytes[..bytes.len().min(HEADING_BYTES)]);
     let lines = start.lines().map(str::trim);
     lines.take_while(|line| !OUTPUT_LABELS.iter().any(|label| line.starts_with(label))).collect::<Vec<_>>().join("\n")
 }

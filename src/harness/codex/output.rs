@@ -6,7 +6,7 @@ use crate::api::content_text;
 use crate::harness::escaped::number_after;
 use crate::harness::phrases::{Ending, Phrases};
 use crate::session::{Status, Text};
-use crate::text::json::{Document, Json};
+use crate::text::json::{Document, Json, unescape};
 
 /// A header ends within this many bytes of its `Wall time` line.
 const HEADER_BYTES: usize = 256;
@@ -150,8 +150,6 @@ impl<'a> Output<'a> {
     /// The text of an MCP result that is logged as a JSON list of blocks.
     pub fn mcp_text(&self) -> Option<Text> {
         let body = self.logged.escaped().get(self.start..).filter(|body| body.starts_with(br#"[{\""#))?;
-        let mut json = String::new();
-        crate::text::json::unescape_into(body, &mut json);
-        Document::parse(json).map(|blocks| content_text(blocks.root()))
+        Document::parse(unescape(body)).map(|blocks| content_text(blocks.root()))
     }
 }

@@ -387,7 +387,40 @@ pub fn compact_into(raw: &[u8], out: &mut String) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{RngSeed, TestRunner};
+
     use super::*;
+
+    fn any_value() -> impl Strategy<Value = Value> {
+        let text = || proptest::string::string_regex(r#"[ab"\\\n:,{é😀]{0,70}"#).unwrap();
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<i64>().prop_map(Value::from),
+            text().prop_map(Value::from)
+        ];
+        leaf.prop_recursive(4, 60, 8, move |inner| {
+            let members = proptest::collection::vec((text(), inner.clone()), 0..8);
+            prop_oneof![
+                proptest::collection::vec(inner, 0..8).prop_map(Value::from),
+                members.prop_map(Value::from_iter)
+            ]
+        })
+    }
+
+    #[test]
+    fn any_value_reads_as_serde_json_wrote_it() {
+        let config = ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() };
+        let reads_back = |value: Value| {
+            for written in [format!("{value}"), format!("{value:#}")] {
+                let document = Document::parse(written).unwrap();
+                prop_assert_eq!(&document.root().to_value(), &value);
+            }
+            Ok(())
+        };
+        TestRunner::new(config).run(&any_value(), reads_back).unwrap();
+    }
 
     #[test]
     fn lookups_chain_through_anything() {

@@ -106,21 +106,29 @@ fn character(code: u32) -> char {
 
 #[cfg(test)]
 mod tests {
-    fn decoded(escaped: &[u8]) -> String {
-        let mut out = String::new();
-        super::unescape_into(escaped, &mut out);
-        out
-    }
+    use super::unescape;
 
     #[test]
     fn escapes_decode() {
-        assert_eq!(decoded(br#"a\n\"\\\/\u00e9\ud83d\ude00"#), "a\n\"\\/é😀");
+        assert_eq!(unescape(br#"a\n\"\\\/\u00e9\ud83d\ude00"#), "a\n\"\\/é😀");
+    }
+
+    #[test]
+    fn an_escape_decodes_wherever_it_falls_in_a_block() {
+        let escapes =
+            [(r"\n", "\n"), (r"\\n", r"\n"), (r"\u00e9", "é"), (r"\ud83d\ude00", "😀"), (r"\q", r"\q"), ("한", "한")];
+        for (written, meant) in escapes {
+            for (before, after) in (0..70).flat_map(|before| [(before, 0), (before, 1), (before, 40)]) {
+                let around = |middle| format!("{}{middle}{middle}{}", "x".repeat(before), "y".repeat(after));
+                assert_eq!(unescape(around(written).as_bytes()), around(meant));
+            }
+        }
     }
 
     #[test]
     fn damage_costs_one_character() {
-        assert_eq!(decoded(br"a\ud83d b\ude00"), "a\u{FFFD} b\u{FFFD}");
-        assert_eq!(decoded(b"a\xffb"), "a\u{FFFD}b");
-        assert_eq!(decoded("\\한\\u12".as_bytes()), "\\한\\u12");
+        assert_eq!(unescape(br"a\ud83d b\ude00"), "a\u{FFFD} b\u{FFFD}");
+        assert_eq!(unescape(b"a\xffb"), "a\u{FFFD}b");
+        assert_eq!(unescape("\\한\\u12".as_bytes()), "\\한\\u12");
     }
 }
