@@ -147,7 +147,7 @@ fn without_reminder(content: Json) -> (Text, Option<Text>) {
     if let Some((text, reminder)) = markup::split_reminder(content) {
         return (text, Some(reminder));
     }
-    match content.elements().enumerate().last() {
+    match content.elements().enumerate().next_back() {
         Some((count @ 1.., last)) if last.get("text").starts_with(markup::REMINDER_OPEN) => {
             (Text::join(content.elements().take(count).map(block_text), "\n"), Some(block_text(last)))
         }

@@ -211,7 +211,7 @@ fn rendering(shown: Json) -> Text {
 /// The cells of a line, without the spaces that pad it.
 fn terminal_line(line: Json) -> Text {
     let width = |cell: Json| cell.get("text").escaped().trim_ascii_end().len();
-    let Some((last, _)) = line.elements().enumerate().filter(|&(_, cell)| width(cell) > 0).last() else {
+    let Some((last, _)) = line.elements().enumerate().rfind(|&(_, cell)| width(cell) > 0) else {
         return Text::default();
     };
     let cells = line.elements().take(last + 1).enumerate().map(|(index, cell)| match index == last {

@@ -129,8 +129,8 @@ fn were_dropped(span: Json, attributes: &Attributes) -> bool {
 }
 
 fn last_exception(span: Json) -> Attributes {
-    let exceptions = span.get("events").elements().filter(|event| event.get("name").word() == "exception");
-    exceptions.last().map(|event| Attributes::of(event.get("attributes"))).unwrap_or_default()
+    let mut exceptions = span.get("events").elements().filter(|event| event.get("name").word() == "exception");
+    exceptions.next_back().map(|event| Attributes::of(event.get("attributes"))).unwrap_or_default()
 }
 
 /// An exception's message comes first, since a status can hold a whole traceback.
