@@ -49,6 +49,21 @@ fn the_newest_call_stays_unfolded_until_the_model_has_its_result() {
 }
 
 #[test]
+fn a_failure_that_a_pipe_hides_is_named_on_its_row() {
+    for (width, keys) in [(160, "g"), (80, "g"), (80, "w"), (60, "g")] {
+        let mut log = Script::new();
+        log.prompt("Test.").shell("pytest | tail", "1 failed in 0.1s", false).shell(
+            "cat old.log",
+            "2 failed in 0.1s",
+            false,
+        );
+        log.shell("pytest", "1 failed in 0.1s", true).reply("One test is red.");
+        let screen = Rig::new(&log.take(), width, 30).press(keys);
+        assert_eq!(screen.matches("✗ failure in output").count(), 1, "{screen}");
+    }
+}
+
+#[test]
 fn keys_go_from_failure_to_failure_and_from_turn_to_turn() {
     let mut rig = Rig::new(&two_turns().take(), 100, 24);
     for (keys, row) in

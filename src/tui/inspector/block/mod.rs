@@ -14,6 +14,7 @@ use ratatui::text::{Line, Span};
 
 use super::rows::{Row, Rows};
 use super::scene::Scene;
+use crate::analysis::{Sign, Then};
 use crate::session::{Delivery, ItemId, Kind, Marks, Presence};
 use crate::tui::rich::Rich;
 use crate::tui::theme::{Role, look_of};
@@ -140,10 +141,22 @@ impl Layout<'_> {
             let size = item::size(scene.session, self.rows.members(scene.log, self.row));
             badges.append_apart(&scene.styled(&size, Role::Tool));
         }
+        if self.has_unlabelled_failure() {
+            badges.append_apart(&scene.styled("✗ failure in output", Role::Error));
+        }
         for (finding, words) in findings::badges(scene.alarms(self.id)) {
             badges.append_apart(&Rich::new(&scene.term(&words).to_uppercase(), scene[look_of(finding.level).1].bold()));
         }
         badges
+    }
+
+    /// Whether the row's text shows a failure that matters, and nothing else on the row would say so.
+    fn has_unlabelled_failure(&self) -> bool {
+        let scene = self.scene;
+        let failure = scene.log.state.analysis.failure(scene.session, self.id);
+        let is_unlabelled =
+            failure.is_some_and(|it| matches!(it.sign, Sign::Masked | Sign::Text) && it.then() != Then::Harmless);
+        is_unlabelled && !scene.view.masked && scene.alarms(self.id).next().is_none()
     }
 
     fn mark(&self) -> Span<'static> {
