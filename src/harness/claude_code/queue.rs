@@ -19,6 +19,8 @@ const DELIVERY_WINDOW: Millis = 5_000;
 const MAX_ENTRIES: usize = 64;
 /// How much of a prompt tells it from others.
 const PREFIX_BYTES: usize = 512;
+/// The cut can fall within an escape or a character, and what is left of that is no part of the prompt.
+const MAX_ESCAPE_BYTES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -46,7 +48,8 @@ impl Queue {
         let operation = record.get("operation").word();
         let content = content_text(record.get("content"));
         let text = content.read_start(&out.session().store, PREFIX_BYTES);
-        let text = text.trim().trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned();
+        let doubtful = if content.len() > PREFIX_BYTES { MAX_ESCAPE_BYTES } else { 0 };
+        let text = text[..text.floor_char_boundary(text.len().saturating_sub(doubtful))].trim().to_owned();
         let item = out.add(Draft::bookkeeping(operation, content));
         match operation {
             "enqueue" => {

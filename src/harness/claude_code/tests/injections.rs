@@ -114,4 +114,10 @@ fn the_queue_is_read_by_content() {
     assert_eq!(lost(&[&put_back[..], &[("user", "later")]].concat()), 0);
     assert_eq!(lost(&[("enqueue", "one"), ("enqueue", "two"), ("dequeue", ""), ("user", "two"), ("say", "1")]), 0);
     assert_eq!(lost(&[("enqueue", "one"), ("user", "one"), ("enqueue", "two"), ("dequeue", ""), ("say", "1")]), 1);
+    for (length, rest) in (500..520).flat_map(|length| ["\nmore", "\u{1}more", "😀more"].map(|rest| (length, rest))) {
+        let long = "x".repeat(length) + rest;
+        for arrival in [long.clone(), format!("Also: {long}")] {
+            assert_eq!(lost(&[("enqueue", &long), ("dequeue", ""), ("user", &arrival), ("say", "1")]), 0, "{arrival}");
+        }
+    }
 }
