@@ -22,6 +22,8 @@ struct Line<F> {
 }
 
 /// Hands each input to `take` with what `work` made of it, in the order of the inputs.
+///
+/// Neither may wait on rayon: the thread could take up another worker meanwhile, which would wait for its own chunks.
 pub fn for_each<I: Sync, T>(inputs: &[I], work: impl Fn(&I) -> T + Sync, mut take: impl FnMut(&I, T) + Send) {
     let chunks: Vec<&[I]> = inputs.chunks(CHUNK).collect();
     if chunks.len() <= 1 {

@@ -220,11 +220,11 @@ fn made_up<'a>(record: Json, content: Json) -> Draft<'a> {
 }
 
 fn written(block: Json) -> Option<Draft> {
-    let (kind, text, screen) = match block.get("type").escaped() {
-        b"tool_use" => return Some(call(block)),
-        b"thinking" => (Kind::Thinking, block.get("thinking").into(), Screen::Collapsed),
-        b"redacted_thinking" => return None,
-        b"text" | b"" => (Kind::Reply, block_text(block), Screen::Shown),
+    let (kind, text, screen) = match block.get("type").word() {
+        "tool_use" => return Some(call(block)),
+        "thinking" => (Kind::Thinking, block.get("thinking").into(), Screen::Collapsed),
+        "redacted_thinking" => return None,
+        "text" | "" => (Kind::Reply, block_text(block), Screen::Shown),
         // The provider's own tools, such as web search: steps on the way to the reply, and not the reply.
         _ => (Kind::Thinking, block_text(block), Screen::Unknown),
     };

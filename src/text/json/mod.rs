@@ -3,6 +3,7 @@
 //! Readers use this in place of `serde_json::Value` for three reasons: the index stores positions and not text,
 //! strings are only decoded when asked for, and half an emoji or invalid UTF-8 costs one character, not the record.
 
+mod quotes;
 mod scan;
 mod unescape;
 
@@ -14,6 +15,7 @@ use serde_json::Value;
 pub use scan::{Fault, Token, Tokens};
 pub use unescape::{push_lossy, unescape, unescape_into};
 
+use quotes::{places, string_end};
 use scan::{LANES, Shape};
 use unescape::as_text;
 
@@ -60,7 +62,7 @@ impl Tape {
     fn candidate(&self, object: &Token, tag: u8) -> Option<&Token> {
         let first = object.first as usize;
         let tags = self.tokens.tags.get(first..)?.first_chunk().filter(|_| object.shape == Shape::Object)?;
-        let place = (u64::from(scan::places(tags, tag)) | 1 << LANES).trailing_zeros();
+        let place = (u64::from(places(tags, tag)) | 1 << LANES).trailing_zeros();
         self.tokens.values.get(first + place as usize).filter(|_| place < object.count)
     }
 
@@ -220,7 +222,7 @@ impl<'a> Json<'a> {
     fn keyed(self) -> impl Iterator<Item = (Quoted<'a>, Json<'a>)> {
         self.children(Shape::Object).iter().map(move |token| {
             let start = token.key as usize;
-            let end = scan::string_end(&self.tape.bytes, start).map_or(start, |end| end - 1);
+            let end = string_end(&self.tape.bytes, start).map_or(start, |end| end - 1);
             (Quoted(&self.tape.bytes[start..end]), self.tape.value(token))
         })
     }
@@ -235,7 +237,7 @@ impl<'a> Json<'a> {
         let mut rest = self.raw();
         std::iter::from_fn(move || {
             let start = memchr::memchr(b'"', rest)? + 1;
-            let (string, after) = rest.split_at(scan::string_end(rest, start)?);
+            let (string, after) = rest.split_at(string_end(rest, start)?);
             rest = after;
             Some(Quoted(&string[start..string.len() - 1]))
         })
@@ -356,7 +358,7 @@ pub fn lines_into(raw: &[u8], from: usize, out: &mut String) {
         if at > 0 && start > from {
             out.push('\n');
         }
-        let end = scan::string_end(raw, start);
+        let end = string_end(raw, start);
         at = end.unwrap_or(raw.len());
         unescape_into(raw.get(start.max(from)..end.map_or(at, |end| end - 1)).unwrap_or_default(), out);
     }
@@ -373,7 +375,7 @@ pub fn compact_into(raw: &[u8], out: &mut String) {
             at += 1;
             continue;
         }
-        let end = scan::string_end(raw, at + 1).unwrap_or(raw.len());
+        let end = string_end(raw, at + 1).unwrap_or(raw.len());
         let string = &raw[at..end];
         if memchr::memmem::find(string, b"\\u").is_some() {
             let text = unescape(string.get(1..string.len() - 1).unwrap_or_default());

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use ascii::AsciiStr;
 
-use super::scan::places;
+use super::quotes::places;
 
 const BLOCK: usize = 32;
 
