@@ -53,10 +53,11 @@ pub fn block_text(block: Json) -> Text {
 
 /// The text of a string, or of a block of text, media or search results. `None` for any other block.
 pub(super) fn known_text(block: Json) -> Option<Text> {
-    let kind = block.get("type").word();
     if !block.is_object() {
         return Some(block.into());
-    } else if block.get("text").is_string() && (kind.is_empty() || kind.ends_with("text")) {
+    }
+    let kind = block.get("type").word();
+    if block.get("text").is_string() && (kind.is_empty() || kind.ends_with("text")) {
         return Some(block.get("text").into());
     }
     let hit = if kind == "search_result" { block } else { block.get("searchResult") };

@@ -17,7 +17,6 @@ pub use unescape::{push_lossy, unescape, unescape_into};
 
 use quotes::{places, string_end};
 use scan::{LANES, Shape};
-use unescape::as_text;
 
 /// Where bytes can be read again later. What the number means is up to whoever supplies it; adding an offset to the
 /// address of a buffer gives the address of that part.
@@ -85,12 +84,10 @@ impl<'a> Quoted<'a> {
     }
 
     pub fn text(self) -> Cow<'a, str> {
-        if memchr::memchr(b'\\', self.0).is_none()
-            && let Some(text) = as_text(self.0)
-        {
-            return Cow::Borrowed(text);
+        match memchr::memchr(b'\\', self.0) {
+            None => String::from_utf8_lossy(self.0),
+            Some(_) => Cow::Owned(unescape(self.0)),
         }
-        Cow::Owned(unescape(self.0))
     }
 }
 
@@ -216,7 +213,7 @@ impl<'a> Json<'a> {
 
     /// The same, for keys that are plain names and so need no decoding.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Json<'a>)> {
-        self.keyed().map(|(key, value)| (as_text(key.0).unwrap_or_default(), value))
+        self.keyed().map(|(key, value)| (std::str::from_utf8(key.0).unwrap_or_default(), value))
     }
 
     fn keyed(self) -> impl Iterator<Item = (Quoted<'a>, Json<'a>)> {
@@ -265,7 +262,7 @@ impl<'a> Json<'a> {
     /// A string that is a tag or an id, without decoding; empty for any other shape. Made for `match`.
     #[inline]
     pub fn word(self) -> &'a str {
-        as_text(self.escaped()).unwrap_or_default()
+        std::str::from_utf8(self.escaped()).unwrap_or_default()
     }
 
     /// Whether it is this tag. That is quicker than comparing its [`word`](Self::word).

@@ -2,8 +2,6 @@
 
 use std::num::NonZeroU32;
 
-use ascii::AsciiStr;
-
 use super::quotes::places;
 
 const BLOCK: usize = 32;
@@ -21,14 +19,10 @@ static SHORT_ESCAPES: [u8; 256] = {
 
 /// The decoded form of the bytes between a string's quotes.
 pub fn unescape(escaped: &[u8]) -> String {
-    if memchr::memchr(b'\\', escaped).is_none()
-        && let Some(text) = as_text(escaped)
-    {
-        return text.to_owned();
-    }
     // No escape is shorter than what it stands for.
-    let mut out = vec![0; escaped.len()];
-    let (mut read, mut written) = (0, 0);
+    let mut out = escaped.to_vec();
+    let first = memchr::memchr(b'\\', escaped).unwrap_or(escaped.len());
+    let (mut read, mut written) = (first, first);
     loop {
         // Escapes come every few dozen bytes, too often to repay a call to `memchr` and one to `memcpy` for each.
         while let Some(window) = escaped.get(read..).and_then(<[u8]>::first_chunk::<{ BLOCK + 1 }>)
@@ -68,16 +62,7 @@ pub fn unescape_into(escaped: &[u8], out: &mut String) {
 
 /// Appends bytes as text.
 pub fn push_lossy(bytes: &[u8], out: &mut String) {
-    match as_text(bytes) {
-        Some(valid) => out.push_str(valid),
-        None => out.push_str(&String::from_utf8_lossy(bytes)),
-    }
-}
-
-/// As [`str::from_utf8`], which takes short words a byte at a time.
-#[inline]
-pub(super) fn as_text(bytes: &[u8]) -> Option<&str> {
-    AsciiStr::from_ascii(bytes).map(AsciiStr::as_str).or_else(|_| simdutf8::basic::from_utf8(bytes)).ok()
+    out.push_str(&String::from_utf8_lossy(bytes));
 }
 
 /// The character that an escape stands for, and the escape's length. A stray backslash stands for itself.
