@@ -14,7 +14,7 @@ const MAX_HELD: usize = 8;
 /// The turn once a thread has panicked, so that no other waits for it.
 const ABANDONED: usize = usize::MAX;
 
-struct Line<F> {
+struct Turns<F> {
     take: Mutex<F>,
     /// The chunk whose results are taken in next. It changes only under the lock.
     turn: AtomicUsize,
@@ -29,17 +29,17 @@ pub fn for_each<I: Sync, T>(inputs: &[I], work: impl Fn(&I) -> T + Sync, mut tak
     if chunks.len() <= 1 {
         return inputs.iter().for_each(|input| take(input, work(input)));
     }
-    let line = Line { take: Mutex::new(take), turn: AtomicUsize::new(0), has_moved: Condvar::new() };
+    let turns = Turns { take: Mutex::new(take), turn: AtomicUsize::new(0), has_moved: Condvar::new() };
     let next = AtomicUsize::new(0);
     let worker = || {
-        let _guard = AbandonOnPanic(&line);
+        let _guard = AbandonOnPanic(&turns);
         let mut held = VecDeque::new();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(chunk) = chunks.get(index) else { return line.hand_in(&chunks, &mut held, 0) };
+            let Some(chunk) = chunks.get(index) else { return turns.hand_in(&chunks, &mut held, 0) };
             let mut results = Vec::with_capacity(chunk.len());
             for input in *chunk {
-                line.hand_in(&chunks, &mut held, MAX_HELD);
+                turns.hand_in(&chunks, &mut held, MAX_HELD);
                 results.push(work(input));
             }
             held.push_back((index, results));
@@ -51,7 +51,7 @@ pub fn for_each<I: Sync, T>(inputs: &[I], work: impl Fn(&I) -> T + Sync, mut tak
     });
 }
 
-impl<F> Line<F> {
+impl<F> Turns<F> {
     /// Hands in the chunks whose turn has come, and waits for as long as more than `most` are left.
     fn hand_in<I, T>(&self, chunks: &[&[I]], held: &mut VecDeque<(usize, Vec<T>)>, most: usize)
     where
@@ -72,7 +72,7 @@ impl<F> Line<F> {
     }
 }
 
-struct AbandonOnPanic<'a, F>(&'a Line<F>);
+struct AbandonOnPanic<'a, F>(&'a Turns<F>);
 
 impl<F> Drop for AbandonOnPanic<'_, F> {
     fn drop(&mut self) {

@@ -10,13 +10,16 @@ use walkdir::{DirEntry, WalkDir};
 use super::legibility::Legibility;
 use super::{Feed, Reader, Related, Step};
 use crate::session::{Builder, Place, Session, Text, ThreadId};
-use crate::source::{Batch, Entry, FileId, Heading, Input, Progress, Records, Unreadable};
+use crate::source::{Batch, Entry, FileId, Input, Metadata, MetadataKeys, Progress, Records, Unreadable};
 use crate::text::json::Json;
 
 /// How long a followed file must rest before its reader stops waiting for a record that is out of order.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(400);
 /// A session numbers its files and its threads in 16 bits.
 const MAX_FILES: usize = 60_000;
+
+/// Where a record has its time, unless its reader knows better.
+pub(super) const TIME_ONLY: MetadataKeys = MetadataKeys { time: Some("timestamp"), id: None };
 
 const NO_ATTACHMENT: &str =
     "A file that the log refers to could not be read, so only the log's own text of it is known.";
@@ -48,7 +51,7 @@ struct OpenLog {
 impl OpenLog {
     fn new(records: Records, reader: Box<dyn Reader>, thread: ThreadId) -> Self {
         Self {
-            records: records.with_id_key(reader.id_key()),
+            records: records.with_metadata(MetadataKeys { id: reader.id_key(), ..TIME_ONLY }),
             reader,
             thread,
             unsettled: None,
@@ -197,13 +200,14 @@ pub fn entries_in(folder: &Path, depth: usize, out: &mut Builder) -> Vec<DirEntr
     entries
 }
 
+/// Hands over each record with its place. The batch must have been read with [`TIME_ONLY`] or more.
 pub(super) fn take(batch: &Batch, file: FileId, out: &mut Builder, record: &mut dyn FnMut(Json, &mut Builder)) {
     let thread = out.thread;
-    let mut headings = batch.headings().iter().copied();
+    let mut metadata = batch.metadata().iter().copied();
     for (line, entry) in batch.entries() {
         match entry {
             Entry::Record(json) => {
-                let Heading { time, has_new_id } = headings.next().unwrap_or_default();
+                let Metadata { time, has_new_id } = metadata.next().unwrap_or_default();
                 out.place = Place { file, line, raw: Text::raw(json), time };
                 out.has_new_id = has_new_id;
                 record(json, out);
@@ -225,7 +229,8 @@ pub fn read_now(
     out: &mut Builder,
     record: &mut (dyn FnMut(Json, &mut Builder) + Send),
 ) -> Result<(), Unreadable> {
-    let mut records = Records::new(Input::open_file(path)?, out.store(), false).within(0, length);
+    let mut records =
+        Records::new(Input::open_file(path)?, out.store(), false).within(0, length).with_metadata(TIME_ONLY);
     let file = records.file();
     let place = out.place.clone();
     let mut read = Ok(true);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::feed::take;
+use super::feed::{TIME_ONLY, take};
 use super::log::{DATABASE_HEAD, MAX_HEAD_RECORDS, formats, recognise};
 use super::{Format, Listed, Reader, Target, otel};
 use crate::session::{Builder, Kind, Marks, Part, Session, ThreadId};
@@ -44,7 +44,7 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let opens_document = input.read(0, 3).starts_with(b"{\n") || input.read(0, 3) == b"{\r\n";
         // A log that is one document can only be read whole.
         let head = if opens_document { MAX_DOCUMENT } else { head };
-        let records = Records::new(input, &mut session.store, false).within(0, head);
+        let records = Records::new(input, &mut session.store, false).with_metadata(TIME_ONLY).within(0, head);
         let file = records.file();
         read(records, &mut reader, &mut session);
         let opening = session.ids().find(|&id| session[id].kind == Kind::Prompt && !session[id].is(Marks::SYNTHETIC));
@@ -61,7 +61,7 @@ pub fn glance(path: &Path) -> Option<Glance> {
         let first = session.about.clone();
         let time_in_head = session.last_time();
         if is_plain && !is_whole && reader.is_some() {
-            let tail = Records::new(Input::open_file(path).ok()?, &mut session.store, false);
+            let tail = Records::new(Input::open_file(path).ok()?, &mut session.store, false).with_metadata(TIME_ONLY);
             read(tail.within(head.max(length.saturating_sub(TAIL_BYTES)), length), &mut reader, &mut session);
         }
         let has_talk = prompt.is_some() || session[ThreadId::MAIN].last_request() > 0;

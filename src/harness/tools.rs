@@ -12,8 +12,7 @@ pub struct Tools(pub &'static [(&'static str, Tool, &'static str)]);
 impl Tools {
     /// What a tool does, and the argument that says to what. `None` for a tool that is not in the table.
     pub fn find<'a>(&self, name: &str, arguments: Json<'a>) -> Option<(Tool, Json<'a>)> {
-        let fits =
-            |listed: &str| listed.strip_suffix('*').map_or_else(|| listed == name, |prefix| name.starts_with(prefix));
+        let fits = |listed: &str| listed.strip_suffix('*').map_or(listed == name, |prefix| name.starts_with(prefix));
         let &(_, tool, keys) = self.0.iter().find(|(names, ..)| names.split_ascii_whitespace().any(fits))?;
         let subject = keys.split_ascii_whitespace().map(|key| arguments.get(key)).find(|value| value.exists());
         Some((tool, subject.unwrap_or(Json::ABSENT)))

@@ -14,7 +14,7 @@ pub type NodeId = u32;
 const ROOT: NodeId = NodeId::MAX;
 /// No [`fingerprint`] is this.
 const NO_ID: u64 = 0;
-/// Indexing a node takes about as long as passing this many in a search.
+/// Indexing a node takes about as long as looking at this many in a search.
 const INDEXING_COST: usize = 32;
 
 struct Node {
@@ -29,7 +29,8 @@ pub struct Tree {
     nodes: Vec<Node>,
     /// Nearly every record names one just before it, so this is made only once searches have cost more than it would.
     by_id: OnceCell<HashTable<NodeId>>,
-    passed: Cell<usize>,
+    /// How many nodes the searches without an index have looked at.
+    searched: Cell<usize>,
 }
 
 impl Node {
@@ -56,9 +57,9 @@ impl Tree {
             return None;
         }
         let key = fingerprint(id.escaped());
-        if self.passed.get() <= INDEXING_COST * self.nodes.len() && self.by_id.get().is_none() {
+        if self.searched.get() <= INDEXING_COST * self.nodes.len() && self.by_id.get().is_none() {
             let found = self.nodes.iter().rposition(|node| node.key() == key);
-            self.passed.update(|passed| passed + self.nodes.len() - found.unwrap_or(0));
+            self.searched.update(|searched| searched + self.nodes.len() - found.unwrap_or(0));
             return found.map(|node| node as NodeId);
         }
         let by_id = self.by_id.get_or_init(|| {
@@ -71,7 +72,7 @@ impl Tree {
     }
 
     /// An earlier record with the id of the one being read.
-    pub fn find_namesake(&self, id: Json, out: &Builder) -> Option<NodeId> {
+    pub fn find_duplicate(&self, id: Json, out: &Builder) -> Option<NodeId> {
         if out.has_new_id { None } else { self.find(id) }
     }
 

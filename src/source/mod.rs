@@ -4,12 +4,12 @@
 //! shrinks kills the process.
 
 mod frame;
-mod heading;
 mod input;
+mod metadata;
 pub mod otlp;
 mod path;
+mod pipeline;
 mod records;
-mod relay;
 mod spool;
 mod store;
 mod tail;
@@ -20,8 +20,8 @@ use std::io;
 use std::sync::Arc;
 
 pub use frame::{Frame, Frames, Layout};
-pub use heading::Heading;
 pub use input::{Input, STDIN};
+pub use metadata::{Metadata, MetadataKeys};
 pub use path::{contained, is_same_folder, native};
 pub use records::{Batch, Entry, Progress, Records};
 pub use store::{FileId, Store};

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 const MAX_WAIT: Duration = Duration::from_micros(300);
 
 #[derive(Default)]
-pub struct Relay {
+pub struct Pipeline {
     /// Whether the calling thread last scanned, and left the taking to the other.
     has_swapped: bool,
 }
 
-impl Relay {
+impl Pipeline {
     pub fn run<T: Send>(&mut self, take: impl FnOnce() + Send, scan: impl FnOnce() -> T + Send) -> T {
         let is_taking = AtomicBool::new(false);
         let take = || {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::frame::{Frame, Frames, Layout};
-use super::heading::{Heading, Headings};
 use super::input::Change;
-use super::relay::Relay;
+use super::metadata::{Metadata, MetadataKeys, MetadataReader};
+use super::pipeline::Pipeline;
 use super::spool::End;
 use super::{FileId, Input, Store, Unreadable, read_at};
 use crate::text::json::{Address, Json, Tape};
@@ -13,7 +13,7 @@ use crate::text::json::{Address, Json, Tape};
 /// What is read at a time. Each batch costs a handover between cores, and two are held in memory.
 const BATCH_BYTES: usize = 768 << 10;
 /// A smaller batch is not worth a second core.
-const MIN_RELAYED_BYTES: usize = 128 << 10;
+const MIN_PIPELINED_BYTES: usize = 128 << 10;
 /// A buffer that a long record has made larger than this is not kept.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 /// The longest record. Real ones reach a few megabytes.
@@ -36,7 +36,7 @@ pub struct Batch {
     length: usize,
     first_line: u32,
     frames: Frames,
-    headings: Vec<Heading>,
+    metadata: Vec<Metadata>,
     /// Why an archive ends early, on its last batch.
     cut: Option<String>,
 }
@@ -72,13 +72,13 @@ impl Batch {
     }
 
     /// One for each whole record, once the batch is being taken.
-    pub fn headings(&self) -> &[Heading] {
-        &self.headings
+    pub fn metadata(&self) -> &[Metadata] {
+        &self.metadata
     }
 
-    fn find_headings(&mut self, headings: &mut Headings) {
-        if self.headings.is_empty() {
-            self.headings = headings.of(self.records());
+    fn read_metadata(&mut self, reader: &mut MetadataReader) {
+        if self.metadata.is_empty() {
+            self.metadata = reader.read(self.records());
         }
     }
 }
@@ -97,8 +97,8 @@ pub struct Records {
     spare: Batch,
     /// Whether `current` has been read and not yet handed out.
     ready: bool,
-    relay: Relay,
-    headings: Headings,
+    pipeline: Pipeline,
+    metadata: MetadataReader,
 }
 
 struct Cursor {
@@ -138,8 +138,8 @@ impl Records {
             current: Batch::default(),
             spare: Batch::default(),
             ready: false,
-            relay: Relay::default(),
-            headings: Headings::new(None),
+            pipeline: Pipeline::default(),
+            metadata: MetadataReader::default(),
         }
     }
 
@@ -151,9 +151,9 @@ impl Records {
         self
     }
 
-    /// Says under which key a record has its id, so that its heading can tell whether that is new.
-    pub fn with_id_key(self, key: Option<&'static str>) -> Self {
-        Self { headings: Headings::new(key), ..self }
+    /// Says where records have their [metadata](Batch::metadata). Without this, they have none.
+    pub fn with_metadata(self, keys: MetadataKeys) -> Self {
+        Self { metadata: MetadataReader::new(keys), ..self }
     }
 
     /// Goes back to the start of the input.
@@ -202,19 +202,19 @@ impl Records {
             return Ok(false);
         }
         self.ready = false;
-        self.current.find_headings(&mut self.headings);
-        if self.current.length < MIN_RELAYED_BYTES {
+        self.current.read_metadata(&mut self.metadata);
+        if self.current.length < MIN_PIPELINED_BYTES {
             take(&self.current);
             return Ok(true);
         }
         let scan = || {
             let is_ready = self.cursor.read(&mut self.spare)?;
             if is_ready {
-                self.spare.find_headings(&mut self.headings);
+                self.spare.read_metadata(&mut self.metadata);
             }
             Ok(is_ready)
         };
-        let read = self.relay.run(|| take(&self.current), scan);
+        let read = self.pipeline.run(|| take(&self.current), scan);
         std::mem::swap(&mut self.current, &mut self.spare);
         self.ready = read?;
         Ok(true)
@@ -280,7 +280,7 @@ impl Cursor {
         *address = Some(self.file.address(self.framed));
         batch.first_line = self.line;
         batch.cut = None;
-        batch.headings.clear();
+        batch.metadata.clear();
         self.seen = self.framed + batch.length as u64;
         self.layout = self.layout.or_else(|| Layout::of(bytes));
         match self.layout.or(closed.then_some(Layout::Sequence)) {

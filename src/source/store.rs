@@ -19,6 +19,7 @@ const OFFSET_BITS: u32 = 40;
 const MAX_IN_MEMORY: usize = 1 << 20;
 /// Paths and the like, which come again and again, are stored once if they are no longer than this.
 const MAX_SHARED_BYTES: usize = 256;
+/// A buffer for reading is reused up to this size.
 const MAX_SPARE_BYTES: usize = 128 << 10;
 
 /// One of a session's files.

@@ -32,6 +32,9 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
 const NONE_RAN: [&str; 6] =
     ["no tests ran", "No tests found", "No test files found", "No tests match", "No tests were", "no tests to run"];
 
+/// A part of each of those, which rules most lines out in one search.
+const IN_ALL_NONE_RAN: &str = "o test";
+
 /// What one summary line counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary<'a> {
@@ -86,7 +89,7 @@ pub fn summaries(output: &str) -> Vec<Summary<'_>> {
 }
 
 fn has_none_ran(line: &str) -> bool {
-    static SHARED: LazyLock<Finder> = LazyLock::new(|| Finder::new("o test"));
+    static SHARED: LazyLock<Finder> = LazyLock::new(|| Finder::new(IN_ALL_NONE_RAN));
     SHARED.find(line.as_bytes()).is_some() && NONE_RAN.iter().any(|none| line.contains(none))
 }
 
@@ -277,5 +280,10 @@ mod tests {
         ] {
             assert_eq!(counts(line), [], "{line}");
         }
+    }
+
+    #[test]
+    fn every_wording_for_no_tests_gets_past_the_quick_search() {
+        assert!(NONE_RAN.into_iter().all(has_none_ran));
     }
 }

@@ -93,7 +93,7 @@ impl Chain {
 
     /// The items of an earlier record with this id and time. Resuming can write history again.
     pub fn original(&self, id: Json, out: &Builder) -> Option<Range<usize>> {
-        let mut items = self.tree.items(self.tree.find_namesake(id, out)?);
+        let mut items = self.tree.items(self.tree.find_duplicate(id, out)?);
         let first = items.next().filter(|&first| out.session().time(first) == out.place.time)?;
         Some(first.index()..items.next_back().unwrap_or(first).index() + 1)
     }

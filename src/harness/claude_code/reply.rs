@@ -233,11 +233,11 @@ fn written(block: Json) -> Option<Draft> {
 }
 
 fn call(block: Json) -> Draft {
-    let name = block.get("name");
+    let name = block.get("name").text();
     let input = block.get("input");
-    let draft = Draft::new(Kind::ToolCall, input).name(name.text()).call_id(block.get("id")).screen(Screen::Collapsed);
+    let draft = Draft::new(Kind::ToolCall, input).name(name.clone()).call_id(block.get("id")).screen(Screen::Collapsed);
     let draft = draft.because("Claude Code draws a call in its opened view, and sends it back in later requests.");
-    match TOOLS.purpose(name.word(), input) {
+    match TOOLS.purpose(&name, input) {
         Some((Tool::Write, files)) => draft.tool(Tool::Write, files).screen(Screen::Shown),
         Some((tool, subject)) => draft.tool(tool, subject),
         None => draft.mark_if(name.starts_with("mcp__"), Marks::EXTERNAL),

@@ -92,7 +92,7 @@ impl Reader for Pi {
         let parent_id = record.get("parentId");
         let has_place = parent_id.exists() || parent_id.is_null();
         let found = self.tree.find(parent_id).filter(|_| parent_id.exists());
-        let earlier = self.tree.find_namesake(id, out).filter(|_| id.exists());
+        let earlier = self.tree.find_duplicate(id, out).filter(|_| id.exists());
         if earlier.is_some_and(|earlier| self.is_copy(earlier, record, out)) {
             let copy = Draft::new(Kind::Unknown, record).name("damaged").mark(Marks::DAMAGED);
             out.add(copy.because("it repeats an earlier line"));
